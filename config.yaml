@@ -1,0 +1,73 @@
+# The papers' values. The chosen preset (workflow/presets/) overlays this file, and your own
+# --configfile and --config overlay both. docs/settings.md describes every key.
+# "Ours" marks a choice that neither the paper nor its code settles.
+
+preset: quick  # smoke, quick, overnight or paper
+
+# What to run.
+seeds: 20  # a count, or a list such as [0, 7]
+slots: [5, 3, 1]
+games: [pong, space_invaders]
+
+# Where to run it. These never cause a rerun.
+device: auto  # auto (a GPU when there is one), cpu or cuda
+threads: 1  # CPU threads per training
+
+table3:
+  methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
+
+# Full Pong and Full Space Invaders (Biza et al., appendix C.3).
+full_atari:
+  episodes: {train: 10000, validation: 1000, test: 1000}
+  steps: 10  # uniform random actions stored per episode
+  policy: a3c  # who plays the warm-up: a3c (trained by the workflow) or random
+  checkpoints: {}  # game: path of a baby-a3c checkpoint, which replaces `policy` for that game
+  epsilon: 0.5  # share of an agent's warm-up actions that are random
+  seed: 0
+  shard_size: 250  # episodes per collection job
+  games:
+    pong:
+      frame_skip: 4
+      rows: [35, 190]  # of the screen, kept before shrinking; the end is excluded
+      warmup: [58, 100]  # steps, drawn uniformly; the end is excluded
+      discard: point_in_warmup
+    space_invaders:
+      frame_skip: 3
+      rows: [30, 200]
+      warmup: [50, 300]
+      discard: life_lost
+
+# The warm-up agent, with the settings of Greydanus's baby-a3c.
+a3c:
+  steps: 40000000  # agent steps, over all workers
+  workers: 20
+  emulators: 1  # per worker
+  rollout: 20
+  learning_rate: 1.0e-4
+  discount: 0.99
+  value_weight: 0.25
+  entropy_weight: 0.01
+  max_gradient_norm: 40
+  seed: 0
+
+network:
+  width: 512  # of every MLP
+  channels: 32  # hidden channels of the convolutions
+
+cswm:
+  slot_size: 4
+  margin: 1.0
+  sigma: 0.5
+  beta: 0.5  # share of C-SWM-ER's negatives that come from the same episode
+
+world_model_ae:
+  code_size: 32  # ours
+
+training:
+  epochs: 100
+  batch_size: 1024
+  learning_rate: 5.0e-4  # the paper prints 5e-5; its tables come from 5e-4
+  compute: auto  # patches, dense, or auto (patches on a CPU, dense on a GPU)
+
+ranking:
+  pool: 100  # episodes that are ranked against each other

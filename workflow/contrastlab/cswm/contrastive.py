@@ -1,0 +1,65 @@
+"""Trains a C-SWM."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from contrastlab.cswm import negatives
+from contrastlab.cswm.index import Index, Shape
+from contrastlab.cswm.loss import contrastive_terms
+from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.cswm.observations import Observations, prepare
+from contrastlab.episodes.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.jobs import Contrast, RunJob
+from contrastlab.training.loop import Fit, fit, seeded
+
+
+@dataclass(frozen=True)
+class ContrastiveObjective:
+    model: WorldModel
+    observations: Observations
+    actions: Tensor
+    """(episodes, steps), on the CPU."""
+    contrast: Contrast
+    rng: torch.Generator
+
+    def __call__(self, rows: Tensor) -> dict[str, Tensor]:
+        batch = Index.of_rows(rows, self.actions.shape[1])
+        return self.terms(batch, self._sample(batch))
+
+    def terms(self, batch: Index, sampled: Index | None) -> dict[str, Tensor]:
+        """The loss against `sampled` negatives or, with none, against other rows of the batch."""
+        passes = [batch, batch.following()] + ([] if sampled is None else [sampled])
+        maps = self.observations.maps(self.model.extractor, passes)
+        code, following, *rest = self.model.code(maps).chunk(len(passes))
+        if sampled is None:
+            rest = [code.index_select(0, negatives.baseline(len(code), self.rng).to(code.device))]
+        action = self.actions[batch.episode, batch.step].to(code.device)
+        predicted = self.model.transition(code, action)
+        return contrastive_terms(
+            code, predicted, following, rest[0], self.contrast.margin, self.contrast.sigma
+        )
+
+    def _sample(self, batch: Index) -> Index | None:
+        shape = Shape(*self.actions.shape)
+        match self.contrast:
+            case Contrast(sampler="baseline"):
+                return None
+            case Contrast(sampler="time_aligned"):
+                return negatives.time_aligned(batch, shape, self.rng)
+            case Contrast(sampler="episodic", beta=float(beta)):
+                return negatives.episodic(batch, shape, self.rng, beta)
+        raise ContrastlabError("the episodic sampler needs a beta")
+
+
+def train_cswm(
+    job: RunJob, contrast: Contrast, episodes: Episodes, seed: int, device: torch.device
+) -> tuple[WorldModel, dict[str, Fit]]:
+    with seeded(seed) as rng:
+        model = WorldModel(Architecture.of(job, episodes)).to(device)
+    actions = torch.from_numpy(episodes.observation_actions())
+    observations = prepare(episodes, job.training.compute, device)
+    objective = ContrastiveObjective(model, observations, actions, contrast, rng)
+    return model, {"contrastive": fit(model, objective, actions.numel(), job.training, rng)}

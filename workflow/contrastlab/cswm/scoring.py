@@ -1,0 +1,114 @@
+"""Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from contrastlab.cswm import ranking
+from contrastlab.cswm.encoding import encode, predict
+from contrastlab.cswm.networks import IMAGE_SIZE, WorldModel
+from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.ranking import Floats, Ranked
+from contrastlab.episodes.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+
+
+class Score(NamedTuple):
+    protocol: str
+    scope: str
+    steps: int
+    metric: str
+    value: float
+    """In percent."""
+
+
+def score_model(
+    model: WorldModel, episodes: Episodes, horizons: Sequence[int], pool: int, forgive: bool
+) -> list[Score]:
+    """Runs on the model's device. `forgive` turns on the authors' leniency to duplicates."""
+    _check_fit(model, episodes, max(horizons))
+    states = episodes.observation_states()
+    if forgive and states is None:
+        raise ContrastlabError("duplicates cannot be forgiven: the episodes hold no true states")
+    observations = prepare(episodes, "auto", next(model.parameters()).device)
+    codes = encode(model, observations, episodes)
+    actions = torch.from_numpy(episodes.observation_actions()[:, : max(horizons)])
+    predictions = predict(model, codes[:, 0], actions)
+    true, predicted = (x.flatten(2).cpu().double().numpy() for x in (codes, predictions))
+    return score_codes(true, predicted, states, horizons, pool, forgive)
+
+
+def score_codes(
+    codes: Floats,
+    predictions: Floats,
+    states: NDArray[Any] | None,
+    horizons: Sequence[int],
+    pool: int,
+    forgive: bool,
+) -> list[Score]:
+    """All arrays are (episodes, steps + 1, size). Pools are consecutive groups of episodes.
+
+    Episodes after the last whole pool are left out, since a smaller pool would be easier.
+    """
+    if not 2 <= pool <= len(codes):
+        raise ContrastlabError(f"cannot rank {len(codes)} episodes in pools of {pool}")
+    # Nothing is closer than a NaN, so it would count as a hit.
+    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
+        raise ContrastlabError("the model gives codes that are not finite")
+    state_ids = None
+    if states is not None:
+        _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
+        state_ids = places.reshape(states.shape[:2])
+
+    results: dict[tuple[str, str, int], list[Ranked]] = {}
+    for steps in horizons:
+        for first in range(0, len(codes) - pool + 1, pool):
+            part = slice(first, first + pool)
+            ids = None if state_ids is None else state_ids[part]
+            for protocol, scope, ranked in _rank_pool(
+                codes[part], predictions[part, steps], ids, steps, forgive
+            ):
+                results.setdefault((protocol, scope, steps), []).append(ranked)
+    return [
+        Score(*key, metric, 100 * float(np.mean(values)))
+        for key, pools in results.items()
+        for metric, values in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True)
+    ]
+
+
+def _rank_pool(
+    codes: Floats, predicted: Floats, ids: NDArray[np.intp] | None, steps: int, forgive: bool
+) -> Iterator[tuple[str, str, Ranked]]:
+    # From each prediction to the pool's true final codes, and to its own episode's codes.
+    across = np.stack([np.square(codes[:, steps] - one).sum(1) for one in predicted])
+    within = np.square(codes - predicted[:, None]).sum(2)
+    same_across = None if ids is None else ids[:, steps, None] == ids[:, steps]
+    same_within = None if ids is None else ids[:, steps, None] == ids
+    episode, step = np.arange(len(codes)), np.full(len(codes), steps)
+
+    forgiven = (same_across, same_within) if forgive else (None, None)
+    # The authors' query is the true code, and their candidates are the predictions.
+    yield "authors", "global", ranking.authors_global(across.T, episode, forgiven[0])
+    yield "authors", "local", ranking.authors_local(within, step, forgiven[1])
+    yield "described", "global", ranking.described(across, episode, same_across)
+    yield "described", "local", ranking.described(within, step, same_within)
+
+
+def _check_fit(model: WorldModel, episodes: Episodes, steps: int) -> None:
+    architecture = model.architecture
+    wanted = (architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+    if episodes.observation_shape != wanted:
+        raise ContrastlabError(
+            f"the model takes observations of shape {wanted}, "
+            f"and the episodes have {episodes.observation_shape}"
+        )
+    if episodes.action_count > architecture.action_count:
+        raise ContrastlabError(
+            f"the model knows {architecture.action_count} actions, "
+            f"and the episodes have {episodes.action_count}"
+        )
+    if episodes.steps < steps:
+        raise ContrastlabError(f"cannot predict {steps} steps in episodes of {episodes.steps}")

@@ -1,0 +1,1 @@
+"""The one episode format, and readers for others."""

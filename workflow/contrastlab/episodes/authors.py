@@ -1,0 +1,71 @@
+"""Reads the C-SWM authors' HDF5 layout: one group per episode, of float transitions."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.episodes.store import open_hdf5, read_episodes
+from contrastlab.errors import ContrastlabError
+
+
+def read_any_episodes(path: Path) -> Episodes:
+    """Episodes from a file in our format or in the authors' layout."""
+    with open_hdf5(path) as file:
+        if "format" not in file.attrs:
+            return _read_groups(file)
+    return read_episodes(path)
+
+
+def _read_groups(file: h5py.File) -> Episodes:
+    names = list(file)
+    if not names or not all(n.isdecimal() and isinstance(file[n], h5py.Group) for n in names):
+        raise ContrastlabError(
+            "this is neither contrastlab's episode format nor the C-SWM authors' layout "
+            "(groups named 0, 1, ...)"
+        )
+    groups = [file[name] for name in sorted(names, key=int)]
+
+    # The layout does not say how frames were stacked, so each observation becomes one frame.
+    frames = [_pixels(group) for group in groups]
+    actions = np.concatenate([np.append(_array(group, "action"), NO_ACTION) for group in groups])
+    if (actions != actions.round()).any():
+        raise ContrastlabError("the actions are not whole numbers")
+    states = None
+    if any("state_ids" in group for group in groups):
+        states = np.concatenate([_chain(g, "state_ids", "next_state_ids") for g in groups])
+        states = states.reshape(len(states), -1)
+    return Episodes(
+        frames=np.concatenate(frames),
+        actions=actions.astype(np.int64),
+        states=states,
+        lengths=np.array([len(episode) for episode in frames]),
+        action_count=int(actions.max()) + 1,
+    )
+
+
+def _pixels(group: h5py.Group) -> NDArray[np.uint8]:
+    values = _chain(group, "obs", "next_obs")
+    if not ((values >= 0) & (values <= 1)).all():
+        raise ContrastlabError(f"episode {group.name[1:]} has pixels outside [0, 1]")
+    return np.rint(values * 255.0).astype(np.uint8)
+
+
+def _chain(group: h5py.Group, current: str, following: str) -> NDArray[Any]:
+    """The steps + 1 values that two overlapping arrays of transitions hold."""
+    before, after = _array(group, current), _array(group, following)
+    steps = len(_array(group, "action"))
+    if not len(before) == len(after) == steps or not np.array_equal(before[1:], after[:-1], True):
+        raise ContrastlabError(
+            f"in episode {group.name[1:]}, {following} is not {current} one action later"
+        )
+    return np.concatenate([before, after[-1:]])
+
+
+def _array(group: h5py.Group, name: str) -> NDArray[Any]:
+    if name not in group:
+        raise ContrastlabError(f"episode {group.name[1:]} has no {name}")
+    return np.asarray(group[name])

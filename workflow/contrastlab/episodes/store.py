@@ -1,0 +1,102 @@
+"""Episodes on disk: the HDF5 format of docs/formats.md."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.episodes.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.files import Format, atomic, require_file
+
+EPISODES = Format("contrastlab.episodes", 1)
+CHUNK_BYTES = 512 * 1024
+
+DESCRIPTIONS = {
+    "frames": "(frame, channel, row, column); episodes lie end to end",
+    "actions": "the action taken after each frame, or -1",
+    "states": "the true state at each frame",
+    "lengths": "frames in each episode",
+}
+
+
+def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
+    """Write the parts as one file, holding one at a time. The first part describes them all."""
+    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
+        for part in parts:
+            if not file.attrs:
+                file.attrs.update(
+                    EPISODES.header,
+                    action_count=part.action_count,
+                    stack=part.stack,
+                    newest_first=part.newest_first,
+                    about=json.dumps(part.about),
+                )
+            arrays = {name: getattr(part, name) for name in DESCRIPTIONS}
+            arrays |= {f"details/{name}": array for name, array in part.details.items()}
+            for name, array in arrays.items():
+                if array is not None:
+                    _append(file, name, array)
+
+
+def _append(file: h5py.File, name: str, array: NDArray[Any]) -> None:
+    if name not in file:
+        row = array.shape[1:]
+        created = file.create_dataset(
+            name,
+            (0, *row),
+            array.dtype,
+            maxshape=(None, *row),
+            chunks=(min(max(CHUNK_BYTES // array[0].nbytes, 1), 4096), *row),
+            compression="gzip",
+            fletcher32=True,
+        )
+        created.attrs["description"] = DESCRIPTIONS.get(name, "one value per episode")
+    stored = file[name]
+    stored.resize(len(stored) + len(array), axis=0)
+    stored[-len(array) :] = array
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """Open for reading. Whatever is wrong with the content is reported under the file's name."""
+    require_file(path)
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except ContrastlabError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise ContrastlabError(f"{path}: {error}") from error
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise ContrastlabError(f"{path} is damaged, or is not HDF5 episodes: {error}") from error
+
+
+def read_episodes(path: Path) -> Episodes:
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        return Episodes(
+            frames=file["frames"][:],
+            actions=file["actions"][:],
+            states=file["states"][:] if "states" in file else None,
+            lengths=file["lengths"][:],
+            action_count=int(file.attrs["action_count"]),
+            stack=int(file.attrs["stack"]),
+            newest_first=bool(file.attrs["newest_first"]),
+            details={name: array[:] for name, array in file.get("details", {}).items()},
+            about=json.loads(file.attrs["about"]),
+        )
+
+
+def read_starts(path: Path) -> set[bytes]:
+    """The true state at each episode's first observation, without loading any frame."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        lengths = file["lengths"][:]
+        firsts = np.cumsum(lengths) - lengths + file.attrs["stack"] - 1
+        return {state.tobytes() for state in file["states"][:][firsts]}

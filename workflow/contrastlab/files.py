@@ -1,0 +1,62 @@
+"""What all stored files have in common: they appear whole, and they say what they are."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contrastlab.errors import ContrastlabError
+
+
+@dataclass(frozen=True)
+class Format:
+    """A stored format and the version that this release writes."""
+
+    name: str
+    version: int
+
+    @property
+    def header(self) -> dict[str, Any]:
+        return {"format": self.name, "version": self.version}
+
+    def check(self, header: Mapping[str, Any], path: Path) -> None:
+        """Refuse a file of another kind, or from a later release."""
+        if str(header.get("format")) != self.name:
+            raise ContrastlabError(f"{path} is not a {self.name} file")
+        version = str(header.get("version"))
+        if not version.isdecimal():
+            raise ContrastlabError(f"{path} is damaged: it has no format version")
+        if int(version) > self.version:
+            raise ContrastlabError(
+                f"{path} has format version {version}, and this release reads up to "
+                f"{self.version}: upgrade contrastlab"
+            )
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise ContrastlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that replaces `path` only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, kind: Format, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps({**kind.header, **content}, indent=2) + "\n")

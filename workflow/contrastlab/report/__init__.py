@@ -1,0 +1,1 @@
+"""Tables and pictures, made from stored scores and arrays, never from a model."""

@@ -1,0 +1,72 @@
+"""Fingerprints of settings and code, which name every output of the workflow.
+
+Snakemake does not notice edits to a module, and deletes an output before it remakes it. With the
+fingerprint in the path, a change makes a new folder, and going back finds the old one.
+"""
+
+import ast
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+PACKAGE = Path(__file__).parents[1]
+
+# These pass values along, or report on the work; editing them cannot change a result.
+NEUTRAL = (
+    "contrastlab.errors",
+    "contrastlab.files",
+    "contrastlab.progress",
+    "contrastlab.settings.",
+    "contrastlab.steps.entry",
+    "contrastlab.training.record",
+)
+
+
+def fingerprint(step: str, settings: Any = None) -> str:
+    """Changes with `settings`, and with the code of `step` and of all it imports."""
+    return _digest(json.dumps([_code(step), settings], sort_keys=True))[:10]
+
+
+@cache
+def _code(step: str) -> str:
+    sources: dict[str, str] = {}
+    waiting = [f"contrastlab.steps.{step}"]
+    while waiting:
+        module = waiting.pop()
+        if module not in sources:
+            sources[module], imported = _read(module)
+            waiting += imported
+    return _digest(json.dumps(sources, sort_keys=True))
+
+
+@cache
+def _read(module: str) -> tuple[str, list[str]]:
+    """A module's source without comments, docstrings or layout, and the modules it imports."""
+    tree = ast.parse(_path(module).read_bytes())
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parent = module.split(".")[: -node.level] if node.level else []
+            origin = ".".join([*parent, *filter(None, [node.module])])
+            names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    ours = [name for name in names if name.startswith("contrastlab.") and _path(name).is_file()]
+    # Python versions differ in the quotes that they choose for f-strings.
+    return ast.unparse(tree).replace('"', "'"), [n for n in ours if not n.startswith(NEUTRAL)]
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _path(module: str) -> Path:
+    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

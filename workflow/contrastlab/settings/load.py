@@ -1,0 +1,98 @@
+"""Overlays config.yaml, a preset and the user's own values, and checks the result."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.schema import Settings, suggest
+
+# These choose which results are made and where; they do not alter a result.
+NEUTRAL_KEYS = ("preset", "seeds", "slots", "games", "table3", "device", "threads")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    changes: tuple[str, ...]
+    """The user's departures from the preset, as `key=value`, so that tables can own up to them."""
+
+
+def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
+    """The settings of the workflow in `root`, with `overrides` on top."""
+    base = _read_yaml(root / "config.yaml")
+    presets = {path.stem: path for path in sorted(root.glob("workflow/presets/*.yaml"))}
+    name = str(overrides.get("preset", base.get("preset")))
+    if name not in presets:
+        raise ContrastlabError(f"preset: unknown preset {name!r}; {suggest(name, list(presets))}")
+
+    preset = _overlay(base, _read_yaml(presets[name]))
+    settings = _validate(_overlay(preset, overrides))
+    usual = dict(_leaves(_validate(preset).model_dump(mode="json")))
+    changes = [
+        f"{key}={value}"
+        for key, value in _leaves(settings.model_dump(mode="json", exclude=set(NEUTRAL_KEYS)))
+        if usual.get(key) != value
+    ]
+    return Loaded(settings, tuple(changes))
+
+
+def announcement(loaded: Loaded) -> str:
+    """What a run says before anything else."""
+    settings = loaded.settings
+    lines = [
+        f"contrastlab: preset {settings.preset}; seeds: {len(settings.seeds)}; "
+        f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}."
+    ]
+    if settings.preset != "paper":
+        lines.append(
+            "This run is scaled down, and its scores are not the paper's. "
+            "For the full one, add --config preset=paper."
+        )
+    if loaded.changes:
+        lines.append(f"Changed from the preset: {'; '.join(loaded.changes)}.")
+    return "\n".join(lines)
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise ContrastlabError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict | None):
+        raise ContrastlabError(f"{path} must hold `key: value` lines")
+    return content or {}
+
+
+def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(below)
+    for key, value in above.items():
+        both_nested = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
+        merged[key] = _overlay(below[key], value) if both_nested else value
+    return merged
+
+
+def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _validate(values: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+            message = problem["msg"].removeprefix("Value error, ")
+            if not isinstance(problem["input"], Mapping):
+                message += f" (got {problem['input']!r})"
+            problems.append(f"{key}: {message}" if key else message)
+        raise ContrastlabError("; ".join(problems)) from error

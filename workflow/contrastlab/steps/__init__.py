@@ -1,0 +1,1 @@
+"""One thin entry point per rule: read, call the library, write."""

@@ -1,0 +1,18 @@
+"""Chooses where a model runs."""
+
+import torch
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.schema import Device
+
+
+def choose_device(wanted: Device) -> torch.device:
+    if wanted == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        if wanted == "cuda":
+            raise ContrastlabError("device is cuda, but PyTorch finds no GPU: use device=auto")
+        return torch.device("cpu")
+    # cuDNN would otherwise convolve in TF32, with 10 bits of mantissa.
+    torch.backends.cudnn.allow_tf32 = False
+    return torch.device("cuda")

@@ -1,0 +1,67 @@
+"""Records what a run ran on, and what it cost."""
+
+import platform
+import resource
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import contrastlab
+from contrastlab.files import Format
+
+RUN = Format("contrastlab.run", 1)
+PACKAGES = ("torch", "numpy", "h5py", "pillow", "ale-py")
+
+
+class Record:
+    """Make one when the work starts, and call `finish` when it ends."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._began = time.monotonic()
+        self._facts = {
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "device": device.type,
+            "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu(),
+            "threads": torch.get_num_threads(),
+            "versions": {
+                "contrastlab": contrastlab.__version__,
+                "commit": _commit(),
+                "python": platform.python_version(),
+                **{package: version(package) for package in PACKAGES},
+            },
+        }
+
+    def finish(self) -> dict[str, Any]:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak_bytes = peak if sys.platform == "darwin" else peak * 1024
+        return {
+            "seconds": round(time.monotonic() - self._began, 1),
+            "peak_memory_mb": round(peak_bytes / 1e6),
+            **self._facts,
+        }
+
+
+def _cpu() -> str:
+    info = Path("/proc/cpuinfo")
+    for line in info.read_text().splitlines() if info.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def _commit() -> str | None:
+    """The checkout's commit, marked if files were edited since; None outside a checkout."""
+    root = Path(contrastlab.__file__).parents[2]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]
+    try:
+        return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return None

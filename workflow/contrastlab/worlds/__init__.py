@@ -1,0 +1,1 @@
+"""Atari, the policies that play its warm-up, and the collection of episodes."""

@@ -1,0 +1,59 @@
+"""The emulator, with the options of the former `Deterministic-v4` environments spelled out."""
+
+import numpy as np
+from ale_py import ALEInterface, LoggerMode, roms
+from numpy.typing import NDArray
+from PIL import Image
+
+from contrastlab.errors import ContrastlabError
+
+FRAME_SIZE = 50
+
+
+class Atari:
+    """One game: minimal action set, no sticky actions, a fixed frame skip, no max-pooling."""
+
+    def __init__(self, game: str, frame_skip: int) -> None:
+        if game not in roms.get_all_rom_ids():
+            raise ContrastlabError(f"the emulator has no game called {game!r}")
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        self._ale = ALEInterface()
+        self._ale.setFloat("repeat_action_probability", 0.0)
+        self._ale.setInt("frame_skip", frame_skip)
+        self._ale.loadROM(str(roms.get_rom_path(game)))
+        self._actions = self._ale.getMinimalActionSet()
+        self.action_count = len(self._actions)
+
+        # Restoring a state is far cheaper than a reset, but leaves the old screen in place.
+        self._start = self._ale.cloneState()
+        self._start_screen = self._ale.getScreenRGB()
+        self._at_start = True
+
+    def reset(self) -> None:
+        self._ale.restoreState(self._start)
+        self._at_start = True
+
+    def step(self, action: int) -> float:
+        """Hold an action, an index into the minimal set, and return the reward."""
+        self._at_start = False
+        return self._ale.act(self._actions[action])
+
+    def screen(self) -> NDArray[np.uint8]:
+        """(210, 160, 3)"""
+        return self._start_screen if self._at_start else self._ale.getScreenRGB()
+
+    def frame(self, rows: tuple[int, int]) -> NDArray[np.uint8]:
+        """The screen as C-SWM sees it: cropped to `rows` and shrunk to (3, 50, 50)."""
+        image = Image.fromarray(self.screen()[rows[0] : rows[1]])
+        shrunk = image.resize((FRAME_SIZE, FRAME_SIZE), Image.Resampling.LANCZOS)
+        return np.asarray(shrunk).transpose(2, 0, 1)
+
+    def ram(self) -> NDArray[np.uint8]:
+        """(128,)"""
+        return self._ale.getRAM().copy()
+
+    def lives(self) -> int:
+        return self._ale.lives()
+
+    def over(self) -> bool:
+        return self._ale.game_over()
