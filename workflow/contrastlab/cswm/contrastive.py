@@ -55,11 +55,13 @@ class ContrastiveObjective:
 
 
 def train_cswm(
-    job: RunJob, contrast: Contrast, episodes: Episodes, seed: int, device: torch.device
+    job: RunJob, episodes: Episodes, seed: int, device: torch.device
 ) -> tuple[WorldModel, dict[str, Fit]]:
+    if job.contrast is None:
+        raise ContrastlabError(f"{job.method} is not a contrastive method")
     with seeded(seed) as rng:
         model = WorldModel(Architecture.of(job, episodes)).to(device)
     actions = torch.from_numpy(episodes.observation_actions())
     observations = prepare(episodes, job.training.compute, device)
-    objective = ContrastiveObjective(model, observations, actions, contrast, rng)
+    objective = ContrastiveObjective(model, observations, actions, job.contrast, rng)
     return model, {"contrastive": fit(model, objective, actions.numel(), job.training, rng)}

@@ -1,7 +1,7 @@
 """Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,15 +14,7 @@ from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.ranking import Floats, Ranked
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
-
-
-class Score(NamedTuple):
-    protocol: str
-    scope: str
-    steps: int
-    metric: str
-    value: float
-    """In percent."""
+from contrastlab.scores import Score
 
 
 def score_model(

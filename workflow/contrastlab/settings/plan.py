@@ -51,20 +51,13 @@ class Plan:
             rows=tuple(rows), seeds=settings.seeds, preset=settings.preset, changes=loaded.changes
         )
 
-    def agent_file(self, data: str) -> list[str]:
-        """The file of the agent that plays the warm-up of `data`, if one does."""
-        job = self.data[data]
-        if job.policy == "checkpoint":
-            return [str(self._checkpoint(job.game))]
-        return [f"results/agents/{job.agent}/agent.pt"] if job.agent else []
-
-    def _checkpoint(self, game: str) -> Path:
+    def checkpoint(self, game: str) -> Path:
         return self.settings.full_atari.checkpoints[game].expanduser()
 
     def _add_policy(self, game: str) -> tuple[Policy, str | None]:
         data = self.settings.full_atari
         if game in data.checkpoints:
-            return "checkpoint", hashlib.sha256(self._checkpoint(game).read_bytes()).hexdigest()
+            return "checkpoint", hashlib.sha256(self.checkpoint(game).read_bytes()).hexdigest()
         if data.policy == "random":
             return "random", None
         job = AgentJob(game=game, frame_skip=data.games[game].frame_skip, a3c=self.settings.a3c)

@@ -6,7 +6,9 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.settings.schema import Device
 
 
-def choose_device(wanted: Device) -> torch.device:
+def choose_device(wanted: Device, threads: int) -> torch.device:
+    """Also fixes the CPU threads, on which rounding depends."""
+    torch.set_num_threads(threads)
     if wanted == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():

@@ -1,0 +1,86 @@
+"""Sets a table of text in Markdown or LaTeX."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "β": r"$\beta$",
+}
+
+
+@dataclass(frozen=True)
+class Display:
+    columns: list[tuple[str, str]]
+    """Each column's group, which may be empty, and its heading."""
+    rows: list[list[str]]
+    """Rows that share a first cell form a block."""
+    caption: str
+    text_columns: int
+    """So many leading columns are aligned left, and the rest right."""
+
+
+def to_markdown(table: Display) -> str:
+    headings = [", ".join(filter(None, column)) for column in table.columns]
+    lines = [[_markdown(cell) for cell in line] for line in [headings, *table.rows]]
+    columns = []
+    for number, cells in enumerate(zip(*lines, strict=True)):
+        width, left = max(map(len, cells)), number < table.text_columns
+        padded = [cell.ljust(width) if left else cell.rjust(width) for cell in cells]
+        columns.append([padded[0], "-" * (width - 1) + ("-" if left else ":"), *padded[1:]])
+    body = "".join(f"| {' | '.join(line)} |\n" for line in zip(*columns, strict=True))
+    return f"{body}\n{_markdown(table.caption)}\n"
+
+
+def to_latex(table: Display) -> str:
+    groups, rules, first = [], [], 1
+    for group, members in groupby(group for group, _ in table.columns):
+        span = len(list(members))
+        groups.append(rf"\multicolumn{{{span}}}{{c}}{{{_latex(group)}}}")
+        if group:
+            rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
+        first += span
+
+    body = []
+    for _, block in groupby(table.rows, key=lambda row: row[0]):
+        body.append(r"\midrule")
+        body += [_latex_row(["" if n else row[0], *row[1:]]) for n, row in enumerate(block)]
+
+    alignment = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
+    lines = [
+        r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
+        r"\begin{table*}",
+        r"\centering",
+        rf"\caption{{{_latex(table.caption)}}}",
+        r"\resizebox{\textwidth}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        " & ".join(groups) + r" \\",
+        " ".join(rules),
+        _latex_row([heading for _, heading in table.columns]),
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\|*<\[`]|(?<!\w)_|_(?!\w))", r"\\\1", text)
+
+
+def _latex(text: str) -> str:
+    return text.translate(str.maketrans(LATEX))
+
+
+def _latex_row(cells: list[str]) -> str:
+    return " & ".join(map(_latex, cells)) + r" \\"

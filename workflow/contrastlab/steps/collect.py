@@ -1,0 +1,30 @@
+"""Rule collect."""
+
+from pathlib import Path
+
+from contrastlab.episodes.store import read_starts, write_episodes
+from contrastlab.settings.jobs import DataJob
+from contrastlab.steps.entry import run
+from contrastlab.worlds.atari import Atari
+from contrastlab.worlds.collect import Greedy, collect
+
+
+def main(job: DataJob, shard: int, agent: list[Path], earlier: list[Path], out: Path) -> None:
+    """Collect one shard of a split, avoiding the starts of the earlier splits."""
+    avoid = {start for path in earlier for start in read_starts(path)}
+    greedy = _load(agent[0], job) if agent else None
+    write_episodes(out, [collect(job, job.shards[shard], greedy, avoid)])
+
+
+def _load(path: Path, job: DataJob) -> Greedy:
+    # Imported here so that a random warm-up does not wait for torch.
+    import torch
+
+    from contrastlab.worlds.agent import load_agent
+
+    torch.set_num_threads(1)  # rounding, and with it a close choice of action, depends on threads
+    return load_agent(path, Atari(job.game, job.rules.frame_skip).action_count).greedy
+
+
+if __name__ == "__main__":
+    run(main)

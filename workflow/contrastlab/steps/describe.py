@@ -1,0 +1,28 @@
+"""Rule describe."""
+
+from pathlib import Path
+
+from contrastlab.episodes.store import read_episodes
+from contrastlab.episodes.summary import SUMMARY, summarise
+from contrastlab.files import write_json
+from contrastlab.progress import log
+from contrastlab.report.contact_sheet import draw_contact_sheet
+from contrastlab.steps.entry import run
+
+
+def main(episodes: Path, summary: Path, sheet: Path) -> None:
+    """Write a split's summary and contact sheet."""
+    split = read_episodes(episodes)
+    facts = summarise(split)
+    caption = (
+        f"{split.about['dataset']}, {split.about['split']}, {split.about['policy']} warm-up: "
+        f"{facts['episodes']:,} episodes, {facts['share_kept']:.0%} of attempts kept, "
+        f"{facts['distinct_starts']:,} distinct starts, mean warm-up {facts['warmup']['mean']:.0f}"
+    )
+    log.info(caption)
+    write_json(summary, SUMMARY, facts)
+    draw_contact_sheet(split, caption, sheet)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,24 @@
+"""Rule score."""
+
+from pathlib import Path
+
+from contrastlab.cswm.model_file import load_model
+from contrastlab.cswm.scoring import score_model
+from contrastlab.episodes.store import read_episodes
+from contrastlab.progress import log
+from contrastlab.scores import write_scores
+from contrastlab.settings.jobs import ScoreJob
+from contrastlab.steps.entry import run
+from contrastlab.training.device import choose_device
+
+
+def main(job: ScoreJob, model: Path, episodes: Path, out: Path) -> None:
+    """Rank one model's predictions. On one CPU thread, so that a model always scores the same."""
+    trained = load_model(model).to(choose_device("cpu", threads=1))
+    split = read_episodes(episodes)
+    write_scores(out, score_model(trained, split, job.horizons, job.pool, job.forgive_duplicates))
+    log.info("scored %d episodes in pools of %d", len(split), job.pool)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,19 @@
+"""Rule train, for a C-SWM."""
+
+from pathlib import Path
+
+from contrastlab.cswm.contrastive import train_cswm
+from contrastlab.cswm.run import train_run
+from contrastlab.settings.jobs import RunJob
+from contrastlab.settings.schema import Device
+from contrastlab.steps.entry import run
+from contrastlab.training.device import choose_device
+
+
+def main(job: RunJob, episodes: Path, seed: int, device: Device, threads: int, model: Path) -> None:
+    """Train a C-SWM at one seed."""
+    train_run(train_cswm, job, episodes, seed, choose_device(device, threads), model.parent)
+
+
+if __name__ == "__main__":
+    run(main)

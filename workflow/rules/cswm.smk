@@ -1,0 +1,41 @@
+rule train:
+    """Train one model at one seed."""
+    input:
+        lambda w: episodes_of(plan.runs[w.run].data),
+    output:
+        model="results/runs/{run}/seed{seed}/model.pt",
+        curve="results/runs/{run}/seed{seed}/loss.csv",
+        record="results/runs/{run}/seed{seed}/run.json",
+    log:
+        "results/runs/{run}/seed{seed}/train.log",
+    conda:
+        CONDA_ENV
+    threads: settings.threads
+    resources:
+        # Not a param, since changing a param would discard the finished runs.
+        device=settings.device,
+    params:
+        step=lambda w: plan.runs[w.run].step,
+        job=lambda w: plan.runs[w.run].model_dump_json(),
+    shell:
+        "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input:q}"
+        " --seed {wildcards.seed} --device {resources.device} --threads {threads}"
+        " --model {output.model:q} --log {log:q}"
+
+
+rule score:
+    """Rank one model's predictions."""
+    input:
+        model=rules.train.output.model,
+        episodes=lambda w: episodes_of(plan.scorings[w.scoring].data),
+    output:
+        "results/runs/{run}/seed{seed}/scores-{scoring}.csv",
+    log:
+        "results/runs/{run}/seed{seed}/scores-{scoring}.log",
+    conda:
+        CONDA_ENV
+    params:
+        job=lambda w: plan.scorings[w.scoring].model_dump_json(),
+    shell:
+        "python -m contrastlab.steps.score --job {params.job:q} --model {input.model:q}"
+        " --episodes {input.episodes:q} --out {output:q} --log {log:q}"
