@@ -1,6 +1,18 @@
 # For `snakemake --sdm conda`. The packages come from PyPI, as conda-forge's ale-py is too old.
+# Snakemake moves this file, so it repeats the pins of requirements.txt instead of naming it.
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pip
+  - pip:
+      - ale-py==0.12.1
+      - h5py==3.16.0
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - pydantic==2.14.4
+      - PyYAML==6.0.5
+      - seaborn==0.13.2
+      - torch==2.13.0

@@ -37,7 +37,9 @@ rule collect:
 rule merge:
     """Join a split's shards."""
     input:
-        lambda w: expand(rules.collect.output, data=w.data, shard=range(len(plan.data[w.data].shards))),
+        lambda w: expand(
+            rules.collect.output, data=w.data, shard=range(len(plan.data[w.data].shards))
+        ),
     output:
         "results/data/{data}/episodes.h5",
     log:

@@ -32,7 +32,7 @@ def encode(model: WorldModel, observations: Observations, episodes: Episodes) ->
         return model.code(observations.maps(model.extractor, [Index.of_rows(rows, per_episode)]))
 
     keys = ids[episodes.observation_frames()].reshape(-1, episodes.stack)
-    return _once_per_key(keys, codes).unflatten(0, (-1, per_episode))
+    return torch.unflatten(_once_per_key(keys, codes), 0, (-1, per_episode))
 
 
 @torch.no_grad()

@@ -38,7 +38,7 @@ class PatchObservations:
                 extractor.activation(hidden), second, extractor.second.bias
             )
             maps.append(cells.sigmoid().index_select(0, places))
-        return torch.cat(maps).unflatten(0, (-1, MAP_SIZE, MAP_SIZE)).permute(0, 3, 1, 2)
+        return torch.cat(maps).view(len(frames), MAP_SIZE, MAP_SIZE, -1).permute(0, 3, 1, 2)
 
     def _convolve(self, first: nn.Conv2d, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The first convolution, less its bias, for patch ids (batch, stack, cells).
@@ -78,6 +78,7 @@ def _normalise(hidden: Tensor, counts: Tensor, first: nn.Conv2d, norm: nn.BatchN
         centred = hidden - mean.repeat(area)
         variance = (shares @ centred.square()).view(area, -1).mean(0)
         with torch.no_grad():
+            assert norm.momentum is not None
             values = counts.sum() * area
             running_mean.lerp_(mean + bias, norm.momentum)
             running_var.lerp_(variance * values / (values - 1), norm.momentum)

@@ -51,7 +51,7 @@ def _pixels(group: h5py.Group) -> NDArray[np.uint8]:
     values = _chain(group, "obs", "next_obs")
     if not ((values >= 0) & (values <= 1)).all():
         raise ContrastlabError(f"episode {group.name[1:]} has pixels outside [0, 1]")
-    return np.rint(values * 255.0).astype(np.uint8)
+    return np.asarray(np.rint(values * 255.0), np.uint8)
 
 
 def _chain(group: h5py.Group, current: str, following: str) -> NDArray[Any]:

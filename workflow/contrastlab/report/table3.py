@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.scores import read_scores
 from contrastlab.report.typeset import Display
+from contrastlab.scores import read_scores
 from contrastlab.settings.jobs import Row, TableJob
 from contrastlab.settings.schema import HORIZONS
 
@@ -97,7 +97,8 @@ def _caption(job: TableJob) -> str:
     sentences = [
         "Hits@1 in percent, global (G) and local (L), on the test split, by the authors' ranking "
         f"protocol; {seeds}.",
-        f"Preset: {job.preset}" + ("." if job.preset == "paper" else ", scaled down from the paper."),
+        f"Preset: {job.preset}"
+        + ("." if job.preset == "paper" else ", scaled down from the paper."),
         f"Warm-up: {warmup}.",
     ]
     if job.changes:

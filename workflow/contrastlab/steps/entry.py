@@ -53,7 +53,9 @@ def _start_log(path: Path) -> logging.Handler:
     # Jobs share the terminal, so each line says whose it is.
     label = "/".join(path.with_suffix("").parts[2:] or [path.stem])
     to_terminal = logging.StreamHandler()
-    to_terminal.setFormatter(logging.Formatter("[%(label)s] %(message)s", defaults={"label": label}))
+    to_terminal.setFormatter(
+        logging.Formatter("[%(label)s] %(message)s", defaults={"label": label})
+    )
     log.addHandler(to_file)
     log.addHandler(to_terminal)
     log.setLevel(logging.INFO)

@@ -90,7 +90,7 @@ class _Recorder:
             self._read()
 
     def end_epoch(self) -> float:
-        """The epoch's mean over batches, in which a short last one counts fully, as the authors'."""
+        """The mean over batches. A short last one counts fully, as in the authors' code."""
         if self.pending:
             self._read()
         losses, self.epoch = self.epoch, []

@@ -55,7 +55,7 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def greedy(self, screens: Sequence[NDArray[np.uint8]]) -> list[int]:
-        """The likeliest action on each screen, from an empty memory as in the authors' collector."""
+        """The likeliest action on each screen. The memory is empty, as the authors had it."""
         logits, _, _ = self(views(screens), torch.zeros(len(screens), MEMORY_SIZE))
         return [int(action) for action in logits.argmax(1)]
 

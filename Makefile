@@ -1,0 +1,38 @@
+# make                                  build results/table3.csv at the quick preset
+# make CONFIG="preset=paper" CORES=32   the same with other settings
+# make test, make lint                  check the project
+
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: all setup test lint format
+
+all: setup
+	$(BIN)/snakemake results/table3.csv --cores $(CORES) $(if $(CONFIG),--config $(CONFIG))
+
+setup: $(READY)
+
+$(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\
+		"contrastlab needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --requirement envs/requirements-dev.txt
+	$(BIN)/python -m pip install --no-deps --no-build-isolation --editable .
+	touch $@
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+format: setup
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/snakefmt Snakefile workflow/rules
