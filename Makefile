@@ -10,7 +10,8 @@ READY := .venv/.ready
 .PHONY: all setup test lint format
 
 all: setup
-	$(BIN)/snakemake results/table3.csv --cores $(CORES) $(if $(CONFIG),--config $(CONFIG))
+	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
+		$(if $(CONFIG),--config $(CONFIG))
 
 setup: $(READY)
 

@@ -25,6 +25,8 @@ rule table3:
     params:
         job=plan.table3.model_dump_json(),
         code=fingerprint("table3"),
+    message:
+        "Writing {output}"
     shell:
         "python -m contrastlab.steps.table3 --job {params.job:q} --scores {input.scores:q}"
         " --csv {output.csv:q} --md {output.md:q} --tex {output.tex:q} --seeds {output.seeds:q}"

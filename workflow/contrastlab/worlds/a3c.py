@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """Each is (steps, games), but `log_policy` adds an axis of actions; `last_value` is (games,)."""
+    """Each is (steps, games). `log_policy` adds an axis of actions; `last_value` lacks steps."""
 
     log_policy: Tensor
     values: Tensor

@@ -4,39 +4,22 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence, Set
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
 from contrastlab.settings.jobs import DataJob
 from contrastlab.worlds.atari import Atari
+from contrastlab.worlds.attempt import REASONS, STACK, Episode, Screen, draw_script, play
 
-Screen = NDArray[np.uint8]
 Greedy = Callable[[Sequence[Screen]], list[int]]
 """An agent: its chosen action for each of a batch of screens."""
 
-STACK = 2
 EMULATORS = 8  # side by side, so that an agent acts for them in one batch
 FEWEST_ATTEMPTS = 300  # before a collection is judged
 LOWEST_SHARE_KEPT = 0.02
-
-REASONS = {
-    "point_in_warmup": "a point was scored during the warm-up",
-    "life_lost": "a life was lost",
-    "game_over": "the game ended",
-    "overlap": "the start is also in an earlier split",
-}
-
-
-class Episode(NamedTuple):
-    frames: list[NDArray[np.uint8]]
-    ram: list[NDArray[np.uint8]]
-    actions: list[int]
-    warmup: int
 
 
 def collect(
@@ -46,7 +29,9 @@ def collect(
 
     Each has a random stream of its own, so how a split is cut into jobs does not change it.
     """
-    collection = _Collection(job, agent is not None, avoid, len(numbers))
+    if agent is None and job.epsilon < 1:
+        raise ContrastlabError(f"a warm-up with epsilon {job.epsilon} needs an agent")
+    collection = _Collection(job, avoid, len(numbers))
     waiting = iter(numbers)
     lanes = 1 if agent is None else min(EMULATORS, len(numbers))
     emulators = [Atari(job.game, job.rules.frame_skip) for _ in range(lanes)]
@@ -57,21 +42,20 @@ def collect(
 
     # Each lane plays on until it needs the agent; then all get their answers at once.
     asking = {
-        play: screen for play in map(lane, emulators) if (screen := next(play, None)) is not None
+        game: screen for game in map(lane, emulators) if (screen := next(game, None)) is not None
     }
     while asking and agent:
-        for play, action in zip(list(asking), agent(list(asking.values())), strict=True):
+        for game, action in zip(list(asking), agent(list(asking.values())), strict=True):
             try:
-                asking[play] = play.send(action)
+                asking[game] = game.send(action)
             except StopIteration:
-                del asking[play]
+                del asking[game]
     return collection.episodes(numbers, emulators[0].action_count)
 
 
 @dataclass
 class _Collection:
     job: DataJob
-    has_agent: bool
     avoid: Set[bytes]
     wanted: int
 
@@ -87,7 +71,8 @@ class _Collection:
         rng = np.random.default_rng([self.job.seed, stream, number])
         self.discarded[number] = Counter()
         while number not in self.kept:
-            result = yield from self._attempt(atari, rng)
+            script = draw_script(self.job, atari.action_count, rng)
+            result = yield from play(atari, self.job.rules, script, self.avoid)
             self.attempts += 1
             if isinstance(result, str):
                 self.discarded[number][result] += 1
@@ -96,36 +81,6 @@ class _Collection:
                 self.kept[number] = result
             share = len(self.kept) / self.attempts
             self.progress.update(len(self.kept), f"{share:.0%} of attempts kept")
-
-    def _attempt(
-        self, atari: Atari, rng: np.random.Generator
-    ) -> Generator[Screen, int, Episode | str]:
-        """An episode, or why it was discarded. Yields each screen on which the agent must act."""
-        rules = self.job.rules
-        atari.reset()
-        lives = atari.lives()
-        warmup = int(rng.integers(*rules.warmup))
-        actions = rng.integers(atari.action_count, size=warmup + self.job.steps).tolist()
-        explores = rng.random(warmup) < self.job.epsilon
-        frames, ram = [], []
-
-        for step, action in enumerate(actions):
-            warming = step < warmup
-            if warming and self.has_agent and not explores[step]:
-                action = yield atari.screen()
-            reward = atari.step(action)
-            if rules.discard == "point_in_warmup" and warming and reward != 0:
-                return "point_in_warmup"
-            if rules.discard == "life_lost" and atari.lives() < lives:
-                return "life_lost"
-            if atari.over():
-                return "game_over"
-            if step == warmup - 1 and atari.ram().tobytes() in self.avoid:
-                return "overlap"
-            if step >= warmup - STACK:
-                frames.append(atari.frame(rules.rows))
-                ram.append(atari.ram())
-        return Episode(frames, ram, actions[warmup:], warmup)
 
     def _stop_if_hopeless(self) -> None:
         if self.attempts < FEWEST_ATTEMPTS or len(self.kept) >= LOWEST_SHARE_KEPT * self.attempts:

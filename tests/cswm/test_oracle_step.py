@@ -1,0 +1,77 @@
+"""One training step, against what the authors' code computed."""
+
+import numpy as np
+import pytest
+import torch
+
+from contrastlab.cswm.contrastive import ContrastiveObjective
+from contrastlab.cswm.index import Index
+from contrastlab.cswm.model_file import model_from_weights, our_name
+from contrastlab.cswm.observations import prepare
+from tests.samples import ORACLE, make_episodes, run_job
+
+ROWS = 8
+
+
+def group(oracle, prefix):
+    return {
+        our_name(name.removeprefix(prefix)): torch.from_numpy(oracle[name])
+        for name in oracle
+        if name.startswith(prefix)
+    }
+
+
+def as_episodes(oracle, stack):
+    """Episodes of two observations: current and next, and then each negative twice."""
+    pairs = [(oracle["obs"], oracle["next_obs"]), (oracle["negative_obs"],) * 2]
+    frames = np.concatenate([np.stack(pair, 1) for pair in pairs])
+    # Split into frames, the second observation lies `stack` steps after the first.
+    frames = frames.reshape(2 * ROWS, 2 * stack, -1, 50, 50)
+    return make_episodes(frames, np.tile(oracle["action"][:, None], (2, stack)), stack=stack)
+
+
+@pytest.mark.parametrize("stack", [1, 2])
+@pytest.mark.parametrize("compute", ["dense", "patches"])
+@pytest.mark.parametrize("slots", [1, 3])
+def test_step_matches_the_authors(slots, compute, stack, monkeypatch):
+    oracle = np.load(ORACLE / f"step_medium_{slots}.npz")
+    model = model_from_weights(group(oracle, "weights/"), "the oracle").train()
+    episodes = as_episodes(oracle, stack)
+    monkeypatch.setattr(Index, "following", lambda index: Index(index.episode, index.step + stack))
+    seen = {}
+    model.transition.register_forward_hook(
+        lambda _, inputs, output: seen.update(code=inputs[0], predicted_code=output)
+    )
+    objective = ContrastiveObjective(
+        model,
+        prepare(episodes, compute, torch.device("cpu")),
+        torch.from_numpy(episodes.observation_actions()),
+        run_job().contrast,
+        torch.Generator(),
+    )
+
+    rows, first = torch.arange(ROWS), torch.zeros(ROWS, dtype=torch.long)
+    terms = objective.terms(Index(rows, first), Index(rows + ROWS, first))
+    loss = sum(terms.values())
+    loss.backward()
+
+    # Relative to the whole loss: the oracle's own small hinge term is 1e-5 off the float64 value.
+    tolerance = 1e-5 * oracle["loss"].item()
+    assert loss.item() == pytest.approx(oracle["loss"].item(), abs=tolerance)
+    for name, term in terms.items():
+        assert term.item() == pytest.approx(oracle[f"{name}_loss"].item(), abs=tolerance)
+    for name in ("code", "predicted_code"):
+        np.testing.assert_allclose(seen[name].detach(), oracle[name], atol=1e-4)
+
+    expected = group(oracle, "grads/")
+    found = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
+    # Batch norm cancels the bias before it, so the patch path leaves it out of the graph.
+    found.setdefault("extractor.first.bias", torch.zeros_like(model.extractor.first.bias))
+    assert found.keys() == expected.keys()
+    ours, theirs = (torch.cat([g[name].flatten() for name in expected]) for g in (found, expected))
+    assert (ours - theirs).norm() / theirs.norm() < 1e-4
+
+    statistics = group(oracle, "after/")
+    assert {"extractor.norm.running_mean", "extractor.norm.running_var"} <= statistics.keys()
+    for name, value in statistics.items():
+        torch.testing.assert_close(model.state_dict()[name], value, rtol=1e-5, atol=1e-7)

@@ -1,0 +1,51 @@
+"""Ranks worked by hand."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from contrastlab.cswm.ranking import authors_global, authors_local, described
+
+# The target is always the third candidate.
+DISTANCES = np.array(
+    [
+        [5.0, 4, 1, 3],  # nearest
+        [2.0, 9, 2, 9],  # tied with an earlier one
+        [9.0, 9, 2, 2],  # tied with a later one
+        [1.0, 2, 3, 9],  # behind two, the nearest a duplicate
+        [2.0, 1, 3, 9],  # behind two, the other one a duplicate
+    ]
+)
+TARGET = np.full(5, 2)
+SAME = np.array([[0, 0, 1, 0]] * 3 + [[1, 0, 1, 0]] * 2, bool)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "same", "hits", "reciprocal_ranks"),
+    [
+        (authors_global, None, [1, 1, 1, 0, 0], [1, 1, 1, 1 / 3, 1 / 3]),
+        (authors_global, SAME, [1, 1, 1, 1, 0], [1, 1, 1, 1 / 3, 1 / 3]),
+        (authors_local, None, [1, 0, 1, 0, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
+        (authors_local, SAME, [1, 0, 1, 1, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
+        (described, None, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 3, 1 / 3]),
+        (described, SAME, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 2, 1 / 2]),
+    ],
+)
+def test_ranks(protocol, same, hits, reciprocal_ranks):
+    ranked = protocol(DISTANCES, TARGET, same)
+    assert ranked.hit.tolist() == pytest.approx(hits)
+    assert ranked.reciprocal_rank.tolist() == pytest.approx(reciprocal_ranks)
+
+
+def test_described_is_the_mean_over_all_ways_to_break_ties():
+    rng = np.random.default_rng(0)
+    distances, target = rng.integers(3, size=(40, 5)).astype(float), rng.integers(5, size=40)
+    same = rng.random((40, 5)) < 0.3
+    ranked = described(distances, target, same)
+    for query, own in enumerate(target):
+        kept = [c for c in range(5) if c == own or not same[query, c]]
+        orders = [sorted(order, key=distances[query].__getitem__) for order in permutations(kept)]
+        ranks = np.array([1 + order.index(own) for order in orders])
+        assert ranked.hit[query] == pytest.approx((ranks == 1).mean())
+        assert ranked.reciprocal_rank[query] == pytest.approx((1 / ranks).mean())

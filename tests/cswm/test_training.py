@@ -1,0 +1,85 @@
+import pytest
+import torch
+
+from contrastlab.cswm.autoencoder import train_autoencoder
+from contrastlab.cswm.contrastive import ContrastiveObjective, train_cswm
+from contrastlab.cswm.dense import DenseObservations
+from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.cswm.scoring import score_model
+from tests.samples import run_job, walker
+
+CPU = torch.device("cpu")
+METHODS = ["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
+
+
+def train(job, episodes, seed=0):
+    trainer = train_cswm if job.contrast else train_autoencoder
+    return trainer(job, episodes, seed, CPU)
+
+
+def objective(method, device=CPU):
+    job, episodes = run_job(method), walker()
+    model = WorldModel(Architecture.of(job, episodes)).to(device)
+    actions = torch.from_numpy(episodes.observation_actions())
+    observations = DenseObservations(episodes, device)
+    return ContrastiveObjective(model, observations, actions, job.contrast, torch.Generator())
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("method", METHODS)
+def test_seed_and_threads_decide_the_weights(method, threads):
+    torch.set_num_threads(threads)
+    job, episodes = run_job(method, network={"channels": 32}, training={"epochs": 1}), walker()
+    first, again, other = (train(job, episodes, seed)[0].state_dict() for seed in (0, 0, 1))
+    torch.testing.assert_close(again, first, rtol=0, atol=0)
+    assert not torch.equal(other["objects.0.weight"], first["objects.0.weight"])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_both_paths_follow_the_same_losses(method):
+    curves = []
+    for compute in ("patches", "dense"):
+        _, stages = train(run_job(method, training={"compute": compute}), walker())
+        curves.append([point.value for point in next(iter(stages.values())).curve])
+    assert curves[0] == pytest.approx(curves[1], rel=1e-3)
+
+
+@pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er"])
+def test_cswm_learns_to_predict_a_walker(method):
+    job = run_job(
+        method, slots=1, network={"width": 64}, training={"epochs": 8, "learning_rate": 2e-3}
+    )
+    model, _ = train(job, walker(count=150))
+    scores = score_model(model, walker(count=100, seed=1), [1], pool=100, forgive=False)
+    scores = {score[:-1]: score.value for score in scores}
+    assert scores["described", "global", 1, "hits1"] > 40, "chance is 1"
+    assert scores["described", "local", 1, "hits1"] > 40, "predicting no change earns about 0"
+
+
+@pytest.mark.parametrize(("method", "passes"), [("cswm", 2), ("cswm_ta", 3), ("cswm_er", 3)])
+def test_only_sampled_negatives_get_a_pass_of_their_own(method, passes):
+    loss = objective(method)
+    loss(torch.arange(16))
+    assert loss.model.extractor.norm.num_batches_tracked == passes
+
+
+@pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er"])
+def test_step_stays_on_the_models_device(method):
+    """Meta tensors stand in for a GPU: they refuse to mix with the CPU's, or to be read."""
+    loss = objective(method, torch.device("meta"))
+    sum(loss(torch.arange(16)).values()).backward()
+    assert all(parameter.grad.is_meta for parameter in loss.model.parameters())
+
+
+def test_autoencoder_learns_its_transition_on_frozen_codes(monkeypatch):
+    job = run_job("world_model_ae", training={"epochs": 4, "learning_rate": 3e-3})
+    model, stages = train(job, walker())
+    assert list(stages) == ["reconstruction", "transition"]
+    for stage in stages.values():
+        assert stage.epoch_losses[-1] < 0.9 * stage.epoch_losses[0]
+    assert model.objects[-1].out_features == 32
+
+    monkeypatch.setattr("contrastlab.cswm.autoencoder._learn_transition", lambda *_: None)
+    halfway, _ = train(job, walker())
+    for name, tensor in halfway.state_dict().items():
+        assert torch.equal(model.state_dict()[name], tensor) != name.startswith("transition."), name

@@ -1,0 +1,68 @@
+from itertools import product
+
+import pytest
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.report import table3
+from contrastlab.report.typeset import to_latex, to_markdown
+from contrastlab.scores import Score, read_scores, write_scores
+from tests.samples import plan
+
+KEYS = list(product(("authors", "described"), ("global", "local"), (1, 5, 10), ("hits1", "mrr")))
+
+
+def made_up_scores(job, folder):
+    """Files in which every figure is different: 25 x row + 2 x seed + its place in KEYS."""
+    files = []
+    for number, seed in product(range(len(job.rows)), job.seeds):
+        files.append(folder / f"{number}-{seed}.csv")
+        values = enumerate(KEYS, start=25 * number + 2 * seed)
+        write_scores(files[-1], [Score(*key, value) for value, key in values])
+    return files
+
+
+def build(folder, **overrides):
+    job = plan("quick", games="pong", slots=3, **overrides).table3
+    table = table3.summarise(job, table3.gather(job, made_up_scores(job, folder)))
+    return table, table3.display(job, table)
+
+
+def test_cells_are_the_mean_and_sample_deviation_of_the_authors_hits(tmp_path):
+    table, _ = build(tmp_path, seeds=3)
+    assert table["model"].tolist() == ["cswm", "cswm_er", "world_model_ae"]
+    assert table["hits1_global_1_mean"].tolist() == [2, 27, 52]
+    assert table["hits1_local_10_mean"].tolist() == [12, 37, 62]
+    assert (table.filter(like="_std") == 2).all(axis=None)
+    origin = table[["seeds", "preset", "warmup_policy"]].drop_duplicates()
+    assert origin.to_numpy().tolist() == [[3, "quick", "random"]]
+
+
+def test_one_seed_has_no_deviation(tmp_path):
+    table, display = build(tmp_path, seeds=1)
+    assert table.filter(like="_std").isna().all(axis=None)
+    assert display.rows[1][3] == "25.0"
+    assert "one seed" in display.caption
+
+
+def test_markdown_and_latex_show_the_same_figures_and_their_origin(tmp_path):
+    _, display = build(tmp_path, seeds=3, training={"batch_size": 8})
+    figures = [f"{mean}.0 ± 2.0" for mean in (27, 33, 29, 35, 31, 37)]
+    markdown, latex = to_markdown(display), to_latex(display)
+
+    cells = [cell.strip() for cell in markdown.splitlines()[3].strip("|").split("|")]
+    assert cells == ["Full Pong", "C-SWM-ER (β = 0.5)", "3", *figures]
+    assert " & ".join(["3", *figures]).replace("±", r"$\pm$") + r" \\" in latex
+    assert latex.isascii()
+    assert "training.batch_size=8" in markdown
+    assert r"training.batch\_size=8" in latex
+    for words in ("3 seeds", "quick, scaled down", "uniform random"):
+        assert words in markdown
+        assert words in latex
+
+
+def test_seed_is_never_dropped(tmp_path):
+    job = plan(games="pong", slots=3).table3
+    files = made_up_scores(job, tmp_path)
+    write_scores(files[3], read_scores(files[3])[1:])
+    with pytest.raises(ContrastlabError, match=r"1-1\.csv lacks or repeats a score"):
+        table3.gather(job, files)

@@ -1,0 +1,72 @@
+"""Small settings, jobs and episodes for tests to work on."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.settings.load import load_settings
+from contrastlab.settings.plan import Plan
+
+ROOT = Path(__file__).parents[1]
+ORACLE = ROOT / "tests/oracle"
+
+
+def plan(preset="smoke", **overrides):
+    return Plan(load_settings(ROOT, {"preset": preset, **overrides}))
+
+
+def data_job(game="pong", split="train", rules=None, **full_atari):
+    """With the papers' rules and, unless told otherwise, a random warm-up."""
+    settings = {"policy": "random", "games": {game: rules or {}}, **full_atari}
+    jobs = plan(games=game, full_atari=settings).data.values()
+    return next(job for job in jobs if job.split == split)
+
+
+def run_job(method="cswm", slots=3, **overrides):
+    runs = plan(games="pong", slots=slots, table3={"methods": method}, **overrides).runs
+    return next(iter(runs.values()))
+
+
+def make_episodes(frames, actions, states=None, stack=1, action_count=6, **rest):
+    """From frames (episodes, length, ...), actions (episodes, steps) and states like frames."""
+    count, length = frames.shape[:2]
+    padded = np.pad(actions, ((0, 0), (stack - 1, 1)), constant_values=NO_ACTION)
+    return Episodes(
+        frames=np.concatenate(frames),
+        actions=padded.reshape(-1),
+        states=None if states is None else np.concatenate(states),
+        lengths=np.full(count, length),
+        action_count=action_count,
+        stack=stack,
+        **rest,
+    )
+
+
+def walker(count=12, steps=10, stack=2, seed=0, **rest):
+    """A square that four actions move about. Its place is the true state."""
+    rng = np.random.default_rng(seed)
+    actions = rng.integers(4, size=(count, steps))
+    moves = np.array([[-3, 0], [0, 3], [3, 0], [0, -3]])[actions]
+    places = np.repeat(rng.integers(44, size=(count, 1, 2)), steps + stack, axis=1)
+    for t in range(steps):
+        places[:, stack + t] = (places[:, stack + t - 1] + moves[:, t]).clip(0, 43)
+    frames = np.full((count, steps + stack, 3, 50, 50), 40, np.uint8)
+    for episode, t in np.ndindex(count, steps + stack):
+        row, column = places[episode, t]
+        frames[episode, t, :2, row : row + 7, column : column + 7] = 250
+    return make_episodes(frames, actions, places, stack, action_count=4, **rest)
+
+
+def write_authors_layout(path, episodes, with_states=True):
+    """As the C-SWM authors store episodes: a group each, of transitions between float pixels."""
+    pixels = episodes.frames[episodes.observation_frames()] / 255
+    pixels = pixels.reshape(len(episodes), -1, *episodes.observation_shape)
+    with h5py.File(path, "w") as file:
+        for number, actions in enumerate(episodes.observation_actions()):
+            group = file.create_group(str(number))
+            group.update(obs=pixels[number, :-1], next_obs=pixels[number, 1:], action=actions)
+            if with_states:
+                states = episodes.observation_states()[number]
+                group.update(state_ids=states[:-1], next_state_ids=states[1:])

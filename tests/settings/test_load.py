@@ -1,0 +1,84 @@
+import pytest
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.load import announcement, load_settings
+from tests.samples import ROOT
+
+
+def load(**overrides):
+    return load_settings(ROOT, overrides)
+
+
+def test_paper_preset_is_the_papers_scale():
+    settings = load(preset="paper").settings
+    assert settings.seeds == tuple(range(20))
+    assert dict(settings.full_atari.episodes) == {"train": 10000, "validation": 1000, "test": 1000}
+    assert (settings.full_atari.policy, settings.full_atari.epsilon) == ("a3c", 0.5)
+    assert (settings.a3c.steps, settings.a3c.workers) == (40_000_000, 20)
+    assert (settings.network.width, settings.network.channels) == (512, 32)
+    training = settings.training
+    assert (training.epochs, training.batch_size, training.learning_rate) == (100, 1024, 5e-4)
+
+
+@pytest.mark.parametrize(
+    ("preset", "policy"),
+    [("smoke", "a3c"), ("quick", "random"), ("overnight", "a3c"), ("paper", "a3c")],
+)
+def test_run_announces_its_preset(preset, policy):
+    loaded = load(preset=preset)
+    assert loaded.settings.full_atari.policy == policy
+    said = announcement(loaded)
+    assert f"preset {preset}" in said
+    assert ("scaled down" in said) == ("--config preset=paper" in said) == (preset != "paper")
+
+
+def test_default_is_quick():
+    assert load().settings.preset == "quick"
+
+
+def test_user_beats_preset_and_the_change_is_owned_up_to():
+    loaded = load(training={"epochs": "9", "learning_rate": "1e-3"}, seeds=5, threads=2)
+    assert (loaded.settings.training.epochs, loaded.settings.training.batch_size) == (9, 64)
+    assert loaded.changes == ("training.epochs=9",)
+    assert "training.epochs=9" in announcement(loaded)
+
+
+@pytest.mark.parametrize(
+    ("key", "given", "expected"),
+    [
+        ("seeds", 3, (0, 1, 2)),
+        ("seeds", "3", (0, 1, 2)),
+        ("seeds", ["3"], (3,)),
+        ("seeds", "4,7", (4, 7)),
+        ("slots", 3, (3,)),
+        ("slots", "5, 1", (5, 1)),
+        ("games", "SpaceInvaders", ("space_invaders",)),
+        ("games", ["ALE/Pong-v5", "space-invaders"], ("pong", "space_invaders")),
+    ],
+)
+def test_ordinary_spellings(key, given, expected):
+    assert getattr(load(**{key: given}).settings, key) == expected
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"preset": "papr"}, "unknown preset 'papr'; did you mean paper"),
+        ({"seed": 1}, "unknown key 'seed'; did you mean seeds"),
+        ({"training": {"epoch": 1}}, "training: unknown key 'epoch'; did you mean epochs"),
+        ({"training": 5}, "training: expected a mapping"),
+        ({"seeds": 0}, "seeds: give a count from 1"),
+        ({"seeds": [1, 1]}, "seeds: a value is given twice"),
+        ({"slots": True}, "slots: expected a number"),
+        ({"games": "pung"}, "unknown game 'pung'; did you mean pong"),
+        ({"cswm": {"beta": 1.5}}, "cswm.beta: .*less than or equal to 1"),
+        ({"training": {"learning_rate": "nan"}}, "training.learning_rate"),
+        ({"ranking": {"pool": 1000}}, "must be a multiple of ranking.pool"),
+        ({"full_atari": {"steps": 5}}, "full_atari.steps is 5, and must be at least 10"),
+        ({"full_atari": {"checkpoints": {"pong": "absent.tar"}}}, "there is no file absent.tar"),
+    ],
+)
+def test_bad_setting_is_named_in_one_line(overrides, message):
+    with pytest.raises(ContrastlabError, match=message) as error:
+        load(**overrides)
+    assert "\n" not in str(error.value)

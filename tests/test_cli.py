@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from contrastlab.cli import main
+from contrastlab.cswm.model_file import load_model, save_model
+from contrastlab.cswm.scoring import score_model
+from contrastlab.episodes.store import write_episodes
+from tests.samples import ORACLE, walker, write_authors_layout
+
+
+def authors_weights(name="step_medium_1"):
+    oracle = np.load(ORACLE / f"{name}.npz")
+    names = [name for name in oracle if name.startswith("weights/")]
+    return {name.removeprefix("weights/"): torch.from_numpy(oracle[name]) for name in names}
+
+
+@pytest.fixture
+def rank(tmp_path, monkeypatch, capsys):
+    """Runs the command beside a model and episodes in each layout: (status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+    torch.save(authors_weights(), "theirs.pt", _use_new_zipfile_serialization=False)
+    save_model(Path("ours.pt"), load_model(Path("theirs.pt")))
+    write_episodes(Path("ours.h5"), [walker()])
+    write_authors_layout("theirs.h5", walker())
+    return lambda *arguments: (main(["rank", *arguments]), *capsys.readouterr())
+
+
+@pytest.mark.parametrize("model", ["ours.pt", "theirs.pt"])
+@pytest.mark.parametrize("episodes", ["ours.h5", "theirs.h5"])
+def test_json_is_the_authors_protocol_for_files_of_either_kind(rank, model, episodes):
+    status, out, _ = rank(model, episodes, "--json")
+    scores = score_model(load_model(Path("ours.pt")), walker(), [1, 5, 10], pool=12, forgive=False)
+    value = {score[1:-1]: round(score.value, 2) for score in scores if score.protocol == "authors"}
+    assert status == 0
+    assert json.loads(out) == [
+        {
+            "steps": steps,
+            "hits1": value["global", steps, "hits1"],
+            "mrr": value["global", steps, "mrr"],
+            "hits1_local": value["local", steps, "hits1"],
+        }
+        for steps in (1, 5, 10)
+    ]
+
+
+def test_forgiving_duplicates_raises_hits_and_leaves_mrr(rank):
+    one_state = walker()
+    one_state.states[:] = 0
+    write_episodes(Path("same.h5"), [one_state])
+    strict, lenient = (
+        json.loads(rank("ours.pt", "same.h5", "--json", *flag)[1])[0]
+        for flag in ([], ["--forgive-duplicates"])
+    )
+    assert strict["hits1"] < lenient["hits1"] == lenient["hits1_local"] == 100
+    assert strict["mrr"] == lenient["mrr"]
+
+
+@pytest.mark.parametrize(("count", "note"), [(12, "are easier"), (103, "last 3 episodes")])
+def test_odd_pools_are_pointed_out(rank, count, note):
+    write_episodes(Path("short.h5"), [walker(count, steps=5)])
+    _, out, err = rank("ours.pt", "short.h5")
+    assert [line.split()[0] for line in out.splitlines()] == ["Steps", "1", "5"]
+    assert note in err
+
+
+class LeavesAMark:
+    def __reduce__(self):
+        return Path.touch, (Path("mark"),)
+
+
+def test_code_in_a_model_file_is_never_run(rank):
+    torch.save({"weights": LeavesAMark()}, "code.pt")
+    status, _, err = rank("code.pt", "ours.h5")
+    assert status == 1
+    assert "code in a file is never run" in err
+    assert not Path("mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ([1, 2], "does not hold a state dict"),
+        ({"fc.weight": torch.ones(1)}, "is not a C-SWM"),
+        ({"format": "contrastlab.model", "version": 2}, "upgrade contrastlab"),
+        (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
+        (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
+        (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 10, 10)}, "kernels"),
+    ],
+)
+def test_bad_model_gets_one_line(rank, content, message):
+    torch.save(content, "bad.pt")
+    status, out, err = rank("bad.pt", "ours.h5", "--json")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert "bad.pt" in err
+    assert message in err
+
+
+def test_swapped_and_missing_files_are_named(rank):
+    assert "ours.h5 is " in rank("ours.h5", "ours.pt")[2]
+    assert "absent.h5 does not exist" in rank("ours.pt", "absent.h5")[2]

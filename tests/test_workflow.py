@@ -1,0 +1,153 @@
+"""The whole workflow, through real Snakemake and the real emulator, in temporary folders."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from contrastlab.cli import main
+from contrastlab.episodes.store import read_episodes, read_starts
+from tests.samples import ROOT
+
+TABLE = "results/table3.csv"
+
+
+def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
+    command = [sys.executable, "-m", "snakemake", target, "--snakefile", ROOT / "Snakefile"]
+    command += ["--cores", str(cores), *["--dry-run"] * dry, "--config", *config]
+    done = subprocess.run(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert bool(done.returncode) == fails, done.stdout[-4000:]
+    return done.stdout
+
+
+def jobs(output):
+    """The counts in Snakemake's table of jobs."""
+    table = output.partition("Job stats:")[2].partition("total")[0]
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke build")
+    (folder / "output.txt").write_text(snakemake(folder, "preset=smoke"))
+    return folder
+
+
+def test_smoke_runs_every_rule_and_says_that_it_is_scaled_down(smoke):
+    output = (smoke / "output.txt").read_text()
+    assert output.startswith("contrastlab: preset smoke")
+    assert "scaled down" in output.splitlines()[1]
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    assert set(jobs(output)) == set(re.findall(r"^rule (\w+):", rules, re.MULTILINE))
+
+
+def test_table_has_14_rows_made_of_the_runs_scores(smoke):
+    table = pd.read_csv(smoke / TABLE)
+    assert len(table) == 14
+    assert set(zip(table["seeds"], table["preset"], strict=True)) == {(2, "smoke")}
+    assert table.filter(like="hits1").stack().between(0, 100).all()
+    for row in table.itertuples():
+        files = list(smoke.glob(f"results/runs/{row.dataset}-{row.model}-k{row.slots}-*/*/sc*.csv"))
+        scores = pd.concat(map(pd.read_csv, files))
+        assert (len(files), len(scores)) == (2, 2 * 24)
+        cell = "protocol == 'authors' and scope == 'local' and steps == 10 and metric == 'hits1'"
+        assert row.hits1_local_10_mean == pytest.approx(scores.query(cell).value.mean(), abs=0.01)
+    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 14 * 2 * 24
+    for suffix in ("md", "tex"):
+        assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 2
+
+
+def test_runs_data_and_agents_leave_their_records(smoke):
+    pictures = list(smoke.glob("results/**/*.png"))
+    assert Counter(path.stem for path in pictures) == {"loss": 28, "sheet": 6, "curve": 2}
+    assert all(Image.open(path).convert("L").getextrema()[0] < 100 for path in pictures)
+    for path in smoke.glob("results/runs/*/*/run.json"):
+        run = json.loads(path.read_text())
+        assert (path.parent.name, run["settings"]["network"]["width"]) == (f"seed{run['seed']}", 16)
+        assert run["seconds"] > 0
+        assert run["versions"]["torch"].startswith("2.")
+        log = path.with_name("train.log").read_text()
+        assert f"training on {run['device']}" in log
+        assert "step 8/8" in log
+    summaries = [json.loads(path.read_text()) for path in smoke.glob("results/data/*/summary.json")]
+    assert sorted(summary["episodes"] for summary in summaries) == [4, 4, 8, 8, 12, 12]
+
+
+@pytest.mark.parametrize("dataset", ["pong_full", "space_invaders_full"])
+def test_splits_share_no_start(smoke, dataset):
+    splits = [read_starts(path) for path in smoke.glob(f"results/data/{dataset}-*/episodes.h5")]
+    assert len(splits) == 3
+    assert len(set.union(*splits)) == sum(map(len, splits))
+
+
+def test_rank_reads_what_the_workflow_wrote(smoke, capsys):
+    model = next(smoke.glob("results/runs/pong_full-world_model_ae-*/seed0/model.pt"))
+    episodes = next(smoke.glob("results/data/pong_full-test-*/episodes.h5"))
+    assert main(["rank", str(model), str(episodes), "--forgive-duplicates", "--json"]) == 0
+    stored = pd.read_csv(next(model.parent.glob("scores-*.csv")))
+    local = stored.query("protocol == 'authors' and scope == 'local' and metric == 'hits1'")
+    assert [row["hits1_local"] for row in json.loads(capsys.readouterr().out)] == list(local.value)
+
+
+def test_second_run_has_nothing_to_do(smoke):
+    assert "Nothing to be done" in snakemake(smoke, "preset=smoke")
+    assert "Nothing to be done" in snakemake(smoke, "preset=smoke", "threads=2", "device=cpu")
+
+
+def test_another_seed_trains_only_that_seed(smoke):
+    planned = jobs(snakemake(smoke, "preset=smoke", "seeds=3", dry=True))
+    assert planned == {"train": 14, "score": 14, "plot_loss": 14, "table3": 1}
+
+
+def test_narrowing_remakes_only_the_table(smoke, tmp_path):
+    copy = shutil.copytree(smoke, tmp_path / "copy")
+    assert jobs(snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")) == {
+        "table3": 1
+    }
+    assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
+
+
+def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
+    agent = shutil.copy(
+        next(smoke.glob("results/agents/pong-*/agent.pt")), tmp_path / "my agent.pt"
+    )
+    config = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu"]
+    config += ["table3={methods: cswm_ta}", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]
+    made = []
+    for cores in (1, 3):
+        (folder := tmp_path / str(cores)).mkdir()
+        snakemake(folder, *config, cores=cores)
+        splits = map(read_episodes, sorted(folder.glob("results/data/*/episodes.h5")))
+        files = [*folder.glob("results/runs/*/*/model.pt"), folder / "results/table3_seeds.csv"]
+        made.append([split.frames.tobytes() for split in splits] + [f.read_bytes() for f in files])
+    assert len(made[0]) == 5
+    assert made[0] == made[1]
+    assert "baby-a3c checkpoint" in (folder / "results/table3.md").read_text()
+
+
+def test_paper_plans_280_trainings(tmp_path):
+    output = snakemake(tmp_path, "preset=paper", dry=True)
+    assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
+    assert "scaled down from" not in output
+    assert "This run is scaled down" not in output
+
+
+def test_bad_setting_stops_before_any_job(tmp_path):
+    output = snakemake(tmp_path, "cswm={beta: 2}", fails=True)
+    assert output.startswith("contrastlab: bad settings: cswm.beta")
+    assert "Traceback" not in output
+    assert not (tmp_path / "results").exists()
+
+
+def test_snakefile_imports_nothing_heavy():
+    imports = "import sys, contrastlab.settings.plan; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", imports], text=True).split()
+    assert not {"torch", "pandas", "numpy", "ale_py"} & set(loaded)
