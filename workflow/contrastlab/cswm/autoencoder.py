@@ -29,6 +29,8 @@ class Decoder(nn.Module):
             nn.ReLU(inplace=True),
             nn.ConvTranspose2d(a.channels, a.input_channels, KERNEL, padding=KERNEL // 2),
         )
+        # The last convolution is most of a step, and is much faster with channels last.
+        self.pixels.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, code: Tensor) -> Tensor:
         logits: Tensor = self.pixels(self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE)))

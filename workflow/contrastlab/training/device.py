@@ -1,5 +1,7 @@
 """Chooses where a model runs."""
 
+import os
+
 import torch
 
 from contrastlab.errors import ContrastlabError
@@ -9,6 +11,10 @@ from contrastlab.settings.schema import Device
 def choose_device(wanted: Device, threads: int) -> torch.device:
     """Also fixes the CPU threads, on which rounding depends."""
     torch.set_num_threads(threads)
+    # oneDNN caches a kernel per batch shape, and the patch path has a new shape at every step.
+    # At their default size the caches fragment the heap, and double a run's memory.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "8")
     if wanted == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
