@@ -1,7 +1,9 @@
+import shutil
+
 import pytest
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.load import announcement, load_settings
+from contrastlab.settings.load import SHIPPED_CHECKSUM, announcement, checksum, load_settings
 from tests.samples import ROOT
 
 
@@ -30,6 +32,24 @@ def test_run_announces_its_preset(preset, policy):
     said = announcement(loaded)
     assert f"preset {preset}" in said
     assert ("scaled down" in said) == ("--config preset=paper" in said) == (preset != "paper")
+
+
+def test_checksum_is_that_of_the_shipped_config():
+    assert checksum(ROOT) == SHIPPED_CHECKSUM, "after a deliberate change, update SHIPPED_CHECKSUM"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes"),
+    [
+        ("epochs: 100", "epochs: 5", ("config.yaml was edited",)),
+        ("seeds: 20", "seeds: 5  # fewer", ()),
+        ("\n", "\r\n", ()),
+    ],
+)
+def test_edited_config_cannot_pass_for_the_papers(tmp_path, old, new, changes):
+    shutil.copytree(ROOT / "workflow/presets", tmp_path / "workflow/presets")
+    (tmp_path / "config.yaml").write_text((ROOT / "config.yaml").read_text().replace(old, new))
+    assert load_settings(tmp_path, {"preset": "paper"}).changes == changes
 
 
 def test_default_is_quick():

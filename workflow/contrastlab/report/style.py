@@ -21,4 +21,4 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
         drawn = Figure(figsize=(width, height), layout="constrained")
         yield drawn
         with atomic(path) as scratch:
-            drawn.savefig(scratch, dpi=150)
+            drawn.savefig(scratch, dpi=150, bbox_inches="tight")

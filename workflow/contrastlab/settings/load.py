@@ -1,5 +1,6 @@
 """Overlays config.yaml, a preset and the user's own values, and checks the result."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from contrastlab.settings.schema import Settings, suggest
 
 # These choose which results are made and where; they do not alter a result.
 NEUTRAL_KEYS = ("preset", "seeds", "slots", "games", "table3", "device", "threads")
+
+# Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
+SHIPPED_CHECKSUM = "690b4ad782"
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,18 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
 
     preset = _overlay(base, _read_yaml(presets[name]))
     settings = _validate(_overlay(preset, overrides))
-    usual = dict(_leaves(_validate(preset).model_dump(mode="json")))
-    changes = [
-        f"{key}={value}"
-        for key, value in _leaves(settings.model_dump(mode="json", exclude=set(NEUTRAL_KEYS)))
-        if usual.get(key) != value
-    ]
+    usual = _decisive(_validate(preset))
+    changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
+    if checksum(root) != SHIPPED_CHECKSUM:
+        changes.insert(0, "config.yaml was edited")
     return Loaded(settings, tuple(changes))
+
+
+def checksum(root: Path) -> str:
+    """Of the values in config.yaml that can alter a result."""
+    values = _read_yaml(root / "config.yaml")
+    leaves = _leaves({key: value for key, value in values.items() if key not in NEUTRAL_KEYS})
+    return hashlib.sha256(repr(sorted(leaves)).encode()).hexdigest()[:10]
 
 
 def announcement(loaded: Loaded) -> str:
@@ -56,6 +65,10 @@ def announcement(loaded: Loaded) -> str:
     if loaded.changes:
         lines.append(f"Changed from the preset: {'; '.join(loaded.changes)}.")
     return "\n".join(lines)
+
+
+def _decisive(settings: Settings) -> dict[str, Any]:
+    return dict(_leaves(settings.model_dump(mode="json", exclude=set(NEUTRAL_KEYS))))
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
