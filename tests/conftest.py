@@ -1,9 +1,14 @@
+import os
+from unittest import mock
+
 import pytest
 import torch
 
 
 @pytest.fixture(autouse=True)
 def _same_start():
-    """Each test gets one thread and the same global seed, whatever ran before it."""
+    """Each test gets one thread, the same seed and the same environment, whatever ran before."""
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    with mock.patch.dict(os.environ):
+        yield

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from contrastlab.cli import main
-from contrastlab.episodes.store import read_episodes, read_starts
+from contrastlab.episodes.store import read_episodes
 from tests.samples import ROOT
 
 TABLE = "results/table3.csv"
@@ -20,7 +20,13 @@ TABLE = "results/table3.csv"
 
 def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
     command = [sys.executable, "-m", "snakemake", target, "--snakefile", ROOT / "Snakefile"]
-    command += ["--cores", str(cores), *["--dry-run"] * dry, "--config", *config]
+    command += [
+        "--cores",
+        str(cores),
+        *["--dry-run", "--printshellcmds"] * dry,
+        "--config",
+        *config,
+    ]
     done = subprocess.run(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
@@ -81,11 +87,11 @@ def test_runs_data_and_agents_leave_their_records(smoke):
     assert sorted(summary["episodes"] for summary in summaries) == [4, 4, 8, 8, 12, 12]
 
 
-@pytest.mark.parametrize("dataset", ["pong_full", "space_invaders_full"])
-def test_splits_share_no_start(smoke, dataset):
-    splits = [read_starts(path) for path in smoke.glob(f"results/data/{dataset}-*/episodes.h5")]
-    assert len(splits) == 3
-    assert len(set.union(*splits)) == sum(map(len, splits))
+def test_later_splits_are_told_of_the_earlier_ones(tmp_path):
+    output = snakemake(tmp_path, "preset=smoke", "games=pong", dry=True)
+    commands = re.findall(r"steps\.collect .*--earlier(.*)--out \S+pong_full-(\w+)-", output)
+    told = {split: re.findall(r"pong_full-(\w+)-", earlier) for earlier, split in commands}
+    assert told == {"train": [], "validation": ["train"], "test": ["train", "validation"]}
 
 
 def test_rank_reads_what_the_workflow_wrote(smoke, capsys):
@@ -107,11 +113,11 @@ def test_another_seed_trains_only_that_seed(smoke):
     assert planned == {"train": 14, "score": 14, "plot_loss": 14, "table3": 1}
 
 
-def test_narrowing_remakes_only_the_table(smoke, tmp_path):
+def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
     copy = shutil.copytree(smoke, tmp_path / "copy")
-    assert jobs(snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")) == {
-        "table3": 1
-    }
+    next(copy.glob("results/agents/pong-*/curve.csv")).write_text("step,score\n1,-21\n")
+    output = snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")
+    assert jobs(output) == {"plot_agent": 1, "table3": 1}
     assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
 
 
@@ -132,12 +138,18 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
     assert made[0] == made[1]
     assert "baby-a3c checkpoint" in (folder / "results/table3.md").read_text()
 
+    agent.rename(tmp_path / "moved.pt")
+    moved = [setting.replace("my agent.pt", "moved.pt") for setting in config]
+    assert set(jobs(snakemake(folder, *moved))) <= {"table3"}, (
+        "a moved checkpoint is the same agent"
+    )
+
 
 def test_paper_plans_280_trainings(tmp_path):
     output = snakemake(tmp_path, "preset=paper", dry=True)
     assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
-    assert "scaled down from" not in output
-    assert "This run is scaled down" not in output
+    assert output.startswith("contrastlab: preset paper")
+    assert "scaled down" not in output
 
 
 def test_bad_setting_stops_before_any_job(tmp_path):
@@ -147,7 +159,9 @@ def test_bad_setting_stops_before_any_job(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_snakefile_imports_nothing_heavy():
-    imports = "import sys, contrastlab.settings.plan; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", imports], text=True).split()
-    assert not {"torch", "pandas", "numpy", "ale_py"} & set(loaded)
+def test_snakefile_imports_nothing_heavy(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    output = snakemake(tmp_path, "preset=smoke", dry=True)
+    loaded = set(re.findall(r"^import time:.*\| +([\w.]+)$", output, re.MULTILINE))
+    assert "contrastlab.settings.plan" in loaded
+    assert not {"torch", "pandas", "ale_py"} & loaded

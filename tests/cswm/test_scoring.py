@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.encoding import encode, predict
+from contrastlab.cswm.encoding import encode
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.scoring import score_codes, score_model
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker
@@ -17,7 +18,7 @@ SMALL = Architecture(input_channels=6, channels=4, width=16, slots=3, slot_size=
 
 
 def by_key(scores):
-    return {score[:-1]: score.value for score in scores}
+    return {score.key: score.value for score in scores}
 
 
 def one_step(finals, predictions, states=None, pool=None, forgive=False):

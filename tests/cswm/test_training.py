@@ -51,7 +51,7 @@ def test_cswm_learns_to_predict_a_walker(method):
     )
     model, _ = train(job, walker(count=150))
     scores = score_model(model, walker(count=100, seed=1), [1], pool=100, forgive=False)
-    scores = {score[:-1]: score.value for score in scores}
+    scores = {score.key: score.value for score in scores}
     assert scores["described", "global", 1, "hits1"] > 40, "chance is 1"
     assert scores["described", "local", 1, "hits1"] > 40, "predicting no change earns about 0"
 
@@ -69,6 +69,16 @@ def test_step_stays_on_the_models_device(method):
     loss = objective(method, torch.device("meta"))
     sum(loss(torch.arange(16)).values()).backward()
     assert all(parameter.grad.is_meta for parameter in loss.model.parameters())
+
+
+def test_autoencoder_steps_stay_on_the_models_device(monkeypatch):
+    def one_step(module, objective, *_):
+        sum(objective(torch.arange(16)).values()).backward()
+        return all(parameter.grad.is_meta for parameter in module.parameters())
+
+    monkeypatch.setattr("contrastlab.cswm.autoencoder.fit", one_step)
+    _, stages = train_autoencoder(run_job("world_model_ae"), walker(), 0, torch.device("meta"))
+    assert stages == {"reconstruction": True, "transition": True}
 
 
 def test_autoencoder_learns_its_transition_on_frozen_codes(monkeypatch):

@@ -34,6 +34,7 @@ def changed_by(tmp_path, monkeypatch):
         ("cswm/negatives.py", {"train_cswm"}),
         ("cswm/autoencoder.py", {"train_autoencoder"}),
         ("cswm/ranking.py", {"score"}),
+        ("cswm/prediction.py", {"score"}),
         ("cswm/networks.py", {"train_cswm", "train_autoencoder", "score"}),
         ("worlds/a3c.py", {"train_agent"}),
         ("worlds/attempt.py", {"collect"}),

@@ -52,6 +52,13 @@ def test_edited_config_cannot_pass_for_the_papers(tmp_path, old, new, changes):
     assert load_settings(tmp_path, {"preset": "paper"}).changes == changes
 
 
+def test_edited_paper_preset_is_owned_up_to(tmp_path):
+    presets = shutil.copytree(ROOT / "workflow/presets", tmp_path / "workflow/presets")
+    shutil.copy(ROOT / "config.yaml", tmp_path)
+    (presets / "paper.yaml").write_text("training: {epochs: 5}")
+    assert load_settings(tmp_path, {"preset": "paper"}).changes == ("training.epochs=5",)
+
+
 def test_default_is_quick():
     assert load().settings.preset == "quick"
 

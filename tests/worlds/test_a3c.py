@@ -35,7 +35,7 @@ def test_loss_worked_by_hand():
     rollout = Rollout(
         log_policy=torch.tensor([[[0.25, 0.75]]] * 3).log(),
         values=values,
-        actions=torch.tensor([[0], [1], [1]]),
+        actions=torch.tensor([[1], [0], [1]]),
         rewards=torch.tensor([[5.0], [-1.0], [0.0]]),
         ended=torch.tensor([[False], [True], [False]]),
         last_value=torch.tensor([4.0]),
@@ -43,7 +43,7 @@ def test_loss_worked_by_hand():
     loss = a3c_loss(rollout, settings(discount=0.5))
     # The 5 is clipped and the end cuts the future off: returns 0.5, -1, 2; advantages 0, -1, 1.
     entropy = -(0.25 * math.log(0.25) + 0.75 * math.log(0.75))
-    policy = math.log(0.75) - math.log(0.75)
+    policy = math.log(0.25) - math.log(0.75)
     assert loss.item() == pytest.approx(policy + 0.25 * 2 - 0.01 * 3 * entropy)
     loss.backward()
     assert values.grad.flatten().tolist() == [0, 0.5, -0.5], "only the value term trains the critic"

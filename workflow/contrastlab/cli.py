@@ -49,8 +49,10 @@ def _rank(options: argparse.Namespace) -> None:
     from contrastlab.cswm.model_file import load_model
     from contrastlab.cswm.scoring import score_model
     from contrastlab.episodes.authors import read_any_episodes
+    from contrastlab.training.device import choose_device
 
-    model, episodes = load_model(options.model), read_any_episodes(options.episodes)
+    model = load_model(options.model).to(choose_device("cpu", threads=1))
+    episodes = read_any_episodes(options.episodes)
     pool = min(ATARI_POOL, len(episodes))
     try:
         horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
@@ -65,7 +67,7 @@ def _rank(options: argparse.Namespace) -> None:
         note = f"the last {spare} episodes fill no pool of {pool}, and are left out"
         print(f"contrastlab: {note}", file=sys.stderr)
 
-    value = {score[:-1]: round(score.value, 2) for score in scores}
+    value = {score.key: round(score.value, 2) for score in scores}
     rows = [
         {
             "steps": steps,

@@ -19,6 +19,10 @@ class Score(NamedTuple):
     value: float
     """In percent."""
 
+    @property
+    def key(self) -> tuple[str, str, int, str]:
+        return self.protocol, self.scope, self.steps, self.metric
+
 
 def write_scores(path: Path, scores: Iterable[Score]) -> None:
     rows = [(*score, *SCORES.header.values()) for score in scores]

@@ -51,13 +51,14 @@ def episodes_of(data):
     return f"results/data/{data}/episodes.h5"
 
 
-def agent_of(wildcards):
-    """The agent that plays a split's warm-up, if one does."""
+def trained_agent_of(wildcards):
     job = plan.data[wildcards.data]
-    if job.policy == "checkpoint":
-        # The split's name holds the file's checksum, so its time does not matter.
-        return ancient(str(plan.checkpoint(job.game)))
-    return f"results/agents/{job.agent}/agent.pt" if job.agent else []
+    return f"results/agents/{job.agent}/agent.pt" if job.policy == "a3c" else []
+
+
+def checkpoint_of(wildcards):
+    job = plan.data[wildcards.data]
+    return str(plan.checkpoint(job.game).resolve()) if job.policy == "checkpoint" else ""
 
 
 def scores_of(table):
@@ -69,8 +70,8 @@ def scores_of(table):
 
 
 def pictures_of(table):
-    """Sheets and curves: built with a table, though a new picture is no reason to redo it."""
+    """Sheets and curves. Not `ancient`: redrawing one would then hide that the table is stale."""
     runs = [f"runs/{row.run}/seed{seed}/loss" for row in table.rows for seed in table.seeds]
     data = [f"data/{name}/sheet" for name in plan.data]
     agents = [f"agents/{name}/curve" for name in plan.agents]
-    return [ancient(f"results/{stem}.png") for stem in runs + data + agents]
+    return [f"results/{stem}.png" for stem in runs + data + agents]

@@ -15,12 +15,13 @@ rule train:
         # Not a param, since changing a param would discard the finished runs.
         device=settings.device,
     params:
+        folder=subpath(output.model, parent=True),
         step=lambda w: plan.runs[w.run].step,
         job=lambda w: plan.runs[w.run].model_dump_json(),
     shell:
         "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input:q}"
         " --seed {wildcards.seed} --device {resources.device} --threads {threads}"
-        " --model {output.model:q} --log {log:q}"
+        " --out {params.folder:q} --log {log:q}"
 
 
 rule score:

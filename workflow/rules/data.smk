@@ -1,5 +1,5 @@
 rule train_agent:
-    """Train the A3C agent that plays a game's warm-up."""
+    """Train a game's warm-up agent. GPUs are hidden, or each worker's Adam would open one."""
     output:
         agent="results/agents/{agent}/agent.pt",
         curve="results/agents/{agent}/curve.csv",
@@ -12,14 +12,15 @@ rule train_agent:
     params:
         job=lambda w: plan.agents[w.agent].model_dump_json(),
     shell:
-        "python -m contrastlab.steps.train_agent --job {params.job:q} --agent {output.agent:q}"
-        " --curve {output.curve:q} --record {output.record:q} --log {log:q}"
+        "CUDA_VISIBLE_DEVICES= python -m contrastlab.steps.train_agent --job {params.job:q}"
+        " --agent {output.agent:q} --curve {output.curve:q} --record {output.record:q}"
+        " --log {log:q}"
 
 
 rule collect:
     """Collect one shard of a split."""
     input:
-        agent=agent_of,
+        agent=trained_agent_of,
         earlier=lambda w: [episodes_of(name) for name in plan.data[w.data].earlier],
     output:
         temp("results/data/{data}/shards/{shard}.h5"),
@@ -27,11 +28,15 @@ rule collect:
         "results/data/{data}/logs/shard{shard}.log",
     conda:
         CONDA_ENV
+    resources:
+        # Not an input, or moving the file would redo everything. `data` holds its checksum.
+        checkpoint=checkpoint_of,
     params:
         job=lambda w: plan.data[w.data].model_dump_json(),
     shell:
         "python -m contrastlab.steps.collect --job {params.job:q} --shard {wildcards.shard}"
-        " --agent {input.agent:q} --earlier {input.earlier:q} --out {output:q} --log {log:q}"
+        " --agent {input.agent:q}{resources.checkpoint:q} --earlier {input.earlier:q}"
+        " --out {output:q} --log {log:q}"
 
 
 rule merge:

@@ -31,16 +31,20 @@ class ContrastiveObjective:
 
     def terms(self, batch: Index, sampled: Index | None) -> dict[str, Tensor]:
         """The loss against `sampled` negatives or, with none, against other rows of the batch."""
-        passes = [batch, batch.following()] + ([] if sampled is None else [sampled])
-        maps = self.observations.maps(self.model.extractor, passes)
-        code, following, *rest = self.model.code(maps).chunk(len(passes))
         if sampled is None:
-            rest = [code.index_select(0, negatives.baseline(len(code), self.rng).to(code.device))]
+            code, following = self._encode(batch, batch.following())
+            negative = code.index_select(0, negatives.baseline(len(code), self.rng).to(code.device))
+        else:
+            code, following, negative = self._encode(batch, batch.following(), sampled)
         action = self.actions[batch.episode, batch.step].to(code.device)
         predicted = self.model.transition(code, action)
         return contrastive_terms(
-            code, predicted, following, rest[0], self.contrast.margin, self.contrast.sigma
+            code, predicted, following, negative, self.contrast.margin, self.contrast.sigma
         )
+
+    def _encode(self, *passes: Index) -> tuple[Tensor, ...]:
+        maps = self.observations.maps(self.model.extractor, passes)
+        return self.model.code(maps).chunk(len(passes))
 
     def _sample(self, batch: Index) -> Index | None:
         shape = Shape(*self.actions.shape)

@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 
 from contrastlab.cswm import ranking
-from contrastlab.cswm.encoding import encode, predict
+from contrastlab.cswm.encoding import encode
 from contrastlab.cswm.networks import IMAGE_SIZE, WorldModel
 from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.ranking import Floats, Ranked
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
@@ -64,11 +65,13 @@ def score_codes(
                 codes[part], predictions[part, steps], ids, steps, forgive
             ):
                 results.setdefault((protocol, scope, steps), []).append(ranked)
-    return [
-        Score(*key, metric, 100 * float(np.mean(values)))
-        for key, pools in results.items()
-        for metric, values in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True)
-    ]
+    scores = []
+    for key, pools in results.items():
+        hits = np.concatenate([ranked.hit for ranked in pools])
+        reciprocal_ranks = np.concatenate([ranked.reciprocal_rank for ranked in pools])
+        scores.append(Score(*key, "hits1", 100 * float(hits.mean())))
+        scores.append(Score(*key, "mrr", 100 * float(reciprocal_ranks.mean())))
+    return scores
 
 
 def _rank_pool(

@@ -31,7 +31,7 @@ def gather(job: TableJob, files: Sequence[Path]) -> pd.DataFrame:
     records = []
     for (row, seed), path in zip(product(job.rows, job.seeds), files, strict=True):
         scores = read_scores(path)
-        keys = [score[:-1] for score in scores]
+        keys = [score.key for score in scores]
         if any(keys.count(("authors", scope, steps, "hits1")) != 1 for steps, scope in CELLS):
             raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
         records += [

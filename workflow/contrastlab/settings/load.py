@@ -36,7 +36,8 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
 
     preset = _overlay(base, _read_yaml(presets[name]))
     settings = _validate(_overlay(preset, overrides))
-    usual = _decisive(_validate(preset))
+    # Whatever paper.yaml overlays is a departure from the papers too.
+    usual = _decisive(_validate(base if name == "paper" else preset))
     changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
     if checksum(root) != SHIPPED_CHECKSUM:
         changes.insert(0, "config.yaml was edited")
@@ -60,7 +61,7 @@ def announcement(loaded: Loaded) -> str:
     if settings.preset != "paper":
         lines.append(
             "This run is scaled down, and its scores are not the paper's. "
-            "For the full one, add --config preset=paper."
+            "For the full one, add --config preset=paper (with make, CONFIG=preset=paper)."
         )
     if loaded.changes:
         lines.append(f"Changed from the preset: {'; '.join(loaded.changes)}.")

@@ -1,8 +1,10 @@
 """Rule collect."""
 
+import hashlib
 from pathlib import Path
 
 from contrastlab.episodes.store import read_starts, write_episodes
+from contrastlab.errors import ContrastlabError
 from contrastlab.settings.jobs import DataJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.atari import Atari
@@ -17,6 +19,9 @@ def main(job: DataJob, shard: int, agent: list[Path], earlier: list[Path], out: 
 
 
 def _load(path: Path, job: DataJob) -> Greedy:
+    if job.policy == "checkpoint" and hashlib.sha256(path.read_bytes()).hexdigest() != job.agent:
+        raise ContrastlabError(f"{path} has changed since the build began: start the build again")
+
     # Imported here so that a random warm-up does not wait for torch.
     import torch
 

@@ -10,9 +10,9 @@ from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 
 
-def main(job: RunJob, episodes: Path, seed: int, device: Device, threads: int, model: Path) -> None:
-    """Train a C-SWM at one seed."""
-    train_run(train_cswm, job, episodes, seed, choose_device(device, threads), model.parent)
+def main(job: RunJob, episodes: Path, seed: int, device: Device, threads: int, out: Path) -> None:
+    """Train a C-SWM at one seed, into the folder `out`."""
+    train_run(train_cswm, job, episodes, seed, choose_device(device, threads), out)
 
 
 if __name__ == "__main__":

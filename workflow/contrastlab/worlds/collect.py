@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ from contrastlab.worlds.attempt import REASONS, STACK, Episode, Screen, draw_scr
 
 Greedy = Callable[[Sequence[Screen]], list[int]]
 """An agent: its chosen action for each of a batch of screens."""
+Lane = Generator[Screen, int, None]
+"""An emulator at work: it yields a screen when it needs the agent, and is sent the action."""
 
 EMULATORS = 8  # side by side, so that an agent acts for them in one batch
 FEWEST_ATTEMPTS = 300  # before a collection is judged
@@ -36,21 +39,26 @@ def collect(
     lanes = 1 if agent is None else min(EMULATORS, len(numbers))
     emulators = [Atari(job.game, job.rules.frame_skip) for _ in range(lanes)]
 
-    def lane(atari: Atari) -> Generator[Screen, int, None]:
-        for number in waiting:
+    def lane(atari: Atari) -> Lane:
+        for number in waiting:  # shared, so a free lane takes the next episode
             yield from collection.fill(atari, number)
 
-    # Each lane plays on until it needs the agent; then all get their answers at once.
-    asking = {
-        game: screen for game in map(lane, emulators) if (screen := next(game, None)) is not None
-    }
-    while asking and agent:
-        for game, action in zip(list(asking), agent(list(asking.values())), strict=True):
-            try:
-                asking[game] = game.send(action)
-            except StopIteration:
-                del asking[game]
+    _play_side_by_side([lane(atari) for atari in emulators], agent)
     return collection.episodes(numbers, emulators[0].action_count)
+
+
+def _play_side_by_side(lanes: list[Lane], agent: Greedy | None) -> None:
+    """Each lane plays on until it needs the agent; then all get their answers at once."""
+    asking = {}
+    for lane in lanes:
+        with suppress(StopIteration):  # a lane that never asks runs to its end here
+            asking[lane] = next(lane)
+    while asking and agent:
+        for lane, action in zip(list(asking), agent(list(asking.values())), strict=True):
+            try:
+                asking[lane] = lane.send(action)
+            except StopIteration:
+                del asking[lane]
 
 
 @dataclass
@@ -65,7 +73,7 @@ class _Collection:
         self.attempts = 0
         self.progress = Progress("episode", self.wanted)
 
-    def fill(self, atari: Atari, number: int) -> Generator[Screen, int, None]:
+    def fill(self, atari: Atari, number: int) -> Lane:
         """Try until episode `number` is kept."""
         stream = zlib.crc32(f"{self.job.game}/{self.job.split}".encode())
         rng = np.random.default_rng([self.job.seed, stream, number])
