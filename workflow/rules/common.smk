@@ -15,6 +15,8 @@ for variable, folder in [("PYTHONPATH", ROOT / "workflow"), ("PATH", Path(sys.ex
 # glibc hands large tensors back to the system at every step, and then faults them in again.
 os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
 os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(4 * 2**30))
+# Its cache of small blocks would then split the freed tensors up, and memory would keep growing.
+os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.fingerprint import fingerprint

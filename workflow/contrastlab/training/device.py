@@ -11,10 +11,6 @@ from contrastlab.settings.schema import Device
 def choose_device(wanted: Device, threads: int) -> torch.device:
     """Also sets the process up for it, and fixes the CPU threads, on which rounding depends."""
     torch.set_num_threads(threads)
-    # oneDNN caches a kernel per batch shape, and the patch path has a new shape at every step.
-    # At their default size the caches fragment the heap, and double a run's memory.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "8")
     if wanted == "cpu":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Adam opens any GPU that it can see
         return torch.device("cpu")
