@@ -7,7 +7,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: all setup test lint format
+.PHONY: all setup test test-outputs lint format
 
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
@@ -24,7 +24,10 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	touch $@
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not outputs"
+
+test-outputs: setup
+	$(BIN)/pytest -m outputs
 
 lint: setup
 	$(BIN)/ruff check

@@ -6,11 +6,21 @@ min_version("9.27")
 include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/cswm.smk"
+include: "workflow/rules/views.smk"
+include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
 
 
-rule all:
-    """Every table."""
+rule default:
+    """Table 3."""
     default_target: True
     input:
         "results/table3.csv",
+
+
+rule negative_sampling:
+    """Every table and figure of Biza et al. that has something to show."""
+    input:
+        [f"results/{name}.{'pdf' if 'figure' in name else 'csv'}" for name in paper.reports],
+        "results/figure1.pdf",
+        "results/welch.csv",

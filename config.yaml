@@ -6,8 +6,8 @@ preset: quick  # smoke, quick, overnight or paper
 
 # What to run.
 seeds: 20  # a count, or a list such as [0, 7]
-slots: [5, 3, 1]
-games: [pong, space_invaders]
+slots: [5, 3, 1]  # on Atari; the grid worlds always have 5
+games: [shapes, cubes, pong, space_invaders]
 
 # Where to run it. These never cause a rerun.
 device: auto  # auto (a GPU when there is one), cpu or cuda
@@ -16,7 +16,25 @@ threads: 1  # CPU threads per training
 table3:
   methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
 
-# Full Pong and Full Space Invaders (Biza et al., appendix C.3).
+# 2D Shapes and 3D Cubes (Biza et al., appendix C.1).
+grids:
+  episodes: {train: 1000, test: 10000}
+  steps: {train: 100, test: 10}
+  slot_size: 2
+  seed: 0
+  # Here and below, `network` and `training` hold what differs from the sections of those names.
+  shapes: {network: {}, training: {}}
+  cubes: {network: {}, training: {}}
+
+# Pong and Space Invaders from their first moves (appendix C.2), on the screens of full_atari.games.
+short_atari:
+  episodes: {train: 1000, validation: 1000, test: 100}
+  steps: 10
+  warmup: {pong: 58, space_invaders: 50}  # random steps, before one no-op
+  seed: 0
+  training: {epochs: 200}
+
+# Full Pong and Full Space Invaders (appendix C.3).
 full_atari:
   episodes: {train: 10000, validation: 1000, test: 1000}
   steps: 10  # uniform random actions stored per episode
@@ -63,6 +81,12 @@ cswm:
 world_model_ae:
   code_size: 32  # ours
 
+set_refiner:
+  summary_size: 100  # ours
+  steps: 5  # ours
+  rate: 0.1  # ours
+  momentum: 0.5
+
 training:
   epochs: 100
   batch_size: 1024
@@ -71,3 +95,29 @@ training:
 
 ranking:
   pool: 100  # episodes that are ranked against each other
+
+# Candidates are compared on validation episodes, at seeds that no table reports. Ours.
+tuning:
+  seeds: [1000, 1001]
+
+table2:
+  slots: [5, 3]  # those of `slots` that the table shows
+  test_episodes: 1000
+  srn_seeds: 5  # the first so many of `seeds`
+  batch_sizes: [64, 256, 1024]  # ours
+  learning_rates: [1.0e-4, 5.0e-4, 1.0e-3]  # ours
+
+figures:
+  slots: 3  # in Figures 3 to 6
+
+figure4:
+  betas: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]  # ours
+  seeds: 10  # the first so many of `seeds`
+
+figure5:
+  training: {}  # of the decoder
+
+figure6:
+  negatives: [1, 4, 16, 64, 256, 1024, 4096]
+  learning_rates: [1.0e-4, 5.0e-4, 1.0e-3]  # ours
+  training: {batch_size: 256}  # ours

@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - ale-py==0.12.1
+      - gymnasium==1.4.0
       - h5py==3.16.0
       - matplotlib==3.11.2
       - numpy==2.4.6
@@ -14,5 +15,6 @@ dependencies:
       - pillow==13.0.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - scipy==1.17.1
       - seaborn==0.13.2
       - torch==2.13.0

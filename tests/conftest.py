@@ -12,3 +12,11 @@ def _same_start():
     torch.manual_seed(0)
     with mock.patch.dict(os.environ):
         yield
+
+
+@pytest.fixture
+def float64():
+    """For twins to be compared tightly. In float32, rounding puts some ReLU inputs across zero."""
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)

@@ -7,26 +7,37 @@ import numpy as np
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
 from contrastlab.settings.load import load_settings
+from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 ORACLE = ROOT / "tests/oracle"
 
 
+def paper(preset="smoke", **overrides):
+    loaded = load_settings(ROOT, {"preset": preset, **overrides})
+    return NegativeSampling(loaded, Plan(loaded.settings))
+
+
 def plan(preset="smoke", **overrides):
-    return Plan(load_settings(ROOT, {"preset": preset, **overrides}))
+    """With no job in it yet."""
+    return Plan(load_settings(ROOT, {"preset": preset, **overrides}).settings)
+
+
+def split_job(data, dataset, split="train"):
+    return data.splits[dataset.splits[split]]
 
 
 def data_job(game="pong", split="train", rules=None, **full_atari):
     """With the papers' rules and, unless told otherwise, a random warm-up."""
-    settings = {"policy": "random", "games": {game: rules or {}}, **full_atari}
-    jobs = plan(games=game, full_atari=settings).data.values()
-    return next(job for job in jobs if job.split == split)
+    data = plan(full_atari={"policy": "random", "games": {game: rules or {}}, **full_atari}).data
+    return split_job(data, data.full_atari(game), split)
 
 
 def run_job(method="cswm", slots=3, **overrides):
-    runs = plan(games="pong", slots=slots, table3={"methods": method}, **overrides).runs
-    return next(iter(runs.values()))
+    planned = plan(**overrides)
+    slots = 1 if method == "world_model_ae" else slots
+    return planned.model(planned.data.full_atari("pong"), method, slots, negatives=5)
 
 
 def make_episodes(frames, actions, states=None, stack=1, action_count=6, **rest):

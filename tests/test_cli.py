@@ -33,7 +33,9 @@ def rank(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("episodes", ["ours.h5", "theirs.h5"])
 def test_json_is_the_authors_protocol_for_files_of_either_kind(rank, model, episodes):
     status, out, _ = rank(model, episodes, "--json")
-    scores = score_model(load_model(Path("ours.pt")), walker(), [1, 5, 10], pool=12, forgive=False)
+    scores = score_model(
+        load_model(Path("ours.pt")), [walker()], [1, 5, 10], pool=12, forgive=False
+    )
     value = {score[1:-1]: round(score.value, 2) for score in scores if score.protocol == "authors"}
     assert status == 0
     assert json.loads(out) == [
@@ -88,7 +90,7 @@ def test_code_in_a_model_file_is_never_run(rank):
         ({"format": "contrastlab.model", "version": 2}, "upgrade contrastlab"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
-        (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 10, 10)}, "kernels"),
+        (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernels"),
     ],
 )
 def test_bad_model_gets_one_line(rank, content, message):

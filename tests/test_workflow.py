@@ -1,10 +1,8 @@
-"""The whole workflow, through real Snakemake and the real emulator, in temporary folders."""
+"""Table 3, through real Snakemake and the real emulator, in temporary folders."""
 
 import json
 import re
 import shutil
-import subprocess
-import sys
 from collections import Counter
 
 import pandas as pd
@@ -13,31 +11,7 @@ from PIL import Image
 
 from contrastlab.cli import main
 from contrastlab.episodes.store import read_episodes
-from tests.samples import ROOT
-
-TABLE = "results/table3.csv"
-
-
-def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
-    command = [sys.executable, "-m", "snakemake", target, "--snakefile", ROOT / "Snakefile"]
-    command += [
-        "--cores",
-        str(cores),
-        *["--dry-run", "--printshellcmds"] * dry,
-        "--config",
-        *config,
-    ]
-    done = subprocess.run(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert bool(done.returncode) == fails, done.stdout[-4000:]
-    return done.stdout
-
-
-def jobs(output):
-    """The counts in Snakemake's table of jobs."""
-    table = output.partition("Job stats:")[2].partition("total")[0]
-    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}
+from tests.builds import TABLE, jobs, snakemake
 
 
 @pytest.fixture(scope="module")
@@ -47,12 +21,10 @@ def smoke(tmp_path_factory):
     return folder
 
 
-def test_smoke_runs_every_rule_and_says_that_it_is_scaled_down(smoke):
+def test_smoke_says_that_it_is_scaled_down(smoke):
     output = (smoke / "output.txt").read_text()
     assert output.startswith("contrastlab: preset smoke")
     assert "scaled down" in output.splitlines()[1]
-    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
-    assert set(jobs(output)) == set(re.findall(r"^rule (\w+):", rules, re.MULTILINE))
 
 
 def test_table_has_14_rows_made_of_the_runs_scores(smoke):
@@ -110,14 +82,14 @@ def test_second_run_has_nothing_to_do(smoke):
 
 def test_another_seed_trains_only_that_seed(smoke):
     planned = jobs(snakemake(smoke, "preset=smoke", "seeds=3", dry=True))
-    assert planned == {"train": 14, "score": 14, "plot_loss": 14, "table3": 1}
+    assert planned == {"train": 14, "score": 14, "plot_loss": 14, "table": 1}
 
 
 def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
     copy = shutil.copytree(smoke, tmp_path / "copy")
     next(copy.glob("results/agents/pong-*/curve.csv")).write_text("step,score\n1,-21\n")
     output = snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")
-    assert jobs(output) == {"plot_agent": 1, "table3": 1}
+    assert jobs(output) == {"plot_agent": 1, "table": 1}
     assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
 
 
@@ -140,9 +112,7 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
 
     agent.rename(tmp_path / "moved.pt")
     moved = [setting.replace("my agent.pt", "moved.pt") for setting in config]
-    assert set(jobs(snakemake(folder, *moved))) <= {"table3"}, (
-        "a moved checkpoint is the same agent"
-    )
+    assert set(jobs(snakemake(folder, *moved))) <= {"table"}, "a moved checkpoint is the same agent"
 
 
 def test_paper_plans_280_trainings(tmp_path):
@@ -150,6 +120,11 @@ def test_paper_plans_280_trainings(tmp_path):
     assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
     assert output.startswith("contrastlab: preset paper")
     assert "scaled down" not in output
+
+
+def test_output_with_nothing_to_show_says_so(tmp_path):
+    output = snakemake(tmp_path, "games=shapes", dry=True, fails=True)
+    assert "table3 has nothing to show with these games and slots" in output
 
 
 def test_bad_setting_stops_before_any_job(tmp_path):

@@ -51,3 +51,7 @@ def test_samplers_leave_the_global_generator_alone():
     negatives.time_aligned(BATCH, SHAPE, rng())
     negatives.episodic(BATCH, SHAPE, rng(), 0.5)
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_many_are_uniform_over_the_states_that_have_an_action():
+    check_frequencies(negatives.many(DRAWS, SHAPE, rng()), np.full(SHAPE, 1 / 20))

@@ -3,7 +3,8 @@ import math
 import pytest
 import torch
 
-from contrastlab.cswm.networks import MediumExtractor, Transition
+from contrastlab.cswm.extractors import make_extractor
+from contrastlab.cswm.networks import Transition
 
 
 @pytest.mark.parametrize("slots", [2, 5, 7])
@@ -19,7 +20,7 @@ def test_transition_is_the_sum_over_every_other_slot(slots):
 
 
 def test_convolutions_start_xavier_uniform_with_zero_bias():
-    extractor = MediumExtractor(6, 32, 3)
+    extractor = make_extractor("medium", 6, 32, 3)
     for layer, fans in [(extractor.first, (6 + 32) * 81), (extractor.second, (32 + 3) * 25)]:
         assert layer.weight.abs().max().item() == pytest.approx(math.sqrt(6 / fans), rel=0.01)
         assert not layer.bias.any()

@@ -1,5 +1,7 @@
 """One training step, against what the authors' code computed."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -14,29 +16,40 @@ ROWS = 8
 
 
 def group(oracle, prefix):
+    large = "weights/obj_extractor.cnn4.weight" in oracle
     return {
-        our_name(name.removeprefix(prefix)): torch.from_numpy(oracle[name])
+        our_name(name.removeprefix(prefix), large): torch.from_numpy(oracle[name])
         for name in oracle
         if name.startswith(prefix)
     }
 
 
-def as_episodes(oracle, stack):
+def as_episodes(oracle, stack, action_count):
     """Episodes of two observations: current and next, and then each negative twice."""
     pairs = [(oracle["obs"], oracle["next_obs"]), (oracle["negative_obs"],) * 2]
     frames = np.concatenate([np.stack(pair, 1) for pair in pairs])
     # Split into frames, the second observation lies `stack` steps after the first.
     frames = frames.reshape(2 * ROWS, 2 * stack, -1, 50, 50)
-    return make_episodes(frames, np.tile(oracle["action"][:, None], (2, stack)), stack=stack)
+    return make_episodes(
+        frames,
+        np.tile(oracle["action"][:, None], (2, stack)),
+        stack=stack,
+        action_count=action_count,
+    )
 
 
-@pytest.mark.parametrize("stack", [1, 2])
-@pytest.mark.parametrize("compute", ["dense", "patches"])
-@pytest.mark.parametrize("slots", [1, 3])
-def test_step_matches_the_authors(slots, compute, stack, monkeypatch):
-    oracle = np.load(ORACLE / f"step_medium_{slots}.npz")
+@pytest.mark.parametrize(
+    ("name", "compute", "stack"),
+    [
+        *product(["medium_1", "medium_3"], ["dense", "patches"], [1, 2]),
+        *product(["small_5"], ["dense", "patches"], [1]),
+        ("large_5", "dense", 1),
+    ],
+)
+def test_step_matches_the_authors(name, compute, stack, monkeypatch):
+    oracle = np.load(ORACLE / f"step_{name}.npz")
     model = model_from_weights(group(oracle, "weights/"), "the oracle").train()
-    episodes = as_episodes(oracle, stack)
+    episodes = as_episodes(oracle, stack, model.architecture.action_count)
     monkeypatch.setattr(Index, "following", lambda index: Index(index.episode, index.step + stack))
     seen = {}
     model.transition.register_forward_hook(
@@ -44,7 +57,7 @@ def test_step_matches_the_authors(slots, compute, stack, monkeypatch):
     )
     objective = ContrastiveObjective(
         model,
-        prepare(episodes, compute, torch.device("cpu")),
+        prepare(episodes, compute, torch.device("cpu"), model.architecture.extractor),
         torch.from_numpy(episodes.observation_actions()),
         run_job().contrast,
         torch.Generator(),
@@ -66,12 +79,13 @@ def test_step_matches_the_authors(slots, compute, stack, monkeypatch):
     expected = group(oracle, "grads/")
     found = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
     # Batch norm cancels the bias before it, so the patch path leaves it out of the graph.
-    found.setdefault("extractor.first.bias", torch.zeros_like(model.extractor.first.bias))
+    if compute == "patches":
+        found["extractor.first.bias"] = torch.zeros_like(model.extractor.first.bias)
     assert found.keys() == expected.keys()
     ours, theirs = (torch.cat([g[name].flatten() for name in expected]) for g in (found, expected))
     assert (ours - theirs).norm() / theirs.norm() < 1e-4
 
     statistics = group(oracle, "after/")
-    assert {"extractor.norm.running_mean", "extractor.norm.running_var"} <= statistics.keys()
+    assert statistics.keys() == {key for key in model.state_dict() if "running" in key}
     for name, value in statistics.items():
         torch.testing.assert_close(model.state_dict()[name], value, rtol=1e-5, atol=1e-7)

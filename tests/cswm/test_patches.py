@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from contrastlab.cswm.dense import DenseObservations
+from contrastlab.cswm.extractors import GEOMETRIES, make_extractor
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import MediumExtractor
 from contrastlab.cswm.observations import resolve_compute
 from contrastlab.cswm.patch_index import index_patches
 from contrastlab.cswm.patches import PatchObservations
@@ -39,8 +39,9 @@ def episodes(request):
 
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize(("slots", "channels", "sizes"), [(1, 3, [1]), (5, 32, [7, 7, 12])])
-def test_paths_agree(episodes, slots, channels, sizes, training):
-    first = MediumExtractor(episodes.observation_shape[0], channels, slots).train(training)
+@pytest.mark.parametrize("kind", ["small", "medium"])
+def test_paths_agree(episodes, kind, slots, channels, sizes, training, float64):
+    first = make_extractor(kind, episodes.observation_shape[0], channels, slots).train(training)
     with torch.no_grad():
         for tensor in (first.first.bias, first.second.bias, first.norm.running_mean):
             tensor.uniform_(-0.5, 0.5)
@@ -54,13 +55,13 @@ def test_paths_agree(episodes, slots, channels, sizes, training):
     ]
 
     dense = DenseObservations(episodes, CPU).maps(first, passes)
-    shared = PatchObservations(episodes, CPU).maps(second, passes)
+    shared = PatchObservations(episodes, CPU, kind).maps(second, passes)
 
-    torch.testing.assert_close(shared, dense, rtol=0, atol=1e-4)
+    torch.testing.assert_close(shared, dense, rtol=0, atol=1e-10)
     torch.testing.assert_close(second.state_dict(), first.state_dict())
     direction = torch.randn_like(dense)
     theirs, ours = (gradient(*pair, direction) for pair in [(dense, first), (shared, second)])
-    assert (ours - theirs).norm() / theirs.norm() < 1e-4
+    assert (ours - theirs).norm() / theirs.norm() < 1e-9
 
 
 def gradient(maps, extractor, direction):
@@ -73,7 +74,7 @@ def gradient(maps, extractor, direction):
 def test_one_pixel_tells_patches_apart():
     frames = np.zeros((300, 3, 50, 50), np.uint8)
     frames[299, 2, 22, 22] = 1
-    index = index_patches(frames)
+    index = index_patches(frames, GEOMETRIES["medium"])
     # Row and column 22 lie within 4 pixels of the cells 3, 4 and 5.
     assert len(index.patches) == 1 + 3 * 3
     assert not index.ids[:299].any()
@@ -85,15 +86,23 @@ def test_one_pixel_tells_patches_apart():
 def test_only_distinct_patches_are_convolved(monkeypatch):
     convolved, conv2d = [], torch.nn.functional.conv2d
     monkeypatch.setattr(
-        torch.nn.functional, "conv2d", lambda x, w: convolved.append(len(x)) or conv2d(x, w)
+        torch.nn.functional, "conv2d", lambda x, w, stride: convolved.append(len(x)) or conv2d(x, w)
     )
     blank = make_episodes(np.zeros((4, 3, 3, 50, 50), np.uint8), np.zeros((4, 1), int), stack=2)
     batch = Index.of_rows(torch.arange(8), 2)
-    PatchObservations(blank, CPU).maps(MediumExtractor(6, 4, 1), [batch] * 3)
+    PatchObservations(blank, CPU, "medium").maps(make_extractor("medium", 6, 4, 1), [batch] * 3)
     assert convolved == [1, 1]
 
 
-def test_auto_is_patches_on_a_cpu_and_dense_on_a_gpu():
-    gpu = torch.device("cuda")
-    assert (resolve_compute("auto", CPU), resolve_compute("auto", gpu)) == ("patches", "dense")
-    assert (resolve_compute("dense", CPU), resolve_compute("patches", gpu)) == ("dense", "patches")
+@pytest.mark.parametrize(
+    ("asked", "device", "extractor", "used"),
+    [
+        ("auto", "cpu", "medium", "patches"),
+        ("auto", "cuda", "medium", "dense"),
+        ("dense", "cpu", "small", "dense"),
+        ("patches", "cuda", "small", "patches"),
+        ("patches", "cpu", "large", "dense"),
+    ],
+)
+def test_choice_of_path(asked, device, extractor, used):
+    assert resolve_compute(asked, torch.device(device), extractor) == used

@@ -11,6 +11,7 @@ from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.scoring import score_codes, score_model
+from contrastlab.episodes.store import read_parts, write_episodes
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker
 
@@ -62,7 +63,7 @@ def test_collapsed_model_is_perfect_to_the_authors_and_at_chance_as_described():
     for layer in (model.objects[-1], model.transition.node[-1]):
         torch.nn.init.zeros_(layer.weight)
     episodes = replace(walker(count=20), states=None)
-    scores = by_key(score_model(model, episodes, [1, 5, 10], pool=10, forgive=False))
+    scores = by_key(score_model(model, [episodes], [1, 5, 10], pool=10, forgive=False))
     assert len(scores) == 2 * 2 * 3 * 2
     for steps in (1, 5, 10):
         assert scores["authors", "global", steps, "hits1"] == 100
@@ -75,7 +76,7 @@ def test_collapsed_model_is_perfect_to_the_authors_and_at_chance_as_described():
 def test_codes_and_predictions_are_those_of_a_plain_loop():
     model, episodes, cpu = WorldModel(SMALL), walker(count=4), torch.device("cpu")
     actions = torch.from_numpy(episodes.observation_actions())
-    codes = encode(model, prepare(episodes, "patches", cpu), episodes)
+    codes = encode(model, prepare(episodes, "patches", cpu, "medium"), episodes)
     predictions = predict(model, codes[:, 0], actions)
 
     assert not model.training
@@ -101,9 +102,18 @@ def test_codes_and_predictions_are_those_of_a_plain_loop():
 )
 def test_misfit_is_named(episodes, message):
     with pytest.raises(ContrastlabError, match=message):
-        score_model(WorldModel(SMALL), episodes, [1, 10], pool=4, forgive=True)
+        score_model(WorldModel(SMALL), [episodes], [1, 10], pool=4, forgive=True)
 
 
 def test_code_that_is_not_finite_is_never_a_hit():
     with pytest.raises(ContrastlabError, match="not finite"):
         one_step([0, 1], [0, np.nan])
+
+
+def test_parts_and_batches_of_queries_change_no_score(tmp_path, monkeypatch):
+    model, episodes = WorldModel(SMALL), walker(count=30)
+    whole = by_key(score_model(model, [episodes], [1, 10], pool=30, forgive=True))
+    write_episodes(tmp_path / "episodes.h5", [episodes])
+    monkeypatch.setattr("contrastlab.cswm.scoring.QUERIES_AT_ONCE", 7)
+    parts = read_parts(tmp_path / "episodes.h5", 11)
+    assert by_key(score_model(model, parts, [1, 10], pool=30, forgive=True)) == pytest.approx(whole)

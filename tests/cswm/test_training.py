@@ -4,12 +4,13 @@ import torch
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import ContrastiveObjective, train_cswm
 from contrastlab.cswm.dense import DenseObservations
+from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.scoring import score_model
 from tests.samples import run_job, walker
 
 CPU = torch.device("cpu")
-METHODS = ["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
+METHODS = ["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "world_model_ae"]
 
 
 def train(job, episodes, seed=0):
@@ -36,12 +37,12 @@ def test_seed_and_threads_decide_the_weights(method, threads):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_both_paths_follow_the_same_losses(method):
+def test_both_paths_follow_the_same_losses(method, float64):
     curves = []
     for compute in ("patches", "dense"):
-        _, stages = train(run_job(method, training={"compute": compute}), walker())
+        _, stages = train(run_job(method, training={"compute": compute}), walker(count=4))
         curves.append([point.value for point in next(iter(stages.values())).curve])
-    assert curves[0] == pytest.approx(curves[1], rel=1e-3)
+    assert curves[0] == pytest.approx(curves[1], rel=1e-6)
 
 
 @pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er"])
@@ -50,20 +51,20 @@ def test_cswm_learns_to_predict_a_walker(method):
         method, slots=1, network={"width": 64}, training={"epochs": 8, "learning_rate": 2e-3}
     )
     model, _ = train(job, walker(count=150))
-    scores = score_model(model, walker(count=100, seed=1), [1], pool=100, forgive=False)
+    scores = score_model(model, [walker(count=100, seed=1)], [1], pool=100, forgive=False)
     scores = {score.key: score.value for score in scores}
     assert scores["described", "global", 1, "hits1"] > 40, "chance is 1"
     assert scores["described", "local", 1, "hits1"] > 40, "predicting no change earns about 0"
 
 
-@pytest.mark.parametrize(("method", "passes"), [("cswm", 2), ("cswm_ta", 3), ("cswm_er", 3)])
+@pytest.mark.parametrize(("method", "passes"), [("cswm", 2), ("cswm_ta", 3), ("cswm_many", 3)])
 def test_only_sampled_negatives_get_a_pass_of_their_own(method, passes):
     loss = objective(method)
     loss(torch.arange(16))
     assert loss.model.extractor.norm.num_batches_tracked == passes
 
 
-@pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er"])
+@pytest.mark.parametrize("method", METHODS[:-1])
 def test_step_stays_on_the_models_device(method):
     """Meta tensors stand in for a GPU: they refuse to mix with the CPU's, or to be read."""
     loss = objective(method, torch.device("meta"))
@@ -93,3 +94,12 @@ def test_autoencoder_learns_its_transition_on_frozen_codes(monkeypatch):
     halfway, _ = train(job, walker())
     for name, tensor in halfway.state_dict().items():
         assert torch.equal(model.state_dict()[name], tensor) != name.startswith("transition."), name
+
+
+def test_many_negatives_average_every_rows_hinge_against_every_negative():
+    loss = objective("cswm_many")
+    batch, sampled = Index.of_rows(torch.arange(4), 10), Index.of_rows(torch.arange(50, 54), 10)
+    maps = loss.observations.maps(loss.model.extractor, [batch, sampled])
+    codes, others = loss.model.code(maps).chunk(2)
+    hinges = [max(0, 1 - 2 * (a - b).square().sum().item() / 3) for a in codes for b in others]
+    assert loss.terms(batch, sampled)["negative"].item() == pytest.approx(sum(hinges) / 16)

@@ -66,8 +66,15 @@ def test_default_is_quick():
 def test_user_beats_preset_and_the_change_is_owned_up_to():
     loaded = load(training={"epochs": "9", "learning_rate": "1e-3"}, seeds=5, threads=2)
     assert (loaded.settings.training.epochs, loaded.settings.training.batch_size) == (9, 64)
-    assert loaded.changes == ("training.epochs=9",)
+    assert "training.epochs=9" in loaded.changes
+    assert all(change.endswith("training.epochs=9") for change in loaded.changes)
     assert "training.epochs=9" in announcement(loaded)
+
+
+def test_users_training_reaches_data_sets_with_values_of_their_own():
+    settings = load(training={"epochs": 9}, grids={"cubes": {"training": {"epochs": 2}}}).settings
+    owners = [settings.short_atari, settings.grids.shapes, settings.grids.cubes]
+    assert [own.training.applied_to(settings.training).epochs for own in owners] == [9, 9, 2]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +108,8 @@ def test_ordinary_spellings(key, given, expected):
         ({"cswm": {"beta": 1.5}}, "cswm.beta: .*less than or equal to 1"),
         ({"training": {"learning_rate": "nan"}}, "training.learning_rate"),
         ({"ranking": {"pool": 1000}}, "must be a multiple of ranking.pool"),
+        ({"table2": {"batch_sizes": [1]}}, "table2.batch_sizes"),
+        ({"grids": {"cubes": {"training": {"epoch": 1}}}}, "did you mean epochs"),
         ({"full_atari": {"steps": 5}}, "full_atari.steps is 5, and must be at least 10"),
         ({"full_atari": {"checkpoints": {"pong": "absent.tar"}}}, "there is no file absent.tar"),
     ],

@@ -1,22 +1,86 @@
 import pytest
 
-from tests.samples import plan
+from tests.samples import paper
+
+
+def rows(report, **overrides):
+    return paper(**overrides).reports[report].rows
+
+
+def shown(report):
+    return [(row.dataset, row.method, row.slots) for row in rows(report, preset="paper")]
+
+
+def runs(report, **overrides):
+    return {row.run for row in rows(report, **overrides)}
 
 
 def test_rows_are_in_the_papers_order():
-    models = [(method, slots) for slots in (5, 3, 1) for method in ("cswm", "cswm_er")]
-    assert [(row.dataset, row.method, row.slots) for row in plan("paper").table3.rows] == [
-        (dataset, *model)
-        for dataset in ("pong_full", "space_invaders_full")
-        for model in [*models, ("world_model_ae", 1)]
+    games, baseline_and_er = ("pong", "space_invaders"), ("cswm", "cswm_er")
+    assert shown("table1") == [
+        *((f"{world}_immovable", m, 5) for world in ("shapes", "cubes") for m in baseline_and_er),
+        *((game, m, k) for game in games for k in (5, 3, 1) for m in ("cswm", "cswm_ta")),
     ]
+    assert shown("table2") == [
+        (game, m, k) for game in games for k in (5, 3) for m in ("srn", "cswm", "cswm_ta")
+    ]
+    models = [*((m, k) for k in (5, 3, 1) for m in baseline_and_er), ("world_model_ae", 1)]
+    assert shown("table3") == [(f"{game}_full", *model) for game in games for model in models]
+
+
+def test_paper_preset_follows_each_data_sets_protocol():
+    planned = paper("paper")
+    plan, found = planned.plan, set()
+    for name in ("table1", "table2", "table3"):
+        for row in planned.reports[name].rows:
+            run, scoring = plan.runs[row.run], plan.scorings[row.scoring]
+            test = plan.data.splits[scoring.data]
+            assert (test.dataset, test.split) == (run.dataset, "test")
+            assert plan.data.splits[run.data].split == "train"
+            assert len(row.seeds) == (5 if row.method == "srn" else 20)
+            if row.method == "cswm":
+                model = (run.extractor, run.slot_size, run.training.epochs)
+                found.add((name, *model, test.episodes, scoring.pool, scoring.forgive_duplicates))
+    assert found == {
+        ("table1", "small", 2, 100, 10000, 10000, True),
+        ("table1", "large", 2, 100, 10000, 10000, True),
+        ("table1", "medium", 4, 200, 100, 100, False),
+        ("table2", "medium", 4, 200, 1000, 100, False),
+        ("table3", "medium", 4, 100, 1000, 100, True),
+    }
+
+
+def test_tuning_sees_validation_alone_at_seeds_of_its_own():
+    planned = paper("paper")
+    plan = planned.plan
+    assert all(row.tuning for name in ("table2", "figure6") for row in planned.reports[name].rows)
+    for tuning in plan.tunings.values():
+        assert plan.data.splits[plan.scorings[tuning.scoring].data].split == "validation"
+        assert not set(tuning.seeds) & set(plan.settings.seeds)
+        for candidate in tuning.candidates:
+            training = plan.runs[candidate.run].training
+            assert training.batch_size == candidate.batch_size
+            assert training.learning_rate == candidate.learning_rate
+
+
+def test_outputs_share_their_runs():
+    assert runs("figure2") == runs("figure7") < runs("table1")
+    assert runs("figure3") < runs("table1") | runs("table2")
+    assert runs("figure5") < runs("table3")
+    assert len(runs("figure4") & runs("table3")) == 4
+    assert len(runs("control") & runs("table1")) == 2
 
 
 def test_narrowing_reuses_the_same_runs():
-    narrow = plan(games="pong", slots=3, seeds=[7])
-    assert [row.method for row in narrow.table3.rows] == ["cswm", "cswm_er", "world_model_ae"]
-    assert narrow.table3.seeds == (7,)
-    assert narrow.runs.keys() < plan().runs.keys()
+    narrow = rows("table3", games="pong", slots=3, seeds=[7])
+    assert [row.method for row in narrow] == ["cswm", "cswm_er", "world_model_ae"]
+    assert {row.seeds for row in narrow} == {(7,)}
+    assert {row.run for row in narrow} < runs("table3")
+
+
+def test_output_with_nothing_to_show_is_absent():
+    assert set(paper(games="shapes").reports) == {"table1", "control", "figure2", "figure7"}
+    assert "table2" not in paper(slots=1).reports
 
 
 @pytest.mark.parametrize(
@@ -25,6 +89,7 @@ def test_narrowing_reuses_the_same_runs():
         ({"device": "cpu", "threads": 4, "seeds": 9}, 0),
         ({"training": {"learning_rate": "5e-4"}}, 0),
         ({"ranking": {"pool": 2}, "full_atari": {"episodes": {"test": 6}}}, 0),
+        ({"set_refiner": {"steps": 2}, "grids": {"seed": 1}}, 0),
         ({"world_model_ae": {"code_size": 8}}, 2),
         ({"cswm": {"beta": 0.1}}, 6),
         ({"cswm": {"margin": 2}}, 12),
@@ -33,23 +98,20 @@ def test_narrowing_reuses_the_same_runs():
     ],
 )
 def test_setting_renames_only_the_runs_that_use_it(change, renamed):
-    assert len(plan(**change).runs.keys() - plan().runs.keys()) == renamed
+    assert len(runs("table3", **change) - runs("table3")) == renamed
 
 
-def test_runs_train_on_train_and_are_scored_on_test_which_avoids_both_others():
-    planned = plan()
-    for name, run in planned.runs.items():
-        test = planned.data[planned.scorings[planned.scoring_of[name]].data]
-        assert (test.dataset, test.split) == (run.dataset, "test")
-        assert [planned.data[earlier].split for earlier in test.earlier] == ["train", "validation"]
-        assert run.data == test.earlier[0]
+def test_caption_lists_only_changes_that_bear_on_it():
+    reports = paper(grids={"seed": 1}, cswm={"margin": 2}).reports
+    assert reports["table1"].changes == ("grids.seed=1", "cswm.margin=2.0")
+    assert reports["table3"].changes == ("cswm.margin=2.0",)
 
 
 def test_checkpoint_is_known_by_its_content(tmp_path):
-    def data(name, content):
+    def names(name, content):
         (tmp_path / name).write_bytes(content)
-        planned = plan(games="pong", full_atari={"checkpoints": {"pong": tmp_path / name}})
-        assert not planned.agents
-        return planned.data.keys()
+        planned = paper(games="pong", full_atari={"checkpoints": {"pong": tmp_path / name}})
+        assert not planned.plan.data.agents
+        return planned.plan.data.splits.keys()
 
-    assert data("a.tar", b"one") == data("b.tar", b"one") != data("a.tar", b"two")
+    assert names("a.tar", b"one") == names("b.tar", b"one") != names("a.tar", b"two")

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.schema import Training
+from contrastlab.settings.sections import Training
 from contrastlab.training.device import choose_device
 from contrastlab.training.loop import fit
 
@@ -37,7 +37,7 @@ def test_epoch_of_lowest_loss_is_kept():
 
 
 def test_long_curve_is_averaged_down():
-    result, _, _ = run(float, rows=1000, epochs=1, batch_size=1)
+    result, _, _ = run(float, rows=2000, epochs=1, batch_size=2)
     assert len(result.curve) == 200
     assert (result.curve[0], result.curve[-1]) == ((5, "loss", 3), (1000, "loss", 998))
 

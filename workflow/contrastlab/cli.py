@@ -8,7 +8,7 @@ from pathlib import Path
 
 from contrastlab import __version__
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.schema import HORIZONS
+from contrastlab.settings.sections import HORIZONS
 
 ATARI_POOL = 100
 
@@ -53,14 +53,15 @@ def _rank(options: argparse.Namespace) -> None:
 
     model = load_model(options.model).to(choose_device("cpu", threads=1))
     episodes = read_any_episodes(options.episodes)
-    pool = min(ATARI_POOL, len(episodes))
+    atari = model.architecture.extractor == "medium"
+    pool = min(ATARI_POOL, len(episodes)) if atari else len(episodes)
     try:
         horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
-        scores = score_model(model, episodes, horizons, pool, options.forgive_duplicates)
+        scores = score_model(model, [episodes], horizons, pool, options.forgive_duplicates)
     except ContrastlabError as error:
         raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
 
-    if pool < ATARI_POOL:
+    if atari and pool < ATARI_POOL:
         note = f"with {pool} episodes, global scores are easier than in a pool of {ATARI_POOL}"
         print(f"contrastlab: {note}", file=sys.stderr)
     elif spare := len(episodes) % pool:

@@ -6,3 +6,16 @@ full_atari:
 a3c: {steps: 2000000, workers: 2, emulators: 8, learning_rate: 5.0e-4}
 network: {width: 128}
 training: {epochs: 6, batch_size: 64, learning_rate: 1.0e-3}
+
+grids:
+  shapes:
+    training: {epochs: 20, batch_size: 256}
+  cubes:
+    network: {channels: 16}
+    training: {epochs: 3}
+short_atari:
+  training: {epochs: 20}
+tuning: {seeds: [1000]}
+table2: {batch_sizes: [64, 256], learning_rates: [5.0e-4, 2.0e-3]}
+figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
+figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}

@@ -6,3 +6,19 @@ full_atari:
   shard_size: 80
 network: {width: 128}
 training: {epochs: 4, batch_size: 64, learning_rate: 1.0e-3}
+
+grids:
+  episodes: {train: 1000, test: 2000}
+  steps: {train: 32}
+  shapes:
+    training: {epochs: 32, batch_size: 256}
+  cubes:
+    network: {channels: 8}
+    training: {epochs: 3}
+short_atari:
+  episodes: {train: 640, validation: 300}
+  training: {epochs: 8}
+tuning: {seeds: [1000]}
+table2: {test_episodes: 500, batch_sizes: [64, 256], learning_rates: [5.0e-4, 2.0e-3]}
+figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
+figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}

@@ -9,3 +9,14 @@ a3c: {steps: 2400, workers: 2}
 network: {width: 16, channels: 4}
 training: {epochs: 2, batch_size: 32}
 ranking: {pool: 4}
+
+grids:
+  episodes: {train: 10, test: 20}
+  steps: {train: 12}
+short_atari:
+  episodes: {train: 12, validation: 4, test: 8}
+  training: {epochs: 2}
+tuning: {seeds: [1000]}
+table2: {test_episodes: 8, srn_seeds: 1, batch_sizes: [32], learning_rates: [5.0e-4, 2.0e-3]}
+figure4: {betas: [0.5, 1], seeds: 2}
+figure6: {negatives: [1, 8], learning_rates: [5.0e-4], training: {batch_size: 32}}

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from snakemake.exceptions import WorkflowError
+
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
 
@@ -20,7 +22,9 @@ os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.fingerprint import fingerprint
+from contrastlab.settings.jobs import FullAtariJob, GridJob, ShortAtariJob
 from contrastlab.settings.load import announcement, load_settings
+from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
 
 try:
@@ -29,7 +33,9 @@ except ContrastlabError as error:
     print(f"contrastlab: bad settings: {error}", file=sys.stderr)
     sys.exit(1)
 settings = loaded.settings
-plan = Plan(loaded)
+plan = Plan(settings)
+paper = NegativeSampling(loaded, plan)
+splits = plan.data.splits
 
 if workflow.is_main_process:
     print(announcement(loaded), file=sys.stderr)
@@ -41,10 +47,14 @@ def one_of(names):
 
 
 wildcard_constraints:
-    agent=one_of(plan.agents),
-    data=one_of(plan.data),
+    agent=one_of(plan.data.agents),
+    data=one_of(splits),
+    sharded=one_of(plan.data.named_jobs(FullAtariJob)),
+    whole=one_of(plan.data.named_jobs(GridJob) + plan.data.named_jobs(ShortAtariJob)),
     run=one_of(plan.runs),
     scoring=one_of(plan.scorings),
+    tuning=one_of(plan.tunings),
+    decoder=one_of(plan.decoders),
     seed=r"0|[1-9]\d*",
     shard=r"\d+",
 
@@ -54,26 +64,59 @@ def episodes_of(data):
 
 
 def trained_agent_of(wildcards):
-    job = plan.data[wildcards.data]
+    job = splits[wildcards.sharded]
     return f"results/agents/{job.agent}/agent.pt" if job.policy == "a3c" else []
 
 
 def checkpoint_of(wildcards):
-    job = plan.data[wildcards.data]
-    return str(plan.checkpoint(job.game).resolve()) if job.policy == "checkpoint" else ""
+    job = splits[wildcards.sharded]
+    return str(plan.data.checkpoint(job.game).resolve()) if job.policy == "checkpoint" else ""
 
 
-def scores_of(table):
-    return [
-        f"results/runs/{row.run}/seed{seed}/scores-{plan.scoring_of[row.run]}.csv"
-        for row in table.rows
-        for seed in table.seeds
-    ]
+def choices_of(*jobs):
+    return [f"results/tunings/{job.tuning}/choice.json" for job in jobs if job.tuning]
 
 
-def pictures_of(table):
+def scores_of(run, seeds, scoring):
+    return [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
+
+
+def candidates_of(wildcards):
+    job = plan.tunings[wildcards.tuning]
+    return [path for c in job.candidates for path in scores_of(c.run, job.seeds, job.scoring)]
+
+
+def report_of(wildcards):
+    if wildcards.report not in paper.reports:
+        raise WorkflowError(f"{wildcards.report} has nothing to show with these games and slots")
+    return paper.reports[wildcards.report]
+
+
+def report_inputs(wildcards):
+    rows = report_of(wildcards).rows
+    return {
+        "scores": [path for row in rows for path in scores_of(row.run, row.seeds, row.scoring)],
+        "choices": choices_of(*rows),
+    }
+
+
+def views_of(wildcards):
+    rows = report_of(wildcards).rows
+    view = paper.views[wildcards.report]
+    return [f"results/runs/{row.run}/seed{row.seeds[0]}/{view}.npz" for row in rows]
+
+
+def examples_of(wildcards):
+    return [episodes_of(data.splits["test"]) for data in paper.examples]
+
+
+def pictures_of(wildcards):
     """Sheets and curves. Not `ancient`: redrawing one would then hide that the table is stale."""
-    runs = [f"runs/{row.run}/seed{seed}/loss" for row in table.rows for seed in table.seeds]
-    data = [f"data/{name}/sheet" for name in plan.data]
-    agents = [f"agents/{name}/curve" for name in plan.agents]
-    return [f"results/{stem}.png" for stem in runs + data + agents]
+    rows = report_of(wildcards).rows
+    data = {plan.runs[row.run].data for row in rows}
+    data |= {plan.scorings[row.scoring].data for row in rows}
+    full = [splits[name] for name in data if isinstance(splits[name], FullAtariJob)]
+    stems = {f"runs/{row.run}/seed{seed}/loss" for row in rows for seed in row.seeds}
+    stems |= {f"data/{name}/sheet" for name in data.union(*(job.earlier for job in full))}
+    stems |= {f"agents/{job.agent}/curve" for job in full if job.policy == "a3c"}
+    return [f"results/{stem}.png" for stem in sorted(stems)]

@@ -1,7 +1,8 @@
 rule train:
     """Train one model at one seed."""
     input:
-        lambda w: episodes_of(plan.runs[w.run].data),
+        episodes=lambda w: episodes_of(plan.runs[w.run].data),
+        choice=lambda w: choices_of(plan.runs[w.run]),
     output:
         model="results/runs/{run}/seed{seed}/model.pt",
         curve="results/runs/{run}/seed{seed}/loss.csv",
@@ -16,12 +17,13 @@ rule train:
         device=settings.device,
     params:
         folder=subpath(output.model, parent=True),
+        choice_flag=lambda w: "--choice" if plan.runs[w.run].tuning else "",
         step=lambda w: plan.runs[w.run].step,
         job=lambda w: plan.runs[w.run].model_dump_json(),
     shell:
-        "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input:q}"
+        "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input.episodes:q}"
         " --seed {wildcards.seed} --device {resources.device} --threads {threads}"
-        " --out {params.folder:q} --log {log:q}"
+        " {params.choice_flag} {input.choice:q} --out {params.folder:q} --log {log:q}"
 
 
 rule score:
@@ -40,3 +42,21 @@ rule score:
     shell:
         "python -m contrastlab.steps.score --job {params.job:q} --model {input.model:q}"
         " --episodes {input.episodes:q} --out {output:q} --log {log:q}"
+
+
+rule tune:
+    """Choose a batch size and learning rate on validation episodes."""
+    input:
+        candidates_of,
+    output:
+        "results/tunings/{tuning}/choice.json",
+    log:
+        "results/tunings/{tuning}/tune.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=lambda w: plan.tunings[w.tuning].model_dump_json(),
+    shell:
+        "python -m contrastlab.steps.tune --job {params.job:q} --scores {input:q}"
+        " --out {output:q} --log {log:q}"

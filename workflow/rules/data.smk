@@ -10,7 +10,7 @@ rule train_agent:
         CONDA_ENV
     threads: settings.a3c.workers
     params:
-        job=lambda w: plan.agents[w.agent].model_dump_json(),
+        job=lambda w: plan.data.agents[w.agent].model_dump_json(),
     shell:
         "CUDA_VISIBLE_DEVICES= python -m contrastlab.steps.train_agent --job {params.job:q}"
         " --agent {output.agent:q} --curve {output.curve:q} --record {output.record:q}"
@@ -18,21 +18,21 @@ rule train_agent:
 
 
 rule collect:
-    """Collect one shard of a split."""
+    """Collect one shard of a split of a full Atari set."""
     input:
         agent=trained_agent_of,
-        earlier=lambda w: [episodes_of(name) for name in plan.data[w.data].earlier],
+        earlier=lambda w: [episodes_of(name) for name in splits[w.sharded].earlier],
     output:
-        temp("results/data/{data}/shards/{shard}.h5"),
+        temp("results/data/{sharded}/shards/{shard}.h5"),
     log:
-        "results/data/{data}/logs/shard{shard}.log",
+        "results/data/{sharded}/logs/shard{shard}.log",
     conda:
         CONDA_ENV
     resources:
-        # Not an input, or moving the file would redo everything. `data` holds its checksum.
+        # Not an input, or moving the file would redo everything. The name holds its checksum.
         checkpoint=checkpoint_of,
     params:
-        job=lambda w: plan.data[w.data].model_dump_json(),
+        job=lambda w: splits[w.sharded].model_dump_json(),
     shell:
         "python -m contrastlab.steps.collect --job {params.job:q} --shard {wildcards.shard}"
         " --agent {input.agent:q}{resources.checkpoint:q} --earlier {input.earlier:q}"
@@ -43,14 +43,30 @@ rule merge:
     """Join a split's shards."""
     input:
         lambda w: expand(
-            rules.collect.output, data=w.data, shard=range(len(plan.data[w.data].shards))
+            rules.collect.output, sharded=w.sharded, shard=range(len(splits[w.sharded].shards))
         ),
     output:
-        "results/data/{data}/episodes.h5",
+        "results/data/{sharded}/episodes.h5",
     log:
-        "results/data/{data}/logs/merge.log",
+        "results/data/{sharded}/logs/merge.log",
     localrule: True
     conda:
         CONDA_ENV
     shell:
         "python -m contrastlab.steps.merge --shards {input:q} --out {output:q} --log {log:q}"
+
+
+rule collect_whole:
+    """Collect a split of a grid world or a short Atari set, which one job does in minutes."""
+    output:
+        "results/data/{whole}/episodes.h5",
+    log:
+        "results/data/{whole}/logs/collect.log",
+    conda:
+        CONDA_ENV
+    params:
+        step=lambda w: "collect_grid" if isinstance(splits[w.whole], GridJob) else "collect_short",
+        job=lambda w: splits[w.whole].model_dump_json(),
+    shell:
+        "python -m contrastlab.steps.{params.step} --job {params.job:q} --out {output:q}"
+        " --log {log:q}"

@@ -2,84 +2,117 @@
 
 
 localrules:
-    table3,
-    describe,
-    plot_loss,
-    plot_agent,
+    table,
+    welch,
+    figure1,
+    score_figure,
+    model_figure,
 
 
-rule table3:
-    """Table 3 of Biza et al., and the per-seed scores behind it."""
+rule table:
+    """A table, and the per-seed scores behind it."""
     input:
-        scores=scores_of(plan.table3),
-        pictures=pictures_of(plan.table3),
+        unpack(report_inputs),
+        pictures=pictures_of,
     output:
-        csv="results/table3.csv",
-        md="results/table3.md",
-        tex="results/table3.tex",
-        seeds="results/table3_seeds.csv",
+        csv="results/{report}.csv",
+        md="results/{report}.md",
+        tex="results/{report}.tex",
+        seeds="results/{report}_seeds.csv",
     log:
-        "results/logs/table3.log",
+        "results/logs/{report}.log",
+    wildcard_constraints:
+        report="table[123]|control",
     conda:
         CONDA_ENV
     params:
-        job=plan.table3.model_dump_json(),
-        code=fingerprint("table3"),
+        job=lambda w: report_of(w).model_dump_json(),
+        code=fingerprint("table"),
     message:
         "Writing {output}"
     shell:
-        "python -m contrastlab.steps.table3 --job {params.job:q} --scores {input.scores:q}"
-        " --csv {output.csv:q} --md {output.md:q} --tex {output.tex:q} --seeds {output.seeds:q}"
+        "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
+        " --choices {input.choices:q} --csv {output.csv:q} --md {output.md:q}"
+        " --tex {output.tex:q} --seeds {output.seeds:q} --log {log:q}"
+
+
+rule welch:
+    """Welch's tests between the methods of Tables 1 to 3."""
+    input:
+        [f"results/{name}_seeds.csv" for name in paper.reports if name.startswith("table")],
+    output:
+        csv="results/welch.csv",
+        md="results/welch.md",
+        tex="results/welch.tex",
+    log:
+        "results/logs/welch.log",
+    conda:
+        CONDA_ENV
+    params:
+        code=fingerprint("welch"),
+    shell:
+        "python -m contrastlab.steps.welch --tables {input:q} --csv {output.csv:q}"
+        " --md {output.md:q} --tex {output.tex:q} --log {log:q}"
+
+
+rule figure1:
+    """A state of each world."""
+    input:
+        examples_of,
+    output:
+        pictures=["results/figure1.pdf", "results/figure1.png"],
+        npz="results/figure1.npz",
+    log:
+        "results/logs/figure1.log",
+    conda:
+        CONDA_ENV
+    params:
+        code=fingerprint("figure1"),
+    shell:
+        "python -m contrastlab.steps.figure1 --episodes {input:q} --npz {output.npz:q}"
+        " --pictures {output.pictures:q} --log {log:q}"
+
+
+rule score_figure:
+    """A figure of scores, and its points."""
+    input:
+        unpack(report_inputs),
+    output:
+        pictures=["results/{report}.pdf", "results/{report}.png"],
+        csv="results/{report}.csv",
+    log:
+        "results/logs/{report}.log",
+    wildcard_constraints:
+        report="figure[346]",
+    conda:
+        CONDA_ENV
+    params:
+        job=lambda w: report_of(w).model_dump_json(),
+        code=fingerprint("score_figure"),
+    message:
+        "Drawing {output}"
+    shell:
+        "python -m contrastlab.steps.score_figure --job {params.job:q} --scores {input.scores:q}"
+        " --choices {input.choices:q} --csv {output.csv:q} --pictures {output.pictures:q}"
         " --log {log:q}"
 
 
-rule describe:
-    """A split's summary and contact sheet."""
+rule model_figure:
+    """A figure that looks inside two models, and its arrays."""
     input:
-        rules.merge.output,
+        views_of,
     output:
-        summary="results/data/{data}/summary.json",
-        sheet="results/data/{data}/sheet.png",
+        pictures=["results/{report}.pdf", "results/{report}.png"],
+        npz="results/{report}.npz",
     log:
-        "results/data/{data}/logs/describe.log",
+        "results/logs/{report}.log",
+    wildcard_constraints:
+        report="figure[257]",
     conda:
         CONDA_ENV
     params:
-        code=fingerprint("describe"),
+        job=lambda w: report_of(w).model_dump_json(),
+        code=fingerprint("model_figure"),
     shell:
-        "python -m contrastlab.steps.describe --episodes {input:q} --summary {output.summary:q}"
-        " --sheet {output.sheet:q} --log {log:q}"
-
-
-rule plot_loss:
-    """A run's loss curve."""
-    input:
-        rules.train.output.curve,
-    output:
-        "results/runs/{run}/seed{seed}/loss.png",
-    log:
-        "results/runs/{run}/seed{seed}/plot.log",
-    conda:
-        CONDA_ENV
-    params:
-        code=fingerprint("plot_curve"),
-    shell:
-        "python -m contrastlab.steps.plot_curve --kind loss --curve {input:q}"
-        " --title '{wildcards.run}, seed {wildcards.seed}' --out {output:q} --log {log:q}"
-
-
-rule plot_agent:
-    """An agent's learning curve."""
-    input:
-        rules.train_agent.output.curve,
-    output:
-        "results/agents/{agent}/curve.png",
-    log:
-        "results/agents/{agent}/plot.log",
-    conda:
-        CONDA_ENV
-    params:
-        code=fingerprint("plot_curve"),
-    shell:
-        "python -m contrastlab.steps.plot_curve --kind agent --curve {input:q}"
-        " --title {wildcards.agent} --out {output:q} --log {log:q}"
+        "python -m contrastlab.steps.model_figure --job {params.job:q} --views {input:q}"
+        " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"

@@ -3,38 +3,16 @@
 import torch
 from torch import Tensor, nn
 
+from contrastlab.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.encoding import encode
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import CELL, KERNEL, MAP_SIZE, Architecture, WorldModel, mlp
+from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import Observations, prepare
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.settings.jobs import RunJob
-from contrastlab.settings.schema import Training
+from contrastlab.settings.sections import Training
 from contrastlab.training.loop import Fit, fit, seeded
-
-DECODER_WIDTH = 32
-
-
-class Decoder(nn.Module):
-    """Mirrors the encoder: codes (batch, slots, size) to logits (batch, channels, 50, 50)."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        a = architecture
-        self.maps = mlp(a.slot_size, DECODER_WIDTH, MAP_SIZE**2)
-        self.pixels = nn.Sequential(
-            nn.ConvTranspose2d(a.slots, a.channels, CELL, stride=CELL),
-            nn.BatchNorm2d(a.channels),
-            nn.ReLU(inplace=True),
-            nn.ConvTranspose2d(a.channels, a.input_channels, KERNEL, padding=KERNEL // 2),
-        )
-        # The last convolution is most of a step, and is much faster with channels last.
-        self.pixels.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def forward(self, code: Tensor) -> Tensor:
-        logits: Tensor = self.pixels(self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE)))
-        return logits
 
 
 def train_autoencoder(
@@ -43,7 +21,7 @@ def train_autoencoder(
     architecture = Architecture.of(job, episodes)
     with seeded(seed) as rng:
         model, decoder = WorldModel(architecture).to(device), Decoder(architecture).to(device)
-    observations = prepare(episodes, job.training.compute, device)
+    observations = prepare(episodes, job.training.compute, device, job.extractor)
     first = _learn_to_reconstruct(model, decoder, observations, episodes, job.training, rng)
     second = _learn_transition(model, observations, episodes, job.training, rng)
     return model, {"reconstruction": first, "transition": second}
@@ -65,10 +43,7 @@ def _learn_to_reconstruct(
     def objective(rows: Tensor) -> dict[str, Tensor]:
         batch = Index.of_rows(rows, steps)
         logits = decoder(model.code(observations.maps(model.extractor, [batch])))
-        cross_entropy = nn.functional.binary_cross_entropy_with_logits(
-            logits, targets.pixels(batch), reduction="sum"
-        )
-        return {"reconstruction": cross_entropy / len(rows)}
+        return {"reconstruction": reconstruction_loss(logits, targets.pixels(batch))}
 
     trained = nn.ModuleList([model.extractor, model.objects, decoder])
     return fit(trained, objective, len(episodes) * steps, training, rng)

@@ -36,6 +36,8 @@ class ContrastiveObjective:
             negative = code.index_select(0, negatives.baseline(len(code), self.rng).to(code.device))
         else:
             code, following, negative = self._encode(batch, batch.following(), sampled)
+        if self.contrast.sampler == "many":
+            negative = negative[:, None]
         action = self.actions[batch.episode, batch.step].to(code.device)
         predicted = self.model.transition(code, action)
         return contrastive_terms(
@@ -44,7 +46,7 @@ class ContrastiveObjective:
 
     def _encode(self, *passes: Index) -> tuple[Tensor, ...]:
         maps = self.observations.maps(self.model.extractor, passes)
-        return self.model.code(maps).chunk(len(passes))
+        return torch.split(self.model.code(maps), [len(index.step) for index in passes])
 
     def _sample(self, batch: Index) -> Index | None:
         shape = Shape(*self.actions.shape)
@@ -55,7 +57,9 @@ class ContrastiveObjective:
                 return negatives.time_aligned(batch, shape, self.rng)
             case Contrast(sampler="episodic", beta=float(beta)):
                 return negatives.episodic(batch, shape, self.rng, beta)
-        raise ContrastlabError("the episodic sampler needs a beta")
+            case Contrast(sampler="many", negatives=int(count)):
+                return negatives.many(count, shape, self.rng)
+        raise ContrastlabError(f"the {self.contrast.sampler} sampler lacks its setting")
 
 
 def train_cswm(
@@ -66,6 +70,6 @@ def train_cswm(
     with seeded(seed) as rng:
         model = WorldModel(Architecture.of(job, episodes)).to(device)
     actions = torch.from_numpy(episodes.observation_actions())
-    observations = prepare(episodes, job.training.compute, device)
+    observations = prepare(episodes, job.training.compute, device, job.extractor)
     objective = ContrastiveObjective(model, observations, actions, job.contrast, rng)
     return model, {"contrastive": fit(model, objective, actions.numel(), job.training, rng)}

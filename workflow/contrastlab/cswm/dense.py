@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from contrastlab.cswm.extractors import Extractor
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import MediumExtractor
 from contrastlab.episodes.episodes import Episodes
 
 
@@ -20,6 +20,6 @@ class DenseObservations:
         numbers = self._frames_of[index.episode, index.step].to(self._frames.device)
         return self._frames[numbers].flatten(1, 2) / 255
 
-    def maps(self, extractor: MediumExtractor, passes: Sequence[Index]) -> Tensor:
+    def maps(self, extractor: Extractor, passes: Sequence[Index]) -> Tensor:
         """The maps of all passes, end to end. Each pass has its own batch-norm statistics."""
         return torch.cat([extractor(self.pixels(index)) for index in passes])

@@ -13,10 +13,16 @@ from torch import Tensor
 
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import WorldModel
-from contrastlab.cswm.observations import Observations
+from contrastlab.cswm.observations import Observations, prepare
 from contrastlab.episodes.episodes import Episodes
 
-BATCH = 512
+BATCH = 128  # the large extractor then needs 0.1 GB
+
+
+def encode_episodes(model: WorldModel, episodes: Episodes) -> Tensor:
+    """As `encode`, by the faster path on the model's device."""
+    device = next(model.parameters()).device
+    return encode(model, prepare(episodes, "auto", device, model.architecture.extractor), episodes)
 
 
 @torch.no_grad()

@@ -4,8 +4,8 @@ from torch import Tensor
 
 
 def energy(a: Tensor, b: Tensor, sigma: float) -> Tensor:
-    """H of equation 4, for codes (batch, slots, slot size): (batch,)."""
-    return (a - b).square().sum(2).mean(1) / (2 * sigma**2)
+    """H of equation 4, for codes (..., slots, slot size): (...)."""
+    return (a - b).square().sum(-1).mean(-1) / (2 * sigma**2)
 
 
 def contrastive_terms(
@@ -16,7 +16,10 @@ def contrastive_terms(
     margin: float,
     sigma: float,
 ) -> dict[str, Tensor]:
-    """The two terms of equation 3, each averaged over the batch."""
+    """The two terms of equation 3, each averaged over the batch.
+
+    `negative` has one code per row or, as (n, 1, slots, slot size), n that all rows share.
+    """
     return {
         "positive": energy(predicted, following, sigma).mean(),
         "negative": (margin - energy(negative, code, sigma)).relu().mean(),

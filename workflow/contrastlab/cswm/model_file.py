@@ -5,9 +5,12 @@ from pathlib import Path
 
 from torch import Tensor
 
-from contrastlab.cswm.networks import CELL, KERNEL, Architecture, WorldModel
+from contrastlab.cswm.extractors import GEOMETRIES
+from contrastlab.cswm.networks import Architecture, WorldModel, acts_on_one_slot
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import Format
+from contrastlab.settings.jobs import ExtractorName
+from contrastlab.settings.sections import SetRefiner
 from contrastlab.training.weights import fill, load_weights, save_weights
 
 MODEL = Format("contrastlab.model", 1)
@@ -23,6 +26,11 @@ AUTHORS_LAYERS = {
     "transition_model.edge_mlp": "transition.edge",
     "transition_model.node_mlp": "transition.node",
 }
+AUTHORS_LARGE_LAYERS = {
+    **AUTHORS_LAYERS,
+    **{f"obj_extractor.cnn{n + 1}": f"extractor.layers.{3 * n}" for n in range(4)},
+    **{f"obj_extractor.ln{n + 1}": f"extractor.layers.{3 * n + 1}" for n in range(3)},
+}
 
 
 def save_model(path: Path, model: WorldModel) -> None:
@@ -34,16 +42,17 @@ def load_model(path: Path) -> WorldModel:
     return model_from_weights(load_weights(path, MODEL), str(path))
 
 
-def our_name(name: str) -> str:
-    for theirs, ours in AUTHORS_LAYERS.items():
+def our_name(name: str, large: bool) -> str:
+    for theirs, ours in (AUTHORS_LARGE_LAYERS if large else AUTHORS_LAYERS).items():
         if name.startswith(f"{theirs}."):
             return ours + name.removeprefix(theirs)
     return name
 
 
 def model_from_weights(weights: Mapping[str, Tensor], source: str) -> WorldModel:
-    problem = f"{source} is not a C-SWM with the medium (Atari) extractor"
-    weights = {our_name(name): tensor for name, tensor in weights.items()}
+    problem = f"{source} is not a C-SWM"
+    large = "obj_extractor.cnn4.weight" in weights
+    weights = {our_name(name, large): tensor for name, tensor in weights.items()}
     architecture = _read_architecture(weights, problem)
     if architecture.slots == 1:  # the authors build an edge network even where there are no edges
         weights = {n: t for n, t in weights.items() if not n.startswith("transition.edge.")}
@@ -59,12 +68,27 @@ def _read_architecture(weights: Mapping[str, Tensor], problem: str) -> Architect
             raise ContrastlabError(f"{problem}: it has no layer {layer}")
         return tuple(weight.shape)
 
-    channels, input_channels, kernel, _ = shape("extractor.first", 4)
-    slots, _, cell, _ = shape("extractor.second", 4)
-    if (kernel, cell) != (KERNEL, CELL):
-        raise ContrastlabError(f"{problem}: its kernels are {kernel} and {cell} wide")
+    large = "extractor.layers.0.weight" in weights
+    channels, inputs, kernel, _ = shape("extractor.layers.0" if large else "extractor.first", 4)
+    slots = shape("extractor.layers.9" if large else "extractor.second", 4)[0]
+    by_kernel = {geometry.kernel: name for name, geometry in GEOMETRIES.items()}
+    extractor: ExtractorName | None = "large" if large else by_kernel.get(kernel)
+    if extractor is None:
+        raise ContrastlabError(f"{problem}: no extractor has kernels {kernel} wide")
+
     slot_size, width = shape("objects.5", 2)
-    action_count = shape("transition.node.0", 2)[1] - slot_size - (width if slots > 1 else 0)
-    if action_count < 1:
+    actions = shape("transition.node.0", 2)[1] - slot_size - (width if slots > 1 else 0)
+    if actions < 1:
         raise ContrastlabError(f"{problem}: its transition takes no action")
-    return Architecture(input_channels, channels, width, slots, slot_size, action_count)
+    if acts_on_one_slot(extractor):
+        actions *= slots
+
+    refiner = None
+    if "refiner.descent" in weights:
+        size = shape("refiner.summary", 2)[0]
+        try:
+            steps, rate, momentum = weights["refiner.descent"].flatten().tolist()
+            refiner = SetRefiner(summary_size=size, steps=steps, rate=rate, momentum=momentum)
+        except ValueError as error:
+            raise ContrastlabError(f"{problem}: refiner.descent is damaged") from error
+    return Architecture(inputs, channels, width, slots, slot_size, actions, extractor, refiner)

@@ -32,6 +32,12 @@ def episodic(batch: Index, shape: Shape, rng: Generator, beta: float) -> Index:
     )
 
 
+def many(count: int, shape: Shape, rng: Generator) -> Index:
+    """Any `count` states, each a negative for every row of the batch (appendix B)."""
+    rows = torch.randint(shape.episodes * shape.steps, (count,), generator=rng)
+    return Index.of_rows(rows, shape.steps)
+
+
 def _another(values: Tensor, count: int, rng: Generator) -> Tensor:
     """For each value, a uniform draw from the rest of range(count)."""
     return (values + torch.randint(1, count, values.shape, generator=rng)) % count

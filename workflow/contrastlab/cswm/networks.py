@@ -6,13 +6,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
+from contrastlab.cswm.extractors import MAP_SIZES, make_extractor
+from contrastlab.cswm.set_refiner import Refiner
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.settings.jobs import RunJob
-
-KERNEL = 9  # of the first convolution
-CELL = 5  # pixels a side under one cell of a map
-MAP_SIZE = 10
-IMAGE_SIZE = CELL * MAP_SIZE
+from contrastlab.settings.jobs import ExtractorName, RunJob
+from contrastlab.settings.sections import SetRefiner
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,8 @@ class Architecture:
     slots: int
     slot_size: int
     action_count: int
+    extractor: ExtractorName = "medium"
+    refiner: SetRefiner | None = None
 
     @classmethod
     def of(cls, job: RunJob, episodes: Episodes) -> Self:
@@ -33,7 +33,14 @@ class Architecture:
             slots=job.slots,
             slot_size=job.slot_size,
             action_count=episodes.action_count,
+            extractor=job.extractor,
+            refiner=job.refiner,
         )
+
+
+def acts_on_one_slot(extractor: ExtractorName) -> bool:
+    """The small and large extractors are the grid worlds', where an action names its object."""
+    return extractor != "medium"
 
 
 def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -47,37 +54,26 @@ def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
     )
 
 
-class MediumExtractor(nn.Module):
-    """Pixels (batch, channels, 50, 50) to one map per slot (batch, slots, 10, 10)."""
-
-    def __init__(self, input_channels: int, channels: int, slots: int) -> None:
-        super().__init__()
-        self.first = nn.Conv2d(input_channels, channels, KERNEL, padding=KERNEL // 2)
-        self.norm = nn.BatchNorm2d(channels)
-        self.activation = nn.LeakyReLU(0.01, inplace=True)
-        self.second = nn.Conv2d(channels, slots, CELL, stride=CELL)
-        for convolution in (self.first, self.second):
-            nn.init.xavier_uniform_(convolution.weight)
-            nn.init.zeros_(convolution.get_parameter("bias"))
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        return torch.sigmoid(self.second(self.activation(self.norm(self.first(pixels)))))
-
-
 class Transition(nn.Module):
     """The graph network that predicts the next code (equations 1 and 2)."""
 
-    def __init__(self, slots: int, slot_size: int, action_count: int, width: int) -> None:
+    def __init__(
+        self, slots: int, slot_size: int, action_count: int, width: int, one_slot: bool = False
+    ) -> None:
+        """Every slot sees the whole one-hot action or, with `one_slot`, its own share of it."""
         super().__init__()
         self.action_count = action_count
+        self.action_size = action_count // slots if one_slot else action_count
         self.edge = mlp(2 * slot_size, width, width) if slots > 1 else None
-        self.node = mlp(slot_size + action_count + (width if slots > 1 else 0), width, slot_size)
+        inputs = slot_size + self.action_size + (width if slots > 1 else 0)
+        self.node = mlp(inputs, width, slot_size)
 
     def forward(self, code: Tensor, action: Tensor) -> Tensor:
         """(batch, slots, slot size) and (batch,) to the predicted next code."""
-        slots = code.shape[1]
+        batch, slots, _ = code.shape
         one_hot = action[:, None] == torch.arange(self.action_count, device=action.device)
-        inputs = [code, one_hot.to(code.dtype)[:, None].expand(-1, slots, -1)]
+        shares = one_hot.to(code.dtype).view(batch, -1, self.action_size)
+        inputs = [code, shares.expand(-1, slots, -1)]
         if self.edge is not None:
             # Rolling by 1 to K - 1 pairs each slot with every other.
             pairs = [torch.cat([code, code.roll(shift, 1)], 2) for shift in range(1, slots)]
@@ -87,16 +83,24 @@ class Transition(nn.Module):
 
 
 class WorldModel(nn.Module):
-    """An extractor, an object MLP and a transition: a C-SWM, or with one slot the AE baseline."""
+    """An extractor, an object MLP and a transition: a C-SWM, an SRN or the AE baseline."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = a = architecture
-        self.extractor = MediumExtractor(a.input_channels, a.channels, a.slots)
-        self.objects = mlp(MAP_SIZE**2, a.width, a.slot_size)
-        self.transition = Transition(a.slots, a.slot_size, a.action_count, a.width)
+        cells = MAP_SIZES[a.extractor] ** 2
+        self.extractor = make_extractor(a.extractor, a.input_channels, a.channels, a.slots)
+        self.objects = mlp(cells, a.width, a.slot_size)
+        self.transition = Transition(
+            a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor)
+        )
+        self.refiner = None
+        if a.refiner is not None:
+            self.refiner = Refiner(a.slots * cells, a.slot_size, a.width, a.refiner)
 
     def code(self, maps: Tensor) -> Tensor:
-        """Maps (batch, slots, 10, 10) to codes (batch, slots, slot size)."""
+        """Maps (batch, slots, n, n) to codes (batch, slots, slot size)."""
         code: Tensor = self.objects(maps.flatten(2))
+        if self.refiner is not None:
+            code = self.refiner(code, maps)
         return code

@@ -1,7 +1,7 @@
 """The fast way to run the extractor: convolve each distinct patch once.
 
-A cell of a map depends only on a 13x13 patch of the padded observation, and most patches of an
-Atari batch are repeats. The result equals that of dense.py, to rounding.
+A cell of a map depends only on a patch of the padded observation, 13x13 on Atari, and most patches
+of a batch are repeats. The result equals that of dense.py, to rounding.
 """
 
 from collections.abc import Sequence
@@ -9,28 +9,31 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from contrastlab.cswm.extractors import GEOMETRIES, MAP_SIZES, Extractor, TwoLayerExtractor
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import MAP_SIZE, MediumExtractor
 from contrastlab.cswm.patch_index import index_patches
 from contrastlab.episodes.episodes import Episodes
+from contrastlab.settings.jobs import ExtractorName
 
 
 class PatchObservations:
-    def __init__(self, episodes: Episodes, device: torch.device) -> None:
-        index = index_patches(episodes.frames)
+    def __init__(self, episodes: Episodes, device: torch.device, extractor: ExtractorName) -> None:
+        index = index_patches(episodes.frames, GEOMETRIES[extractor])
+        self._side = MAP_SIZES[extractor]
         self._patches = torch.from_numpy(index.patches).to(device)
         self._ids = torch.from_numpy(index.ids).to(device)
         self._frames_of = torch.from_numpy(episodes.observation_frames())
 
-    def maps(self, extractor: MediumExtractor, passes: Sequence[Index]) -> Tensor:
+    def maps(self, extractor: Extractor, passes: Sequence[Index]) -> Tensor:
         """The maps of all passes, end to end. Each pass has its own batch-norm statistics."""
+        assert isinstance(extractor, TwoLayerExtractor)
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
         responses, parts = self._convolve(extractor.first, self._ids[frames.to(self._ids.device)])
         # Responses are (row, column, channel), so the second convolution is one product.
         second = extractor.second.weight.permute(0, 2, 3, 1).flatten(1)
 
         maps = []
-        for parts_of_pass in parts.split([len(index.step) * MAP_SIZE**2 for index in passes]):
+        for parts_of_pass in parts.split([len(index.step) * self._side**2 for index in passes]):
             distinct, places, counts = _distinct_rows(parts_of_pass, len(responses))
             hidden = nn.functional.embedding_bag(distinct, responses, mode="sum")
             hidden = _normalise(hidden, counts, extractor.first, extractor.norm)
@@ -38,13 +41,13 @@ class PatchObservations:
                 extractor.activation(hidden), second, extractor.second.bias
             )
             maps.append(cells.sigmoid().index_select(0, places))
-        return torch.cat(maps).view(len(frames), MAP_SIZE, MAP_SIZE, -1).permute(0, 3, 1, 2)
+        return torch.cat(maps).view(len(frames), self._side, self._side, -1).permute(0, 3, 1, 2)
 
     def _convolve(self, first: nn.Conv2d, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The first convolution, less its bias, for patch ids (batch, stack, cells).
 
         It is linear, so it splits into a sum over the stacked frames, whose patches repeat more
-        than their pairs do. Returns the responses (patches, 5 * 5 * channels) and, for every
+        than their pairs do. Returns the responses (patches, area * channels) and, for every
         cell, the rows of them to add up (batch * cells, stack).
         """
         responses, parts = list[Tensor](), []
@@ -52,7 +55,8 @@ class PatchObservations:
             distinct, places = ids[:, position].flatten().unique(return_inverse=True)
             pixels = self._patches.index_select(0, distinct).permute(0, 3, 1, 2) / 255
             parts.append(places + sum(map(len, responses)))
-            responses.append(nn.functional.conv2d(pixels, weight).permute(0, 2, 3, 1).flatten(1))
+            response = nn.functional.conv2d(pixels, weight, stride=first.stride)
+            responses.append(response.permute(0, 2, 3, 1).flatten(1))
         return torch.cat(responses), torch.stack(parts, 1)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -24,21 +25,20 @@ def train_run(
 ) -> None:
     """Write model.pt, loss.csv and run.json in `folder`."""
     record = Record(device)
-    compute = resolve_compute(job.training.compute, device)
+    compute = resolve_compute(job.training.compute, device, job.extractor)
     log.info("training on %s (%s), with %d thread(s)", device, compute, torch.get_num_threads())
     model, stages = trainer(job, read_episodes(episodes), seed, device)
+    facts = {"settings": job.model_dump(mode="json"), "seed": seed, "compute": compute}
+    write_record(folder, facts | record.finish(), stages)
+    save_model(folder / "model.pt", model)
 
+
+def write_record(folder: Path, facts: dict[str, Any], stages: dict[str, Fit]) -> None:
+    """Write loss.csv and run.json."""
     curve = [point for stage in stages.values() for point in stage.curve]
     write_csv(folder / "loss.csv", Point._fields, curve)
-    facts = {
-        "settings": job.model_dump(mode="json"),
-        "seed": seed,
-        "compute": compute,
-        **record.finish(),
-        "stages": {
-            name: {"steps": s.steps, "kept_epoch": s.kept_epoch, "epoch_losses": s.epoch_losses}
-            for name, s in stages.items()
-        },
+    course = {
+        name: {"steps": s.steps, "kept_epoch": s.kept_epoch, "epoch_losses": s.epoch_losses}
+        for name, s in stages.items()
     }
-    write_json(folder / "run.json", RUN, facts)
-    save_model(folder / "model.pt", model)
+    write_json(folder / "run.json", RUN, {**facts, "stages": course})

@@ -1,6 +1,6 @@
 """Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,30 +8,38 @@ import torch
 from numpy.typing import NDArray
 
 from contrastlab.cswm import ranking
-from contrastlab.cswm.encoding import encode
-from contrastlab.cswm.networks import IMAGE_SIZE, WorldModel
-from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.encoding import encode_episodes
+from contrastlab.cswm.extractors import IMAGE_SIZE
+from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.ranking import Floats, Ranked
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.scores import Score
 
+QUERIES_AT_ONCE = 200  # a pool of 10,000 would otherwise need 0.8 GB for each array of distances
+
 
 def score_model(
-    model: WorldModel, episodes: Episodes, horizons: Sequence[int], pool: int, forgive: bool
+    model: WorldModel, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
 ) -> list[Score]:
-    """Runs on the model's device. `forgive` turns on the authors' leniency to duplicates."""
-    _check_fit(model, episodes, max(horizons))
-    states = episodes.observation_states()
-    if forgive and states is None:
-        raise ContrastlabError("duplicates cannot be forgiven: the episodes hold no true states")
-    observations = prepare(episodes, "auto", next(model.parameters()).device)
-    codes = encode(model, observations, episodes)
-    actions = torch.from_numpy(episodes.observation_actions()[:, : max(horizons)])
-    predictions = predict(model, codes[:, 0], actions)
-    true, predicted = (x.flatten(2).cpu().double().numpy() for x in (codes, predictions))
-    return score_codes(true, predicted, states, horizons, pool, forgive)
+    """Holds one part's frames at a time. `forgive` turns on the authors' leniency to duplicates."""
+    codes, actions, states = [], [], []
+    for episodes in parts:
+        _check_fit(model, episodes, max(horizons))
+        codes.append(encode_episodes(model, episodes))
+        actions.append(episodes.observation_actions()[:, : max(horizons)])
+        if (known := episodes.observation_states()) is not None:
+            states.append(known)
+        elif forgive:
+            raise ContrastlabError(
+                "duplicates cannot be forgiven: the episodes hold no true states"
+            )
+    encoded = torch.cat(codes)
+    predictions = predict(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
+    true, predicted = (x.flatten(2).cpu().double().numpy() for x in (encoded, predictions))
+    all_states = np.concatenate(states) if states else None
+    return score_codes(true, predicted, all_states, horizons, pool, forgive)
 
 
 def score_codes(
@@ -77,19 +85,29 @@ def score_codes(
 def _rank_pool(
     codes: Floats, predicted: Floats, ids: NDArray[np.intp] | None, steps: int, forgive: bool
 ) -> Iterator[tuple[str, str, Ranked]]:
-    # From each prediction to the pool's true final codes, and to its own episode's codes.
-    across = np.stack([np.square(codes[:, steps] - one).sum(1) for one in predicted])
-    within = np.square(codes - predicted[:, None]).sum(2)
-    same_across = None if ids is None else ids[:, steps, None] == ids[:, steps]
-    same_within = None if ids is None else ids[:, steps, None] == ids
-    episode, step = np.arange(len(codes)), np.full(len(codes), steps)
+    finals = codes[:, steps]
+    for first in range(0, len(codes), QUERIES_AT_ONCE):
+        own = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
+        step = np.full(len(own), steps)
+        within = np.square(codes[own] - predicted[own, None]).sum(2)
+        same_across = None if ids is None else ids[own, steps, None] == ids[:, steps]
+        same_within = None if ids is None else ids[own, steps, None] == ids[own]
+        forgiven = (same_across, same_within) if forgive else (None, None)
 
-    forgiven = (same_across, same_within) if forgive else (None, None)
-    # The authors' query is the true code, and their candidates are the predictions.
-    yield "authors", "global", ranking.authors_global(across.T, episode, forgiven[0])
-    yield "authors", "local", ranking.authors_local(within, step, forgiven[1])
-    yield "described", "global", ranking.described(across, episode, same_across)
-    yield "described", "local", ranking.described(within, step, same_within)
+        # The authors' query is the true code, and their candidates are the predictions.
+        theirs, ours = _distances(finals[own], predicted), _distances(predicted[own], finals)
+        yield "authors", "global", ranking.authors_global(theirs, own, forgiven[0])
+        yield "authors", "local", ranking.authors_local(within, step, forgiven[1])
+        yield "described", "global", ranking.described(ours, own, same_across)
+        yield "described", "local", ranking.described(within, step, same_within)
+
+
+def _distances(queries: Floats, candidates: Floats) -> Floats:
+    """From differences, not from a product, so that equal candidates tie exactly."""
+    distances = np.zeros((len(queries), len(candidates)))
+    for query, candidate in zip(queries.T, candidates.T.copy(), strict=True):
+        distances += np.square(query[:, None] - candidate)
+    return distances
 
 
 def _check_fit(model: WorldModel, episodes: Episodes, steps: int) -> None:

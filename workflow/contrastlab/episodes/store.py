@@ -1,6 +1,7 @@
 """Episodes on disk: the HDF5 format of docs/formats.md."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,19 +79,32 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
 
 
 def read_episodes(path: Path) -> Episodes:
+    [episodes] = read_parts(path, sys.maxsize)
+    return episodes
+
+
+def read_parts(path: Path, size: int) -> Iterator[Episodes]:
+    """The file's episodes in order, `size` of them at a time."""
     with open_hdf5(path) as file:
         EPISODES.check(file.attrs, path)
-        return Episodes(
-            frames=file["frames"][:],
-            actions=file["actions"][:],
-            states=file["states"][:] if "states" in file else None,
-            lengths=file["lengths"][:],
-            action_count=int(file.attrs["action_count"]),
-            stack=int(file.attrs["stack"]),
-            newest_first=bool(file.attrs["newest_first"]),
-            details={name: array[:] for name, array in file.get("details", {}).items()},
-            about=json.loads(file.attrs["about"]),
-        )
+        lengths = file["lengths"][:]
+        bounds = [0, *np.cumsum(lengths).tolist()]
+        if len(lengths) == 0 or bounds[-1] != len(file["frames"]):
+            raise ContrastlabError("its frames and its episodes' lengths do not agree")
+        for first in range(0, len(lengths), size):
+            part = slice(first, min(first + size, len(lengths)))
+            frames = slice(bounds[part.start], bounds[part.stop])
+            yield Episodes(
+                frames=file["frames"][frames],
+                actions=file["actions"][frames],
+                states=file["states"][frames] if "states" in file else None,
+                lengths=lengths[part],
+                action_count=int(file.attrs["action_count"]),
+                stack=int(file.attrs["stack"]),
+                newest_first=bool(file.attrs["newest_first"]),
+                details={name: array[part] for name, array in file.get("details", {}).items()},
+                about=json.loads(file.attrs["about"]),
+            )
 
 
 def read_starts(path: Path) -> set[bytes]:

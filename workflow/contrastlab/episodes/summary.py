@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.files import Format
@@ -11,7 +12,7 @@ SUMMARY = Format("contrastlab.summary", 1)
 
 
 def summarise(episodes: Episodes) -> dict[str, Any]:
-    """Attempts kept, distinct starts and warm-up lengths of collected Atari episodes."""
+    """Attempts kept, distinct starts and, where they vary, warm-up lengths."""
     discarded = {
         name.removeprefix("discarded_"): int(counts.sum())
         for name, counts in episodes.details.items()
@@ -19,18 +20,22 @@ def summarise(episodes: Episodes) -> dict[str, Any]:
     }
     attempts = len(episodes) + sum(discarded.values())
     states = episodes.observation_states()
-    warmup = episodes.details["warmup"]
+    warmup = episodes.details.get("warmup")
     return {
         "episodes": len(episodes),
         "attempts": attempts,
         "share_kept": round(len(episodes) / attempts, 4),
         "discarded": discarded,
         "distinct_starts": None if states is None else len(np.unique(states[:, 0], axis=0)),
-        "warmup": {
-            "min": int(warmup.min()),
-            "median": float(np.median(warmup)),
-            "mean": round(float(warmup.mean()), 2),
-            "max": int(warmup.max()),
-        },
+        "warmup": None if warmup is None else _spread(warmup),
         "about": episodes.about,
+    }
+
+
+def _spread(values: NDArray[np.integer]) -> dict[str, float]:
+    return {
+        "min": int(values.min()),
+        "median": float(np.median(values)),
+        "mean": round(float(values.mean()), 2),
+        "max": int(values.max()),
     }

@@ -22,7 +22,7 @@ def draw_contact_sheet(episodes: Episodes, title: str, path: Path) -> None:
     _, _, channels, height, width = tiles.shape
     sheet = tiles.transpose(0, 3, 1, 4, 2).reshape(len(shown) * height, -1, channels)
 
-    with figure(path, 0.8 * len(columns) + 0.6, 0.8 * len(shown) * height / width + 0.7) as drawn:
+    with figure([path], 0.8 * len(columns) + 0.6, 0.8 * len(shown) * height / width + 0.7) as drawn:
         axes = drawn.subplots()
         axes.imshow(sheet, interpolation="nearest", extent=(0, len(columns), len(shown), 0))
         axes.set_aspect(height / width)

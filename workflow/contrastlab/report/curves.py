@@ -13,7 +13,7 @@ SMOOTHING = 50  # games
 def draw_loss_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
     """A panel for each term of the loss, from the columns step, term and value."""
     terms = curve.groupby("term", sort=False)
-    with figure(path, 3.2 * len(terms), 2.6) as drawn:
+    with figure([path], 3.2 * len(terms), 2.6) as drawn:
         drawn.suptitle(title)
         panels = drawn.subplots(1, len(terms), squeeze=False)[0]
         for axes, (term, points) in zip(panels, terms, strict=True):
@@ -24,7 +24,7 @@ def draw_loss_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
 
 def draw_learning_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
     """The score of each game that an agent finished, from the columns step and score."""
-    with figure(path, 5, 3) as drawn:
+    with figure([path], 5, 3) as drawn:
         axes = drawn.subplots()
         axes.set(title=title, xlabel="Agent step", ylabel="Score")
         if curve.empty:

@@ -1,24 +1,45 @@
 """The one look of every picture."""
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import matplotlib
 import seaborn as sns
 from matplotlib.figure import Figure
 
 from contrastlab.files import atomic
 
+COLUMN = 3.4  # inches. The paper's figures are drawn at the size of one column of a page.
+PALETTE = sns.color_palette("colorblind")
+GREY = "0.45"
+
+# Markers differ too, for print without colour.
+LOOKS = {
+    "cswm": {"color": PALETTE[0], "marker": "o"},
+    "cswm_many": {"color": PALETTE[0], "marker": "o"},
+    "cswm_ta": {"color": PALETTE[1], "marker": "s"},
+    "cswm_er": {"color": PALETTE[3], "marker": "D"},
+    "srn": {"color": PALETTE[2], "marker": "^"},
+}
+
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+def figure(paths: Sequence[Path], width: float, height: float, note: str = "") -> Iterator[Figure]:
     """A figure, in inches, that is saved when the block ends. It needs no screen."""
     with (
         sns.axes_style("whitegrid"),
-        sns.plotting_context("paper"),
-        sns.color_palette("colorblind"),
+        sns.plotting_context("paper", font_scale=0.8),
+        sns.color_palette(PALETTE),
+        # Publishers refuse the Type 3 fonts that are the default.
+        matplotlib.rc_context({"pdf.fonttype": 42, "lines.markersize": 3}),
     ):
         drawn = Figure(figsize=(width, height), layout="constrained")
         yield drawn
-        with atomic(path) as scratch:
-            drawn.savefig(scratch, dpi=150, bbox_inches="tight")
+        if note:
+            lines = textwrap.fill(note, int(21 * width))
+            drawn.text(0.5, 0, lines, ha="center", va="top", size=6, color=GREY)
+        for path in paths:
+            with atomic(path) as scratch:
+                drawn.savefig(scratch, dpi=300 if width <= COLUMN else 150, bbox_inches="tight")

@@ -11,10 +11,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 PACKAGE = Path(__file__).parents[1]
 
 # These pass values along, or report on the work; editing them cannot change a result.
 NEUTRAL = (
+    "contrastlab.arrays",
+    "contrastlab.choice",
     "contrastlab.errors",
     "contrastlab.files",
     "contrastlab.progress",
@@ -22,6 +26,11 @@ NEUTRAL = (
     "contrastlab.steps.entry",
     "contrastlab.training.record",
 )
+
+
+def named(label: str, step: str, job: BaseModel) -> str:
+    """The name of a job's folder or file."""
+    return f"{label}-{fingerprint(step, job.model_dump(mode='json'))}"
 
 
 def fingerprint(step: str, settings: Any = None) -> str:

@@ -1,10 +1,20 @@
 """What each job is told: the settings that decide its result, and no others."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from contrastlab.settings.schema import A3C, Game, Method, Network, Section, Training
+from contrastlab.settings.sections import (
+    A3C,
+    Game,
+    GridName,
+    Method,
+    Network,
+    Section,
+    SetRefiner,
+    Training,
+)
 
 Policy = Literal["a3c", "checkpoint", "random"]
+ExtractorName = Literal["small", "medium", "large"]
 
 
 class AgentJob(Section):
@@ -13,16 +23,30 @@ class AgentJob(Section):
     a3c: A3C
 
 
-class DataJob(Section):
+class SplitJob(Section):
     """One split of one data set."""
 
     dataset: str
-    game: str
-    rules: Game
     split: str
     episodes: int
     steps: int
     seed: int
+
+
+class GridJob(SplitJob):
+    world: GridName
+    immovable: bool
+
+
+class ShortAtariJob(SplitJob):
+    game: str
+    rules: Game
+    """Its warm-up has one length, and ends in a no-op."""
+
+
+class FullAtariJob(SplitJob):
+    game: str
+    rules: Game
     shard_size: int
     policy: Policy
     epsilon: float
@@ -41,8 +65,9 @@ class DataJob(Section):
 class Contrast(Section):
     """The contrastive loss and the source of its negatives."""
 
-    sampler: Literal["baseline", "time_aligned", "episodic"]
-    beta: float | None
+    sampler: Literal["baseline", "time_aligned", "episodic", "many"]
+    beta: float | None = None
+    negatives: int | None = None
     margin: float
     sigma: float
 
@@ -53,12 +78,20 @@ class RunJob(Section):
     dataset: str
     data: str
     method: Method
+    extractor: ExtractorName
     slots: int
     slot_size: int
     network: Network
+    refiner: SetRefiner | None
     contrast: Contrast | None
     """None for the autoencoder."""
     training: Training
+    tuning: str | None = None
+    """The name of the tuning whose choice replaces the batch size and learning rate."""
+
+    def at(self, batch_size: int, learning_rate: float) -> Self:
+        changes = {"batch_size": batch_size, "learning_rate": learning_rate}
+        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
 
     @property
     def step(self) -> str:
@@ -73,19 +106,50 @@ class ScoreJob(Section):
     forgive_duplicates: bool
 
 
+class Candidate(Section):
+    batch_size: int
+    learning_rate: float
+    run: str
+
+
+class TuningJob(Section):
+    """A choice among runs, by their scores on validation episodes."""
+
+    candidates: tuple[Candidate, ...]
+    scoring: str
+    seeds: tuple[int, ...]
+
+
+class ViewJob(Section):
+    """Arrays for a figure, from a trained model and test episodes."""
+
+    data: str
+    decoder: str | None
+
+
+class DecoderJob(Section):
+    training: Training
+
+
 class Row(Section):
-    """A line of a table, less its figures."""
+    """A line of a table or a point of a figure, less its scores."""
 
     dataset: str
     method: Method
     slots: int
     beta: float | None
-    policy: Policy
+    negatives: int | None
+    policy: Policy | None
     run: str
-
-
-class TableJob(Section):
-    rows: tuple[Row, ...]
+    tuning: str | None
+    scoring: str
     seeds: tuple[int, ...]
+
+
+class ReportJob(Section):
+    """A table or figure."""
+
+    name: str
+    rows: tuple[Row, ...]
     preset: str
     changes: tuple[str, ...]

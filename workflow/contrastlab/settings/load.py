@@ -10,13 +10,14 @@ import yaml
 from pydantic import ValidationError
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.schema import Settings, suggest
+from contrastlab.settings.schema import Settings
+from contrastlab.settings.sections import suggest
 
 # These choose which results are made and where; they do not alter a result.
 NEUTRAL_KEYS = ("preset", "seeds", "slots", "games", "table3", "device", "threads")
 
 # Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "690b4ad782"
+SHIPPED_CHECKSUM = "e9cc8c7b4f"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
         raise ContrastlabError(f"preset: unknown preset {name!r}; {suggest(name, list(presets))}")
 
     preset = _overlay(base, _read_yaml(presets[name]))
-    settings = _validate(_overlay(preset, overrides))
+    settings = _validate(_overlay(_spread(preset, overrides), overrides))
     # Whatever paper.yaml overlays is a departure from the papers too.
     usual = _decisive(_validate(base if name == "paper" else preset))
     changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
@@ -88,6 +89,19 @@ def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, An
         both_nested = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
         merged[key] = _overlay(below[key], value) if both_nested else value
     return merged
+
+
+def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's `network` and `training` also replace a data set's own values of those keys."""
+    spread = dict(tree)
+    for key, branch in tree.items():
+        if not isinstance(branch, Mapping):
+            continue
+        if key in ("network", "training") and isinstance(overrides.get(key), Mapping):
+            spread[key] = {name: overrides[key].get(name, branch[name]) for name in branch}
+        else:
+            spread[key] = _spread(branch, overrides)
+    return spread
 
 
 def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,139 +1,139 @@
-"""Expands settings into the agents, data and runs that Table 3 needs, and names each one."""
+"""Names the runs, scorings and tunings that tables and figures ask for.
 
-import hashlib
-from pathlib import Path
+A name ends in a fingerprint of all that decides the job's result, so outputs that ask for the same
+run share it.
+"""
 
-from contrastlab.settings.fingerprint import fingerprint
+from collections.abc import Sequence
+from itertools import product
+
+from contrastlab.settings.datasets import Dataset, Datasets
+from contrastlab.settings.fingerprint import named
 from contrastlab.settings.jobs import (
-    AgentJob,
+    Candidate,
     Contrast,
-    DataJob,
-    Policy,
+    DecoderJob,
     Row,
     RunJob,
     ScoreJob,
-    TableJob,
+    TuningJob,
+    ViewJob,
 )
-from contrastlab.settings.load import Loaded
-from contrastlab.settings.schema import HORIZONS, Method, Section
-
-METHOD_ORDER: tuple[Method, ...] = ("cswm", "cswm_ta", "cswm_er")
+from contrastlab.settings.schema import Settings
+from contrastlab.settings.sections import Method
 
 
 class Plan:
-    """Jobs by name. A name ends in a fingerprint of all that decides the job's result."""
+    """Jobs by name."""
 
-    def __init__(self, loaded: Loaded) -> None:
-        self.settings = settings = loaded.settings
-        self.agents: dict[str, AgentJob] = {}
-        self.data: dict[str, DataJob] = {}
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.data = Datasets(settings)
         self.runs: dict[str, RunJob] = {}
         self.scorings: dict[str, ScoreJob] = {}
-        self.scoring_of: dict[str, str] = {}
-        """The name of each run's scoring on its test split."""
+        self.tunings: dict[str, TuningJob] = {}
+        self.decoders: dict[str, DecoderJob] = {}
+        self.views: dict[str, ViewJob] = {}
 
-        methods = settings.table3.methods
-        models = [
-            (method, slots)
-            for slots in sorted(settings.slots, reverse=True)
-            for method in METHOD_ORDER
-            if method in methods
-        ]
-        if "world_model_ae" in methods:
-            models.append(("world_model_ae", 1))
-
-        rows = []
-        for game in settings.full_atari.games:
-            if game in settings.games:
-                splits = self._add_data(game)
-                rows += [self._add_run(splits, method, slots) for method, slots in models]
-        self.table3 = TableJob(
-            rows=tuple(rows), seeds=settings.seeds, preset=settings.preset, changes=loaded.changes
-        )
-
-    def checkpoint(self, game: str) -> Path:
-        return self.settings.full_atari.checkpoints[game].expanduser()
-
-    def _add_policy(self, game: str) -> tuple[Policy, str | None]:
-        data = self.settings.full_atari
-        if game in data.checkpoints:
-            return "checkpoint", hashlib.sha256(self.checkpoint(game).read_bytes()).hexdigest()
-        if data.policy == "random":
-            return "random", None
-        job = AgentJob(game=game, frame_skip=data.games[game].frame_skip, a3c=self.settings.a3c)
-        name = _name(game, "train_agent", job)
-        self.agents[name] = job
-        return "a3c", name
-
-    def _add_data(self, game: str) -> dict[str, str]:
-        data = self.settings.full_atari
-        policy, agent = self._add_policy(game)
-        names: dict[str, str] = {}
-        for split, episodes in data.episodes:
-            job = DataJob(
-                dataset=f"{game}_full",
-                game=game,
-                rules=data.games[game],
-                split=split,
-                episodes=episodes,
-                steps=data.steps,
-                seed=data.seed,
-                shard_size=data.shard_size,
-                policy=policy,
-                epsilon=1.0 if policy == "random" else data.epsilon,
-                agent=agent,
-                earlier=tuple(names.values()),
-            )
-            names[split] = _name(f"{job.dataset}-{split}", "collect", job)
-            self.data[names[split]] = job
-        return names
-
-    def _add_run(self, splits: dict[str, str], method: Method, slots: int) -> Row:
-        settings, data = self.settings, self.data[splits["train"]]
-        contrast = self._contrast(method)
-        job = RunJob(
-            dataset=data.dataset,
-            data=splits["train"],
+    def model(
+        self,
+        data: Dataset,
+        method: Method,
+        slots: int,
+        beta: float | None = None,
+        negatives: int | None = None,
+    ) -> RunJob:
+        settings = self.settings
+        contrast = self._contrast(method, settings.cswm.beta if beta is None else beta, negatives)
+        return RunJob(
+            dataset=data.name,
+            data=data.splits["train"],
             method=method,
+            extractor=data.extractor,
             slots=slots,
-            slot_size=settings.cswm.slot_size if contrast else settings.world_model_ae.code_size,
-            network=settings.network,
+            slot_size=data.slot_size if contrast else settings.world_model_ae.code_size,
+            network=data.network,
+            refiner=settings.set_refiner if method == "srn" else None,
             contrast=contrast,
-            training=settings.training,
+            training=data.training,
         )
-        run = _name(f"{data.dataset}-{method}-k{slots}", job.step, job)
-        self.runs[run] = job
 
-        scoring = ScoreJob(
-            data=splits["test"],
-            horizons=HORIZONS,
-            pool=settings.ranking.pool,
-            forgive_duplicates=True,
+    def tuned(
+        self, data: Dataset, job: RunJob, batch_sizes: Sequence[int], rates: Sequence[float]
+    ) -> RunJob:
+        """`job`, at whichever batch size and learning rate does best on validation."""
+        candidates = []
+        for batch_size, rate in product(sorted(batch_sizes), sorted(rates)):
+            tried = job.at(batch_size, rate)
+            run = self._add_run(tried)
+            candidates.append(Candidate(batch_size=batch_size, learning_rate=rate, run=run))
+        tuning = TuningJob(
+            candidates=tuple(candidates),
+            scoring=self._add_scoring(data, "validation"),
+            seeds=self.settings.tuning.seeds,
         )
-        self.scoring_of[run] = _name("test", "score", scoring)
-        self.scorings[self.scoring_of[run]] = scoring
+        name = named(_label(job), "tune", tuning)
+        self.tunings[name] = tuning
+        # The last candidate's values stand in until the choice is made.
+        return tried.model_copy(update={"tuning": name})
+
+    def row(self, data: Dataset, job: RunJob, most_seeds: int | None = None) -> Row:
+        """Train `job` at the first `most_seeds` seeds, and score it on the test split."""
         return Row(
-            dataset=data.dataset,
-            method=method,
-            slots=slots,
-            beta=contrast.beta if contrast else None,
+            dataset=data.name,
+            method=job.method,
+            slots=job.slots,
+            beta=job.contrast.beta if job.contrast else None,
+            negatives=job.contrast.negatives if job.contrast else None,
             policy=data.policy,
-            run=run,
+            run=self._add_run(job),
+            tuning=job.tuning,
+            scoring=self._add_scoring(data, "test"),
+            seeds=self.settings.seeds[:most_seeds],
         )
 
-    def _contrast(self, method: Method) -> Contrast | None:
-        cswm = self.settings.cswm
-        loss = {"margin": cswm.margin, "sigma": cswm.sigma}
+    def latents(self, data: Dataset) -> str:
+        job = ViewJob(data=data.splits["test"], decoder=None)
+        name = named("latents", "embed", job)
+        self.views[name] = job
+        return name
+
+    def decoded(self, data: Dataset, decoder: DecoderJob) -> str:
+        job = ViewJob(data=data.splits["test"], decoder=named("decoder", "train_decoder", decoder))
+        name = named("decoded", "decode", job)
+        self.decoders[str(job.decoder)], self.views[name] = decoder, job
+        return name
+
+    def _add_run(self, job: RunJob) -> str:
+        name = named(_label(job), job.step, job)
+        self.runs[name] = job
+        return name
+
+    def _add_scoring(self, data: Dataset, split: str) -> str:
+        job = ScoreJob(
+            data=data.splits[split],
+            horizons=data.horizons,
+            pool=data.pool,
+            forgive_duplicates=data.forgive_duplicates,
+        )
+        name = named(split, "score", job)
+        self.scorings[name] = job
+        return name
+
+    def _contrast(self, method: Method, beta: float, negatives: int | None) -> Contrast | None:
+        margin, sigma = self.settings.cswm.margin, self.settings.cswm.sigma
         match method:
-            case "cswm":
-                return Contrast(sampler="baseline", beta=None, **loss)
+            case "cswm" | "srn":
+                return Contrast(sampler="baseline", margin=margin, sigma=sigma)
             case "cswm_ta":
-                return Contrast(sampler="time_aligned", beta=None, **loss)
+                return Contrast(sampler="time_aligned", margin=margin, sigma=sigma)
             case "cswm_er":
-                return Contrast(sampler="episodic", beta=cswm.beta, **loss)
+                return Contrast(sampler="episodic", beta=beta, margin=margin, sigma=sigma)
+            case "cswm_many":
+                return Contrast(sampler="many", negatives=negatives, margin=margin, sigma=sigma)
             case "world_model_ae":
                 return None
 
 
-def _name(label: str, step: str, job: Section) -> str:
-    return f"{label}-{fingerprint(step, job.model_dump(mode='json'))}"
+def _label(job: RunJob) -> str:
+    return f"{job.dataset}-{job.method}-k{job.slots}"

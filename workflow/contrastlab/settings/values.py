@@ -61,6 +61,7 @@ def _rising(span: tuple[int, int]) -> tuple[int, int]:
 
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+BatchSize = Annotated[int, Field(ge=2), BeforeValidator(_number)]  # 2, to draw negatives
 Natural = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]

@@ -5,20 +5,20 @@ from pathlib import Path
 
 from contrastlab.episodes.store import read_starts, write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.jobs import DataJob
+from contrastlab.settings.jobs import FullAtariJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.atari import Atari
 from contrastlab.worlds.collect import Greedy, collect
 
 
-def main(job: DataJob, shard: int, agent: list[Path], earlier: list[Path], out: Path) -> None:
+def main(job: FullAtariJob, shard: int, agent: list[Path], earlier: list[Path], out: Path) -> None:
     """Collect one shard of a split, avoiding the starts of the earlier splits."""
     avoid = {start for path in earlier for start in read_starts(path)}
     greedy = _load(agent[0], job) if agent else None
     write_episodes(out, [collect(job, job.shards[shard], greedy, avoid)])
 
 
-def _load(path: Path, job: DataJob) -> Greedy:
+def _load(path: Path, job: FullAtariJob) -> Greedy:
     if job.policy == "checkpoint" and hashlib.sha256(path.read_bytes()).hexdigest() != job.agent:
         raise ContrastlabError(f"{path} has changed since the build began: start the build again")
 

@@ -15,10 +15,14 @@ def main(episodes: Path, summary: Path, sheet: Path) -> None:
     split = read_episodes(episodes)
     facts = summarise(split)
     caption = (
-        f"{split.about['dataset']}, {split.about['split']}, {split.about['policy']} warm-up: "
-        f"{facts['episodes']:,} episodes, {facts['share_kept']:.0%} of attempts kept, "
-        f"{facts['distinct_starts']:,} distinct starts, mean warm-up {facts['warmup']['mean']:.0f}"
+        f"{split.about['dataset']}, {split.about['split']}: {facts['episodes']:,} episodes, "
+        f"{facts['distinct_starts']:,} distinct starts"
     )
+    if facts["warmup"]:
+        caption += (
+            f", {facts['share_kept']:.0%} of attempts kept, "
+            f"{split.about['policy']} warm-up of {facts['warmup']['mean']:.0f} steps on average"
+        )
     log.info(caption)
     write_json(summary, SUMMARY, facts)
     draw_contact_sheet(split, caption, sheet)

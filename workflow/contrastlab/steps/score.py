@@ -4,20 +4,22 @@ from pathlib import Path
 
 from contrastlab.cswm.model_file import load_model
 from contrastlab.cswm.scoring import score_model
-from contrastlab.episodes.store import read_episodes
+from contrastlab.episodes.store import read_parts
 from contrastlab.progress import log
 from contrastlab.scores import write_scores
 from contrastlab.settings.jobs import ScoreJob
 from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 
+EPISODES_AT_ONCE = 1000
+
 
 def main(job: ScoreJob, model: Path, episodes: Path, out: Path) -> None:
     """Rank one model's predictions. On one CPU thread, so that a model always scores the same."""
     trained = load_model(model).to(choose_device("cpu", threads=1))
-    split = read_episodes(episodes)
-    write_scores(out, score_model(trained, split, job.horizons, job.pool, job.forgive_duplicates))
-    log.info("scored %d episodes in pools of %d", len(split), job.pool)
+    parts = read_parts(episodes, EPISODES_AT_ONCE)
+    write_scores(out, score_model(trained, parts, job.horizons, job.pool, job.forgive_duplicates))
+    log.info("scored in pools of %d episodes", job.pool)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.run import train_run
 from contrastlab.settings.jobs import RunJob
-from contrastlab.settings.schema import Device
+from contrastlab.settings.sections import Device
 from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 

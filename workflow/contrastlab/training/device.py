@@ -5,7 +5,7 @@ import os
 import torch
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.schema import Device
+from contrastlab.settings.sections import Device
 
 
 def choose_device(wanted: Device, threads: int) -> torch.device:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
-from contrastlab.settings.schema import Training
+from contrastlab.settings.sections import Training
 
 CURVE_POINTS = 200
 

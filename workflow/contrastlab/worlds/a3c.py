@@ -15,7 +15,7 @@ from torch import Tensor
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
-from contrastlab.settings.schema import A3C
+from contrastlab.settings.sections import A3C
 from contrastlab.worlds.agent import MEMORY_SIZE, Agent, views
 
 # A game without sticky actions can fall into a rally that never ends.

@@ -1,4 +1,4 @@
-"""One try at an episode of a full Atari set: a warm-up, then random steps that are stored."""
+"""One try at an Atari episode: a warm-up, then random steps that are stored."""
 
 from collections.abc import Generator, Set
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.settings.jobs import DataJob
-from contrastlab.settings.schema import Game
+from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.settings.jobs import FullAtariJob
+from contrastlab.settings.sections import Game
 from contrastlab.worlds.atari import Atari
 
 Screen = NDArray[np.uint8]
@@ -37,7 +38,7 @@ class Episode(NamedTuple):
     warmup: int
 
 
-def draw_script(job: DataJob, action_count: int, rng: np.random.Generator) -> Script:
+def draw_script(job: FullAtariJob, action_count: int, rng: np.random.Generator) -> Script:
     length = int(rng.integers(*job.rules.warmup))
     actions = rng.integers(action_count, size=length + job.steps).tolist()
     explores = rng.random(length) < job.epsilon
@@ -66,3 +67,15 @@ def play(
             frames.append(atari.frame(rules.rows))
             ram.append(atari.ram())
     return Episode(frames, ram, script.stored, warmup)
+
+
+def join(episodes: list[Episode], action_count: int) -> Episodes:
+    lead_in = [NO_ACTION] * (STACK - 1)
+    return Episodes(
+        frames=np.concatenate([episode.frames for episode in episodes]),
+        actions=np.concatenate([[*lead_in, *episode.actions, NO_ACTION] for episode in episodes]),
+        states=np.concatenate([episode.ram for episode in episodes]),
+        lengths=np.array([len(episode.frames) for episode in episodes]),
+        action_count=action_count,
+        stack=STACK,
+    )

@@ -1,19 +1,19 @@
 """Collects the full Atari sets (Biza et al., appendix C.3): a warm-up, then random steps."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
-from contrastlab.settings.jobs import DataJob
+from contrastlab.settings.jobs import FullAtariJob
 from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.attempt import REASONS, STACK, Episode, Screen, draw_script, play
+from contrastlab.worlds.attempt import REASONS, Episode, Screen, draw_script, join, play
+from contrastlab.worlds.streams import episode_rng
 
 Greedy = Callable[[Sequence[Screen]], list[int]]
 """An agent: its chosen action for each of a batch of screens."""
@@ -26,7 +26,7 @@ LOWEST_SHARE_KEPT = 0.02
 
 
 def collect(
-    job: DataJob, numbers: range, agent: Greedy | None = None, avoid: Set[bytes] = frozenset()
+    job: FullAtariJob, numbers: range, agent: Greedy | None = None, avoid: Set[bytes] = frozenset()
 ) -> Episodes:
     """The episodes `numbers` of a split, none of which starts in a state of `avoid`.
 
@@ -63,7 +63,7 @@ def _play_side_by_side(lanes: list[Lane], agent: Greedy | None) -> None:
 
 @dataclass
 class _Collection:
-    job: DataJob
+    job: FullAtariJob
     avoid: Set[bytes]
     wanted: int
 
@@ -75,8 +75,7 @@ class _Collection:
 
     def fill(self, atari: Atari, number: int) -> Lane:
         """Try until episode `number` is kept."""
-        stream = zlib.crc32(f"{self.job.game}/{self.job.split}".encode())
-        rng = np.random.default_rng([self.job.seed, stream, number])
+        rng = episode_rng(self.job.seed, self.job.game, self.job.split, number)
         self.discarded[number] = Counter()
         while number not in self.kept:
             script = draw_script(self.job, atari.action_count, rng)
@@ -108,14 +107,5 @@ class _Collection:
         details = {"warmup": np.array([episode.warmup for episode in kept])}
         for reason in REASONS:
             details[f"discarded_{reason}"] = np.array([self.discarded[n][reason] for n in numbers])
-        lead_in = [NO_ACTION] * (STACK - 1)
-        return Episodes(
-            frames=np.concatenate([episode.frames for episode in kept]),
-            actions=np.concatenate([[*lead_in, *e.actions, NO_ACTION] for e in kept]),
-            states=np.concatenate([episode.ram for episode in kept]),
-            lengths=np.array([len(episode.frames) for episode in kept]),
-            action_count=action_count,
-            stack=STACK,
-            details=details,
-            about=self.job.model_dump(mode="json"),
-        )
+        about = self.job.model_dump(mode="json")
+        return replace(join(kept, action_count), details=details, about=about)

@@ -2,11 +2,14 @@ from itertools import product
 
 import pytest
 
+from contrastlab.choice import CHOICE
 from contrastlab.errors import ContrastlabError
-from contrastlab.report import table3
+from contrastlab.files import write_json
+from contrastlab.report import tables
+from contrastlab.report.per_seed import gather
 from contrastlab.report.typeset import to_latex, to_markdown
 from contrastlab.scores import Score, read_scores, write_scores
-from tests.samples import plan
+from tests.samples import paper
 
 KEYS = list(product(("authors", "described"), ("global", "local"), (1, 5, 10), ("hits1", "mrr")))
 
@@ -14,17 +17,19 @@ KEYS = list(product(("authors", "described"), ("global", "local"), (1, 5, 10), (
 def made_up_scores(job, folder):
     """Files in which every figure is different: 25 x row + 2 x seed + its place in KEYS."""
     files = []
-    for number, seed in product(range(len(job.rows)), job.seeds):
-        files.append(folder / f"{number}-{seed}.csv")
-        values = enumerate(KEYS, start=25 * number + 2 * seed)
-        write_scores(files[-1], [Score(*key, value) for value, key in values])
+    for number, row in enumerate(job.rows):
+        for seed in row.seeds:
+            files.append(folder / f"{number}-{seed}.csv")
+            values = enumerate(KEYS, start=25 * number + 2 * seed)
+            write_scores(files[-1], [Score(*key, value) for value, key in values])
     return files
 
 
-def build(folder, **overrides):
-    job = plan("quick", games="pong", slots=3, **overrides).table3
-    table = table3.summarise(job, table3.gather(job, made_up_scores(job, folder)))
-    return table, table3.display(job, table)
+def build(folder, name="table3", choices=(), **overrides):
+    job = paper("quick", games="pong", slots=3, **overrides).reports[name]
+    per_seed = gather(job, made_up_scores(job, folder), choices, tables.CELLS[name])
+    table = tables.summarise(job, per_seed)
+    return table, tables.display(job, table)
 
 
 def test_cells_are_the_mean_and_sample_deviation_of_the_authors_hits(tmp_path):
@@ -61,8 +66,21 @@ def test_markdown_and_latex_show_the_same_figures_and_their_origin(tmp_path):
 
 
 def test_seed_is_never_dropped(tmp_path):
-    job = plan(games="pong", slots=3).table3
+    job = paper(games="pong", slots=3).reports["table3"]
     files = made_up_scores(job, tmp_path)
     write_scores(files[3], read_scores(files[3])[1:])
     with pytest.raises(ContrastlabError, match=r"1-1\.csv lacks or repeats a score"):
-        table3.gather(job, files)
+        gather(job, files, [], tables.CELLS["table3"])
+
+
+def test_table2_shows_each_rows_choice_and_says_that_it_is_ours(tmp_path):
+    choices = [tmp_path / f"{size}.json" for size in (16, 32, 64)]
+    for path in choices:
+        write_json(path, CHOICE, {"batch_size": int(path.stem), "learning_rate": 1e-4})
+    table, display = build(tmp_path, "table2", choices, seeds=3, table2={"srn_seeds": 2})
+    assert table["batch_size"].tolist() == [16, 32, 64]
+    assert table["seeds"].tolist() == [2, 3, 3]
+    assert table["mrr_global_5_mean"].tolist() == [4, 30, 55]
+    assert display.rows[0][:5] == ["Pong", "SRN", "3", "16", "0.0001"]
+    assert "3 seeds (SRN: 2)" in display.caption
+    assert "ours, not the authors'" in display.caption

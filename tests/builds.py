@@ -1,0 +1,31 @@
+"""Runs real Snakemake in a folder."""
+
+import re
+import subprocess
+import sys
+
+from tests.samples import ROOT
+
+TABLE = "results/table3.csv"
+
+
+def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
+    command = [sys.executable, "-m", "snakemake", target, "--snakefile", ROOT / "Snakefile"]
+    command += [
+        "--cores",
+        str(cores),
+        *["--dry-run", "--printshellcmds"] * dry,
+        "--config",
+        *config,
+    ]
+    done = subprocess.run(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert bool(done.returncode) == fails, done.stdout[-4000:]
+    return done.stdout
+
+
+def jobs(output):
+    """The counts in Snakemake's table of jobs."""
+    table = output.partition("Job stats:")[2].partition("total")[0]
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}

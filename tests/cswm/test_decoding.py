@@ -1,0 +1,32 @@
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+from contrastlab.cswm.decoding import decode_predictions, train_decoder
+from contrastlab.cswm.networks import Architecture, WorldModel
+from tests.samples import run_job, walker
+
+
+def test_decoder_learns_while_the_model_stays_frozen():
+    job, episodes = run_job(training={"epochs": 3, "learning_rate": 3e-3}), walker()
+    model = WorldModel(Architecture.of(job, episodes))
+    before = deepcopy(model.state_dict())
+    _, fit = train_decoder(model, episodes, job.training, seed=0)
+    assert fit.epoch_losses[-1] < 0.9 * fit.epoch_losses[0]
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
+class DarkThenBright(torch.nn.Module):
+    def forward(self, code):
+        return torch.tensor([-20.0] * 3 + [20.0] * 3).view(6, 1, 1).expand(len(code), 6, 50, 50)
+
+
+@pytest.mark.parametrize(("newest_first", "brightness"), [(False, 255), (True, 0)])
+def test_the_newest_frame_is_shown(newest_first, brightness):
+    episodes = walker(count=2, newest_first=newest_first)
+    model = WorldModel(Architecture.of(run_job(), episodes))
+    arrays = decode_predictions(model, DarkThenBright(), episodes)
+    assert np.array_equal(arrays["true"], episodes.frames[[11, 23]])
+    assert np.array_equal(arrays["decoded"], np.full((2, 3, 50, 50), brightness))

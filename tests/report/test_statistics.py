@@ -1,0 +1,86 @@
+from math import isnan, nan
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from contrastlab.report import welch as report
+from contrastlab.report.slots import match_slots
+from contrastlab.report.statistics import Sample, holm, interval, welch
+from contrastlab.report.tables import CELLS
+
+
+# Means, deviations and seeds of 10-step Hits@1, as published in Table 2 of Biza et al.
+@pytest.mark.parametrize(
+    ("a", "b", "p"),
+    [
+        ((22.7, 3.2, 20), (16.1, 2.9, 5), "0.0033"),
+        ((21.5, 4.9, 20), (18.9, 3.0, 5), "0.16"),
+        ((46.5, 10.8, 5), (41.4, 13.4, 20), "0.4"),
+        ((36.6, 4.5, 5), (36.1, 11.8, 20), "0.88"),
+        ((22.7, 3.2, 20), (19.0, 3.6, 20), "0.0015"),
+        ((21.5, 4.9, 20), (16.0, 3.1, 20), "0.00018"),
+        ((41.4, 13.4, 20), (34.3, 7.7, 20), "0.049"),
+        ((36.1, 11.8, 20), (22.6, 11.4, 20), "0.00072"),
+    ],
+)
+def test_p_values_of_the_published_table(a, b, p):
+    assert f"{welch(Sample(*a), Sample(*b)).p:.2g}" == p
+
+
+def test_agrees_with_scipy_on_raw_values():
+    a, b = [3.0, 9, 4, 8, 6], [1.0, 2, 3]
+    ours, theirs = welch(Sample.of(a), Sample.of(b)), stats.ttest_ind(a, b, equal_var=False)
+    assert (ours.t, ours.df, ours.p) == pytest.approx((theirs.statistic, theirs.df, theirs.pvalue))
+    assert (ours.ci_low, ours.ci_high) == pytest.approx(theirs.confidence_interval())
+    assert ours.effect_size == pytest.approx(4 / ((6.5 + 1) / 2) ** 0.5)
+    assert interval(Sample.of(a)) == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("a", "b", "reason"),
+    [([5.0], [1.0, 3.0], "one seed"), ([3.3, 1.1 + 2.2], [0.3, 0.3], "no variance")],
+)
+def test_no_p_is_made_up(a, b, reason):
+    result = welch(Sample.of(a), Sample.of(b))
+    assert (result.difference, result.reason) == (pytest.approx(3), reason)
+    assert all(map(isnan, result[1:-1]))
+    assert all(map(isnan, interval(Sample.of([5.0]))))
+
+
+def test_holm_worked_by_hand():
+    adjusted = holm([0.04, nan, 0.01, 0.035, 0.6, 0.7])
+    assert adjusted == pytest.approx([0.14, nan, 0.05, 0.14, 1, 1], nan_ok=True)
+
+
+def test_each_pair_of_methods_in_a_cell_is_tested_once():
+    seeds = {("srn", 3): [9], ("cswm", 3): [1, 3], ("cswm_ta", 3): [11, 13], ("cswm", 5): [1, 2]}
+    scores = pd.DataFrame(
+        {
+            "dataset": "pong",
+            "model": model,
+            "slots": slots,
+            "run": f"{model}{slots}",
+            "value": value,
+        }
+        | {"protocol": "authors", "preset": "quick", "changes": "", **cell._asdict()}
+        for (model, slots), values in seeds.items()
+        for value in values
+        for cell in CELLS["table2"]
+    )
+    tests = report.compare({"table2": scores})
+    assert len(tests) == 3 * 6
+    last = tests.iloc[-1]
+    assert (last["model_a"], last["model_b"], last["difference"]) == ("cswm_ta", "cswm", 10)
+    assert last["p_holm"] == pytest.approx(6 * last["p"]), "the 12 with one seed do not count"
+    assert [row[5] for row in report.display(tests).rows] == ["one seed", "one seed", "3.9 to 16.1"]
+
+
+def test_slots_are_matched_to_the_objects_that_they_hold():
+    states = np.random.default_rng(0).integers(5, size=(2000, 6))
+    codes = np.stack([np.sin(states[:, 4:]), np.zeros((2000, 2)), -3.0 * states[:, :2]], 1)
+    slots, explained = match_slots(codes, states)
+    assert slots.tolist() == [2, 1, 0]
+    assert explained == pytest.approx([1, 0, 1])

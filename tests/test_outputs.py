@@ -1,0 +1,77 @@
+"""Every table and figure, at the smoke preset. It takes minutes, so it has its own make target."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from contrastlab.arrays import read_arrays
+from tests.builds import jobs, snakemake
+from tests.samples import ROOT
+
+pytestmark = pytest.mark.outputs
+
+# More seeds or slot counts would add minutes, and no rule.
+CONFIG = ("preset=smoke", "slots=3", "seeds=1")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("outputs")
+    (folder / "output.txt").write_text(snakemake(folder, *CONFIG, target="negative_sampling"))
+    return folder
+
+
+def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
+    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    names = {"negative_sampling", *re.findall(r"^rule (\w+):", rules, re.MULTILINE)}
+    assert set(jobs((built / "output.txt").read_text())) == names
+    assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
+
+
+def test_one_seed_gives_reasons_and_no_p(built):
+    tests = pd.read_csv(built / "results/welch.csv")
+    assert set(tests["reason"]) == {"one seed"}
+    assert tests["p"].isna().all()
+    assert tests["difference"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "lines"),
+    [("table1", 8, 8), ("table2", 6, 6), ("control", 4, 4), ("welch", 72, 12)],
+)
+def test_other_tables_come_in_three_forms(built, name, rows, lines):
+    assert len(pd.read_csv(built / f"results/{name}.csv")) == rows
+    markdown, latex = ((built / f"results/{name}.{end}").read_text() for end in ("md", "tex"))
+    assert markdown.count("|\n") == lines + 2
+    assert latex.partition(r"\midrule")[2].count("\\\\\n") == lines
+    assert "Preset: smoke" in markdown
+
+
+def test_table2_trains_with_what_validation_chose(built):
+    per_seed = pd.read_csv(built / "results/table2_seeds.csv").drop_duplicates("run")
+    for row in per_seed.itertuples():
+        settings = json.loads((built / f"results/runs/{row.run}/seed0/run.json").read_text())[
+            "settings"
+        ]
+        choice = json.loads(
+            (built / f"results/tunings/{settings['tuning']}/choice.json").read_text()
+        )
+        assert choice["scoring"].startswith("validation-")
+        assert settings["training"]["learning_rate"] == choice["learning_rate"] == row.learning_rate
+
+
+@pytest.mark.parametrize("number", range(1, 8))
+def test_figure_comes_with_what_it_draws(built, number):
+    stem = built / f"results/figure{number}"
+    assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    assert len(Image.open(stem.with_suffix(".png")).getcolors(10**6)) > 100
+    if number in (3, 4, 6):
+        points = pd.read_csv(stem.with_suffix(".csv"))
+        assert len(points) == {3: 2 * 5 * 10, 4: 2 * 3 * 2, 6: 2}[number]
+        assert points["mean"].between(0, 100).all()
+    else:
+        arrays = read_arrays(stem.with_suffix(".npz"))
+        assert len(arrays if number == 1 else arrays["models"]) == (4 if number == 1 else 2)

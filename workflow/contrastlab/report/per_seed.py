@@ -1,0 +1,58 @@
+"""Gathers the scores behind a table or figure into tidy rows."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from contrastlab.choice import read_choice
+from contrastlab.errors import ContrastlabError
+from contrastlab.scores import Score, read_scores
+from contrastlab.settings.jobs import ReportJob
+
+IDENTITY = ["dataset", "model", "slots", "beta", "negatives", "batch_size", "learning_rate"]
+ORIGIN = ["preset", "warmup_policy", "changes"]
+# Left out of an output in which no row has them.
+OPTIONAL = ["negatives", "batch_size", "learning_rate", "warmup_policy"]
+
+
+class Cell(NamedTuple):
+    """A score that an output shows, by the authors' protocol."""
+
+    scope: str
+    steps: int
+    metric: str
+
+
+def gather(
+    job: ReportJob, scores: Sequence[Path], choices: Sequence[Path], needed: Iterable[Cell]
+) -> pd.DataFrame:
+    """`scores` go row by row, then seed by seed, and `choices` by tuned row."""
+    chosen = dict(zip([row for row in job.rows if row.tuning], choices, strict=True))
+    wanted = [("authors", *cell) for cell in needed]
+    runs = [(row, seed) for row in job.rows for seed in row.seeds]
+    records = []
+    for (row, seed), path in zip(runs, scores, strict=True):
+        found = read_scores(path)
+        keys = [score.key for score in found]
+        if any(keys.count(key) != 1 for key in wanted):
+            raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
+        tuned = read_choice(chosen[row]) if row.tuning else (None, None)
+        identity = [row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
+        origin = [job.preset, row.policy, "; ".join(job.changes), row.run]
+        records += [[*identity, seed, *score, *origin] for score in found]
+    columns = [*IDENTITY, "seed", *Score._fields, *ORIGIN, "run"]
+    table = pd.DataFrame(records, columns=columns).astype({"batch_size": "Int64"})
+    return table.drop(columns=[name for name in OPTIONAL if table[name].isna().all()])
+
+
+def values(rows: pd.DataFrame, cell: Cell) -> "pd.Series[float]":
+    """One per seed, if `rows` are those of one run."""
+    keys = rows[["protocol", *Cell._fields]]
+    return rows["value"][(keys == ["authors", *cell]).all(axis=1)]
+
+
+def labels(run: pd.DataFrame, names: list[str]) -> dict[str, object]:
+    """Those of the columns `names` that the output has, from the rows of one run."""
+    return {name: run[name].iloc[0] for name in names if name in run}

@@ -1,0 +1,63 @@
+"""Statistics over seeds, as pure functions."""
+
+from collections.abc import Sequence
+from math import nan, sqrt
+from statistics import mean, stdev
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import stats
+
+
+class Sample(NamedTuple):
+    mean: float
+    std: float
+    size: int
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        # Scores that are equal may still differ in their last bits, by the order of a sum.
+        rounded = [round(value, 9) for value in values]
+        return cls(mean(rounded), stdev(rounded) if len(values) > 1 else nan, len(values))
+
+
+class Welch(NamedTuple):
+    """A two-sided test of a - b. If it cannot be made, `reason` says why and the rest is NaN."""
+
+    difference: float
+    ci_low: float = nan
+    ci_high: float = nan
+    t: float = nan
+    df: float = nan
+    p: float = nan
+    effect_size: float = nan
+    """Cohen's d, against the mean of the two variances, which need not be equal."""
+    reason: str = ""
+
+
+def interval(sample: Sample) -> tuple[float, float]:
+    """Student's 95% interval of the mean; NaN for one seed."""
+    reach = stats.t.ppf(0.975, sample.size - 1) * sample.std / sqrt(sample.size)
+    return sample.mean - reach, sample.mean + reach
+
+
+def welch(a: Sample, b: Sample) -> Welch:
+    difference = a.mean - b.mean
+    if min(a.size, b.size) < 2:
+        return Welch(difference, reason="one seed")
+    if a.std == b.std == 0:
+        return Welch(difference, reason="no variance")
+    t, p = stats.ttest_ind_from_stats(*a, *b, equal_var=False)
+    # SciPy gives the degrees of freedom only from raw values, which published tables lack.
+    share_a, share_b = a.std**2 / a.size, b.std**2 / b.size
+    df = (share_a + share_b) ** 2 / (share_a**2 / (a.size - 1) + share_b**2 / (b.size - 1))
+    low, high = stats.t.interval(0.95, df, difference, sqrt(share_a + share_b))
+    return Welch(difference, low, high, t, df, p, difference / sqrt((a.std**2 + b.std**2) / 2))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment, over the tests that were made: a NaN stays, and is not counted."""
+    p = np.array(p_values, float)
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return [float(value) for value in p]

@@ -1,0 +1,58 @@
+"""Tables 1 to 3 of Biza et al., and the movable control of its section 4.1."""
+
+import pandas as pd
+
+from contrastlab.report import words
+from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, labels, values
+from contrastlab.report.typeset import Display
+from contrastlab.settings.jobs import ReportJob
+from contrastlab.settings.sections import HORIZONS
+
+GLOBAL = [Cell("global", steps, metric) for steps in HORIZONS for metric in ("hits1", "mrr")]
+GLOBAL_AND_LOCAL = [Cell(s, steps, "hits1") for steps in HORIZONS for s in ("global", "local")]
+CELLS = {"table1": GLOBAL, "table2": GLOBAL, "table3": GLOBAL_AND_LOCAL, "control": GLOBAL}
+METRICS = {"hits1": "H@1", "mrr": "MRR"}
+
+
+def summarise(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
+    """Means and sample standard deviations over seeds. One seed leaves the deviation empty."""
+    records = []
+    for _, run in per_seed.groupby("run", sort=False):
+        record = labels(run, IDENTITY)
+        for cell in CELLS[job.name]:
+            record[f"{_column(cell)}_mean"] = values(run, cell).mean()
+            record[f"{_column(cell)}_std"] = values(run, cell).std(ddof=1)
+        records.append({**record, "seeds": run["seed"].nunique(), **labels(run, ORIGIN)})
+    return pd.DataFrame(records)
+
+
+def display(job: ReportJob, table: pd.DataFrame) -> Display:
+    """The table in the paper's words, with a caption that says how it was made."""
+    cells, tuned = CELLS[job.name], "batch_size" in table
+    lines = []
+    for row, figures in zip(job.rows, table.to_dict("records"), strict=True):
+        line = [words.dataset(row.dataset), words.model(row.method, row.beta), str(row.slots)]
+        if tuned:
+            line += [str(figures["batch_size"]), f"{figures['learning_rate']:g}"]
+        line += [
+            _spread(figures[f"{_column(c)}_mean"], figures[f"{_column(c)}_std"]) for c in cells
+        ]
+        lines.append(line)
+
+    columns = [("", name) for name in ["Data set", "Model", "Slots", *["Batch", "Rate"] * tuned]]
+    for cell in cells:
+        scope = "" if cells is GLOBAL else f" ({cell.scope[0].upper()})"
+        columns.append((f"{cell.steps} step{'s' * (cell.steps > 1)}", METRICS[cell.metric] + scope))
+    shown = "Hits@1 and MRR" if cells is GLOBAL else "Global (G) and local (L) Hits@1"
+    spread = "mean ± standard deviation over " if table["seeds"].max() > 1 else ""
+    first = f"{shown} in percent, on the test split, by the authors' ranking protocol; "
+    caption = " ".join([f"{first}{spread}{words.seeds(job)}.", *words.origin(job)])
+    return Display(columns, lines, caption, text_columns=2)
+
+
+def _column(cell: Cell) -> str:
+    return f"{cell.metric}_{cell.scope}_{cell.steps}"
+
+
+def _spread(mean: float, std: float) -> str:
+    return f"{mean:.1f}" if pd.isna(std) else f"{mean:.1f} ± {std:.1f}"

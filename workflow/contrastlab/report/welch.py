@@ -1,0 +1,79 @@
+"""Welch's test between each pair of methods in each cell of the tables."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations, product
+
+import pandas as pd
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.report import words
+from contrastlab.report.per_seed import labels, values
+from contrastlab.report.statistics import Sample, holm, welch
+from contrastlab.report.tables import CELLS
+from contrastlab.report.typeset import Display
+from contrastlab.settings.sections import HORIZONS
+
+
+def compare(per_seed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """From each table's per-seed scores, by name. A table's tests are one family for Holm."""
+    tests = pd.DataFrame([test for pair in per_seed.items() for test in _tests(*pair)])
+    if tests.empty:
+        raise ContrastlabError("no table has two methods to compare: add to table3.methods")
+    adjusted = tests.groupby("table")["p"].transform(lambda p: holm(p.tolist()))
+    tests.insert(list(tests).index("p") + 1, "p_holm", adjusted)
+    return tests
+
+
+def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
+    for _, block in scores.groupby(["dataset", "slots"], sort=False):
+        runs = [run for _, run in block.groupby("run", sort=False)]
+        # The later row is a, so that a sampler's gain over the baseline above it is positive.
+        for (run_b, run_a), cell in product(combinations(runs, 2), CELLS[table]):
+            a, b = (Sample.of(values(run, cell).tolist()) for run in (run_a, run_b))
+            yield {
+                "table": table,
+                **labels(block, ["dataset", "slots"]),
+                **cell._asdict(),
+                "model_a": run_a["model"].iloc[0],
+                "model_b": run_b["model"].iloc[0],
+                "mean_a": a.mean,
+                "mean_b": b.mean,
+                "seeds_a": a.size,
+                "seeds_b": b.size,
+                **welch(a, b)._asdict(),
+                **labels(block, ["preset", "changes"]),
+            }
+
+
+def display(tests: pd.DataFrame) -> Display:
+    """Global 10-step Hits@1 alone, which the paper's claims are about, so that it fits a page."""
+    steps = max(HORIZONS)
+    lines = []
+    for test in tests.to_dict("records"):
+        if (test["scope"], test["steps"], test["metric"]) != ("global", steps, "hits1"):
+            continue
+        figures = [test["reason"], *[""] * 5]
+        if not test["reason"]:
+            figures = [f"{test['ci_low']:.1f} to {test['ci_high']:.1f}", f"{test['t']:.2f}"]
+            figures += [f"{test['df']:.1f}", f"{test['p']:.2g}", f"{test['p_holm']:.2g}"]
+            figures += [f"{test['effect_size']:.1f}"]
+        lines.append(
+            [
+                f"Table {test['table'][-1]}, {words.dataset(test['dataset'])}",
+                f"{words.METHODS[test['model_a']]} vs {words.METHODS[test['model_b']]}",
+                str(test["slots"]),
+                f"{test['seeds_a']}, {test['seeds_b']}",
+                f"{test['difference']:+.1f}",
+                *figures,
+            ]
+        )
+    headings = ["Data set", "Models", "Slots", "Seeds", "Difference", "95% interval"]
+    headings += ["t", "df", "p", "Holm p", "d"]
+    caption = (
+        f"Two-sided Welch's tests of global {steps}-step Hits@1. A difference is the "
+        "first model's mean less the second's, in points. Holm's adjustment is "
+        f"over all of a table's tests, which welch.csv lists. {words.preset(tests['preset'][0])}"
+    )
+    if changes := {c: None for cell in tests["changes"] if cell for c in cell.split("; ")}:
+        caption += f" Changed from the preset: {'; '.join(changes)}."
+    return Display([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -1,0 +1,216 @@
+"""The sections of config.yaml. The values live there alone, so nothing here supplies one."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+
+from contrastlab.settings.values import (
+    BatchSize,
+    Count,
+    GameName,
+    Natural,
+    Positive,
+    Seeds,
+    Several,
+    Share,
+    Span,
+    Weight,
+)
+
+Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "world_model_ae"]
+GridName = Literal["shapes", "cubes"]
+Device = Literal["auto", "cpu", "cuda"]
+Compute = Literal["auto", "patches", "dense"]
+
+HORIZONS = (1, 5, 10)
+GRID_OBJECTS = 5
+SCREEN_ROWS = 210
+
+
+def suggest(word: str, known: list[str]) -> str:
+    close = get_close_matches(word, known, n=1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        if isinstance(given, dict):
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+        elif not isinstance(given, cls):
+            raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
+        return given
+
+
+class Game(Section):
+    frame_skip: Count
+    rows: Span
+    warmup: Span
+    discard: Literal["point_in_warmup", "life_lost", "nothing"]
+
+    @field_validator("rows")
+    @classmethod
+    def _on_screen(cls, rows: tuple[int, int]) -> tuple[int, int]:
+        if rows[1] > SCREEN_ROWS:
+            raise ValueError(f"the screen has {SCREEN_ROWS} rows")
+        return rows
+
+    @field_validator("warmup")
+    @classmethod
+    def _fills_an_observation(cls, warmup: tuple[int, int]) -> tuple[int, int]:
+        if warmup[0] < 2:
+            raise ValueError("the first observation needs 2 steps of warm-up")
+        return warmup
+
+
+class SplitSizes(Section):
+    """Episodes per split, in the order of collection."""
+
+    train: Count
+    validation: Count
+    test: Count
+
+
+class FullAtari(Section):
+    episodes: SplitSizes
+    steps: Count
+    policy: Literal["a3c", "random"]
+    checkpoints: dict[GameName, Path]
+    epsilon: Share
+    seed: Natural
+    shard_size: Count
+    games: dict[GameName, Game]
+
+
+class A3C(Section):
+    steps: Count
+    workers: Count
+    emulators: Count
+    rollout: Count
+    learning_rate: Positive
+    discount: Share
+    value_weight: Weight
+    entropy_weight: Weight
+    max_gradient_norm: Positive
+    seed: Natural
+
+
+class Network(Section):
+    width: Count
+    channels: Count
+
+
+class CSWM(Section):
+    slot_size: Count
+    margin: Positive
+    sigma: Positive
+    beta: Share
+
+
+class WorldModelAE(Section):
+    code_size: Count
+
+
+class SetRefiner(Section):
+    summary_size: Count
+    steps: Count
+    rate: Positive
+    momentum: Share
+
+
+class Training(Section):
+    epochs: Count
+    batch_size: BatchSize
+    learning_rate: Positive
+    compute: Compute
+
+
+class NetworkChanges(Section):
+    width: Count | None = None
+    channels: Count | None = None
+
+    def applied_to(self, usual: Network) -> Network:
+        return usual.model_copy(update=self.model_dump(exclude_none=True))
+
+
+class TrainingChanges(Section):
+    epochs: Count | None = None
+    batch_size: BatchSize | None = None
+    learning_rate: Positive | None = None
+
+    def applied_to(self, usual: Training) -> Training:
+        return usual.model_copy(update=self.model_dump(exclude_none=True))
+
+
+class TrainAndTest(Section):
+    train: Count
+    test: Count
+
+
+class GridModel(Section):
+    network: NetworkChanges
+    training: TrainingChanges
+
+
+class Grids(Section):
+    episodes: TrainAndTest
+    steps: TrainAndTest
+    slot_size: Count
+    seed: Natural
+    shapes: GridModel
+    cubes: GridModel
+
+
+class ShortAtari(Section):
+    episodes: SplitSizes
+    steps: Count
+    warmup: dict[GameName, Count]
+    seed: Natural
+    training: TrainingChanges
+
+
+class Ranking(Section):
+    pool: Count
+
+
+class Table3(Section):
+    methods: Several[Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]]
+
+
+class Tuning(Section):
+    seeds: Seeds
+
+
+class Table2(Section):
+    slots: Several[Count]
+    test_episodes: Count
+    srn_seeds: Count
+    batch_sizes: Several[BatchSize]
+    learning_rates: Several[Positive]
+
+
+class Figures(Section):
+    slots: Count
+
+
+class Figure4(Section):
+    betas: Several[Share]
+    seeds: Count
+
+
+class Figure5(Section):
+    training: TrainingChanges
+
+
+class Figure6(Section):
+    negatives: Several[Count]
+    learning_rates: Several[Positive]
+    training: TrainingChanges

@@ -1,0 +1,17 @@
+"""Rule collect_whole, for a short Atari set."""
+
+from pathlib import Path
+
+from contrastlab.episodes.store import write_episodes
+from contrastlab.settings.jobs import ShortAtariJob
+from contrastlab.steps.entry import run
+from contrastlab.worlds.collect_short import collect_short
+
+
+def main(job: ShortAtariJob, out: Path) -> None:
+    """Collect one split of a short Atari set."""
+    write_episodes(out, [collect_short(job)])
+
+
+if __name__ == "__main__":
+    run(main)

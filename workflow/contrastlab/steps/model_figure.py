@@ -1,0 +1,49 @@
+"""Rule model_figure."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from contrastlab.arrays import Arrays, read_arrays, write_arrays
+from contrastlab.report import frame_figures, latent_figures, words
+from contrastlab.report.style import COLUMN, figure
+from contrastlab.settings.jobs import ReportJob
+from contrastlab.steps.entry import run
+
+# What each figure takes of a model's arrays, how it is drawn, its height, and how to read it.
+FIGURES: dict[
+    str, tuple[Callable[[Arrays], Arrays], Callable[[Figure, Arrays], None], float, str]
+] = {
+    "figure2": (
+        latent_figures.pick_moves,
+        latent_figures.draw_moves,
+        3.3,
+        "Points are codes of test states, and lines predicted moves. The share is that of the "
+        "slot's variance which the object's cell explains.",
+    ),
+    "figure5": (dict, frame_figures.draw_decoded, 4.3, "10-step predictions, decoded."),
+    "figure7": (
+        latent_figures.pick_maps,
+        latent_figures.draw_maps,
+        3.2,
+        "Each slot's map of one test state, from 0 (dark) to 1, and its codes of test states.",
+    ),
+}
+
+
+def main(job: ReportJob, views: list[Path], npz: Path, pictures: list[Path]) -> None:
+    """Draw Figure 2, 5 or 7 from a file of arrays for each model, and write what it draws."""
+    pick, draw, height, key = FIGURES[job.name]
+    picked = [pick(read_arrays(path)) for path in views]
+    arrays = {name: np.stack([each[name] for each in picked]) for name in picked[0]}
+    arrays["models"] = np.array([words.model(row.method, row.beta) for row in job.rows])
+    write_arrays(npz, arrays)
+    note = " ".join([key, f"Seed {job.rows[0].seeds[0]}.", *words.origin(job)])
+    with figure(pictures, COLUMN, height, note) as drawn:
+        draw(drawn, arrays)
+
+
+if __name__ == "__main__":
+    run(main)

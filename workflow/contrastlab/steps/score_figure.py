@@ -1,0 +1,23 @@
+"""Rule score_figure."""
+
+from pathlib import Path
+
+from contrastlab.files import write_text
+from contrastlab.report import score_figures
+from contrastlab.report.per_seed import gather
+from contrastlab.settings.jobs import ReportJob
+from contrastlab.steps.entry import run
+
+
+def main(
+    job: ReportJob, scores: list[Path], choices: list[Path], csv: Path, pictures: list[Path]
+) -> None:
+    """Draw Figure 3, 4 or 6, and write its points."""
+    per_seed = gather(job, scores, choices, score_figures.FIGURES[job.name].cells)
+    points = score_figures.points(job, per_seed)
+    write_text(csv, points.to_csv(index=False, float_format="%.6g"))
+    score_figures.draw(job, points, pictures)
+
+
+if __name__ == "__main__":
+    run(main)

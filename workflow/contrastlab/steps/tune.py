@@ -1,0 +1,21 @@
+"""Rule tune."""
+
+from pathlib import Path
+
+from contrastlab.choice import CHOICE
+from contrastlab.files import write_json
+from contrastlab.progress import log
+from contrastlab.settings.jobs import TuningJob
+from contrastlab.steps.entry import run
+from contrastlab.tuning import choose
+
+
+def main(job: TuningJob, scores: list[Path], out: Path) -> None:
+    """Choose a batch size and learning rate from the candidates' validation scores."""
+    choice = choose(job, scores)
+    log.info("chose batch size %(batch_size)d and learning rate %(learning_rate)g", choice)
+    write_json(out, CHOICE, choice)
+
+
+if __name__ == "__main__":
+    run(main)

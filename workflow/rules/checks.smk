@@ -1,0 +1,59 @@
+# Pictures that show whether collection and training went well.
+
+
+localrules:
+    describe,
+    plot_loss,
+    plot_agent,
+
+
+rule describe:
+    """A split's summary and contact sheet."""
+    input:
+        episodes_of("{data}"),
+    output:
+        summary="results/data/{data}/summary.json",
+        sheet="results/data/{data}/sheet.png",
+    log:
+        "results/data/{data}/logs/describe.log",
+    conda:
+        CONDA_ENV
+    params:
+        code=fingerprint("describe"),
+    shell:
+        "python -m contrastlab.steps.describe --episodes {input:q} --summary {output.summary:q}"
+        " --sheet {output.sheet:q} --log {log:q}"
+
+
+rule plot_loss:
+    """A run's loss curve."""
+    input:
+        rules.train.output.curve,
+    output:
+        "results/runs/{run}/seed{seed}/loss.png",
+    log:
+        "results/runs/{run}/seed{seed}/plot.log",
+    conda:
+        CONDA_ENV
+    params:
+        code=fingerprint("plot_curve"),
+    shell:
+        "python -m contrastlab.steps.plot_curve --kind loss --curve {input:q}"
+        " --title '{wildcards.run}, seed {wildcards.seed}' --out {output:q} --log {log:q}"
+
+
+rule plot_agent:
+    """An agent's learning curve."""
+    input:
+        rules.train_agent.output.curve,
+    output:
+        "results/agents/{agent}/curve.png",
+    log:
+        "results/agents/{agent}/plot.log",
+    conda:
+        CONDA_ENV
+    params:
+        code=fingerprint("plot_curve"),
+    shell:
+        "python -m contrastlab.steps.plot_curve --kind agent --curve {input:q}"
+        " --title {wildcards.agent} --out {output:q} --log {log:q}"
