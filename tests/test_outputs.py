@@ -26,7 +26,7 @@ def built(tmp_path_factory):
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
     rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
-    names = {"negative_sampling", *re.findall(r"^rule (\w+):", rules, re.MULTILINE)}
+    names = {"negative_sampling", *re.findall(r"^(?:rule|checkpoint) (\w+):", rules, re.MULTILINE)}
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
 
@@ -51,23 +51,28 @@ def test_other_tables_come_in_three_forms(built, name, rows, lines):
 
 
 def test_table2_trains_with_what_validation_chose(built):
-    per_seed = pd.read_csv(built / "results/table2_seeds.csv").drop_duplicates("run")
-    for row in per_seed.itertuples():
-        settings = json.loads((built / f"results/runs/{row.run}/seed0/run.json").read_text())[
-            "settings"
-        ]
-        choice = json.loads(
-            (built / f"results/tunings/{settings['tuning']}/choice.json").read_text()
-        )
+    for row in pd.read_csv(built / "results/table2_seeds.csv").drop_duplicates("run").itertuples():
+        [choice] = built.glob(f"results/tunings/{row.dataset}-{row.model}-k3-*/choice.json")
+        files = (choice, built / f"results/runs/{row.run}/seed0/run.json")
+        choice, run = (json.loads(path.read_text()) for path in files)
         assert choice["scoring"].startswith("validation-")
-        assert settings["training"]["learning_rate"] == choice["learning_rate"] == row.learning_rate
+        rate = run["settings"]["training"]["learning_rate"]
+        assert rate == choice["learning_rate"] == row.learning_rate
+
+
+def test_another_ranking_trains_no_candidate_again(built):
+    planned = jobs(
+        snakemake(built, *CONFIG, "ranking={pool: 2}", target="results/table2.csv", dry=True)
+    )
+    assert (planned["tune"], "train" in planned) == (6, False)
 
 
 @pytest.mark.parametrize("number", range(1, 8))
 def test_figure_comes_with_what_it_draws(built, number):
     stem = built / f"results/figure{number}"
     assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
-    assert len(Image.open(stem.with_suffix(".png")).getcolors(10**6)) > 100
+    saturation = Image.open(stem.with_suffix(".png")).convert("HSV").getchannel("S")
+    assert saturation.getextrema()[1] > 100, "axes and text alone are grey"
     if number in (3, 4, 6):
         points = pd.read_csv(stem.with_suffix(".csv"))
         assert len(points) == {3: 2 * 5 * 10, 4: 2 * 3 * 2, 6: 2}[number]

@@ -127,6 +127,11 @@ def test_output_with_nothing_to_show_says_so(tmp_path):
     assert "table3 has nothing to show with these games and slots" in output
 
 
+def test_pool_that_does_not_fit_stops_before_any_job(tmp_path):
+    assert "multiple of ranking.pool" in snakemake(tmp_path, "ranking={pool: 1000}", fails=True)
+    assert not (tmp_path / "results").exists()
+
+
 def test_bad_setting_stops_before_any_job(tmp_path):
     output = snakemake(tmp_path, "cswm={beta: 2}", fails=True)
     assert output.startswith("contrastlab: bad settings: cswm.beta")

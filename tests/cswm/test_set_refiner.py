@@ -79,7 +79,7 @@ def test_every_parameter_gets_a_gradient():
     loss = objective("srn")
     sum(loss(torch.arange(16)).values()).backward()
     idle = [name for name, p in loss.model.named_parameters() if p.grad is None or not p.grad.any()]
-    assert idle == []
+    assert set(idle) <= {"extractor.first.bias"}, "batch norm cancels that one"
 
 
 def test_model_file_keeps_the_descent(tmp_path):

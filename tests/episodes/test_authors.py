@@ -2,9 +2,14 @@ import h5py
 import numpy as np
 import pytest
 
-from contrastlab.episodes.authors import read_any_episodes
+from contrastlab.episodes.authors import count_episodes, read_any_parts
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker, write_authors_layout
+
+
+def read_any_episodes(path):
+    [episodes] = read_any_parts(path, 100)
+    return episodes
 
 
 @pytest.fixture
@@ -19,6 +24,12 @@ def test_episodes_come_back_in_numeric_order_with_exact_pixels(path):
     assert next(observations) == next(observations)
     assert np.array_equal(theirs.observation_actions(), ours.observation_actions())
     assert np.array_equal(theirs.observation_states(), ours.observation_states())
+
+
+def test_parts_cover_the_file_in_order(path):
+    actions = [part.observation_actions() for part in read_any_parts(path, 5)]
+    assert ([len(part) for part in actions], count_episodes(path)) == ([5, 5, 2], 12)
+    assert np.array_equal(np.concatenate(actions), walker().observation_actions())
 
 
 def test_states_are_optional(path):

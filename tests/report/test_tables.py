@@ -2,9 +2,7 @@ from itertools import product
 
 import pytest
 
-from contrastlab.choice import CHOICE
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import write_json
 from contrastlab.report import tables
 from contrastlab.report.per_seed import gather
 from contrastlab.report.typeset import to_latex, to_markdown
@@ -26,8 +24,11 @@ def made_up_scores(job, folder):
 
 
 def build(folder, name="table3", choices=(), **overrides):
-    job = paper("quick", games="pong", slots=3, **overrides).reports[name]
-    per_seed = gather(job, made_up_scores(job, folder), choices, tables.CELLS[name])
+    planned = paper("quick", games="pong", slots=3, **overrides)
+    job = planned.reports[name]
+    if choices:
+        job = job.model_copy(update={"rows": tuple(map(planned.plan.settled, job.rows, choices))})
+    per_seed = gather(job, made_up_scores(job, folder), tables.CELLS[name])
     table = tables.summarise(job, per_seed)
     return table, tables.display(job, table)
 
@@ -70,17 +71,16 @@ def test_seed_is_never_dropped(tmp_path):
     files = made_up_scores(job, tmp_path)
     write_scores(files[3], read_scores(files[3])[1:])
     with pytest.raises(ContrastlabError, match=r"1-1\.csv lacks or repeats a score"):
-        gather(job, files, [], tables.CELLS["table3"])
+        gather(job, files, tables.CELLS["table3"])
 
 
 def test_table2_shows_each_rows_choice_and_says_that_it_is_ours(tmp_path):
-    choices = [tmp_path / f"{size}.json" for size in (16, 32, 64)]
-    for path in choices:
-        write_json(path, CHOICE, {"batch_size": int(path.stem), "learning_rate": 1e-4})
+    choices = [(64, 2e-3), (256, 5e-4), (64, 5e-4)]
     table, display = build(tmp_path, "table2", choices, seeds=3, table2={"srn_seeds": 2})
-    assert table["batch_size"].tolist() == [16, 32, 64]
+    assert table["batch_size"].tolist() == [64, 256, 64]
+    assert set(table["settings"]) == {"ours, tuned on validation"}
     assert table["seeds"].tolist() == [2, 3, 3]
     assert table["mrr_global_5_mean"].tolist() == [4, 30, 55]
-    assert display.rows[0][:5] == ["Pong", "SRN", "3", "16", "0.0001"]
+    assert display.rows[0][:5] == ["Pong", "SRN", "3", "64", "0.002"]
     assert "3 seeds (SRN: 2)" in display.caption
     assert "ours, not the authors'" in display.caption

@@ -107,7 +107,6 @@ def test_ordinary_spellings(key, given, expected):
         ({"games": "pung"}, "unknown game 'pung'; did you mean pong"),
         ({"cswm": {"beta": 1.5}}, "cswm.beta: .*less than or equal to 1"),
         ({"training": {"learning_rate": "nan"}}, "training.learning_rate"),
-        ({"ranking": {"pool": 1000}}, "must be a multiple of ranking.pool"),
         ({"table2": {"batch_sizes": [1]}}, "table2.batch_sizes"),
         ({"grids": {"cubes": {"training": {"epoch": 1}}}}, "did you mean epochs"),
         ({"full_atari": {"steps": 5}}, "full_atari.steps is 5, and must be at least 10"),

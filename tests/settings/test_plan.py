@@ -1,5 +1,6 @@
 import pytest
 
+from contrastlab.errors import ContrastlabError
 from tests.samples import paper
 
 
@@ -33,6 +34,7 @@ def test_paper_preset_follows_each_data_sets_protocol():
     plan, found = planned.plan, set()
     for name in ("table1", "table2", "table3"):
         for row in planned.reports[name].rows:
+            row = plan.settled(row, (64, 1e-4)) if row.tuning else row
             run, scoring = plan.runs[row.run], plan.scorings[row.scoring]
             test = plan.data.splits[scoring.data]
             assert (test.dataset, test.split) == (run.dataset, "test")
@@ -63,9 +65,33 @@ def test_tuning_sees_validation_alone_at_seeds_of_its_own():
             assert training.learning_rate == candidate.learning_rate
 
 
+def test_tuned_row_is_an_ordinary_run_of_the_chosen_settings():
+    def settled(choice, **overrides):
+        planned = paper(**overrides)
+        row = planned.plan.settled(planned.reports["table2"].rows[1], choice)
+        training = planned.plan.runs[row.run].training
+        assert (training.batch_size, training.learning_rate) == choice
+        return row.run
+
+    assert settled((32, 5e-4)) in runs("table1")
+    other_ranking = {"ranking": {"pool": 2}, "table2": {"batch_sizes": [8, 32]}}
+    assert settled((32, 2e-3)) == settled((32, 2e-3), **other_ranking) != settled((32, 5e-4))
+    with pytest.raises(ContrastlabError, match="is no candidate"):
+        settled((32, 1.0))
+
+
+def test_pool_must_fit_only_the_splits_that_a_row_ranks():
+    planned = paper("quick", ranking={"pool": 500})
+    planned.plan.check_pools(planned.reports["table3"].rows[0])
+    with pytest.raises(
+        ContrastlabError, match="300 validation episodes of pong must be a multiple"
+    ):
+        planned.plan.check_pools(planned.reports["table2"].rows[0])
+
+
 def test_outputs_share_their_runs():
     assert runs("figure2") == runs("figure7") < runs("table1")
-    assert runs("figure3") < runs("table1") | runs("table2")
+    assert set(rows("figure3")) < {*rows("table1"), *rows("table2")}
     assert runs("figure5") < runs("table3")
     assert len(runs("figure4") & runs("table3")) == 4
     assert len(runs("control") & runs("table1")) == 2
@@ -105,6 +131,8 @@ def test_caption_lists_only_changes_that_bear_on_it():
     reports = paper(grids={"seed": 1}, cswm={"margin": 2}).reports
     assert reports["table1"].changes == ("grids.seed=1", "cswm.margin=2.0")
     assert reports["table3"].changes == ("cswm.margin=2.0",)
+    reports = paper(training={"learning_rate": 1}, full_atari={"seed": 1}).reports
+    assert (reports["table2"].changes, reports["figure6"].changes) == ((), ("full_atari.seed=1",))
 
 
 def test_checkpoint_is_known_by_its_content(tmp_path):

@@ -47,24 +47,28 @@ def _parser() -> argparse.ArgumentParser:
 def _rank(options: argparse.Namespace) -> None:
     # Imported here so that --help does not wait for torch.
     from contrastlab.cswm.model_file import load_model
-    from contrastlab.cswm.scoring import score_model
-    from contrastlab.episodes.authors import read_any_episodes
+    from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
+    from contrastlab.episodes.authors import count_episodes, read_any_parts
     from contrastlab.training.device import choose_device
 
     model = load_model(options.model).to(choose_device("cpu", threads=1))
-    episodes = read_any_episodes(options.episodes)
+    first = next(read_any_parts(options.episodes, 1))
+    count, parts = (
+        count_episodes(options.episodes),
+        read_any_parts(options.episodes, EPISODES_AT_ONCE),
+    )
     atari = model.architecture.extractor == "medium"
-    pool = min(ATARI_POOL, len(episodes)) if atari else len(episodes)
+    pool = min(ATARI_POOL, count) if atari else count
     try:
-        horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
-        scores = score_model(model, [episodes], horizons, pool, options.forgive_duplicates)
+        horizons = [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
+        scores = score_model(model, parts, horizons, pool, options.forgive_duplicates)
     except ContrastlabError as error:
         raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
 
     if atari and pool < ATARI_POOL:
         note = f"with {pool} episodes, global scores are easier than in a pool of {ATARI_POOL}"
         print(f"contrastlab: {note}", file=sys.stderr)
-    elif spare := len(episodes) % pool:
+    elif spare := count % pool:
         note = f"the last {spare} episodes fill no pool of {pool}, and are left out"
         print(f"contrastlab: {note}", file=sys.stderr)
 

@@ -1,4 +1,4 @@
-# Narrow networks and 3,000 steps a run, on episodes from an agent that the workflow trains.
+# Narrow networks and a few thousand steps a run, on episodes from an agent that the workflow trains.
 seeds: 3
 full_atari:
   episodes: {train: 3200, validation: 500, test: 1000}

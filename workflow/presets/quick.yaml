@@ -1,4 +1,4 @@
-# Narrow networks, 400 steps a run and a random warm-up: the paper's broad effects, on a laptop.
+# Narrow networks, short training and a random warm-up: the paper's broad effects, on a laptop.
 seeds: 2
 full_atari:
   episodes: {train: 640, validation: 100, test: 500}

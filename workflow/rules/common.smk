@@ -4,8 +4,6 @@ import os
 import sys
 from pathlib import Path
 
-from snakemake.exceptions import WorkflowError
-
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
 
@@ -20,6 +18,7 @@ os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(4 * 2**30))
 # Its cache of small blocks would then split the freed tensors up, and memory would keep growing.
 os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
 
+from contrastlab.choice import read_choice
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.fingerprint import fingerprint
 from contrastlab.settings.jobs import FullAtariJob, GridJob, ShortAtariJob
@@ -27,11 +26,16 @@ from contrastlab.settings.load import announcement, load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
 
+
+def refuse(problem):
+    print(f"contrastlab: bad settings: {problem}", file=sys.stderr)
+    sys.exit(1)
+
+
 try:
     loaded = load_settings(ROOT, config)
 except ContrastlabError as error:
-    print(f"contrastlab: bad settings: {error}", file=sys.stderr)
-    sys.exit(1)
+    refuse(error)
 settings = loaded.settings
 plan = Plan(settings)
 paper = NegativeSampling(loaded, plan)
@@ -73,10 +77,6 @@ def checkpoint_of(wildcards):
     return str(plan.data.checkpoint(job.game).resolve()) if job.policy == "checkpoint" else ""
 
 
-def choices_of(*jobs):
-    return [f"results/tunings/{job.tuning}/choice.json" for job in jobs if job.tuning]
-
-
 def scores_of(run, seeds, scoring):
     return [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
 
@@ -86,18 +86,42 @@ def candidates_of(wildcards):
     return [path for c in job.candidates for path in scores_of(c.run, job.seeds, job.scoring)]
 
 
-def report_of(wildcards):
+def planned(wildcards):
+    """A table or figure, in which tuned rows have no run yet."""
     if wildcards.report not in paper.reports:
-        raise WorkflowError(f"{wildcards.report} has nothing to show with these games and slots")
-    return paper.reports[wildcards.report]
+        refuse(f"{wildcards.report} has nothing to show with these games and slots")
+    job = paper.reports[wildcards.report]
+    try:
+        for row in job.rows:
+            plan.check_pools(row)
+    except ContrastlabError as error:
+        refuse(error)
+    return job
 
 
-def report_inputs(wildcards):
-    rows = report_of(wildcards).rows
-    return {
-        "scores": [path for row in rows for path in scores_of(row.run, row.seeds, row.scoring)],
-        "choices": choices_of(*rows),
-    }
+def choice_of(row):
+    return Path(f"results/tunings/{row.tuning}/choice.json")
+
+
+def choices_of(wildcards):
+    return [str(choice_of(row)) for row in planned(wildcards).rows if row.tuning]
+
+
+def report_of(wildcards):
+    """The same with the runs chosen so far. Snakemake asks again whenever a tuning ends.
+
+    `checkpoints.tune.get` is not used: while it waits, Snakemake takes a stale table for current.
+    """
+    job, rows = planned(wildcards), []
+    for row in job.rows:
+        chosen = row.tuning and choice_of(row).exists()
+        rows.append(plan.settled(row, read_choice(choice_of(row))) if chosen else row)
+    return job.model_copy(update={"rows": tuple(rows)})
+
+
+def report_scores(wildcards):
+    rows = [row for row in report_of(wildcards).rows if row.run]
+    return [path for row in rows for path in scores_of(row.run, row.seeds, row.scoring)]
 
 
 def views_of(wildcards):
@@ -112,7 +136,7 @@ def examples_of(wildcards):
 
 def pictures_of(wildcards):
     """Sheets and curves. Not `ancient`: redrawing one would then hide that the table is stale."""
-    rows = report_of(wildcards).rows
+    rows = [row for row in report_of(wildcards).rows if row.run]
     data = {plan.runs[row.run].data for row in rows}
     data |= {plan.scorings[row.scoring].data for row in rows}
     full = [splits[name] for name in data if isinstance(splits[name], FullAtariJob)]

@@ -2,7 +2,6 @@ rule train:
     """Train one model at one seed."""
     input:
         episodes=lambda w: episodes_of(plan.runs[w.run].data),
-        choice=lambda w: choices_of(plan.runs[w.run]),
     output:
         model="results/runs/{run}/seed{seed}/model.pt",
         curve="results/runs/{run}/seed{seed}/loss.csv",
@@ -17,13 +16,12 @@ rule train:
         device=settings.device,
     params:
         folder=subpath(output.model, parent=True),
-        choice_flag=lambda w: "--choice" if plan.runs[w.run].tuning else "",
         step=lambda w: plan.runs[w.run].step,
         job=lambda w: plan.runs[w.run].model_dump_json(),
     shell:
         "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input.episodes:q}"
         " --seed {wildcards.seed} --device {resources.device} --threads {threads}"
-        " {params.choice_flag} {input.choice:q} --out {params.folder:q} --log {log:q}"
+        " --out {params.folder:q} --log {log:q}"
 
 
 rule score:
@@ -44,7 +42,7 @@ rule score:
         " --episodes {input.episodes:q} --out {output:q} --log {log:q}"
 
 
-rule tune:
+checkpoint tune:
     """Choose a batch size and learning rate on validation episodes."""
     input:
         candidates_of,

@@ -12,7 +12,8 @@ localrules:
 rule table:
     """A table, and the per-seed scores behind it."""
     input:
-        unpack(report_inputs),
+        choices=choices_of,
+        scores=report_scores,
         pictures=pictures_of,
     output:
         csv="results/{report}.csv",
@@ -32,7 +33,7 @@ rule table:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
-        " --choices {input.choices:q} --csv {output.csv:q} --md {output.md:q}"
+        " --csv {output.csv:q} --md {output.md:q}"
         " --tex {output.tex:q} --seeds {output.seeds:q} --log {log:q}"
 
 
@@ -76,7 +77,8 @@ rule figure1:
 rule score_figure:
     """A figure of scores, and its points."""
     input:
-        unpack(report_inputs),
+        choices=choices_of,
+        scores=report_scores,
     output:
         pictures=["results/{report}.pdf", "results/{report}.png"],
         csv="results/{report}.csv",
@@ -93,7 +95,7 @@ rule score_figure:
         "Drawing {output}"
     shell:
         "python -m contrastlab.steps.score_figure --job {params.job:q} --scores {input.scores:q}"
-        " --choices {input.choices:q} --csv {output.csv:q} --pictures {output.pictures:q}"
+        " --csv {output.csv:q} --pictures {output.pictures:q}"
         " --log {log:q}"
 
 

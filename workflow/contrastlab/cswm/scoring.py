@@ -17,16 +17,20 @@ from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.scores import Score
 
-QUERIES_AT_ONCE = 200  # a pool of 10,000 would otherwise need 0.8 GB for each array of distances
+# The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
+EPISODES_AT_ONCE = 1000
+QUERIES_AT_ONCE = 200
 
 
 def score_model(
     model: WorldModel, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
 ) -> list[Score]:
     """Holds one part's frames at a time. `forgive` turns on the authors' leniency to duplicates."""
-    codes, actions, states = [], [], []
+    codes, actions, states = list[torch.Tensor](), [], []
     for episodes in parts:
         _check_fit(model, episodes, max(horizons))
+        if codes and codes[0].shape[1] != episodes.steps + 1:
+            raise ContrastlabError("the episodes differ in length, and must all have the same")
         codes.append(encode_episodes(model, episodes))
         actions.append(episodes.observation_actions()[:, : max(horizons)])
         if (known := episodes.observation_states()) is not None:

@@ -1,5 +1,6 @@
 """Reads the C-SWM authors' HDF5 layout: one group per episode, of float transitions."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,34 +9,45 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
-from contrastlab.episodes.store import open_hdf5, read_episodes
+from contrastlab.episodes.store import open_hdf5, read_parts
 from contrastlab.errors import ContrastlabError
 
 
-def read_any_episodes(path: Path) -> Episodes:
-    """Episodes from a file in our format or in the authors' layout."""
+def read_any_parts(path: Path, size: int) -> Iterator[Episodes]:
+    """Episodes in our format or in the authors' layout, `size` of them at a time."""
     with open_hdf5(path) as file:
-        if "format" not in file.attrs:
-            return _read_groups(file)
-    return read_episodes(path)
+        if "format" in file.attrs:
+            yield from read_parts(path, size)
+            return
+        groups = _groups(file)
+        with_states = any("state_ids" in group for group in groups)
+        for first in range(0, len(groups), size):
+            yield _read_groups(groups[first : first + size], with_states)
 
 
-def _read_groups(file: h5py.File) -> Episodes:
+def count_episodes(path: Path) -> int:
+    with open_hdf5(path) as file:
+        return len(file["lengths"] if "format" in file.attrs else _groups(file))
+
+
+def _groups(file: h5py.File) -> list[h5py.Group]:
     names = list(file)
     if not names or not all(n.isdecimal() and isinstance(file[n], h5py.Group) for n in names):
         raise ContrastlabError(
             "this is neither contrastlab's episode format nor the C-SWM authors' layout "
             "(groups named 0, 1, ...)"
         )
-    groups = [file[name] for name in sorted(names, key=int)]
+    return [file[name] for name in sorted(names, key=int)]
 
+
+def _read_groups(groups: list[h5py.Group], with_states: bool) -> Episodes:
     # The layout does not say how frames were stacked, so each observation becomes one frame.
     frames = [_pixels(group) for group in groups]
     actions = np.concatenate([np.append(_array(group, "action"), NO_ACTION) for group in groups])
     if (actions != actions.round()).any():
         raise ContrastlabError("the actions are not whole numbers")
     states = None
-    if any("state_ids" in group for group in groups):
+    if with_states:
         states = np.concatenate([_chain(g, "state_ids", "next_state_ids") for g in groups])
         states = states.reshape(len(states), -1)
     return Episodes(

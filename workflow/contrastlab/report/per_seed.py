@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from contrastlab.choice import read_choice
 from contrastlab.errors import ContrastlabError
 from contrastlab.scores import Score, read_scores
 from contrastlab.settings.jobs import ReportJob
 
-IDENTITY = ["dataset", "model", "slots", "beta", "negatives", "batch_size", "learning_rate"]
+TUNED = "ours, tuned on validation"
+TUNING = ["batch_size", "learning_rate", "settings"]
+IDENTITY = ["dataset", "model", "slots", "beta", "negatives", *TUNING]
 ORIGIN = ["preset", "warmup_policy", "changes"]
 # Left out of an output in which no row has them.
-OPTIONAL = ["negatives", "batch_size", "learning_rate", "warmup_policy"]
+OPTIONAL = ["negatives", *TUNING, "warmup_policy"]
 
 
 class Cell(NamedTuple):
@@ -25,32 +26,31 @@ class Cell(NamedTuple):
     metric: str
 
 
-def gather(
-    job: ReportJob, scores: Sequence[Path], choices: Sequence[Path], needed: Iterable[Cell]
-) -> pd.DataFrame:
-    """`scores` go row by row, then seed by seed, and `choices` by tuned row."""
-    chosen = dict(zip([row for row in job.rows if row.tuning], choices, strict=True))
+def gather(job: ReportJob, scores: Sequence[Path], needed: Iterable[Cell]) -> pd.DataFrame:
+    """`scores` go row by row, then seed by seed. The index is the number of the job's row."""
+    if any(row.run is None for row in job.rows):
+        raise ContrastlabError(f"a tuning of {job.name} has not chosen yet: run the build again")
     wanted = [("authors", *cell) for cell in needed]
-    runs = [(row, seed) for row in job.rows for seed in row.seeds]
+    runs = [(n, row, seed) for n, row in enumerate(job.rows) for seed in row.seeds]
     records = []
-    for (row, seed), path in zip(runs, scores, strict=True):
+    for (number, row, seed), path in zip(runs, scores, strict=True):
         found = read_scores(path)
         keys = [score.key for score in found]
         if any(keys.count(key) != 1 for key in wanted):
             raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
-        tuned = read_choice(chosen[row]) if row.tuning else (None, None)
+        tuned = [row.batch_size, row.learning_rate, TUNED if row.tuning else None]
         identity = [row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
         origin = [job.preset, row.policy, "; ".join(job.changes), row.run]
-        records += [[*identity, seed, *score, *origin] for score in found]
-    columns = [*IDENTITY, "seed", *Score._fields, *ORIGIN, "run"]
-    table = pd.DataFrame(records, columns=columns).astype({"batch_size": "Int64"})
+        records += [[number, *identity, seed, *score, *origin] for score in found]
+    columns = ["row", *IDENTITY, "seed", *Score._fields, *ORIGIN, "run"]
+    table = pd.DataFrame(records, columns=columns).set_index("row").astype({"batch_size": "Int64"})
     return table.drop(columns=[name for name in OPTIONAL if table[name].isna().all()])
 
 
 def values(rows: pd.DataFrame, cell: Cell) -> "pd.Series[float]":
     """One per seed, if `rows` are those of one run."""
     keys = rows[["protocol", *Cell._fields]]
-    return rows["value"][(keys == ["authors", *cell]).all(axis=1)]
+    return rows["value"][(keys == ["authors", *cell]).all(axis=1).to_numpy()]
 
 
 def labels(run: pd.DataFrame, names: list[str]) -> dict[str, object]:

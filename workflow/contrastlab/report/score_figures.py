@@ -18,7 +18,7 @@ from contrastlab.settings.jobs import ReportJob
 def points(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
     """What the figure draws: means over seeds, with their 95% intervals."""
     records = []
-    for _, run in per_seed.groupby("run", sort=False):
+    for _, run in per_seed.groupby("row"):
         for cell in FIGURES[job.name].cells:
             sample = Sample.of(values(run, cell).tolist())
             low, high = interval(sample)

@@ -17,7 +17,7 @@ METRICS = {"hits1": "H@1", "mrr": "MRR"}
 def summarise(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
     """Means and sample standard deviations over seeds. One seed leaves the deviation empty."""
     records = []
-    for _, run in per_seed.groupby("run", sort=False):
+    for _, run in per_seed.groupby("row"):
         record = labels(run, IDENTITY)
         for cell in CELLS[job.name]:
             record[f"{_column(cell)}_mean"] = values(run, cell).mean()
@@ -39,11 +39,13 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
         ]
         lines.append(line)
 
-    columns = [("", name) for name in ["Data set", "Model", "Slots", *["Batch", "Rate"] * tuned]]
+    headings = ["Data set", "Model", "Slots"] + (["Batch", "Rate"] if tuned else [])
+    columns = [("", heading) for heading in headings]
+    local = any(cell.scope == "local" for cell in cells)
     for cell in cells:
-        scope = "" if cells is GLOBAL else f" ({cell.scope[0].upper()})"
+        scope = f" ({cell.scope[0].upper()})" if local else ""
         columns.append((f"{cell.steps} step{'s' * (cell.steps > 1)}", METRICS[cell.metric] + scope))
-    shown = "Hits@1 and MRR" if cells is GLOBAL else "Global (G) and local (L) Hits@1"
+    shown = "Global (G) and local (L) Hits@1" if local else "Hits@1 and MRR"
     spread = "mean ± standard deviation over " if table["seeds"].max() > 1 else ""
     first = f"{shown} in percent, on the test split, by the authors' ranking protocol; "
     caption = " ".join([f"{first}{spread}{words.seeds(job)}.", *words.origin(job)])

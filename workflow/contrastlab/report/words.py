@@ -52,6 +52,8 @@ def origin(job: ReportJob) -> list[str]:
         sentences.append(
             "Tuned settings are ours, not the authors', and were chosen on validation."
         )
+    if any(row.method == "srn" for row in job.rows):
+        sentences.append("SRN's summary, steps and rate are ours too.")
     if any(row.method == "world_model_ae" for row in job.rows):
         sentences.append("The AE's design is contrastlab's, as the authors did not release theirs.")
     return sentences

@@ -86,8 +86,6 @@ class RunJob(Section):
     contrast: Contrast | None
     """None for the autoencoder."""
     training: Training
-    tuning: str | None = None
-    """The name of the tuning whose choice replaces the batch size and learning rate."""
 
     def at(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
@@ -140,8 +138,11 @@ class Row(Section):
     beta: float | None
     negatives: int | None
     policy: Policy | None
-    run: str
-    tuning: str | None
+    run: str | None
+    """None until the row's `tuning` has chosen."""
+    tuning: str | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
     scoring: str
     seeds: tuple[int, ...]
 

@@ -92,7 +92,10 @@ def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, An
 
 
 def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's `network` and `training` also replace a data set's own values of those keys."""
+    """The user's `network` and `training` also replace a data set's own values of those keys.
+
+    Otherwise `training={epochs: 5}` would leave short Atari at its own 200.
+    """
     spread = dict(tree)
     for key, branch in tree.items():
         if not isinstance(branch, Mapping):

@@ -13,7 +13,7 @@ from contrastlab.settings.sections import GRID_OBJECTS, GridName, Method
 
 # An output's caption leaves out changes to those of these sections that it does not read.
 SPECIAL_SECTIONS = {
-    *("grids", "short_atari", "a3c", "world_model_ae", "set_refiner", "tuning"),
+    *("grids", "short_atari", "full_atari", "a3c", "world_model_ae", "set_refiner", "tuning"),
     *("table2", "figures", "figure4", "figure5", "figure6"),
 }
 
@@ -36,23 +36,23 @@ class NegativeSampling:
         self.examples += [plan.data.short_atari(game) for game in self.short_games]
         """The data sets of Figure 1."""
 
-        tuned = ("short_atari", "set_refiner", "tuning", "table2")
-        self._add("table1", self._table1(), "grids", "short_atari")
+        short, full = ("short_atari", "full_atari.games"), ("full_atari", "a3c")
+        tuned = (*short, "set_refiner", "tuning", "table2")
+        self._add("table1", self._table1(), "grids", *short)
         self._add(
             "table2", self._table2([k for k in self.slots if k in settings.table2.slots]), *tuned
         )
-        self._add("table3", self._table3(), "a3c", "world_model_ae")
+        self._add("table3", self._table3(), *full, "world_model_ae")
         self._add("control", self._control(), "grids")
         self._add("figure2", self._shapes_pair("figure2"), "grids")
         self._add("figure3", self._figure3(), "figures", *tuned)
-        self._add("figure4", self._figure4(), "a3c", "figures", "figure4")
-        self._add("figure5", self._figure5(), "a3c", "figures", "figure5")
-        self._add("figure6", self._figure6(), "a3c", "figures", "figure6", "tuning")
+        self._add("figure4", self._figure4(), *full, "figures", "figure4")
+        self._add("figure5", self._figure5(), *full, "figures", "figure5")
+        self._add("figure6", self._figure6(), *full, "figures", "figure6", "tuning")
         self._add("figure7", self._shapes_pair("figure7"), "grids")
 
     def _add(self, name: str, rows: list[Row], *sections: str) -> None:
-        unread = SPECIAL_SECTIONS - set(sections)
-        changes = tuple(c for c in self.loaded.changes if c.partition(".")[0] not in unread)
+        changes = tuple(c for c in self.loaded.changes if _bears(c, sections, rows))
         if rows:
             preset = self.settings.preset
             self.reports[name] = ReportJob(
@@ -86,8 +86,8 @@ class NegativeSampling:
         for game, slots, method in product(self.short_games, slot_counts, methods):
             data = plan.data.short_atari(game, table.test_episodes)
             job = plan.model(data, method, slots)
-            job = plan.tuned(data, job, table.batch_sizes, table.learning_rates)
-            rows.append(plan.row(data, job, table.srn_seeds if method == "srn" else None))
+            seeds = table.srn_seeds if method == "srn" else None
+            rows.append(plan.tuned_row(data, job, table.batch_sizes, table.learning_rates, seeds))
         return rows
 
     def _table3(self) -> list[Row]:
@@ -146,6 +146,16 @@ class NegativeSampling:
         rows = []
         for count in sorted(figure.negatives):
             job = plan.model(data, "cswm_many", self.settings.figures.slots, negatives=count)
-            job = plan.tuned(data, job, [data.training.batch_size], figure.learning_rates)
-            rows.append(plan.row(data, job))
+            rows.append(
+                plan.tuned_row(data, job, [data.training.batch_size], figure.learning_rates)
+            )
         return rows
+
+
+def _bears(change: str, sections: tuple[str, ...], rows: list[Row]) -> bool:
+    """Whether a `key=value` can alter an output that reads `sections` of the special ones."""
+    key = change.partition("=")[0]
+    if key.endswith("training.learning_rate") and all(row.tuning for row in rows):
+        return False
+    special = key.partition(".")[0] in SPECIAL_SECTIONS
+    return not special or key.startswith(tuple(f"{section}." for section in sections))

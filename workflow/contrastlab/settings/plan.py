@@ -7,6 +7,7 @@ run share it.
 from collections.abc import Sequence
 from itertools import product
 
+from contrastlab.errors import ContrastlabError
 from contrastlab.settings.datasets import Dataset, Datasets
 from contrastlab.settings.fingerprint import named
 from contrastlab.settings.jobs import (
@@ -58,25 +59,6 @@ class Plan:
             training=data.training,
         )
 
-    def tuned(
-        self, data: Dataset, job: RunJob, batch_sizes: Sequence[int], rates: Sequence[float]
-    ) -> RunJob:
-        """`job`, at whichever batch size and learning rate does best on validation."""
-        candidates = []
-        for batch_size, rate in product(sorted(batch_sizes), sorted(rates)):
-            tried = job.at(batch_size, rate)
-            run = self._add_run(tried)
-            candidates.append(Candidate(batch_size=batch_size, learning_rate=rate, run=run))
-        tuning = TuningJob(
-            candidates=tuple(candidates),
-            scoring=self._add_scoring(data, "validation"),
-            seeds=self.settings.tuning.seeds,
-        )
-        name = named(_label(job), "tune", tuning)
-        self.tunings[name] = tuning
-        # The last candidate's values stand in until the choice is made.
-        return tried.model_copy(update={"tuning": name})
-
     def row(self, data: Dataset, job: RunJob, most_seeds: int | None = None) -> Row:
         """Train `job` at the first `most_seeds` seeds, and score it on the test split."""
         return Row(
@@ -87,10 +69,46 @@ class Plan:
             negatives=job.contrast.negatives if job.contrast else None,
             policy=data.policy,
             run=self._add_run(job),
-            tuning=job.tuning,
             scoring=self._add_scoring(data, "test"),
             seeds=self.settings.seeds[:most_seeds],
         )
+
+    def tuned_row(
+        self,
+        data: Dataset,
+        job: RunJob,
+        batch_sizes: Sequence[int],
+        rates: Sequence[float],
+        most_seeds: int | None = None,
+    ) -> Row:
+        """As `row`, at whichever batch size and learning rate does best on validation."""
+        candidates = tuple(
+            Candidate(batch_size=size, learning_rate=rate, run=self._add_run(job.at(size, rate)))
+            for size, rate in product(sorted(batch_sizes), sorted(rates))
+        )
+        scoring, seeds = self._add_scoring(data, "validation"), self.settings.tuning.seeds
+        tuning = TuningJob(candidates=candidates, scoring=scoring, seeds=seeds)
+        name = named(_label(job), "tune", tuning)
+        self.tunings[name] = tuning
+        return self.row(data, job, most_seeds).model_copy(update={"run": None, "tuning": name})
+
+    def settled(self, row: Row, choice: tuple[int, float]) -> Row:
+        """A tuned row, with the run of the chosen batch size and learning rate."""
+        for candidate in self.tunings[str(row.tuning)].candidates:
+            if (candidate.batch_size, candidate.learning_rate) == choice:
+                return row.model_copy(update=candidate.model_dump())
+        raise ContrastlabError(f"the choice of {row.tuning} is no candidate: delete it")
+
+    def check_pools(self, row: Row) -> None:
+        """Not a check of the settings, since a split that no wanted row ranks may be any size."""
+        tuning = [self.tunings[row.tuning].scoring] if row.tuning else []
+        for scoring in (self.scorings[name] for name in [row.scoring, *tuning]):
+            split = self.data.splits[scoring.data]
+            if split.episodes % scoring.pool:
+                raise ContrastlabError(
+                    f"the {split.episodes} {split.split} episodes of {split.dataset} must be a "
+                    f"multiple of ranking.pool ({scoring.pool})"
+                )
 
     def latents(self, data: Dataset) -> str:
         job = ViewJob(data=data.splits["test"], decoder=None)

@@ -66,19 +66,9 @@ class Settings(Section):
             "grids.steps.train": negatives,
             "grids.episodes.test": ranked,
             "ranking.pool": ranked,
+            "grids.slot_size": (2, "for Figures 2 and 7 to draw"),
         }
         for key, (floor, reason) in floors.items():
             if (value := attrgetter(key)(self)) < floor:
                 raise ValueError(f"{key} is {value}, and must be at least {floor}, {reason}")
-        return self
-
-    @model_validator(mode="after")
-    def _pools_are_whole(self) -> Self:
-        splits = ("episodes.test", "episodes.validation")
-        keys = [f"{data}.{split}" for data in ("full_atari", "short_atari") for split in splits]
-        for key in [*keys, "table2.test_episodes"]:
-            if (value := attrgetter(key)(self)) % self.ranking.pool:
-                raise ValueError(
-                    f"{key} ({value}) must be a multiple of ranking.pool ({self.ranking.pool})"
-                )
         return self

@@ -22,7 +22,7 @@ def run(step: Callable[..., None]) -> None:
     parser.add_argument("--log", type=Path, required=True)
     for name, kind in get_type_hints(step).items():
         if name != "return":
-            parser.add_argument(f"--{name}", **{"required": True, **_argument(kind)})
+            parser.add_argument(f"--{name}", required=True, **_argument(kind))
     arguments = vars(parser.parse_args())
 
     log_file = _start_log(arguments.pop("log"))
@@ -40,7 +40,7 @@ def run(step: Callable[..., None]) -> None:
 
 def _argument(kind: Any) -> dict[str, Any]:
     if get_origin(kind) is list:
-        return {"type": Path, "nargs": "*", "required": False, "default": []}
+        return {"type": Path, "nargs": "*"}
     if get_origin(kind) is not None:  # a Literal
         return {"choices": kind.__args__}
     return {"type": kind.model_validate_json if issubclass(kind, BaseModel) else kind}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,19 +13,27 @@ from contrastlab.report.style import COLUMN, figure
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
 
-# What each figure takes of a model's arrays, how it is drawn, its height, and how to read it.
-FIGURES: dict[
-    str, tuple[Callable[[Arrays], Arrays], Callable[[Figure, Arrays], None], float, str]
-] = {
-    "figure2": (
+
+class Layout(NamedTuple):
+    pick: Callable[[Arrays], Arrays]
+    """What the figure takes of each model's arrays."""
+    draw: Callable[[Figure, Arrays], None]
+    height: float
+    key: str
+
+
+FIGURES = {
+    "figure2": Layout(
         latent_figures.pick_moves,
         latent_figures.draw_moves,
         3.3,
         "Points are codes of test states, and lines predicted moves. The share is that of the "
         "slot's variance which the object's cell explains.",
     ),
-    "figure5": (dict, frame_figures.draw_decoded, 4.3, "10-step predictions, decoded."),
-    "figure7": (
+    "figure5": Layout(
+        lambda arrays: arrays, frame_figures.draw_decoded, 4.3, "10-step predictions, decoded."
+    ),
+    "figure7": Layout(
         latent_figures.pick_maps,
         latent_figures.draw_maps,
         3.2,

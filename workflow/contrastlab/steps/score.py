@@ -3,15 +3,13 @@
 from pathlib import Path
 
 from contrastlab.cswm.model_file import load_model
-from contrastlab.cswm.scoring import score_model
+from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
 from contrastlab.episodes.store import read_parts
 from contrastlab.progress import log
 from contrastlab.scores import write_scores
 from contrastlab.settings.jobs import ScoreJob
 from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
-
-EPISODES_AT_ONCE = 1000
 
 
 def main(job: ScoreJob, model: Path, episodes: Path, out: Path) -> None:

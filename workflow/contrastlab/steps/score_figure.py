@@ -9,11 +9,9 @@ from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
 
 
-def main(
-    job: ReportJob, scores: list[Path], choices: list[Path], csv: Path, pictures: list[Path]
-) -> None:
+def main(job: ReportJob, scores: list[Path], csv: Path, pictures: list[Path]) -> None:
     """Draw Figure 3, 4 or 6, and write its points."""
-    per_seed = gather(job, scores, choices, score_figures.FIGURES[job.name].cells)
+    per_seed = gather(job, scores, score_figures.FIGURES[job.name].cells)
     points = score_figures.points(job, per_seed)
     write_text(csv, points.to_csv(index=False, float_format="%.6g"))
     score_figures.draw(job, points, pictures)

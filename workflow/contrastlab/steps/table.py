@@ -13,14 +13,13 @@ from contrastlab.steps.entry import run
 def main(
     job: ReportJob,
     scores: list[Path],
-    choices: list[Path],
     csv: Path,
     md: Path,
     tex: Path,
     seeds: Path,
 ) -> None:
     """Gather the runs' scores, and write a table."""
-    per_seed = gather(job, scores, choices, tables.CELLS[job.name])
+    per_seed = gather(job, scores, tables.CELLS[job.name])
     table = tables.summarise(job, per_seed)
     display = tables.display(job, table)
     write_text(seeds, per_seed.to_csv(index=False))

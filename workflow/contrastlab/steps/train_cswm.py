@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from contrastlab.choice import read_choice
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.run import train_run
 from contrastlab.settings.jobs import RunJob
@@ -11,18 +10,8 @@ from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 
 
-def main(
-    job: RunJob,
-    episodes: Path,
-    seed: int,
-    device: Device,
-    threads: int,
-    choice: list[Path],
-    out: Path,
-) -> None:
+def main(job: RunJob, episodes: Path, seed: int, device: Device, threads: int, out: Path) -> None:
     """Train a C-SWM at one seed, into the folder `out`."""
-    if job.tuning:
-        job = job.at(*read_choice(choice[0]))
     train_run(train_cswm, job, episodes, seed, choose_device(device, threads), out)
 
 

@@ -100,7 +100,7 @@ class _Recorder:
         values, self.pending = torch.stack(self.pending).cpu(), []
         if not values.isfinite().all():
             raise ContrastlabError(
-                f"the loss is not finite by step {self.step}: lower training.learning_rate"
+                f"the loss is not finite by step {self.step}: lower the learning rate"
             )
         self.epoch += values.sum(1).tolist()
         means = dict(zip(self.names, values.mean(0).tolist(), strict=True))
