@@ -33,7 +33,8 @@ def to_markdown(table: Display) -> str:
     lines = [[_markdown(cell) for cell in line] for line in [headings, *table.rows]]
     columns = []
     for number, cells in enumerate(zip(*lines, strict=True)):
-        width, left = max(map(len, cells)), number < table.text_columns
+        # A narrower column's rule would lack dashes, and the table would not render.
+        width, left = max(3, *map(len, cells)), number < table.text_columns
         padded = [cell.ljust(width) if left else cell.rjust(width) for cell in cells]
         columns.append([padded[0], "-" * (width - 1) + ("-" if left else ":"), *padded[1:]])
     body = "".join(f"| {' | '.join(line)} |\n" for line in zip(*columns, strict=True))
