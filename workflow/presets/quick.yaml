@@ -19,6 +19,6 @@ short_atari:
   episodes: {train: 640, validation: 300}
   training: {epochs: 8}
 tuning: {seeds: [1000]}
-table2: {test_episodes: 500, batch_sizes: [64, 256], learning_rates: [5.0e-4, 2.0e-3]}
+table2: {test_episodes: 500, batch_sizes: [64], learning_rates: [1.0e-3, 3.0e-3]}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
-figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}
+figure6: {negatives: [1, 16, 256, 4096], learning_rates: [1.0e-3, 3.0e-3], training: {batch_size: 64}}
