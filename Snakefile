@@ -7,8 +7,11 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/cswm.smk"
 include: "workflow/rules/views.smk"
+include: "workflow/rules/infomax_files.smk"
+include: "workflow/rules/infomax.smk"
 include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/infomax_report.smk"
 
 
 rule default:
@@ -24,3 +27,11 @@ rule negative_sampling:
         [f"results/{name}.{'pdf' if 'figure' in name else 'csv'}" for name in paper.reports],
         "results/figure1.pdf",
         "results/welch.csv",
+
+
+rule bvsdim:
+    """Every table and figure of Mengistu et al. that has something to show."""
+    input:
+        [f"results/bvsdim/{name}.csv" for name in bvsdim_paper.jobs],
+        "results/bvsdim/views.pdf",
+        "results/bvsdim/tests.csv",

@@ -121,3 +121,37 @@ figure6:
   negatives: [1, 4, 16, 64, 256, 1024, 4096]
   learning_rates: [1.0e-4, 5.0e-4, 1.0e-3]  # ours
   training: {batch_size: 256}  # ours
+
+# Mengistu et al., on the benchmark of Anand et al. (2019).
+bvsdim:
+  # The `games` and `seeds` that you give at the top level replace these two as well.
+  games: [asteroids, berzerk, bowling, boxing, breakout, demon_attack, freeway, frostbite, hero,
+          montezuma_revenge, ms_pacman, pitfall, pong, private_eye, qbert, riverraid, seaquest,
+          space_invaders, tennis, venture, video_pinball, yars_revenge]
+  seeds: 3  # ours
+  # Table 2's columns. A BVS-DIM name may end in any ratio from 0.5 to 1.
+  methods: [stdim_r, stdim_c, amdim, bvsdim_noise_gl_ll_0.80, bvsdim_gl_0.70, bvsdim_gl_0.75,
+            bvsdim_gl_ll_0.80, supervised, random_cnn, majority]
+  data:
+    steps: {pretraining: 100000, probing: 50000}
+    emulators: 8  # share the steps, each playing games of its own
+    min_frames: 65  # shorter episodes are left out
+    min_entropy: 0.6  # nats; variables with less are not probed
+    seed: 0
+  network: {channels: 32}  # of the first convolution; the others have 2, 4 and 2 times as many
+  # Training stops after `patience` epochs without a gain on validation.
+  training: {epochs: 30, batch_size: 64, learning_rate: 3.0e-4, patience: 15}
+  probe: {epochs: 30, batch_size: 64, learning_rate: 3.0e-4, patience: 15}
+  supervised: {}  # what differs from `probe`
+  table1:
+    training: {epochs: 100}
+    probe: {epochs: 100}
+    frameskip:
+      frames: 16  # per action; ours
+      min_frames: 65
+      games: [asteroids, bowling, boxing, demon_attack, freeway, hero, montezuma_revenge, ms_pacman,
+              pitfall, pong, private_eye, space_invaders, tennis, venture, video_pinball,
+              yars_revenge]
+  ratios:
+    games: [boxing, freeway, ms_pacman, pong, space_invaders]  # ours
+    values: [0.65, 0.70, 0.75, 0.80, 0.85]

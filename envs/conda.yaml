@@ -15,6 +15,7 @@ dependencies:
       - pillow==13.0.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2
       - torch==2.13.0

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.settings.bvsdim.outputs import Outputs
 from contrastlab.settings.load import load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
@@ -17,6 +18,10 @@ ORACLE = ROOT / "tests/oracle"
 def paper(preset="smoke", **overrides):
     loaded = load_settings(ROOT, {"preset": preset, **overrides})
     return NegativeSampling(loaded, Plan(loaded.settings))
+
+
+def bvsdim(preset="smoke", **overrides):
+    return Outputs(load_settings(ROOT, {"preset": preset, **overrides}))
 
 
 def plan(preset="smoke", **overrides):

@@ -76,7 +76,8 @@ def test_seed_is_never_dropped(tmp_path):
 
 def test_table2_shows_each_rows_choice_and_says_that_it_is_ours(tmp_path):
     choices = [(64, 2e-3), (256, 5e-4), (64, 5e-4)]
-    table, display = build(tmp_path, "table2", choices, seeds=3, table2={"srn_seeds": 2})
+    table2 = {"srn_seeds": 2, "batch_sizes": [64, 256], "learning_rates": [5e-4, 2e-3]}
+    table, display = build(tmp_path, "table2", choices, seeds=3, table2=table2)
     assert table["batch_size"].tolist() == [64, 256, 64]
     assert set(table["settings"]) == {"ours, tuned on validation"}
     assert table["seeds"].tolist() == [2, 3, 3]

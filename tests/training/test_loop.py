@@ -4,7 +4,8 @@ import torch
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.sections import Training
 from contrastlab.training.device import choose_device
-from contrastlab.training.loop import fit
+from contrastlab.training.learner import Learner
+from contrastlab.training.loop import Epochs, fit, train
 
 
 def run(loss_at_step, rows, epochs, batch_size):
@@ -32,7 +33,7 @@ def test_each_epoch_is_a_new_shuffle_that_keeps_its_short_batch():
 
 def test_epoch_of_lowest_loss_is_kept():
     result, weight, _ = run(lambda step: abs(step - 3.5), rows=4, epochs=4, batch_size=2)
-    assert (result.steps, result.kept_epoch) == (8, 2)
+    assert (result.steps, result.kept_epochs) == (8, [2])
     assert weight == pytest.approx(-0.4)
 
 
@@ -54,3 +55,18 @@ def test_gpu_is_used_when_there_is_one(monkeypatch):
     assert choose_device("auto", 1).type == "cpu"
     with pytest.raises(ContrastlabError, match="finds no GPU"):
         choose_device("cuda", 1)
+
+
+def test_each_learner_stops_by_itself_and_returns_to_its_best_epoch():
+    modules = [torch.nn.Linear(1, 1, bias=False) for _ in range(2)]
+    starts = [module.weight.item() for module in modules]
+    learners = [Learner(module, 0.1, best="max", patience=2) for module in modules]
+    results = iter([[5, 1], [5, 2], [4, 3], [2], [3]])  # an equal result is no gain
+
+    def objective(_):
+        return {"loss": sum(module.weight.sum() for module in modules)}
+
+    result = train(learners, objective, Epochs(9, 1, lambda: [None]), lambda: next(results))
+    assert (result.steps, result.kept_epochs) == (5, [1, 3])
+    moved = [module.weight.item() - start for module, start in zip(modules, starts, strict=True)]
+    assert moved == pytest.approx([-0.1, -0.3], abs=1e-5)

@@ -3,13 +3,15 @@
 import csv
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from contrastlab.errors import ContrastlabError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,33 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]])
 
 def write_json(path: Path, kind: Format, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps({**kind.header, **content}, indent=2) + "\n")
+
+
+def read_json(path: Path, kind: Format, parse: Callable[[Any], T], work: str) -> T:
+    """`work` is what the workflow does again once a damaged file is deleted."""
+    require_file(path)
+    try:
+        content = json.loads(path.read_bytes())
+        kind.check(content, path)
+        return parse(content)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ContrastlabError(f"{path} is damaged: delete it to {work} again") from error
+
+
+def write_rows(
+    path: Path, kind: Format, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Scores, as CSV in which each row names its format."""
+    write_csv(path, (*columns, *kind.header), [(*row, *kind.header.values()) for row in rows])
+
+
+def read_rows(path: Path, kind: Format, parse: Callable[[Mapping[str, str]], T]) -> list[T]:
+    require_file(path)
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            rows = list(csv.DictReader(file))
+        for row in rows:
+            kind.check(row, path)
+        return [parse(row) for row in rows]
+    except (KeyError, ValueError, csv.Error) as error:
+        raise ContrastlabError(f"{path} is damaged ({error}): delete it to score again") from error

@@ -22,3 +22,13 @@ tuning: {seeds: [1000]}
 table2: {test_episodes: 500, batch_sizes: [64], learning_rates: [1.0e-3, 3.0e-3]}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
 figure6: {negatives: [1, 16, 256, 4096], learning_rates: [1.0e-3, 3.0e-3], training: {batch_size: 64}}
+
+bvsdim:
+  games: [boxing, pong]
+  seeds: 1
+  data: {steps: {pretraining: 16000, probing: 16000}}
+  network: {channels: 16}
+  training: {epochs: 3, learning_rate: 1.0e-3}
+  probe: {epochs: 20, learning_rate: 3.0e-3}
+  supervised: {epochs: 3, learning_rate: 1.0e-3}
+  table1: {training: {epochs: 3}, probe: {epochs: 20}}

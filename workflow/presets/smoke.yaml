@@ -20,3 +20,13 @@ tuning: {seeds: [1000]}
 table2: {test_episodes: 8, srn_seeds: 1, batch_sizes: [32], learning_rates: [5.0e-4, 2.0e-3]}
 figure4: {betas: [0.5, 1], seeds: 2}
 figure6: {negatives: [1, 8], learning_rates: [5.0e-4], training: {batch_size: 32}}
+
+bvsdim:
+  games: [boxing, pong]
+  seeds: 2
+  data: {steps: {pretraining: 120, probing: 240}, emulators: 4, min_frames: 20}
+  network: {channels: 2}
+  training: {epochs: 2, batch_size: 16}
+  probe: {epochs: 2, batch_size: 16}
+  table1: {training: {epochs: 2}, probe: {epochs: 2}, frameskip: {min_frames: 20}}
+  ratios: {values: [0.70, 0.80]}

@@ -16,23 +16,28 @@ rule describe:
         sheet="results/data/{data}/sheet.png",
     log:
         "results/data/{data}/logs/describe.log",
+    wildcard_constraints:
+        data=one_of([*splits, *infomax.collections]),
     conda:
         CONDA_ENV
     params:
+        title=lambda w: w.data.rpartition("-")[0].replace("-", ", "),
         code=fingerprint("describe"),
     shell:
         "python -m contrastlab.steps.describe --episodes {input:q} --summary {output.summary:q}"
-        " --sheet {output.sheet:q} --log {log:q}"
+        " --title {params.title:q} --sheet {output.sheet:q} --log {log:q}"
 
 
 rule plot_loss:
     """A run's loss curve."""
     input:
-        rules.train.output.curve,
+        "results/runs/{run}/seed{seed}/loss.csv",
     output:
         "results/runs/{run}/seed{seed}/loss.png",
     log:
         "results/runs/{run}/seed{seed}/plot.log",
+    wildcard_constraints:
+        run=one_of([*plan.runs, *infomax.encoders]),
     conda:
         CONDA_ENV
     params:

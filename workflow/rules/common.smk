@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
+FORMS = (".csv", ".md", ".tex")  # of a table
 
 # Use the package beside this Snakefile, and this Python, even in an environment not activated.
 sys.path.insert(0, str(ROOT / "workflow"))
@@ -52,7 +53,6 @@ def one_of(names):
 
 wildcard_constraints:
     agent=one_of(plan.data.agents),
-    data=one_of(splits),
     sharded=one_of(plan.data.named_jobs(FullAtariJob)),
     whole=one_of(plan.data.named_jobs(GridJob) + plan.data.named_jobs(ShortAtariJob)),
     run=one_of(plan.runs),

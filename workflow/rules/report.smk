@@ -16,9 +16,7 @@ rule table:
         scores=report_scores,
         pictures=pictures_of,
     output:
-        csv="results/{report}.csv",
-        md="results/{report}.md",
-        tex="results/{report}.tex",
+        forms=multiext("results/{report}", *FORMS),
         seeds="results/{report}_seeds.csv",
     log:
         "results/logs/{report}.log",
@@ -33,8 +31,7 @@ rule table:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
-        " --csv {output.csv:q} --md {output.md:q}"
-        " --tex {output.tex:q} --seeds {output.seeds:q} --log {log:q}"
+        " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
 
 
 rule welch:
@@ -42,9 +39,7 @@ rule welch:
     input:
         [f"results/{name}_seeds.csv" for name in paper.reports if name.startswith("table")],
     output:
-        csv="results/welch.csv",
-        md="results/welch.md",
-        tex="results/welch.tex",
+        multiext("results/welch", *FORMS),
     log:
         "results/logs/welch.log",
     conda:
@@ -52,8 +47,7 @@ rule welch:
     params:
         code=fingerprint("welch"),
     shell:
-        "python -m contrastlab.steps.welch --tables {input:q} --csv {output.csv:q}"
-        " --md {output.md:q} --tex {output.tex:q} --log {log:q}"
+        "python -m contrastlab.steps.welch --tables {input:q} --forms {output:q} --log {log:q}"
 
 
 rule figure1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -11,11 +10,10 @@ from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.observations import resolve_compute
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.episodes.store import read_episodes
-from contrastlab.files import write_csv, write_json
 from contrastlab.progress import log
 from contrastlab.settings.jobs import RunJob
-from contrastlab.training.loop import Fit, Point
-from contrastlab.training.record import RUN, Record
+from contrastlab.training.loop import Fit
+from contrastlab.training.record import Record, write_record
 
 Trainer = Callable[[RunJob, Episodes, int, torch.device], tuple[WorldModel, dict[str, Fit]]]
 
@@ -31,14 +29,3 @@ def train_run(
     facts = {"settings": job.model_dump(mode="json"), "seed": seed, "compute": compute}
     write_record(folder, facts | record.finish(), stages)
     save_model(folder / "model.pt", model)
-
-
-def write_record(folder: Path, facts: dict[str, Any], stages: dict[str, Fit]) -> None:
-    """Write loss.csv and run.json."""
-    curve = [point for stage in stages.values() for point in stage.curve]
-    write_csv(folder / "loss.csv", Point._fields, curve)
-    course = {
-        name: {"steps": s.steps, "kept_epoch": s.kept_epoch, "epoch_losses": s.epoch_losses}
-        for name, s in stages.items()
-    }
-    write_json(folder / "run.json", RUN, {**facts, "stages": course})

@@ -1,6 +1,7 @@
 """Episodes in memory: the same arrays for every world."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,15 @@ class Episodes:
     def observation_shape(self) -> tuple[int, int, int]:
         _, channels, height, width = self.frames.shape
         return channels * self.stack, height, width
+
+    def spans(self) -> list[range]:
+        """The numbers of each episode's frames."""
+        return [range(*ends) for ends in pairwise([0, *np.cumsum(self.lengths).tolist()])]
+
+    def first_states(self) -> NDArray[Any] | None:
+        """(episodes, state size) The true state at each episode's first observation."""
+        firsts = [span[self.stack - 1] for span in self.spans()]
+        return None if self.states is None else self.states[firsts]
 
     def observation_frames(self) -> NDArray[np.intp]:
         """(episodes, steps + 1, stack) The frames of each observation, in channel order."""

@@ -83,7 +83,21 @@ def read_episodes(path: Path) -> Episodes:
     return episodes
 
 
-def read_parts(path: Path, size: int) -> Iterator[Episodes]:
+def read_outline(path: Path) -> Episodes:
+    """Everything but the pixels, which may fill gigabytes: each frame has the shape (0, 0, 0)."""
+    [episodes] = read_parts(path, sys.maxsize, pixels=False)
+    return episodes
+
+
+def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8]]:
+    """The frames of each span, one span at a time."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        for span in spans:
+            yield file["frames"][span.start : span.stop]
+
+
+def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]:
     """The file's episodes in order, `size` of them at a time."""
     with open_hdf5(path) as file:
         EPISODES.check(file.attrs, path)
@@ -94,8 +108,9 @@ def read_parts(path: Path, size: int) -> Iterator[Episodes]:
         for first in range(0, len(lengths), size):
             part = slice(first, min(first + size, len(lengths)))
             frames = slice(bounds[part.start], bounds[part.stop])
+            blank = np.empty((frames.stop - frames.start, 0, 0, 0), np.uint8)
             yield Episodes(
-                frames=file["frames"][frames],
+                frames=file["frames"][frames] if pixels else blank,
                 actions=file["actions"][frames],
                 states=file["states"][frames] if "states" in file else None,
                 lengths=lengths[part],
@@ -109,8 +124,5 @@ def read_parts(path: Path, size: int) -> Iterator[Episodes]:
 
 def read_starts(path: Path) -> set[bytes]:
     """The true state at each episode's first observation, without loading any frame."""
-    with open_hdf5(path) as file:
-        EPISODES.check(file.attrs, path)
-        lengths = file["lengths"][:]
-        firsts = np.cumsum(lengths) - lengths + file.attrs["stack"] - 1
-        return {state.tobytes() for state in file["states"][:][firsts]}
+    states = read_outline(path).first_states()
+    return set() if states is None else {state.tobytes() for state in states}

@@ -19,14 +19,14 @@ def summarise(episodes: Episodes) -> dict[str, Any]:
         if name.startswith("discarded_")
     }
     attempts = len(episodes) + sum(discarded.values())
-    states = episodes.observation_states()
+    states = episodes.first_states()
     warmup = episodes.details.get("warmup")
     return {
         "episodes": len(episodes),
         "attempts": attempts,
         "share_kept": round(len(episodes) / attempts, 4),
         "discarded": discarded,
-        "distinct_starts": None if states is None else len(np.unique(states[:, 0], axis=0)),
+        "distinct_starts": None if states is None else len(np.unique(states, axis=0)),
         "warmup": None if warmup is None else _spread(warmup),
         "about": episodes.about,
     }

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from contrastlab.report import words
 from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, labels, values
 from contrastlab.report.statistics import Sample, interval
-from contrastlab.report.style import COLUMN, GREY, LOOKS, figure
+from contrastlab.report.style import COLUMN, GREY, LOOKS, figure, legend_above
 from contrastlab.settings.jobs import ReportJob
 
 
@@ -49,7 +49,7 @@ def _by_steps(drawn: Figure, table: pd.DataFrame) -> None:
         panels[row, 0].set_ylabel("Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("Prediction steps")
-    _legend(drawn, panels[-1, 0])
+    legend_above(drawn, panels[-1, 0])
 
 
 def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
@@ -64,7 +64,7 @@ def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
         row[0].set_ylabel("10-step Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("β")
-    _legend(drawn, panels[0, 0])
+    legend_above(drawn, panels[0, 0])
 
 
 def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:
@@ -83,11 +83,6 @@ def _line(axes: Axes, line: pd.DataFrame, x: str, method: str, label: str | None
     )
     axes.plot(line[x], line["mean"], label=label, clip_on=False, **look)
     axes.set_ylim(0, 100)
-
-
-def _legend(drawn: Figure, axes: Axes) -> None:
-    handles, names = axes.get_legend_handles_labels()
-    drawn.legend(handles, names, loc="outside upper center", ncols=len(names), frameon=False)
 
 
 class Layout(NamedTuple):

@@ -1,4 +1,4 @@
-"""Statistics over seeds, as pure functions."""
+"""Statistics over seeds and games, as pure functions."""
 
 from collections.abc import Sequence
 from math import nan, sqrt
@@ -53,6 +53,38 @@ def welch(a: Sample, b: Sample) -> Welch:
     df = (share_a + share_b) ** 2 / (share_a**2 / (a.size - 1) + share_b**2 / (b.size - 1))
     low, high = stats.t.interval(0.95, df, difference, sqrt(share_a + share_b))
     return Welch(difference, low, high, t, df, p, difference / sqrt((a.std**2 + b.std**2) / 2))
+
+
+class Wilcoxon(NamedTuple):
+    """A two-sided signed-rank test of a - b. If it cannot be made, `reason` says why."""
+
+    difference: float
+    w: float = nan
+    p: float = nan
+    reason: str = ""
+
+
+def wilcoxon(a: Sequence[float], b: Sequence[float]) -> Wilcoxon:
+    """Paired by game. Equal pairs are left out, as Wilcoxon did."""
+    differences = [round(x - y, 9) for x, y in zip(a, b, strict=True)]
+    if len(differences) < 2:
+        return Wilcoxon(mean(differences), reason="one game")
+    if not any(differences):
+        return Wilcoxon(0, reason="no difference")
+    w, p = stats.wilcoxon(differences)
+    return Wilcoxon(mean(differences), float(w), float(p))
+
+
+def outcome(a: float, b: float) -> str:
+    """As Mengistu et al. count: scores tie if, rounded to two places, they are within 0.01."""
+    lead = round(100 * (round(a, 2) - round(b, 2)))
+    return "tie" if abs(lead) <= 1 else "win" if lead > 0 else "loss"
+
+
+def tally(a: Sequence[float], b: Sequence[float]) -> list[int]:
+    """The wins, ties and losses of a."""
+    outcomes = [outcome(*pair) for pair in zip(a, b, strict=True)]
+    return [outcomes.count(name) for name in ("win", "tie", "loss")]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import matplotlib
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contrastlab.files import atomic
@@ -14,6 +15,7 @@ from contrastlab.files import atomic
 COLUMN = 3.4  # inches. The paper's figures are drawn at the size of one column of a page.
 PALETTE = sns.color_palette("colorblind")
 GREY = "0.45"
+MARKERS = "osD^v<>"
 
 # Markers differ too, for print without colour.
 LOOKS = {
@@ -43,3 +45,9 @@ def figure(paths: Sequence[Path], width: float, height: float, note: str = "") -
         for path in paths:
             with atomic(path) as scratch:
                 drawn.savefig(scratch, dpi=300 if width <= COLUMN else 150, bbox_inches="tight")
+
+
+def legend_above(drawn: Figure, axes: Axes, most_columns: int = 4) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    columns = min(len(names), most_columns)
+    drawn.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)

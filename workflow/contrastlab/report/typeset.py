@@ -50,9 +50,11 @@ def to_latex(table: Display) -> str:
             rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
         first += span
 
-    body = []
-    for _, block in groupby(table.rows, key=lambda row: row[0]):
-        body.append(r"\midrule")
+    body: list[str] = []
+    for first_cell, block in groupby(table.rows, key=lambda row: row[0]):
+        # Where each row is a block of its own, only the summary is ruled off.
+        if not body or table.text_columns > 1 or first_cell.startswith("Mean"):
+            body.append(r"\midrule")
         body += [_latex_row(["" if n else row[0], *row[1:]]) for n, row in enumerate(block)]
 
     alignment = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
@@ -61,7 +63,7 @@ def to_latex(table: Display) -> str:
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{_latex(table.caption)}}}",
-        r"\resizebox{\textwidth}{!}{%",
+        r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         *([" & ".join(groups) + r" \\", " ".join(rules)] if rules else []),

@@ -74,6 +74,5 @@ def display(tests: pd.DataFrame) -> Display:
         "first model's mean less the second's, in points. Holm's adjustment is "
         f"over all of a table's tests, which welch.csv lists. {words.preset(tests['preset'][0])}"
     )
-    if changes := {c: None for cell in tests["changes"] if cell for c in cell.split("; ")}:
-        caption += f" Changed from the preset: {'; '.join(changes)}."
+    caption += words.changes(tests["changes"])
     return Display([("", heading) for heading in headings], lines, caption, text_columns=2)

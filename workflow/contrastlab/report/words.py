@@ -1,5 +1,7 @@
 """The paper's words for our names, and the sentences that say how an output was made."""
 
+from collections.abc import Iterable
+
 from contrastlab.settings.jobs import ReportJob
 
 METHODS = {
@@ -61,3 +63,9 @@ def origin(job: ReportJob) -> list[str]:
 
 def preset(name: str) -> str:
     return f"Preset: {name}" + ("." if name == "paper" else ", scaled down from the paper.")
+
+
+def changes(cells: Iterable[str]) -> str:
+    """A sentence to append, from the column `changes` of several tables, or nothing."""
+    listed = dict.fromkeys(change for cell in cells if cell for change in cell.split("; "))
+    return f" Changed from the preset: {'; '.join(listed)}." if listed else ""

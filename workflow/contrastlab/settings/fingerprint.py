@@ -21,6 +21,7 @@ NEUTRAL = (
     "contrastlab.choice",
     "contrastlab.errors",
     "contrastlab.files",
+    "contrastlab.probe_scores",
     "contrastlab.progress",
     "contrastlab.settings.",
     "contrastlab.steps.entry",

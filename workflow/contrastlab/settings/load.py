@@ -10,14 +10,18 @@ import yaml
 from pydantic import ValidationError
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import suggest
 
 # These choose which results are made and where; they do not alter a result.
-NEUTRAL_KEYS = ("preset", "seeds", "slots", "games", "table3", "device", "threads")
+NEUTRAL_KEYS = {
+    *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
+    *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
+}
 
 # Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "e9cc8c7b4f"
+SHIPPED_CHECKSUM = "d7cecd1c59"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
 
     preset = _overlay(base, _read_yaml(presets[name]))
     settings = _validate(_overlay(_spread(preset, overrides), overrides))
+    settings = _for_both_papers(settings, overrides)
     # Whatever paper.yaml overlays is a departure from the papers too.
     usual = _decisive(_validate(base if name == "paper" else preset))
     changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
@@ -47,17 +52,18 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
 
 def checksum(root: Path) -> str:
     """Of the values in config.yaml that can alter a result."""
-    values = _read_yaml(root / "config.yaml")
-    leaves = _leaves({key: value for key, value in values.items() if key not in NEUTRAL_KEYS})
+    leaves = _leaves(_read_yaml(root / "config.yaml"))
     return hashlib.sha256(repr(sorted(leaves)).encode()).hexdigest()[:10]
 
 
 def announcement(loaded: Loaded) -> str:
     """What a run says before anything else."""
-    settings = loaded.settings
+    settings, games = loaded.settings, loaded.settings.bvsdim.games
+    listed = ", ".join(games) if 0 < len(games) <= 5 else len(games)
     lines = [
         f"contrastlab: preset {settings.preset}; seeds: {len(settings.seeds)}; "
-        f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}."
+        f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}. "
+        f"For BVS-DIM, seeds: {len(settings.bvsdim.seeds)}; games: {listed}."
     ]
     if settings.preset != "paper":
         lines.append(
@@ -70,7 +76,7 @@ def announcement(loaded: Loaded) -> str:
 
 
 def _decisive(settings: Settings) -> dict[str, Any]:
-    return dict(_leaves(settings.model_dump(mode="json", exclude=set(NEUTRAL_KEYS))))
+    return dict(_leaves(settings.model_dump(mode="json")))
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -107,11 +113,23 @@ def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
     return spread
 
 
+def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    """The user's `games` and `seeds` also replace those under `bvsdim`, unless given there too."""
+    games = tuple(game for game in settings.games if game in labelled_games())
+    changes = {
+        key: value
+        for key, value in [("games", games), ("seeds", settings.seeds)]
+        if key in overrides and key not in overrides.get("bvsdim", {})
+    }
+    return settings.model_copy(update={"bvsdim": settings.bvsdim.model_copy(update=changes)})
+
+
 def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values that can alter a result, by their dotted keys."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from _leaves(value, f"{prefix}{key}.")
-        else:
+        elif f"{prefix}{key}" not in NEUTRAL_KEYS:
             yield f"{prefix}{key}", value
 
 

@@ -14,7 +14,7 @@ from contrastlab.settings.sections import GRID_OBJECTS, GridName, Method
 # An output's caption leaves out changes to those of these sections that it does not read.
 SPECIAL_SECTIONS = {
     *("grids", "short_atari", "full_atari", "a3c", "world_model_ae", "set_refiner", "tuning"),
-    *("table2", "figures", "figure4", "figure5", "figure6"),
+    *("table2", "figures", "figure4", "figure5", "figure6", "bvsdim"),
 }
 
 

@@ -6,6 +6,8 @@ from typing import Self, get_args
 from pydantic import model_validator
 
 from contrastlab.settings import sections
+from contrastlab.settings.bvsdim.sections import BVSDIM
+from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.sections import HORIZONS, Device, GridName, Section, suggest
 from contrastlab.settings.values import Count, GameName, Seeds, Several
 
@@ -34,12 +36,14 @@ class Settings(Section):
     figure4: sections.Figure4
     figure5: sections.Figure5
     figure6: sections.Figure6
+    bvsdim: BVSDIM
 
     @model_validator(mode="after")
     def _games_are_known(self) -> Self:
         atari = list(self.full_atari.games)
+        everything = dict.fromkeys([*get_args(GridName), *atari, *labelled_games()])
         named = {
-            "games": (list(self.games), [*get_args(GridName), *atari]),
+            "games": (list(self.games), list(everything)),
             "full_atari.checkpoints": (list(self.full_atari.checkpoints), atari),
             "short_atari.warmup": (list(self.short_atari.warmup), atari),
         }

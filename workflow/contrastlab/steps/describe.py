@@ -2,21 +2,20 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import read_episodes
+from contrastlab.episodes.store import read_frames, read_outline
 from contrastlab.episodes.summary import SUMMARY, summarise
 from contrastlab.files import write_json
 from contrastlab.progress import log
-from contrastlab.report.contact_sheet import draw_contact_sheet
+from contrastlab.report.contact_sheet import draw_contact_sheet, shown_frames
 from contrastlab.steps.entry import run
 
 
-def main(episodes: Path, summary: Path, sheet: Path) -> None:
+def main(episodes: Path, title: str, summary: Path, sheet: Path) -> None:
     """Write a split's summary and contact sheet."""
-    split = read_episodes(episodes)
+    split = read_outline(episodes)
     facts = summarise(split)
     caption = (
-        f"{split.about['dataset']}, {split.about['split']}: {facts['episodes']:,} episodes, "
-        f"{facts['distinct_starts']:,} distinct starts"
+        f"{title}: {facts['episodes']:,} episodes, {facts['distinct_starts']:,} distinct starts"
     )
     if facts["warmup"]:
         caption += (
@@ -25,7 +24,9 @@ def main(episodes: Path, summary: Path, sheet: Path) -> None:
         )
     log.info(caption)
     write_json(summary, SUMMARY, facts)
-    draw_contact_sheet(split, caption, sheet)
+    shown = shown_frames(split.spans())
+    frames = dict(zip(shown, read_frames(episodes, shown.values()), strict=True))
+    draw_contact_sheet(frames, caption, sheet)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from pathlib import Path
 from contrastlab.files import write_text
 from contrastlab.report import score_figures
 from contrastlab.report.per_seed import gather
+from contrastlab.report.table_files import SHORT
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
 
@@ -13,7 +14,7 @@ def main(job: ReportJob, scores: list[Path], csv: Path, pictures: list[Path]) ->
     """Draw Figure 3, 4 or 6, and write its points."""
     per_seed = gather(job, scores, score_figures.FIGURES[job.name].cells)
     points = score_figures.points(job, per_seed)
-    write_text(csv, points.to_csv(index=False, float_format="%.6g"))
+    write_text(csv, points.to_csv(index=False, float_format=SHORT))
     score_figures.draw(job, points, pictures)
 
 

@@ -4,13 +4,12 @@ from pathlib import Path
 
 from contrastlab.cswm.decoding import DECODER, train_decoder
 from contrastlab.cswm.model_file import load_model
-from contrastlab.cswm.run import write_record
 from contrastlab.episodes.store import read_episodes
 from contrastlab.settings.jobs import DecoderJob
 from contrastlab.settings.sections import Device
 from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
-from contrastlab.training.record import Record
+from contrastlab.training.record import Record, write_record
 from contrastlab.training.weights import save_weights
 
 

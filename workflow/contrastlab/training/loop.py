@@ -1,9 +1,8 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from torch import Tensor, nn
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
 from contrastlab.settings.sections import Training
+from contrastlab.training.learner import Learner
 
 CURVE_POINTS = 200
 
@@ -31,9 +31,18 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Fit:
     steps: int
-    kept_epoch: int
+    kept_epochs: list[int]
+    """Of each learner, counted from 1."""
     epoch_losses: list[float]
     curve: list[Point]
+
+
+class Epochs(NamedTuple):
+    most: int
+    steps: int
+    """In each."""
+    draw: Callable[[], Iterable[Tensor]]
+    """Gives the batches of the next one."""
 
 
 @contextmanager
@@ -48,26 +57,58 @@ def fit(
     module: nn.Module, objective: Objective, rows: int, settings: Training, rng: torch.Generator
 ) -> Fit:
     """Adam over shuffled passes. `module` is left at its epoch of lowest training loss."""
-    optimizer = torch.optim.Adam(module.parameters(), lr=settings.learning_rate, fused=True)
-    total = settings.epochs * math.ceil(rows / settings.batch_size)
-    recorder = _Recorder(total)
-    epoch_losses: list[float] = []
-    module.train()
+    size = settings.batch_size
+    passes = Epochs(
+        settings.epochs,
+        math.ceil(rows / size),
+        lambda: torch.randperm(rows, generator=rng).split(size),
+    )
+    return train([Learner(module, settings.learning_rate)], objective, passes)
 
-    for epoch in range(1, settings.epochs + 1):
-        for batch in torch.randperm(rows, generator=rng).split(settings.batch_size):
+
+def train(
+    learners: Sequence[Learner],
+    objective: Objective,
+    epochs: Epochs,
+    validate: Callable[[], list[float]] | None = None,
+    measure: str = "validation",
+) -> Fit:
+    """Train until the epochs end or every learner has stopped, and leave each at its best epoch.
+
+    `validate` gives the `measure` of each learner that is still going. Without it, epochs are
+    judged by the training loss.
+    """
+    recorder = _Recorder(epochs.most * epochs.steps)
+    epoch_losses: list[float] = []
+    for learner in learners:
+        learner.module.train()
+
+    for _ in range(epochs.most):
+        going = [learner for learner in learners if not learner.stopped]
+        if not going:
+            break
+        for batch in epochs.draw():
             terms = objective(batch)
-            optimizer.zero_grad()
+            for learner in going:
+                learner.optimizer.zero_grad()
             torch.stack(list(terms.values())).sum().backward()
-            optimizer.step()
+            for learner in going:
+                learner.optimizer.step()
             recorder.add(terms)
         epoch_losses.append(recorder.end_epoch())
-        if epoch_losses[-1] < min(epoch_losses[:-1], default=math.inf):
-            kept_epoch, kept = epoch, deepcopy(module.state_dict())
 
-    module.load_state_dict(kept)
-    module.eval()
-    return Fit(total, kept_epoch, epoch_losses, recorder.curve)
+        results = epoch_losses[-1:]
+        if validate:
+            with torch.no_grad():
+                results = validate()
+            recorder.note(measure, sum(results) / len(results))
+        for learner, result in zip(going, results, strict=True):
+            learner.judge(result)
+
+    for learner in learners:
+        learner.restore_best()
+    kept = [learner.kept_epoch for learner in learners]
+    return Fit(recorder.step, kept, epoch_losses, recorder.curve)
 
 
 class _Recorder:
@@ -96,12 +137,19 @@ class _Recorder:
         losses, self.epoch = self.epoch, []
         return sum(losses) / len(losses)
 
-    def _read(self) -> None:
-        values, self.pending = torch.stack(self.pending).cpu(), []
+    def note(self, name: str, value: float) -> None:
+        self._require_finite(torch.tensor(value))
+        self.curve.append(Point(self.step, name, value))
+
+    def _require_finite(self, values: Tensor) -> None:
         if not values.isfinite().all():
             raise ContrastlabError(
                 f"the loss is not finite by step {self.step}: lower the learning rate"
             )
+
+    def _read(self) -> None:
+        values, self.pending = torch.stack(self.pending).cpu(), []
+        self._require_finite(values)
         self.epoch += values.sum(1).tolist()
         means = dict(zip(self.names, values.mean(0).tolist(), strict=True))
         self.curve += [Point(self.step, name, mean) for name, mean in means.items()]

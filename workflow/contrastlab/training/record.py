@@ -13,7 +13,8 @@ from typing import Any
 import torch
 
 import contrastlab
-from contrastlab.files import Format
+from contrastlab.files import Format, write_csv, write_json
+from contrastlab.training.loop import Fit, Point
 
 RUN = Format("contrastlab.run", 1)
 PACKAGES = ("torch", "numpy", "h5py", "pillow", "ale-py")
@@ -45,6 +46,17 @@ class Record:
             "peak_memory_mb": round(peak_bytes / 1e6),
             **self._facts,
         }
+
+
+def write_record(folder: Path, facts: dict[str, Any], stages: dict[str, Fit]) -> None:
+    """Write loss.csv and run.json. Each stage trained one module."""
+    curve = [point for stage in stages.values() for point in stage.curve]
+    write_csv(folder / "loss.csv", Point._fields, curve)
+    course = {
+        name: {"steps": s.steps, "kept_epoch": s.kept_epochs[0], "epoch_losses": s.epoch_losses}
+        for name, s in stages.items()
+    }
+    write_json(folder / "run.json", RUN, {**facts, "stages": course})
 
 
 def _cpu() -> str:

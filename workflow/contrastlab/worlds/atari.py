@@ -1,7 +1,7 @@
 """The emulator, with the options of the former `Deterministic-v4` environments spelled out."""
 
 import numpy as np
-from ale_py import ALEInterface, LoggerMode, roms
+from ale_py import Action, ALEInterface, LoggerMode, roms
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -23,6 +23,7 @@ class Atari:
         self._ale.loadROM(str(roms.get_rom_path(game)))
         self._actions = self._ale.getMinimalActionSet()
         self.action_count = len(self._actions)
+        self.fires = Action.FIRE in self._actions
 
         # Restoring a state is far cheaper than a reset, but leaves the old screen in place.
         self._start = self._ale.cloneState()

@@ -1,0 +1,106 @@
+"""Divides a collection into splits, and says what in it a probe is scored on."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from contrastlab.episodes.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.files import Format, read_json, write_json
+from contrastlab.settings.bvsdim.jobs import DivisionJob
+from contrastlab.settings.labels import Variable
+
+DIVISION = Format("contrastlab.splits", 1)
+
+FrameReader = Callable[[Iterable[range]], Iterator[NDArray[np.uint8]]]
+
+
+class Division(BaseModel):
+    episodes: dict[str, list[int]]
+    """The numbers of each split's episodes."""
+    too_short: int
+    """Episodes that are in no split."""
+    variables: list[Variable] = []
+    """Those that are probed."""
+    entropies: dict[str, float] = {}
+    """Of every labelled variable, in nats."""
+    duplicates: list[int] = []
+    """Test frames that are left out, as their pixels occur in another split."""
+
+    def frames(self, episodes: Episodes, split: str) -> list[list[int]]:
+        """The numbers of a split's frames, episode by episode."""
+        spans, left_out = episodes.spans(), set(self.duplicates)
+        kept = ([n for n in spans[e] if n not in left_out] for e in self.episodes[split])
+        return [numbers for numbers in kept if numbers]
+
+
+def divide(job: DivisionJob, episodes: Episodes, read: FrameReader, setting: str) -> Division:
+    """`setting` is the key behind `job.min_frames`, for an error to name."""
+    long = np.flatnonzero(episodes.lengths >= job.min_frames)
+    if len(long) < len(job.percents):
+        raise ContrastlabError(
+            f"{job.data} has too few episodes: {len(long)} of its {len(episodes)} have "
+            f"{job.min_frames} frames or more (the longest has {episodes.lengths.max()}), and it "
+            f"needs {len(job.percents)}. Lower {setting}, or raise bvsdim.data.steps"
+        )
+    shuffled = np.random.default_rng(job.seed).permutation(long)
+    parts = np.split(shuffled, _bounds(len(long), list(job.percents.values())))
+    splits = {name: sorted(part.tolist()) for name, part in zip(job.percents, parts, strict=True)}
+    division = Division(episodes=splits, too_short=len(episodes) - len(long))
+    if job.min_entropy is None:
+        return division
+
+    assert episodes.states is not None
+    ram = episodes.states[np.repeat(episodes.lengths >= job.min_frames, episodes.lengths)]
+    division.entropies = {one.name: entropy(ram[:, one.address]) for one in job.variables}
+    division.variables = [v for v in job.variables if division.entropies[v.name] >= job.min_entropy]
+    if not any(division.entropies.values()):
+        raise ContrastlabError(f"the labels of {job.data} never vary: raise bvsdim.data.steps")
+    if not any(variable.categories for variable in division.variables):
+        raise ContrastlabError(
+            f"no variable in a category of {job.data} has an entropy of {job.min_entropy:g} nats: "
+            "lower bvsdim.data.min_entropy, or raise bvsdim.data.steps"
+        )
+    division.duplicates = _duplicates(splits, episodes.spans(), read)
+    if not division.frames(episodes, "test"):
+        raise ContrastlabError(
+            f"every test frame of {job.data} also occurs in training or validation: "
+            "raise bvsdim.data.steps"
+        )
+    return division
+
+
+def entropy(values: NDArray[np.uint8]) -> float:
+    shares = np.unique_counts(values).counts / len(values)
+    return float(shares @ np.log(1 / shares))
+
+
+def _bounds(count: int, percents: list[int]) -> list[int]:
+    """Where each split but the last ends: rounded down, except that none may be empty."""
+    bounds = [0]
+    for number, reach in enumerate(np.cumsum(percents[:-1]).tolist(), 1):
+        latest = count - (len(percents) - number)
+        bounds.append(min(max(count * reach // 100, bounds[-1] + 1), latest))
+    return bounds[1:]
+
+
+def _duplicates(splits: dict[str, list[int]], spans: list[range], read: FrameReader) -> list[int]:
+    def digests(episodes: list[int]) -> Iterator[tuple[int, bytes]]:
+        wanted = [spans[episode] for episode in episodes]
+        for span, frames in zip(wanted, read(wanted), strict=True):
+            yield from zip(span, (hashlib.sha256(frame).digest() for frame in frames), strict=True)
+
+    known = {digest for _, digest in digests(splits["train"] + splits["validation"])}
+    return [number for number, digest in digests(splits["test"]) if digest in known]
+
+
+def write_division(path: Path, division: Division) -> None:
+    write_json(path, DIVISION, division.model_dump(mode="json"))
+
+
+def read_division(path: Path) -> Division:
+    return read_json(path, DIVISION, Division.model_validate, "divide the episodes")

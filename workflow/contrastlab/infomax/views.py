@@ -1,0 +1,81 @@
+"""View builders: what an anchor is contrasted with. This is all that the methods differ in.
+
+Frames are uint8, as (batch, 1, height, width). Each builder returns the anchors and their
+(views, batch, 1, height, width) views.
+"""
+
+import torch
+from torch import Generator, Tensor
+
+from contrastlab.infomax.augment import crop, flip, jitter
+from contrastlab.settings.bvsdim.methods import Recipe
+
+Views = tuple[Tensor, Tensor]
+
+REACH = {"previous": (1, 0), "neighbours": (1, 1)}
+"""The frames before and after an anchor that these kinds need. The others need no time order."""
+
+
+def build_views(recipe: Recipe, frames: Tensor, rows: Tensor, rng: Generator) -> Views:
+    """For the anchors `frames[rows]`, on the generator's device."""
+
+    def at(offset: int) -> Tensor:
+        return frames[rows + offset].to(rng.device)
+
+    match recipe.views, recipe.ratio:
+        case "previous", _:
+            return at(0), at(-1)[None]
+        case "neighbours", _:
+            return mixed(at(0), at(-1), at(1))
+        case "member", _:
+            return member(at(0), rng)
+        case "augmented", _:
+            return augmented(at(0), rng)
+        case "balanced", float(ratio):
+            return balanced(at(0), ratio, rng)
+        case "noise", float(ratio):
+            return noisy(at(0), ratio, rng)
+    raise ValueError(f"{recipe} needs a ratio")
+
+
+def mixed(anchors: Tensor, first: Tensor, second: Tensor) -> Views:
+    """Equations 1 and 2."""
+    return anchors, torch.stack([torch.minimum(anchors, first), torch.maximum(anchors, second)])
+
+
+def member(anchors: Tensor, rng: Generator) -> Views:
+    """ST-DIM (R): another member of the batch."""
+    return anchors, anchors[others(len(anchors), 1, rng)]
+
+
+def balanced(anchors: Tensor, ratio: float, rng: Generator) -> Views:
+    """BVS-DIM: mixed with two other members of the batch (equations 1 to 5)."""
+    first, second = anchors[others(len(anchors), 2, rng)]
+    return _restored(mixed(anchors, first, second), ratio, rng)
+
+
+def noisy(anchors: Tensor, ratio: float, rng: Generator) -> Views:
+    """BVS-DIM-N: the same, with uniform noise for the other frames."""
+    first, second = anchors.new_empty(2, *anchors.shape).random_(256, generator=rng)
+    return _restored(mixed(anchors, first, second), ratio, rng)
+
+
+def augmented(anchors: Tensor, rng: Generator) -> Views:
+    """AMDIM: an anchor shares its flip with two views, each cropped and jittered by itself."""
+    anchors = flip(anchors, rng)
+    views = [jitter(crop(anchors.float(), rng), rng) for _ in range(2)]
+    return anchors, torch.stack(views).round_().to(torch.uint8)
+
+
+def others(size: int, count: int, rng: Generator) -> Tensor:
+    """(count, size) For each member of a batch, `count` distinct other members."""
+    lots = torch.rand(size - 1, size, generator=rng, device=rng.device)
+    offsets = 1 + lots.topk(count, dim=0).indices
+    return (torch.arange(size, device=rng.device) + offsets) % size
+
+
+def _restored(mixture: Views, ratio: float, rng: Generator) -> Views:
+    """Mixing keeps half of the pixels that differ, so restoring 2r - 1 of all keeps r of them."""
+    anchors, views = mixture
+    keep = torch.rand(anchors.shape, generator=rng, device=rng.device) < 2 * ratio - 1
+    return anchors, torch.where(keep, anchors, views)

@@ -1,0 +1,26 @@
+"""Writes a table in each form that its paths' suffixes ask for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from contrastlab.files import write_text
+from contrastlab.report.typeset import Display, to_latex, to_markdown
+
+SHORT = "%.6g"
+
+
+def write_table(
+    paths: Sequence[Path], table: pd.DataFrame, display: Display, numbers: str | None = None
+) -> None:
+    """`numbers` is the format of the CSV's floats."""
+    csv = table.to_csv(index=False, float_format=numbers)
+    texts = {".csv": csv, ".md": to_markdown(display), ".tex": to_latex(display)}
+    for path in paths:
+        write_text(path, texts[path.suffix])
+
+
+def read_per_seed(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:
+    """The files `<table>_seeds.csv`, by the names of their tables."""
+    return {p.stem.removesuffix("_seeds"): pd.read_csv(p, keep_default_na=False) for p in paths}

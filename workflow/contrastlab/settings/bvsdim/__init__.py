@@ -1,0 +1,1 @@
+"""Settings, jobs and outputs of the BVS-DIM paper."""

@@ -1,0 +1,95 @@
+"""What each job of the BVS-DIM paper is told."""
+
+from typing import Literal
+
+from contrastlab.settings.bvsdim.methods import Recipe
+from contrastlab.settings.bvsdim.sections import Schedule
+from contrastlab.settings.labels import Variable, labelled_games
+from contrastlab.settings.sections import Section
+
+Purpose = Literal["pretraining", "probing"]
+USUAL_SKIP = 4
+
+
+class CollectionJob(Section):
+    game: str
+    frame_skip: int
+    purpose: Purpose
+    steps: int
+    emulators: int
+    seed: int
+
+
+class DivisionJob(Section):
+    """Which episodes of a collection go to which split, and which variables are probed."""
+
+    data: str
+    percents: dict[str, int]
+    min_frames: int
+    seed: int
+    variables: tuple[Variable, ...]
+    """Empty for pretraining."""
+    min_entropy: float | None
+
+
+class EncoderJob(Section):
+    """An encoder to pretrain, at any seed."""
+
+    division: str
+    recipe: Recipe
+    channels: int
+    training: Schedule
+
+
+class ProbeJob(Section):
+    division: str
+    features: Literal["encoder", "random_cnn", "majority"]
+    channels: int | None
+    """Of the random CNN."""
+    training: Schedule | None
+
+
+class SupervisedJob(Section):
+    """An encoder for each variable, trained on its labels."""
+
+    division: str
+    channels: int
+    training: Schedule
+
+
+class SampleJob(Section):
+    """Anchors and their views, for a figure."""
+
+    game: str
+    division: str
+    recipes: dict[str, Recipe]
+
+
+class Entry(Section):
+    """One method on one game, less its scores."""
+
+    game: str
+    frame_skip: int
+    method: str
+    run: str
+    """The folder in results/runs."""
+    probe: str | None
+    """None for `supervised`."""
+
+    def files(self) -> list[str]:
+        """Those with the scores, in the folder of a seed."""
+        if self.probe:
+            return [f"{self.probe}.csv"]
+        return [f"{variable.name}/probe.csv" for variable in labelled_games()[self.game]]
+
+
+class OutputJob(Section):
+    """A table or figure."""
+
+    name: str
+    entries: tuple[Entry, ...]
+    seeds: tuple[int, ...]
+    papers_games: dict[int, tuple[str, ...]]
+    """The games of the published table, at each frame skip."""
+    preset: str
+    changes: tuple[str, ...]

@@ -1,0 +1,29 @@
+"""Which byte of each game's RAM holds what.
+
+ram_labels.csv is the annotation of Anand et al. (2019), Unsupervised State Representation Learning
+in Atari, under the emulator's names for the games.
+"""
+
+import csv
+from functools import cache
+from pathlib import Path
+
+from contrastlab.settings.sections import Section
+
+
+class Variable(Section):
+    name: str
+    address: int
+    categories: tuple[str, ...]
+    """Qbert's tiles are in none, and one byte of Asteroids is in two."""
+
+
+@cache
+def labelled_games() -> dict[str, tuple[Variable, ...]]:
+    games: dict[str, tuple[Variable, ...]] = {}
+    with Path(__file__).with_name("ram_labels.csv").open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            categories = tuple(filter(None, row["categories"].split("|")))
+            one = Variable(name=row["variable"], address=int(row["address"]), categories=categories)
+            games[row["game"]] = (*games.get(row["game"], ()), one)
+    return games

@@ -1,0 +1,21 @@
+"""Rule bvsdim_figure."""
+
+from pathlib import Path
+
+from contrastlab.files import write_text
+from contrastlab.report.bvsdim import score_figures
+from contrastlab.report.bvsdim.per_seed import gather
+from contrastlab.report.table_files import SHORT
+from contrastlab.settings.bvsdim.jobs import OutputJob
+from contrastlab.steps.entry import run
+
+
+def main(job: OutputJob, scores: list[Path], csv: Path, pictures: list[Path]) -> None:
+    """Draw the search over ratios or the scores by game, and write the points."""
+    points = score_figures.points(job, gather(job, scores))
+    write_text(csv, points.to_csv(index=False, float_format=SHORT))
+    score_figures.FIGURES[job.name](job, points, pictures)
+
+
+if __name__ == "__main__":
+    run(main)

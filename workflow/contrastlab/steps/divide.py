@@ -1,0 +1,25 @@
+"""Rule divide."""
+
+from functools import partial
+from pathlib import Path
+
+from contrastlab.episodes.division import divide, write_division
+from contrastlab.episodes.store import read_frames, read_outline
+from contrastlab.progress import log
+from contrastlab.settings.bvsdim.jobs import DivisionJob
+from contrastlab.steps.entry import run
+
+
+def main(job: DivisionJob, episodes: Path, setting: str, out: Path) -> None:
+    """Choose a collection's splits, and the variables and test frames of its probes."""
+    division = divide(job, read_outline(episodes), partial(read_frames, episodes), setting)
+    sizes = ", ".join(f"{len(numbers)} {split}" for split, numbers in division.episodes.items())
+    log.info("episodes: %s, %d too short", sizes, division.too_short)
+    if job.variables:
+        counts = len(division.variables), len(job.variables), len(division.duplicates)
+        log.info("%d of %d variables are probed; %d test frames are duplicates", *counts)
+    write_division(out, division)
+
+
+if __name__ == "__main__":
+    run(main)

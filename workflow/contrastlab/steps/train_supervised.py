@@ -1,0 +1,51 @@
+"""Rule train_supervised."""
+
+from pathlib import Path
+
+import torch
+
+from contrastlab.episodes.division import read_division
+from contrastlab.episodes.store import read_episodes
+from contrastlab.infomax.probe import supervise
+from contrastlab.infomax.scoring import score, task_of
+from contrastlab.probe_scores import write_probe_scores
+from contrastlab.progress import log
+from contrastlab.settings.bvsdim.jobs import SupervisedJob
+from contrastlab.settings.sections import Device
+from contrastlab.steps.entry import run
+from contrastlab.training.device import choose_device
+from contrastlab.training.record import Record, write_record
+
+
+def main(
+    job: SupervisedJob,
+    variable: str,
+    episodes: Path,
+    splits: Path,
+    seed: int,
+    device: Device,
+    threads: int,
+    out: Path,
+) -> None:
+    """Train and score an encoder on one variable's labels, into the folder `out`."""
+    chosen, division = choose_device(device, threads), read_division(splits)
+    record = Record(chosen)
+    # Jobs are planned before the data can say which variables are probed.
+    wanted = [one for one in division.variables if one.name == variable]
+    scores, stages = [], {}
+    if wanted:
+        data = read_episodes(episodes)
+        task, frames = task_of(data, division, wanted), torch.from_numpy(data.frames)
+        predict, stages["supervised"] = supervise(
+            task, frames, job.channels, job.training, seed, chosen
+        )
+        scores = score(task, predict)
+    else:
+        log.info("%s varies too little to be probed", variable)
+    facts = {"settings": job.model_dump(mode="json"), "variable": variable, "seed": seed}
+    write_record(out, facts | record.finish(), stages)
+    write_probe_scores(out / "probe.csv", scores)
+
+
+if __name__ == "__main__":
+    run(main)

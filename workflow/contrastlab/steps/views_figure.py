@@ -1,0 +1,18 @@
+"""Rule views_figure."""
+
+from pathlib import Path
+
+from contrastlab.arrays import read_arrays, write_arrays
+from contrastlab.report.bvsdim.views_figure import draw_views
+from contrastlab.steps.entry import run
+
+
+def main(sample: Path, npz: Path, pictures: list[Path]) -> None:
+    """Draw an anchor and its views under each method."""
+    arrays = read_arrays(sample)
+    write_arrays(npz, arrays)
+    draw_views(arrays, pictures)
+
+
+if __name__ == "__main__":
+    run(main)
