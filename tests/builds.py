@@ -29,3 +29,9 @@ def jobs(output):
     """The counts in Snakemake's table of jobs."""
     table = output.partition("Job stats:")[2].partition("total")[0]
     return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}
+
+
+def rules(files):
+    """The names of those that these files of workflow/rules define."""
+    text = "".join(path.read_text() for path in ROOT.glob(f"workflow/rules/{files}.smk"))
+    return set(re.findall(r"^(?:rule|checkpoint) (\w+):", text, re.MULTILINE))

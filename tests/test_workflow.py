@@ -1,4 +1,4 @@
-"""Table 3, through real Snakemake and the real emulator, in temporary folders."""
+"""Table 3 and the papers' plans, through real Snakemake and the real emulator."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from PIL import Image
 
 from contrastlab.cli import main
 from contrastlab.episodes.store import read_episodes
+from contrastlab.settings.labels import labelled_games
 from tests.builds import TABLE, jobs, snakemake
 
 
@@ -122,9 +123,20 @@ def test_paper_plans_280_trainings(tmp_path):
     assert "scaled down" not in output
 
 
-def test_output_with_nothing_to_show_says_so(tmp_path):
-    output = snakemake(tmp_path, "games=shapes", dry=True, fails=True)
-    assert "table3 has nothing to show with these games and slots" in output
+def test_paper_plans_bvsdim_on_all_22_games(tmp_path):
+    output = snakemake(tmp_path, "preset=paper", target="bvsdim", dry=True)
+    collected = Counter(re.findall(r"steps\.collect_long .*--out \S+/(\w+)_skip(\d+)-", output))
+    assert {game for game, skip in collected if skip == "4"} == set(labelled_games())
+    assert (len(collected), set(collected.values())) == (22 + 16, {2})
+    # Table 1, Table 2, and the ratios that Table 2 lacks.
+    assert jobs(output)["pretrain"] == 3 * ((22 + 16) * 2 + 22 * 7 + 5 * 7)
+    assert jobs(output)["train_supervised"] == 3 * 336
+
+
+@pytest.mark.parametrize("name", ["table3", "bvsdim/table4"])
+def test_output_with_nothing_to_show_says_so(tmp_path, name):
+    output = snakemake(tmp_path, "games=shapes", target=f"results/{name}.csv", dry=True, fails=True)
+    assert f"{name} has nothing to show with these games" in output
 
 
 def test_pool_that_does_not_fit_stops_before_any_job(tmp_path):

@@ -5,10 +5,12 @@ import pytest
 
 from contrastlab.episodes.division import divide, read_division, write_division
 from contrastlab.episodes.episodes import Episodes
+from contrastlab.episodes.store import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.bvsdim.jobs import DivisionJob
 from contrastlab.settings.bvsdim.plan import PERCENTS
 from contrastlab.settings.labels import Variable
+from contrastlab.steps.divide import main
 
 VARIABLES = [Variable(name=name, address=n, categories=("a",)) for n, name in enumerate("xyz")]
 
@@ -25,14 +27,17 @@ def episodes_of(lengths):
     )
 
 
-def divided(episodes, purpose="probing", **changes):
+def job_of(purpose="probing", **changes):
     job = {"data": "pong", "percents": PERCENTS[purpose], "min_frames": 4, "seed": 0}
     job |= {"variables": VARIABLES, "min_entropy": 0.6 if purpose == "probing" else None}
+    return DivisionJob(**job | changes)
 
+
+def divided(episodes, purpose="probing", **changes):
     def read(spans):
         return (episodes.frames[span] for span in spans)
 
-    return divide(DivisionJob(**job | changes), episodes, read, "the.setting")
+    return divide(job_of(purpose, **changes), episodes, read, "the.setting")
 
 
 @pytest.mark.parametrize(
@@ -81,6 +86,13 @@ def test_too_few_episodes_names_the_setting():
     message = r"2 of its 3 have 4 frames or more \(the longest has 9\).*Lower the\.setting"
     with pytest.raises(ContrastlabError, match=message):
         divided(episodes_of([9, 4, 2]))
+
+
+@pytest.mark.parametrize(("short", "warned"), [(10, False), (40, True)])
+def test_keeping_few_frames_is_warned_of(tmp_path, caplog, short, warned):
+    write_episodes(tmp_path / "episodes.h5", [episodes_of([4] * 3 + [3] * short)])
+    main(job_of(), tmp_path / "episodes.h5", "the.setting", tmp_path / "splits.json")
+    assert ("only 12 of 132 frames" in caplog.text) == ("the.setting" in caplog.text) == warned
 
 
 @pytest.mark.parametrize(

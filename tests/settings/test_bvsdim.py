@@ -56,6 +56,19 @@ def test_top_level_games_and_seeds_reach_this_paper_too(overrides, games, seeds)
     assert not outputs.jobs["table2"].changes
 
 
+@pytest.mark.parametrize("preset", ["smoke", "quick", "overnight"])
+def test_other_presets_are_scaled_down(preset):
+    ours, papers = bvsdim(preset).settings, bvsdim("paper").settings
+    assert len(ours.games) < len(papers.games)
+    assert ours.table1.training.epochs <= ours.training.epochs < papers.training.epochs
+
+
+def test_users_training_reaches_table1_but_not_the_other_paper():
+    assert bvsdim(training={"epochs": 5}, network={"channels": 5}).settings == bvsdim().settings
+    table1 = bvsdim("paper", bvsdim={"training": {"epochs": 5}}).settings.table1
+    assert (table1.training.epochs, table1.probe.epochs) == (5, 100)
+
+
 def test_outputs_with_nothing_to_show_are_absent():
     assert set(bvsdim(games="qbert").jobs) == {"table1", "table2", "table3", "games"}
     assert not bvsdim(games="shapes").jobs

@@ -55,6 +55,7 @@ def test_position_byte_is_the_sprites_in_the_same_frame(game, name, grey, rows, 
 @pytest.mark.parametrize(("skip", "pooled"), [(4, (3, 4)), (16, (12, 16))])
 def test_frame_is_the_grey_maximum_of_two_screens(skip, pooled):
     game, plain = Lives("boxing", skip, np.random.default_rng(5)), Atari("boxing", 1)
+    plain.restart()
     no_ops = np.random.default_rng(5).integers(1, 31)
     for action in [0] * no_ops + [1] * skip + [2] * skip:
         plain.step(action)
@@ -72,7 +73,7 @@ def test_episode_is_one_life_and_the_game_goes_on():
 
 def test_emulators_and_purposes_play_differently_and_repeat():
     def played(purpose):
-        return [e.actions.tobytes() for e in collect("pong", 40, purpose=purpose, emulators=2)]
+        return [e.states.tobytes() for e in collect("boxing", 40, purpose=purpose, emulators=2)]
 
     assert played("probing") == played("probing")
     assert len({*played("probing"), *played("pretraining")}) == 4

@@ -19,3 +19,12 @@ tuning: {seeds: [1000]}
 table2: {batch_sizes: [64, 256], learning_rates: [5.0e-4, 2.0e-3]}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
 figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}
+
+bvsdim:
+  games: [boxing, freeway, pong]
+  seeds: 1
+  data: {steps: {pretraining: 48000, probing: 32000}}
+  training: {epochs: 5}
+  probe: {learning_rate: 1.0e-3}
+  supervised: {epochs: 5}
+  table1: {training: {epochs: 5}, probe: {epochs: 30}}

@@ -46,6 +46,7 @@ rule pretrain:
     threads: settings.threads
     resources:
         device=settings.device,
+        mem_mb=lambda w: memory_of(infomax.encoders[w.encoder]),
     params:
         folder=subpath(output.encoder, parent=True),
         job=lambda w: infomax.encoders[w.encoder].model_dump_json(),
@@ -92,6 +93,7 @@ rule train_supervised:
     threads: settings.threads
     resources:
         device=settings.device,
+        mem_mb=lambda w: memory_of(infomax.supervised[w.supervised]),
     params:
         folder=subpath(output.scores, parent=True),
         job=lambda w: infomax.supervised[w.supervised].model_dump_json(),
@@ -112,6 +114,8 @@ rule sample_views:
         "results/data/{collection}/logs/{sample}.log",
     conda:
         CONDA_ENV
+    resources:
+        mem_mb=lambda w: memory_of(infomax.samples[w.sample]),
     params:
         job=lambda w: infomax.samples[w.sample].model_dump_json(),
     shell:

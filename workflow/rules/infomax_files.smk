@@ -22,6 +22,12 @@ def divided(job):
     return {"episodes": episodes_of(data), "splits": f"results/data/{data}/{job.division}.json"}
 
 
+def memory_of(job):
+    """In MB, for a job that holds all of its collection's frames."""
+    steps = infomax.collections[infomax.divisions[job.division].data].steps
+    return 1200 + steps * 210 * 160 // 10**6
+
+
 def encoder_of(wildcards):
     trained = wildcards.probed in infomax.encoders
     return [f"results/runs/{wildcards.probed}/seed{wildcards.seed}/encoder.pt"] if trained else []

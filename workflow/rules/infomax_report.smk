@@ -84,7 +84,8 @@ rule views_figure:
     conda:
         CONDA_ENV
     params:
+        preset=settings.preset,
         code=fingerprint("views_figure"),
     shell:
-        "python -m contrastlab.steps.views_figure --sample {input:q} --npz {output.npz:q}"
-        " --pictures {output.pictures:q} --log {log:q}"
+        "python -m contrastlab.steps.views_figure --sample {input:q} --preset {params.preset:q}"
+        " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"

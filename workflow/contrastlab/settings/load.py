@@ -98,18 +98,19 @@ def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, An
 
 
 def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's `network` and `training` also replace a data set's own values of those keys.
+    """The user's `network`, `training` and `probe` also replace a data set's or table's own values.
 
-    Otherwise `training={epochs: 5}` would leave short Atari at its own 200.
+    Otherwise `training={epochs: 5}` would leave short Atari at its own 200. Each paper has its own.
     """
     spread = dict(tree)
     for key, branch in tree.items():
         if not isinstance(branch, Mapping):
             continue
-        if key in ("network", "training") and isinstance(overrides.get(key), Mapping):
-            spread[key] = {name: overrides[key].get(name, branch[name]) for name in branch}
+        given = overrides[key] if isinstance(overrides.get(key), Mapping) else {}
+        if key in ("network", "training", "probe"):
+            spread[key] = {name: given.get(name, branch[name]) for name in branch}
         else:
-            spread[key] = _spread(branch, overrides)
+            spread[key] = _spread(branch, given if key == "bvsdim" else overrides)
     return spread
 
 

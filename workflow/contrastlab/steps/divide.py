@@ -9,12 +9,19 @@ from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import DivisionJob
 from contrastlab.steps.entry import run
 
+FEW = 0.1
+
 
 def main(job: DivisionJob, episodes: Path, setting: str, out: Path) -> None:
     """Choose a collection's splits, and the variables and test frames of its probes."""
-    division = divide(job, read_outline(episodes), partial(read_frames, episodes), setting)
+    outline = read_outline(episodes)
+    division = divide(job, outline, partial(read_frames, episodes), setting)
     sizes = ", ".join(f"{len(numbers)} {split}" for split, numbers in division.episodes.items())
     log.info("episodes: %s, %d too short", sizes, division.too_short)
+    kept = sum(outline.lengths[numbers].sum() for numbers in division.episodes.values())
+    if kept < FEW * len(outline.frames):
+        message = "only %d of %d frames are in episodes long enough: lower %s to keep more"
+        log.warning(message, kept, len(outline.frames), setting)
     if job.variables:
         counts = len(division.variables), len(job.variables), len(division.duplicates)
         log.info("%d of %d variables are probed; %d test frames are duplicates", *counts)

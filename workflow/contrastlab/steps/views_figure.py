@@ -7,11 +7,11 @@ from contrastlab.report.bvsdim.views_figure import draw_views
 from contrastlab.steps.entry import run
 
 
-def main(sample: Path, npz: Path, pictures: list[Path]) -> None:
+def main(sample: Path, preset: str, npz: Path, pictures: list[Path]) -> None:
     """Draw an anchor and its views under each method."""
     arrays = read_arrays(sample)
     write_arrays(npz, arrays)
-    draw_views(arrays, pictures)
+    draw_views(arrays, preset, pictures)
 
 
 if __name__ == "__main__":

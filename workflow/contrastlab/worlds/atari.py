@@ -34,6 +34,11 @@ class Atari:
         self._ale.restoreState(self._start)
         self._at_start = True
 
+    def restart(self) -> None:
+        """The console's own reset. Unlike `reset`, it starts some games differently each time."""
+        self._ale.reset_game()
+        self._at_start = False
+
     def step(self, action: int) -> float:
         """Hold an action, an index into the minimal set, and return the reward."""
         self._at_start = False

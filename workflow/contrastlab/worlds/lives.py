@@ -42,7 +42,7 @@ class Lives:
         return np.asarray(Image.fromarray(np.maximum(*screens)).convert("L"))
 
     def _new_game(self) -> None:
-        self._atari.reset()
+        self._atari.restart()
         for _ in range(self._rng.integers(1, MOST_NO_OPS + 1)):
             self._atari.step(NO_OP)
 

@@ -36,18 +36,17 @@ def points(job: OutputJob, per_seed: pd.DataFrame) -> pd.DataFrame:
 def draw_ratios(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> None:
     """On validation frames, as a search must be."""
     table = table[table["split"] == "validation"]
-    games = list(table["game"].unique())
-    across = min(len(games), 3)
-    down = -(-len(games) // across)
+    games, ratios = list(table["game"].unique()), sorted(table["ratio"].unique())
+    down = -(-len(games) // 2)
     with figure(paths, COLUMN, 0.6 + 1.2 * down, _note(job, "validation")) as drawn:
-        panels = drawn.subplots(down, across, sharey=True, squeeze=False)
+        panels = drawn.subplots(down, 2, squeeze=False)
         for axes, game in zip(panels.flat, games, strict=False):
             lines = table[table["game"] == game].groupby("objective")
             for (objective, line), colour, marker in zip(lines, PALETTE, MARKERS, strict=False):
                 band = line["ratio"], line["ci_low"], line["ci_high"]
                 axes.fill_between(*band, color=colour, alpha=0.18, lw=0)
                 axes.plot(band[0], line["f1_mean"], color=colour, marker=marker, label=objective)
-            axes.set(title=words.game(game), xticks=table["ratio"].unique()[::2], ylim=(0, 1))
+            axes.set(title=words.game(game), xticks=ratios[:: -(-len(ratios) // 3)])
         for axes in panels.flat[len(games) :]:
             axes.remove()
         for axes in panels[:, 0]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import binary_dilation
 
 from contrastlab.arrays import Arrays
+from contrastlab.report import words as common
 from contrastlab.report.bvsdim import words
 from contrastlab.report.style import COLUMN, figure
 from contrastlab.settings.bvsdim.methods import recipe
@@ -15,12 +16,12 @@ ROWS = ["Anchor", "First view", "Second view", "Changed pixels"]
 FEW = 0.02
 
 
-def draw_views(arrays: Arrays, paths: Sequence[Path]) -> None:
+def draw_views(arrays: Arrays, preset: str, paths: Sequence[Path]) -> None:
     methods = arrays["methods"].tolist()
     note = (
         f"{words.game(str(arrays['game']))}. Each share is the mean over the views of "
         f"{arrays['anchors']} training frames. The last row marks where a view differs from its "
-        "anchor, with a margin of one pixel where the changes are few."
+        f"anchor, with a margin of one pixel where the changes are few. {common.preset(preset)}"
     )
     width = 2 * COLUMN + 0.2
     with figure(paths, width, 0.5 + 5.2 * width / max(len(methods), 6), note) as drawn:
@@ -33,7 +34,7 @@ def draw_views(arrays: Arrays, paths: Sequence[Path]) -> None:
             marks = binary_dilation(changed, np.ones((3, 3))) if changed.mean() < FEW else changed
             column[-1].imshow(marks, cmap="Reds", vmin=0, vmax=1.2)
             column[0].set_title(_title(method), size=6.5)
-            column[-1].set_xlabel(f"{share:.2%}" if share < FEW else f"{share:.0%}")
+            column[-1].set_xlabel(f"{share:.{2 if share < 0.1 else 0}%}")
             for axes in column:
                 axes.set(xticks=[], yticks=[], frame_on=False)
         for axes, row in zip(panels[:, 0], ROWS, strict=True):

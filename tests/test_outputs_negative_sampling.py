@@ -1,15 +1,13 @@
-"""Every table and figure, at the smoke preset. It takes minutes, so it has its own make target."""
+"""Every output of Biza et al., at the smoke preset. It takes minutes: see `make test-outputs`."""
 
 import json
-import re
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 from contrastlab.arrays import read_arrays
-from tests.builds import jobs, snakemake
-from tests.samples import ROOT
+from tests.builds import jobs, rules, snakemake
 
 pytestmark = pytest.mark.outputs
 
@@ -25,8 +23,7 @@ def built(tmp_path_factory):
 
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
-    rules = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
-    names = {"negative_sampling", *re.findall(r"^(?:rule|checkpoint) (\w+):", rules, re.MULTILINE)}
+    names = {"negative_sampling", *rules("*") - rules("infomax*")}
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
 
