@@ -26,5 +26,5 @@ bvsdim:
   data: {steps: {pretraining: 48000, probing: 32000}}
   training: {epochs: 5}
   probe: {learning_rate: 1.0e-3}
-  supervised: {epochs: 5}
+  supervised: {epochs: 5, learning_rate: 3.0e-4}
   table1: {training: {epochs: 5}, probe: {epochs: 30}}

@@ -28,7 +28,8 @@ bvsdim:
   seeds: 1
   data: {steps: {pretraining: 16000, probing: 16000}}
   network: {channels: 16}
-  training: {epochs: 3, learning_rate: 1.0e-3}
+  # Small batches buy more steps. A higher rate would leave most of the last convolution dead.
+  training: {epochs: 2, batch_size: 16}
   probe: {epochs: 20, learning_rate: 3.0e-3}
-  supervised: {epochs: 3, learning_rate: 1.0e-3}
-  table1: {training: {epochs: 3}, probe: {epochs: 20}}
+  supervised: {epochs: 3, batch_size: 16, learning_rate: 3.0e-4}
+  table1: {training: {epochs: 2}, probe: {epochs: 20}}
