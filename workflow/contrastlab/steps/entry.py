@@ -1,6 +1,7 @@
 """Turns a step's function into the command that its rule calls."""
 
 import argparse
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -18,6 +19,7 @@ def run(step: Callable[..., None]) -> None:
 
     Jobs arrive as JSON, and a list takes any number of paths.
     """
+    gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
     parser = argparse.ArgumentParser(description=step.__doc__, allow_abbrev=False)
     parser.add_argument("--log", type=Path, required=True)
     for name, kind in get_type_hints(step).items():
