@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
@@ -133,21 +133,25 @@ class Training(Section):
     compute: Compute
 
 
-class NetworkChanges(Section):
+Usual = TypeVar("Usual", bound=Section)
+
+
+class Changes(Section):
+    """What differs from another section."""
+
+    def applied_to(self, usual: Usual) -> Usual:
+        return usual.model_copy(update=self.model_dump(exclude_none=True))
+
+
+class NetworkChanges(Changes):
     width: Count | None = None
     channels: Count | None = None
 
-    def applied_to(self, usual: Network) -> Network:
-        return usual.model_copy(update=self.model_dump(exclude_none=True))
 
-
-class TrainingChanges(Section):
+class TrainingChanges(Changes):
     epochs: Count | None = None
     batch_size: BatchSize | None = None
     learning_rate: Positive | None = None
-
-    def applied_to(self, usual: Training) -> Training:
-        return usual.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class TrainAndTest(Section):

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from contrastlab.settings.bvsdim.methods import method_name
 from contrastlab.settings.labels import labelled_games
-from contrastlab.settings.sections import Section, suggest
+from contrastlab.settings.sections import Changes, Section, suggest
 from contrastlab.settings.values import (
     Count,
     GameName,
@@ -42,14 +42,11 @@ class Schedule(Section):
     patience: Count
 
 
-class ScheduleChanges(Section):
+class ScheduleChanges(Changes):
     epochs: Count | None = None
     batch_size: Three | None = None
     learning_rate: Positive | None = None
     patience: Count | None = None
-
-    def applied_to(self, usual: Schedule) -> Schedule:
-        return usual.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class Steps(Section):
