@@ -12,6 +12,11 @@ games: [shapes, cubes, pong, space_invaders]
 # Where to run it. These never cause a rerun.
 device: auto  # auto (a GPU when there is one), cpu or cuda
 threads: 1  # CPU threads per training
+jobs_per_gpu: 2  # trainings that share a GPU
+
+# How to train.
+compute: auto  # patches, dense, or auto (patches on a CPU, if the frames repeat)
+precision: float32  # or bfloat16, for the convolutions
 
 table3:
   methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
@@ -91,7 +96,6 @@ training:
   epochs: 100
   batch_size: 1024
   learning_rate: 5.0e-4  # the paper prints 5e-5; its tables come from 5e-4
-  compute: auto  # patches, dense, or auto (patches on a CPU, dense on a GPU)
 
 ranking:
   pool: 100  # episodes that are ranked against each other

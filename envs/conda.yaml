@@ -7,9 +7,12 @@ dependencies:
   - pip
   - pip:
       - ale-py==0.12.1
+      - filelock==4.7.0
       - gymnasium==1.4.0
       - h5py==3.16.0
+      - isal==1.9.1
       - matplotlib==3.11.2
+      - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2
       - pillow==13.0.0
@@ -18,4 +21,5 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2
+      - tabulate==0.10.0
       - torch==2.13.0

@@ -10,6 +10,7 @@ from contrastlab.settings.bvsdim.outputs import Outputs
 from contrastlab.settings.load import load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
+from contrastlab.settings.sections import Arithmetic
 
 ROOT = Path(__file__).parents[1]
 ORACLE = ROOT / "tests/oracle"
@@ -27,6 +28,10 @@ def bvsdim(preset="smoke", **overrides):
 def plan(preset="smoke", **overrides):
     """With no job in it yet."""
     return Plan(load_settings(ROOT, {"preset": preset, **overrides}).settings)
+
+
+def arithmetic(compute="auto", precision="float32"):
+    return Arithmetic(compute=compute, precision=precision)
 
 
 def split_job(data, dataset, split="train"):
@@ -73,6 +78,12 @@ def walker(count=12, steps=10, stack=2, seed=0, **rest):
         row, column = places[episode, t]
         frames[episode, t, :2, row : row + 7, column : column + 7] = 250
     return make_episodes(frames, actions, places, stack, action_count=4, **rest)
+
+
+def noise():
+    """Frames in which nothing repeats."""
+    frames = np.random.default_rng(0).integers(256, size=(3, 4, 1, 50, 50), dtype=np.uint8)
+    return make_episodes(frames, np.zeros((3, 3), int))
 
 
 def write_authors_layout(path, episodes, with_states=True):

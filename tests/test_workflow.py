@@ -52,12 +52,18 @@ def test_runs_data_and_agents_leave_their_records(smoke):
         run = json.loads(path.read_text())
         assert (path.parent.name, run["settings"]["network"]["width"]) == (f"seed{run['seed']}", 16)
         assert run["seconds"] > 0
+        assert run["settings"]["arithmetic"]["precision"] == "float32"
         assert run["versions"]["torch"].startswith("2.")
         log = path.with_name("train.log").read_text()
         assert f"training on {run['device']}" in log
         assert "step 8/8" in log
     summaries = [json.loads(path.read_text()) for path in smoke.glob("results/data/*/summary.json")]
     assert sorted(summary["episodes"] for summary in summaries) == [4, 4, 8, 8, 12, 12]
+
+
+def test_each_training_split_is_indexed_once(smoke):
+    planned = jobs((smoke / "output.txt").read_text())
+    assert (planned["index_patches"], planned["train"]) == (2, 28)
 
 
 def test_later_splits_are_told_of_the_earlier_ones(tmp_path):

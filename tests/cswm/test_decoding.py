@@ -6,6 +6,7 @@ import torch
 
 from contrastlab.cswm.decoding import decode_predictions, train_decoder
 from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.settings.jobs import DecoderJob
 from tests.samples import run_job, walker
 
 
@@ -13,7 +14,9 @@ def test_decoder_learns_while_the_model_stays_frozen():
     job, episodes = run_job(training={"epochs": 3, "learning_rate": 3e-3}), walker()
     model = WorldModel(Architecture.of(job, episodes))
     before = deepcopy(model.state_dict())
-    _, fit = train_decoder(model, episodes, job.training, seed=0)
+    _, fit = train_decoder(
+        model, episodes, DecoderJob(training=job.training, precision="float32"), seed=0
+    )
     assert fit.epoch_losses[-1] < 0.9 * fit.epoch_losses[0]
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
 

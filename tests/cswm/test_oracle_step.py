@@ -8,9 +8,10 @@ import torch
 
 from contrastlab.cswm.contrastive import ContrastiveObjective
 from contrastlab.cswm.index import Index
+from contrastlab.cswm.loss import contrastive_terms
 from contrastlab.cswm.model_file import model_from_weights, our_name
 from contrastlab.cswm.observations import prepare
-from tests.samples import ORACLE, make_episodes, run_job
+from tests.samples import ORACLE, arithmetic, make_episodes, run_job
 
 ROWS = 8
 
@@ -42,8 +43,7 @@ def as_episodes(oracle, stack, action_count):
     ("name", "compute", "stack"),
     [
         *product(["medium_1", "medium_3"], ["dense", "patches"], [1, 2]),
-        *product(["small_5"], ["dense", "patches"], [1]),
-        ("large_5", "dense", 1),
+        *product(["small_5", "large_5"], ["dense", "patches"], [1]),
     ],
 )
 def test_step_matches_the_authors(name, compute, stack, monkeypatch):
@@ -52,12 +52,15 @@ def test_step_matches_the_authors(name, compute, stack, monkeypatch):
     episodes = as_episodes(oracle, stack, model.architecture.action_count)
     monkeypatch.setattr(Index, "following", lambda index: Index(index.episode, index.step + stack))
     seen = {}
-    model.transition.register_forward_hook(
-        lambda _, inputs, output: seen.update(code=inputs[0], predicted_code=output)
-    )
+
+    def watched(code, predicted, *rest):
+        seen.update(code=code, predicted_code=predicted)
+        return contrastive_terms(code, predicted, *rest)
+
+    monkeypatch.setattr("contrastlab.cswm.contrastive.contrastive_terms", watched)
     objective = ContrastiveObjective(
         model,
-        prepare(episodes, compute, torch.device("cpu"), model.architecture.extractor),
+        prepare(episodes, arithmetic(compute), torch.device("cpu"), model.architecture.extractor),
         torch.from_numpy(episodes.observation_actions()),
         run_job().contrast,
         torch.Generator(),
@@ -79,7 +82,7 @@ def test_step_matches_the_authors(name, compute, stack, monkeypatch):
     expected = group(oracle, "grads/")
     found = {name: p.grad for name, p in model.named_parameters() if p.grad is not None}
     # Batch norm cancels the bias before it, so the patch path leaves it out of the graph.
-    if compute == "patches":
+    if compute == "patches" and model.architecture.extractor != "large":
         found["extractor.first.bias"] = torch.zeros_like(model.extractor.first.bias)
     assert found.keys() == expected.keys()
     ours, theirs = (torch.cat([g[name].flatten() for name in expected]) for g in (found, expected))

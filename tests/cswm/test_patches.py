@@ -1,4 +1,4 @@
-"""The patch path against its dense twin."""
+"""The paths that share what repeats, against their dense twin."""
 
 from copy import deepcopy
 
@@ -7,21 +7,15 @@ import pytest
 import torch
 
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.extractors import GEOMETRIES, make_extractor
+from contrastlab.cswm.extractors import make_extractor
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.observations import resolve_compute
-from contrastlab.cswm.patch_index import index_patches
+from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.patches import PatchObservations
+from contrastlab.cswm.windows import WindowObservations
 from contrastlab.worlds.collect import collect
-from tests.samples import data_job, make_episodes, walker
+from tests.samples import arithmetic, data_job, make_episodes, noise, walker
 
 CPU = torch.device("cpu")
-
-
-def noise():
-    frames = np.random.default_rng(0).integers(256, size=(3, 4, 1, 50, 50), dtype=np.uint8)
-    return make_episodes(frames, np.zeros((3, 3), int))
-
 
 EPISODES = {
     "pong": lambda: collect(data_job(), range(3)),
@@ -38,16 +32,22 @@ def episodes(request):
 
 
 @pytest.mark.parametrize("training", [True, False])
-@pytest.mark.parametrize(("slots", "channels", "sizes"), [(1, 3, [1]), (5, 32, [7, 7, 12])])
-@pytest.mark.parametrize("kind", ["small", "medium"])
+@pytest.mark.parametrize(
+    ("kind", "slots", "channels", "sizes"),
+    [
+        *((kind, 1, 3, [1]) for kind in ("small", "medium", "large")),
+        *((kind, 5, 32, [7, 7, 12]) for kind in ("small", "medium")),
+        ("large", 5, 8, [3, 3, 4]),
+    ],
+)
 def test_paths_agree(episodes, kind, slots, channels, sizes, training, float64):
     first = make_extractor(kind, episodes.observation_shape[0], channels, slots).train(training)
     with torch.no_grad():
-        for tensor in (first.first.bias, first.second.bias, first.norm.running_mean):
-            tensor.uniform_(-0.5, 0.5)
-        first.norm.weight.normal_()
-        first.norm.bias.normal_()
-        first.norm.running_var.uniform_(0.5, 2)
+        for name, tensor in first.state_dict().items():
+            if name.endswith("running_var"):
+                tensor.uniform_(0.5, 2)
+            elif tensor.dim() == 1:  # biases, means, and gains of either sign
+                tensor.normal_(std=0.5)
     second = deepcopy(first)
     passes = [
         Index(torch.randint(len(episodes), (n,)), torch.randint(episodes.steps + 1, (n,)))
@@ -55,7 +55,7 @@ def test_paths_agree(episodes, kind, slots, channels, sizes, training, float64):
     ]
 
     dense = DenseObservations(episodes, CPU).maps(first, passes)
-    shared = PatchObservations(episodes, CPU, kind).maps(second, passes)
+    shared = prepare(episodes, arithmetic("patches"), CPU, kind).maps(second, passes)
 
     torch.testing.assert_close(shared, dense, rtol=0, atol=1e-10)
     torch.testing.assert_close(second.state_dict(), first.state_dict())
@@ -71,18 +71,6 @@ def gradient(maps, extractor, direction):
     return torch.cat([part.flatten() for part in parts])
 
 
-def test_one_pixel_tells_patches_apart():
-    frames = np.zeros((300, 3, 50, 50), np.uint8)
-    frames[299, 2, 22, 22] = 1
-    index = index_patches(frames, GEOMETRIES["medium"])
-    # Row and column 22 lie within 4 pixels of the cells 3, 4 and 5.
-    assert len(index.patches) == 1 + 3 * 3
-    assert not index.ids[:299].any()
-    assert np.argwhere(index.ids[299].reshape(10, 10)).tolist() == [
-        [row, column] for row in (3, 4, 5) for column in (3, 4, 5)
-    ]
-
-
 def test_only_distinct_patches_are_convolved(monkeypatch):
     convolved, conv2d = [], torch.nn.functional.conv2d
     monkeypatch.setattr(
@@ -90,19 +78,23 @@ def test_only_distinct_patches_are_convolved(monkeypatch):
     )
     blank = make_episodes(np.zeros((4, 3, 3, 50, 50), np.uint8), np.zeros((4, 1), int), stack=2)
     batch = Index.of_rows(torch.arange(8), 2)
-    PatchObservations(blank, CPU, "medium").maps(make_extractor("medium", 6, 4, 1), [batch] * 3)
+    observations = prepare(blank, arithmetic(), CPU, "medium")
+    observations.maps(make_extractor("medium", 6, 4, 1), [batch] * 3)
     assert convolved == [1, 1]
 
 
 @pytest.mark.parametrize(
-    ("asked", "device", "extractor", "used"),
+    ("asked", "make", "device", "extractor", "used"),
     [
-        ("auto", "cpu", "medium", "patches"),
-        ("auto", "cuda", "medium", "dense"),
-        ("dense", "cpu", "small", "dense"),
-        ("patches", "cuda", "small", "patches"),
-        ("patches", "cpu", "large", "dense"),
+        (["auto"], walker, "cpu", "medium", PatchObservations),
+        (["auto"], walker, "cpu", "large", WindowObservations),
+        (["auto"], noise, "cpu", "medium", DenseObservations),
+        (["auto"], noise, "cpu", "large", DenseObservations),
+        (["patches"], noise, "cpu", "small", PatchObservations),
+        (["dense"], walker, "cpu", "small", DenseObservations),
+        (["patches"], walker, "meta", "medium", DenseObservations),
+        (["auto", "bfloat16"], walker, "cpu", "medium", DenseObservations),
     ],
 )
-def test_choice_of_path(asked, device, extractor, used):
-    assert resolve_compute(asked, torch.device(device), extractor) == used
+def test_choice_of_path(asked, make, device, extractor, used):
+    assert type(prepare(make(), arithmetic(*asked), torch.device(device), extractor)) is used

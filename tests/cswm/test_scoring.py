@@ -13,7 +13,7 @@ from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.scoring import score_codes, score_model
 from contrastlab.episodes.store import read_parts, write_episodes
 from contrastlab.errors import ContrastlabError
-from tests.samples import walker
+from tests.samples import arithmetic, walker
 
 SMALL = Architecture(input_channels=6, channels=4, width=16, slots=3, slot_size=4, action_count=4)
 
@@ -76,7 +76,7 @@ def test_collapsed_model_is_perfect_to_the_authors_and_at_chance_as_described():
 def test_codes_and_predictions_are_those_of_a_plain_loop():
     model, episodes, cpu = WorldModel(SMALL), walker(count=4), torch.device("cpu")
     actions = torch.from_numpy(episodes.observation_actions())
-    codes = encode(model, prepare(episodes, "patches", cpu, "medium"), episodes)
+    codes = encode(model, prepare(episodes, arithmetic("patches"), cpu, "medium"), episodes)
     predictions = predict(model, codes[:, 0], actions)
 
     assert not model.training

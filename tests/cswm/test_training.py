@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from contrastlab.cswm.autoencoder import train_autoencoder
-from contrastlab.cswm.contrastive import ContrastiveObjective, train_cswm
+from contrastlab.cswm.contrastive import first_objective, train_cswm
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.scoring import score_model
 from tests.samples import run_job, walker
 
@@ -15,15 +15,12 @@ METHODS = ["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "world_model_ae"]
 
 def train(job, episodes, seed=0):
     trainer = train_cswm if job.contrast else train_autoencoder
-    return trainer(job, episodes, seed, CPU)
+    return trainer(job, episodes, prepare(episodes, job.arithmetic, CPU, job.extractor), seed, CPU)
 
 
-def objective(method, device=CPU):
-    job, episodes = run_job(method), walker()
-    model = WorldModel(Architecture.of(job, episodes)).to(device)
-    actions = torch.from_numpy(episodes.observation_actions())
-    observations = DenseObservations(episodes, device)
-    return ContrastiveObjective(model, observations, actions, job.contrast, torch.Generator())
+def objective(method):
+    episodes = walker()
+    return first_objective(run_job(method), episodes, DenseObservations(episodes, CPU), 0, CPU)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -40,7 +37,7 @@ def test_seed_and_threads_decide_the_weights(method, threads):
 def test_both_paths_follow_the_same_losses(method, float64):
     curves = []
     for compute in ("patches", "dense"):
-        _, stages = train(run_job(method, training={"compute": compute}), walker(count=4))
+        _, stages = train(run_job(method, compute=compute), walker(count=4))
         curves.append([point.value for point in next(iter(stages.values())).curve])
     assert curves[0] == pytest.approx(curves[1], rel=1e-6)
 
@@ -64,22 +61,16 @@ def test_only_sampled_negatives_get_a_pass_of_their_own(method, passes):
     assert loss.model.extractor.norm.num_batches_tracked == passes
 
 
-@pytest.mark.parametrize("method", METHODS[:-1])
-def test_step_stays_on_the_models_device(method):
-    """Meta tensors stand in for a GPU: they refuse to mix with the CPU's, or to be read."""
-    loss = objective(method, torch.device("meta"))
-    sum(loss(torch.arange(16)).values()).backward()
-    assert all(parameter.grad.is_meta for parameter in loss.model.parameters())
-
-
-def test_autoencoder_steps_stay_on_the_models_device(monkeypatch):
-    def one_step(module, objective, *_):
-        sum(objective(torch.arange(16)).values()).backward()
-        return all(parameter.grad.is_meta for parameter in module.parameters())
-
-    monkeypatch.setattr("contrastlab.cswm.autoencoder.fit", one_step)
-    _, stages = train_autoencoder(run_job("world_model_ae"), walker(), 0, torch.device("meta"))
-    assert stages == {"reconstruction": True, "transition": True}
+@pytest.mark.parametrize("method", ["cswm_er", "world_model_ae"])
+def test_bfloat16_is_close_and_keeps_float32_weights(method):
+    (_, exact), (model, lowered) = (
+        train(run_job(method, compute="dense", precision=precision), walker(count=4))
+        for precision in ("float32", "bfloat16")
+    )
+    first, second = (next(iter(stages.values())).epoch_losses[0] for stages in (exact, lowered))
+    assert second != first
+    assert second == pytest.approx(first, rel=0.05)
+    assert {parameter.dtype for parameter in model.parameters()} == {torch.float32}
 
 
 def test_autoencoder_learns_its_transition_on_frozen_codes(monkeypatch):

@@ -9,6 +9,7 @@ from contrastlab.infomax.pretraining import anchor_pool, pretrain
 from contrastlab.settings.bvsdim.jobs import EncoderJob
 from contrastlab.settings.bvsdim.methods import recipe
 from contrastlab.settings.bvsdim.sections import Schedule
+from contrastlab.settings.sections import EXACT
 
 SHUFFLED = ["bvsdim_gl_0.70", "bvsdim_gl_ll_0.80", "bvsdim_noise_gl_ll_0.80", "stdim_r", "amdim"]
 
@@ -18,7 +19,9 @@ def train(method, episodes, epochs, seed=0):
     blocks = torch.randint(256, (48, 1, 7, 8), generator=torch.Generator().manual_seed(0))
     frames = blocks.to(torch.uint8).repeat_interleave(30, 2).repeat_interleave(20, 3)
     schedule = Schedule(epochs=epochs, batch_size=8, learning_rate=3e-3, patience=15)
-    job = EncoderJob(division="", recipe=recipe(method), channels=2, training=schedule)
+    job = EncoderJob(
+        division="", recipe=recipe(method), channels=2, training=schedule, arithmetic=EXACT
+    )
     pools = [[e for e in episodes if (e[0] < 32) == first] for first in (True, False)]
     pools = [anchor_pool(job.recipe, split) for split in pools]
     return pretrain(job, frames, *pools, seed, torch.device("cpu"))

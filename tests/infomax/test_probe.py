@@ -8,8 +8,10 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.probe import Task, first_head, majority, probe, supervise
 from contrastlab.infomax.scoring import score
+from contrastlab.settings.bvsdim.jobs import SupervisedJob
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable
+from contrastlab.settings.sections import EXACT
 
 
 def task(labels, train, validation, test):
@@ -86,5 +88,6 @@ def test_supervised_encoder_learns_where_a_bar_is():
         frame[..., 40 * place : 40 * place + 20] = 255
     bars = task(places[:, None], [range(80)], [range(80, 100)], [range(100, 120)])
     schedule = Schedule(epochs=8, batch_size=8, learning_rate=3e-3, patience=15)
-    predict, _ = supervise(bars, frames, 2, schedule, 0, torch.device("cpu"))
+    job = SupervisedJob(division="", channels=2, training=schedule, arithmetic=EXACT)
+    predict, _ = supervise(bars, frames, job, 0, torch.device("cpu"))
     assert [s.f1 for s in score(bars, predict)] == [1, 1]

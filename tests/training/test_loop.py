@@ -3,7 +3,6 @@ import torch
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.sections import Training
-from contrastlab.training.device import choose_device
 from contrastlab.training.learner import Learner
 from contrastlab.training.loop import Epochs, fit, train
 
@@ -17,7 +16,7 @@ def run(loss_at_step, rows, epochs, batch_size):
         batches.append(batch.tolist())
         return {"loss": (module.weight - module.weight.detach()).sum() + loss_at_step(len(batches))}
 
-    settings = Training(epochs=epochs, batch_size=batch_size, learning_rate=0.1, compute="auto")
+    settings = Training(epochs=epochs, batch_size=batch_size, learning_rate=0.1)
     result = fit(module, objective, rows, settings, torch.Generator().manual_seed(0))
     return result, module.weight.item(), batches
 
@@ -46,15 +45,6 @@ def test_long_curve_is_averaged_down():
 def test_loss_that_is_not_finite_stops_the_run():
     with pytest.raises(ContrastlabError, match="not finite by step 3"):
         run(lambda step: float("nan") if step == 3 else 1, rows=4, epochs=4, batch_size=2)
-
-
-def test_gpu_is_used_when_there_is_one(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [choose_device(name, 1).type for name in ("auto", "cpu")] == ["cuda", "cpu"]
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto", 1).type == "cpu"
-    with pytest.raises(ContrastlabError, match="finds no GPU"):
-        choose_device("cuda", 1)
 
 
 def test_each_learner_stops_by_itself_and_returns_to_its_best_epoch():

@@ -1,25 +1,30 @@
 """The `contrastlab` command."""
 
 import argparse
-import json
+import logging
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 
 from contrastlab import __version__
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.sections import HORIZONS
-
-ATARI_POOL = 100
+from contrastlab.progress import log
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options, to_terminal = _parser().parse_args(arguments), logging.StreamHandler()
+    log.addHandler(to_terminal)
+    log.setLevel(logging.INFO)
     try:
-        options.command(options)
-    except ContrastlabError as error:
+        # Imported only now, so that --help does not wait for torch.
+        resolve_name(f"contrastlab.commands.{options.command}")(options)
+    except (ContrastlabError, OSError) as error:
         print(f"contrastlab: {error}", file=sys.stderr)
         return 1
+    finally:
+        log.removeHandler(to_terminal)
     return 0
 
 
@@ -28,9 +33,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    summary = "score a model on episodes, by the C-SWM authors' ranking protocol"
-    rank = commands.add_parser("rank", help=summary, description=summary)
-    rank.set_defaults(command=_rank)
+    def command(name: str, function: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(command=function)
+        return added
+
+    rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
     rank.add_argument("model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors'")
     rank.add_argument(
         "episodes", type=Path, metavar="EPISODES", help="an HDF5 file, ours or the authors'"
@@ -41,50 +49,38 @@ def _parser() -> argparse.ArgumentParser:
         help="count a miss as a hit if the nearest candidate has the same true state, as Table 3",
     )
     rank.add_argument("--json", action="store_true", help="print only a JSON list")
+
+    estimate = command("estimate", "estimate:estimate", "time a few steps, and cost a target")
+    estimate.add_argument("targets", nargs="*", metavar="TARGET", help="as for snakemake")
+    estimate.add_argument(
+        "--cores",
+        type=_count,
+        default=os.cpu_count(),
+        metavar="N",
+        help="the build's (default: all)",
+    )
+    bench = command("bench", "bench:bench", "time the tuned computation against the plain one")
+    bench.add_argument("--prepare", action="store_true", help="only collect the episodes of --data")
+    check = command("check-gpu", "bench:check_gpu", "compare a GPU with the CPU, and benchmark it")
+    for timing, repeats in ((bench, 3), (check, 21)):
+        timing.add_argument(
+            "--data", type=Path, metavar="FOLDER", help="read episodes here, and keep new ones"
+        )
+        timing.add_argument(
+            "--only", nargs="+", default=[], metavar="ROW", help="such as cswm, or cswm/pong_full"
+        )
+        timing.add_argument(
+            "--repeats", type=_count, default=repeats, metavar="N", help=f"default: {repeats}"
+        )
+    for configured in (estimate, bench, check):
+        configured.add_argument(
+            "--config", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings"
+        )
+        configured.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 
-def _rank(options: argparse.Namespace) -> None:
-    # Imported here so that --help does not wait for torch.
-    from contrastlab.cswm.model_file import load_model
-    from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
-    from contrastlab.episodes.authors import count_episodes, read_any_parts
-    from contrastlab.training.device import choose_device
-
-    model = load_model(options.model).to(choose_device("cpu", threads=1))
-    first = next(read_any_parts(options.episodes, 1))
-    count, parts = (
-        count_episodes(options.episodes),
-        read_any_parts(options.episodes, EPISODES_AT_ONCE),
-    )
-    atari = model.architecture.extractor == "medium"
-    pool = min(ATARI_POOL, count) if atari else count
-    try:
-        horizons = [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
-        scores = score_model(model, parts, horizons, pool, options.forgive_duplicates)
-    except ContrastlabError as error:
-        raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
-
-    if atari and pool < ATARI_POOL:
-        note = f"with {pool} episodes, global scores are easier than in a pool of {ATARI_POOL}"
-        print(f"contrastlab: {note}", file=sys.stderr)
-    elif spare := count % pool:
-        note = f"the last {spare} episodes fill no pool of {pool}, and are left out"
-        print(f"contrastlab: {note}", file=sys.stderr)
-
-    value = {score.key: round(score.value, 2) for score in scores}
-    rows = [
-        {
-            "steps": steps,
-            "hits1": value["authors", "global", steps, "hits1"],
-            "mrr": value["authors", "global", steps, "mrr"],
-            "hits1_local": value["authors", "local", steps, "hits1"],
-        }
-        for steps in horizons
-    ]
-    if options.json:
-        print(json.dumps(rows))
-        return
-    print("Steps  Hits@1 (%)  MRR (%)  Local Hits@1 (%)")
-    for row in rows:
-        print("{steps:5}  {hits1:10.2f}  {mrr:7.2f}  {hits1_local:16.2f}".format(**row))
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)

@@ -13,12 +13,7 @@ sys.path.insert(0, str(ROOT / "workflow"))
 for variable, folder in [("PYTHONPATH", ROOT / "workflow"), ("PATH", Path(sys.executable).parent)]:
     os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
 
-# glibc hands large tensors back to the system at every step, and then faults them in again.
-os.environ.setdefault("MALLOC_MMAP_MAX_", "0")
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(4 * 2**30))
-# Its cache of small blocks would then split the freed tensors up, and memory would keep growing.
-os.environ.setdefault("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
-
+from contrastlab.allocator import tune_allocator
 from contrastlab.choice import read_choice
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.fingerprint import fingerprint
@@ -41,6 +36,9 @@ settings = loaded.settings
 plan = Plan(settings)
 paper = NegativeSampling(loaded, plan)
 splits = plan.data.splits
+
+tune_allocator()
+os.environ["CONTRASTLAB_JOBS_PER_GPU"] = str(settings.jobs_per_gpu)
 
 if workflow.is_main_process:
     print(announcement(loaded), file=sys.stderr)
@@ -65,6 +63,14 @@ wildcard_constraints:
 
 def episodes_of(data):
     return f"results/data/{data}/episodes.h5"
+
+
+def patches_of(wildcards):
+    """Also for a GPU, which has no use for it: other inputs would make Snakemake train again."""
+    job = plan.runs[wildcards.run]
+    if job.extractor == "large" or not job.arithmetic.shares:
+        return []
+    return expand(rules.index_patches.output, data=job.data, extractor=job.extractor)
 
 
 def trained_agent_of(wildcards):

@@ -1,7 +1,26 @@
+rule index_patches:
+    """Number a training split's distinct patches, for all of its runs."""
+    input:
+        episodes_of("{data}"),
+    output:
+        f"results/data/{{data}}/patches-{{extractor}}-{fingerprint('index_patches')}.h5",
+    log:
+        f"results/data/{{data}}/logs/patches-{{extractor}}-{fingerprint('index_patches')}.log",
+    wildcard_constraints:
+        data=one_of(splits),
+        extractor="small|medium",
+    conda:
+        CONDA_ENV
+    shell:
+        "python -m contrastlab.steps.index_patches --extractor {wildcards.extractor}"
+        " --episodes {input:q} --out {output:q} --log {log:q}"
+
+
 rule train:
     """Train one model at one seed."""
     input:
         episodes=lambda w: episodes_of(plan.runs[w.run].data),
+        patches=patches_of,
     output:
         model="results/runs/{run}/seed{seed}/model.pt",
         curve="results/runs/{run}/seed{seed}/loss.csv",
@@ -20,8 +39,8 @@ rule train:
         job=lambda w: plan.runs[w.run].model_dump_json(),
     shell:
         "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input.episodes:q}"
-        " --seed {wildcards.seed} --device {resources.device} --threads {threads}"
-        " --out {params.folder:q} --log {log:q}"
+        " --patches {input.patches:q} --seed {wildcards.seed} --device {resources.device}"
+        " --threads {threads} --out {params.folder:q} --log {log:q}"
 
 
 rule score:

@@ -8,20 +8,21 @@ from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.encoding import encode
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import Architecture, WorldModel
-from contrastlab.cswm.observations import Observations, prepare
+from contrastlab.cswm.observations import Observations
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.settings.jobs import RunJob
 from contrastlab.settings.sections import Training
 from contrastlab.training.loop import Fit, fit, seeded
+from contrastlab.training.placement import sent
 
 
 def train_autoencoder(
-    job: RunJob, episodes: Episodes, seed: int, device: torch.device
+    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
 ) -> tuple[WorldModel, dict[str, Fit]]:
     architecture = Architecture.of(job, episodes)
-    with seeded(seed) as rng:
-        model, decoder = WorldModel(architecture).to(device), Decoder(architecture).to(device)
-    observations = prepare(episodes, job.training.compute, device, job.extractor)
+    with seeded(seed, observations.home) as rng:
+        model = WorldModel(architecture).to(device)
+        decoder = Decoder(architecture, job.arithmetic.precision).to(device)
     first = _learn_to_reconstruct(model, decoder, observations, episodes, job.training, rng)
     second = _learn_transition(model, observations, episodes, job.training, rng)
     return model, {"reconstruction": first, "transition": second}
@@ -42,7 +43,7 @@ def _learn_to_reconstruct(
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
         batch = Index.of_rows(rows, steps)
-        logits = decoder(model.code(observations.maps(model.extractor, [batch])))
+        logits = decoder(observations.codes(model, [batch]))
         return {"reconstruction": reconstruction_loss(logits, targets.pixels(batch))}
 
     trained = nn.ModuleList([model.extractor, model.objects, decoder])
@@ -61,7 +62,7 @@ def _learn_transition(
     actions = torch.from_numpy(episodes.observation_actions()).flatten().to(codes.device)
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
-        rows = rows.to(codes.device)
+        rows = sent(rows, codes.device)
         error = model.transition(current[rows], actions[rows]) - following[rows]
         return {"transition": error.square().sum((1, 2)).mean()}
 

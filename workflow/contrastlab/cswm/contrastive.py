@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from contrastlab.cswm import negatives
+from contrastlab.cswm import negatives, shortcuts
+from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.loss import contrastive_terms
 from contrastlab.cswm.networks import Architecture, WorldModel
-from contrastlab.cswm.observations import Observations, prepare
+from contrastlab.cswm.observations import Observations
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.jobs import Contrast, RunJob
 from contrastlab.training.loop import Fit, fit, seeded
+from contrastlab.training.placement import sent
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class ContrastiveObjective:
     model: WorldModel
     observations: Observations
     actions: Tensor
-    """(episodes, steps), on the CPU."""
+    """(episodes, steps), at the observations' home, as is `rng`."""
     contrast: Contrast
     rng: torch.Generator
 
@@ -33,20 +35,25 @@ class ContrastiveObjective:
         """The loss against `sampled` negatives or, with none, against other rows of the batch."""
         if sampled is None:
             code, following = self._encode(batch, batch.following())
-            negative = code.index_select(0, negatives.baseline(len(code), self.rng).to(code.device))
+            negative = code.index_select(
+                0, sent(negatives.baseline(len(code), self.rng), code.device)
+            )
         else:
             code, following, negative = self._encode(batch, batch.following(), sampled)
         if self.contrast.sampler == "many":
             negative = negative[:, None]
-        action = self.actions[batch.episode, batch.step].to(code.device)
-        predicted = self.model.transition(code, action)
+        action = sent(self.actions[batch.episode, batch.step], code.device)
+        if isinstance(self.observations, DenseObservations):
+            predicted = self.model.transition(code, action)
+        else:
+            predicted = shortcuts.predict(self.model.transition, code, action)
         return contrastive_terms(
             code, predicted, following, negative, self.contrast.margin, self.contrast.sigma
         )
 
     def _encode(self, *passes: Index) -> tuple[Tensor, ...]:
-        maps = self.observations.maps(self.model.extractor, passes)
-        return torch.split(self.model.code(maps), [len(index.step) for index in passes])
+        codes = self.observations.codes(self.model, passes)
+        return torch.split(codes, [len(index.step) for index in passes])
 
     def _sample(self, batch: Index) -> Index | None:
         shape = Shape(*self.actions.shape)
@@ -62,14 +69,21 @@ class ContrastiveObjective:
         raise ContrastlabError(f"the {self.contrast.sampler} sampler lacks its setting")
 
 
-def train_cswm(
-    job: RunJob, episodes: Episodes, seed: int, device: torch.device
-) -> tuple[WorldModel, dict[str, Fit]]:
+def first_objective(
+    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
+) -> ContrastiveObjective:
+    """With a model that has not been trained."""
     if job.contrast is None:
         raise ContrastlabError(f"{job.method} is not a contrastive method")
-    with seeded(seed) as rng:
+    with seeded(seed, observations.home) as rng:
         model = WorldModel(Architecture.of(job, episodes)).to(device)
-    actions = torch.from_numpy(episodes.observation_actions())
-    observations = prepare(episodes, job.training.compute, device, job.extractor)
-    objective = ContrastiveObjective(model, observations, actions, job.contrast, rng)
-    return model, {"contrastive": fit(model, objective, actions.numel(), job.training, rng)}
+    actions = torch.from_numpy(episodes.observation_actions()).to(observations.home)
+    return ContrastiveObjective(model, observations, actions, job.contrast, rng)
+
+
+def train_cswm(
+    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
+) -> tuple[WorldModel, dict[str, Fit]]:
+    loss = first_objective(job, episodes, observations, seed, device)
+    stage = fit(loss.model, loss, loss.actions.numel(), job.training, loss.rng)
+    return loss.model, {"contrastive": stage}

@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from contrastlab.cswm.extractors import GEOMETRIES, MAP_SIZES
+from contrastlab.cswm.geometry import GEOMETRIES, MAP_SIZES
 from contrastlab.cswm.networks import Architecture, mlp
+from contrastlab.settings.sections import Precision
+from contrastlab.training.placement import convolving_in
 
 DECODER_WIDTH = 32
 MAP_SIZE = MAP_SIZES["medium"]
@@ -13,8 +15,9 @@ MAP_SIZE = MAP_SIZES["medium"]
 class Decoder(nn.Module):
     """Mirrors the Atari encoder: codes (batch, slots, size) to logits (batch, channels, 50, 50)."""
 
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Architecture, precision: Precision = "float32") -> None:
         super().__init__()
+        self.precision = precision
         a, (kernel, _, padding, cell) = architecture, GEOMETRIES["medium"]
         self.maps = mlp(a.slot_size, DECODER_WIDTH, MAP_SIZE**2)
         self.pixels = nn.Sequential(
@@ -27,8 +30,10 @@ class Decoder(nn.Module):
         self.pixels.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, code: Tensor) -> Tensor:
-        logits: Tensor = self.pixels(self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE)))
-        return logits
+        maps = self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE))
+        with convolving_in(self.precision, code.device):
+            logits: Tensor = self.pixels(maps)
+        return logits.to(code.dtype)
 
 
 def reconstruction_loss(logits: Tensor, pixels: Tensor) -> Tensor:

@@ -14,27 +14,30 @@ from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.prediction import predict
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.files import Format
-from contrastlab.settings.sections import HORIZONS, Training
+from contrastlab.settings.jobs import DecoderJob
+from contrastlab.settings.sections import HORIZONS
 from contrastlab.training.loop import Fit, fit, seeded
+from contrastlab.training.placement import sent
 
 DECODER = Format("contrastlab.decoder", 1)
 
 
 def train_decoder(
-    model: WorldModel, episodes: Episodes, training: Training, seed: int
+    model: WorldModel, episodes: Episodes, job: DecoderJob, seed: int
 ) -> tuple[Decoder, Fit]:
     """Runs on the model's device, and leaves the model as it was."""
     codes = encode_episodes(model, episodes)
-    with seeded(seed) as rng:
-        decoder = Decoder(model.architecture).to(codes.device)
-    targets, steps = DenseObservations(episodes, codes.device), episodes.steps
+    device, targets = codes.device, DenseObservations(episodes, codes.device)
+    with seeded(seed, targets.home) as rng:
+        decoder = Decoder(model.architecture, job.precision).to(device)
+    codes, steps = codes.to(targets.home), episodes.steps
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
         batch = Index.of_rows(rows, steps)
-        logits = decoder(codes[batch.episode, batch.step])
+        logits = decoder(sent(codes[batch.episode, batch.step], device))
         return {"reconstruction": reconstruction_loss(logits, targets.pixels(batch))}
 
-    return decoder, fit(decoder, objective, len(episodes) * steps, training, rng)
+    return decoder, fit(decoder, objective, len(episodes) * steps, job.training, rng)
 
 
 @torch.no_grad()

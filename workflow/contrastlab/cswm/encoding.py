@@ -15,6 +15,7 @@ from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.observations import Observations, prepare
 from contrastlab.episodes.episodes import Episodes
+from contrastlab.settings.sections import EXACT
 
 BATCH = 128  # the large extractor then needs 0.1 GB
 
@@ -22,7 +23,7 @@ BATCH = 128  # the large extractor then needs 0.1 GB
 def encode_episodes(model: WorldModel, episodes: Episodes) -> Tensor:
     """As `encode`, by the faster path on the model's device."""
     device = next(model.parameters()).device
-    return encode(model, prepare(episodes, "auto", device, model.architecture.extractor), episodes)
+    return encode(model, prepare(episodes, EXACT, device, model.architecture.extractor), episodes)
 
 
 @torch.no_grad()
@@ -35,7 +36,8 @@ def encode(model: WorldModel, observations: Observations, episodes: Episodes) ->
     per_episode = episodes.steps + 1
 
     def codes(rows: Tensor) -> Tensor:
-        return model.code(observations.maps(model.extractor, [Index.of_rows(rows, per_episode)]))
+        batch = Index.of_rows(rows.to(observations.home), per_episode)
+        return model.code(observations.maps(model.extractor, [batch]))
 
     keys = ids[episodes.observation_frames()].reshape(-1, episodes.stack)
     return torch.unflatten(once_per_key(keys, codes), 0, (-1, per_episode))

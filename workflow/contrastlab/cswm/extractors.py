@@ -1,29 +1,10 @@
 """Object extractors: pixels (batch, channels, 50, 50) to a map per slot (batch, slots, n, n)."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
+from contrastlab.cswm.geometry import GEOMETRIES
 from contrastlab.settings.jobs import ExtractorName
-
-IMAGE_SIZE = 50
-MAP_SIZES: dict[ExtractorName, int] = {"small": 5, "medium": 10, "large": 50}
-
-
-class Geometry(NamedTuple):
-    """Of a two-layer extractor. The second convolution tiles the first's output with cells."""
-
-    kernel: int
-    stride: int
-    padding: int
-    cell: int
-
-
-GEOMETRIES: dict[ExtractorName, Geometry] = {
-    "small": Geometry(kernel=10, stride=10, padding=0, cell=1),
-    "medium": Geometry(kernel=9, stride=1, padding=4, cell=5),
-}
 
 
 class TwoLayerExtractor(nn.Module):

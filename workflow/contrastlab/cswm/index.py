@@ -13,7 +13,7 @@ class Shape(NamedTuple):
 
 
 class Index(NamedTuple):
-    """A batch of states. Both are (batch,), on the CPU."""
+    """A batch of states. Both are (batch,)."""
 
     episode: Tensor
     step: Tensor

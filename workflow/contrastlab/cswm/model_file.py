@@ -5,7 +5,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from contrastlab.cswm.extractors import GEOMETRIES
+from contrastlab.cswm.geometry import GEOMETRIES
 from contrastlab.cswm.networks import Architecture, WorldModel, acts_on_one_slot
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import Format

@@ -6,7 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from contrastlab.cswm.extractors import MAP_SIZES, make_extractor
+from contrastlab.cswm.extractors import make_extractor
+from contrastlab.cswm.geometry import MAP_SIZES
 from contrastlab.cswm.set_refiner import Refiner
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.settings.jobs import ExtractorName, RunJob
@@ -70,16 +71,24 @@ class Transition(nn.Module):
 
     def forward(self, code: Tensor, action: Tensor) -> Tensor:
         """(batch, slots, slot size) and (batch,) to the predicted next code."""
+        inputs = self.own_inputs(code, action)
+        if self.edge is not None:
+            inputs = torch.cat([inputs, self.edge(self.pairs(code)).sum(0)], 2)
+        change: Tensor = self.node(inputs)
+        return code + change
+
+    def own_inputs(self, code: Tensor, action: Tensor) -> Tensor:
+        """Each slot beside what it sees of the action."""
         batch, slots, _ = code.shape
         one_hot = action[:, None] == torch.arange(self.action_count, device=action.device)
         shares = one_hot.to(code.dtype).view(batch, -1, self.action_size)
-        inputs = [code, shares.expand(-1, slots, -1)]
-        if self.edge is not None:
-            # Rolling by 1 to K - 1 pairs each slot with every other.
-            pairs = [torch.cat([code, code.roll(shift, 1)], 2) for shift in range(1, slots)]
-            inputs.append(self.edge(torch.stack(pairs)).sum(0))
-        change: Tensor = self.node(torch.cat(inputs, 2))
-        return code + change
+        return torch.cat([code, shares.expand(-1, slots, -1)], 2)
+
+    @staticmethod
+    def pairs(code: Tensor) -> Tensor:
+        """(slots - 1, batch, slots, 2 * slot size) Rolling pairs each slot with every other."""
+        shifts = range(1, code.shape[1])
+        return torch.stack([torch.cat([code, code.roll(shift, 1)], 2) for shift in shifts])
 
 
 class WorldModel(nn.Module):

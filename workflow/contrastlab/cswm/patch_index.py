@@ -1,37 +1,71 @@
-"""Numbers the distinct patches of a data set's frames."""
+"""Numbers the distinct patches of a data set's frames, once for all the runs that train on it."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+import h5py
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from contrastlab.cswm.extractors import Geometry
+from contrastlab.cswm.geometry import GEOMETRIES, Geometry
+from contrastlab.episodes.store import open_hdf5
+from contrastlab.files import Format, atomic
 
+PATCHES = Format("contrastlab.patches", 1)
 FRAMES_AT_ONCE = 256
+SAMPLE = 256  # frames, to tell whether a data set's patches repeat
+MOST_DISTINCT = 0.8
 
 
 class PatchIndex(NamedTuple):
     patches: NDArray[np.uint8]
-    """(distinct patches, side, side, channels) All that one cell of a map can see."""
+    """(distinct patches, channels, side, side) All that one cell of a map can see."""
     ids: NDArray[np.int32]
-    """(frames, cells) The patch under each cell, row by row."""
+    """(frames, rows, columns) The patch under each cell."""
 
 
-def index_patches(frames: NDArray[np.uint8], geometry: Geometry) -> PatchIndex:
-    """Patches are compared byte for byte, so unequal ones are never merged."""
+def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> PatchIndex:
+    """Of frames that come in parts. Patches are compared byte for byte."""
     side = geometry.kernel + (geometry.cell - 1) * geometry.stride
-    shape, apart = (side, side, frames.shape[1]), geometry.cell * geometry.stride
-    as_bytes = np.dtype((np.void, side * side * frames.shape[1]))
-    pad = (geometry.padding, geometry.padding)
+    apart, pad = geometry.cell * geometry.stride, (geometry.padding, geometry.padding)
     numbers: dict[bytes, int] = {}
     ids = []
-    for first in range(0, len(frames), FRAMES_AT_ONCE):
-        chunk = frames[first : first + FRAMES_AT_ONCE].transpose(0, 2, 3, 1)
-        padded = np.pad(chunk, ((0, 0), pad, pad, (0, 0)))
-        windows = sliding_window_view(padded, (1, *shape))[:, ::apart, ::apart]
-        keys = np.frombuffer(windows.tobytes(), as_bytes).tolist()
-        ids.append(np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32))
+    for frames in parts:
+        shape = (side, side, frames.shape[1])  # channels last, in which copying is faster
+        as_bytes = np.dtype((np.void, side * side * frames.shape[1]))
+        for first in range(0, len(frames), FRAMES_AT_ONCE):
+            chunk = frames[first : first + FRAMES_AT_ONCE].transpose(0, 2, 3, 1)
+            padded = np.pad(chunk, ((0, 0), pad, pad, (0, 0)))
+            windows = sliding_window_view(padded, (1, *shape))[:, ::apart, ::apart]
+            keys = np.frombuffer(windows.tobytes(), as_bytes).tolist()
+            found = [numbers.setdefault(key, len(numbers)) for key in keys]
+            ids.append(np.array(found, np.int32).reshape(windows.shape[:3]))
 
     patches = np.fromiter(numbers, as_bytes, len(numbers)).view(np.uint8).reshape(-1, *shape)
-    return PatchIndex(patches, np.concatenate(ids).reshape(len(frames), -1))
+    numbers.clear()
+    return PatchIndex(np.ascontiguousarray(patches.transpose(0, 3, 1, 2)), np.concatenate(ids))
+
+
+def patches_repeat(frames: NDArray[np.uint8]) -> bool:
+    """False for natural images, say, where sharing gains nothing and the index would be huge."""
+    index = index_patches([frames[:: -(-len(frames) // SAMPLE)]], GEOMETRIES["medium"])
+    return len(index.patches) <= MOST_DISTINCT * index.ids.size
+
+
+def write_index(path: Path, index: PatchIndex | None) -> None:
+    """None records that the patches do not repeat."""
+    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
+        file.attrs.update(PATCHES.header)
+        for name, array in index._asdict().items() if index else ():
+            chunks = (min(len(array), 1024), *array.shape[1:])
+            file.create_dataset(
+                name, data=array, chunks=chunks, compression="gzip", compression_opts=1
+            )
+
+
+def read_index(path: Path) -> PatchIndex | None:
+    with open_hdf5(path) as file:
+        PATCHES.check(file.attrs, path)
+        return PatchIndex(file["patches"][:], file["ids"][:]) if len(file) else None

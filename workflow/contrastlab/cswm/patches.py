@@ -1,93 +1,107 @@
-"""The fast way to run the extractor: convolve each distinct patch once.
+"""The fast way to run a two-layer extractor: convolve each distinct patch once.
 
 A cell of a map depends only on a patch of the padded observation, 13x13 on Atari, and most patches
 of a batch are repeats. The result equals that of dense.py, to rounding.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
-from contrastlab.cswm.extractors import GEOMETRIES, MAP_SIZES, Extractor, TwoLayerExtractor
+from contrastlab.cswm import shortcuts
+from contrastlab.cswm.cells import cell_logits
+from contrastlab.cswm.extractors import Extractor, TwoLayerExtractor
 from contrastlab.cswm.index import Index
-from contrastlab.cswm.patch_index import index_patches
+from contrastlab.cswm.networks import WorldModel
+from contrastlab.cswm.patch_index import PatchIndex
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.settings.jobs import ExtractorName
+from contrastlab.sharing.compiled import Array
+from contrastlab.sharing.distinct import distinct_rows
+from contrastlab.sharing.maps import spread
+
+PATCHES_AT_ONCE = 256  # whose pixels and responses then stay in the cache
 
 
 class PatchObservations:
-    def __init__(self, episodes: Episodes, device: torch.device, extractor: ExtractorName) -> None:
-        index = index_patches(episodes.frames, GEOMETRIES[extractor])
-        self._side = MAP_SIZES[extractor]
-        self._patches = torch.from_numpy(index.patches).to(device)
-        self._ids = torch.from_numpy(index.ids).to(device)
+    home = torch.device("cpu")
+
+    def __init__(self, episodes: Episodes, index: PatchIndex) -> None:
+        """The pixels of `episodes` are not read."""
+        self._patches, self._ids = torch.from_numpy(index.patches), index.ids
         self._frames_of = torch.from_numpy(episodes.observation_frames())
+
+    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
+        maps, places = self._distinct_maps(model.extractor, passes)
+        return shortcuts.code(model, maps).index_select(0, places)
 
     def maps(self, extractor: Extractor, passes: Sequence[Index]) -> Tensor:
         """The maps of all passes, end to end. Each pass has its own batch-norm statistics."""
+        maps, places = self._distinct_maps(extractor, passes)
+        return maps.index_select(0, places)
+
+    def _distinct_maps(
+        self, extractor: Extractor, passes: Sequence[Index]
+    ) -> tuple[Tensor, Tensor]:
+        """The maps of each pass's distinct observations, and which one each observation has."""
         assert isinstance(extractor, TwoLayerExtractor)
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
-        responses, parts = self._convolve(extractor.first, self._ids[frames.to(self._ids.device)])
-        # Responses are (row, column, channel), so the second convolution is one product.
-        second = extractor.second.weight.permute(0, 2, 3, 1).flatten(1)
+        ids = self._ids[frames.numpy()]
+        # The first convolution is linear, so it splits into a sum over the stacked frames, whose
+        # patches repeat more than their pairs do.
+        wanted, parts = list[Array](), []
+        for position in range(ids.shape[1]):
+            found = distinct_rows(ids[:, position].reshape(-1, 1))
+            parts.append(found.places + sum(map(len, wanted)))
+            wanted.append(found.values[:, 0])
+        first, count = extractor.first, ids[0, 0].size
+        responses = _Responses.apply(first.weight / 255, first.stride, self._patches, wanted)
 
-        maps = []
-        for parts_of_pass in parts.split([len(index.step) * self._side**2 for index in passes]):
-            distinct, places, counts = _distinct_rows(parts_of_pass, len(responses))
-            hidden = nn.functional.embedding_bag(distinct, responses, mode="sum")
-            hidden = _normalise(hidden, counts, extractor.first, extractor.norm)
-            cells = nn.functional.linear(
-                extractor.activation(hidden), second, extractor.second.bias
-            )
-            maps.append(cells.sigmoid().index_select(0, places))
-        return torch.cat(maps).view(len(frames), self._side, self._side, -1).permute(0, 3, 1, 2)
-
-    def _convolve(self, first: nn.Conv2d, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """The first convolution, less its bias, for patch ids (batch, stack, cells).
-
-        It is linear, so it splits into a sum over the stacked frames, whose patches repeat more
-        than their pairs do. Returns the responses (patches, area * channels) and, for every
-        cell, the rows of them to add up (batch * cells, stack).
-        """
-        responses, parts = list[Tensor](), []
-        for position, weight in enumerate(first.weight.chunk(ids.shape[1], dim=1)):
-            distinct, places = ids[:, position].flatten().unique(return_inverse=True)
-            pixels = self._patches.index_select(0, distinct).permute(0, 3, 1, 2) / 255
-            parts.append(places + sum(map(len, responses)))
-            response = nn.functional.conv2d(pixels, weight, stride=first.stride)
-            responses.append(response.permute(0, 2, 3, 1).flatten(1))
-        return torch.cat(responses), torch.stack(parts, 1)
+        ends = np.cumsum([len(index.step) * count for index in passes])
+        cells = [distinct_rows(rows) for rows in np.split(np.stack(parts, 1), ends[:-1])]
+        maps, places = list[Tensor](), []
+        for of_pass, logits in zip(cells, cell_logits(extractor, responses, cells), strict=True):
+            observations = distinct_rows(of_pass.places.reshape(-1, count))
+            places.append(observations.places + sum(map(len, maps)))
+            maps.append(spread(logits.sigmoid(), observations.values.reshape(-1, *ids.shape[2:])))
+        return torch.cat(maps).permute(0, 3, 1, 2), torch.from_numpy(np.concatenate(places))
 
 
-def _distinct_rows(rows: Tensor, bound: int) -> tuple[Tensor, Tensor, Tensor]:
-    """As `rows.unique(dim=0)` with inverse and counts, which is far slower. Values are < bound."""
-    places = torch.zeros_like(rows[:, 0])
-    for column in rows.T:
-        _, places, counts = (places * bound + column).unique(
-            return_inverse=True, return_counts=True
-        )
-    return rows.new_empty(len(counts), rows.shape[1]).index_put_((places,), rows), places, counts
+class _Responses(torch.autograd.Function):
+    """Convolves the patches `wanted` at each place in the stack: (all of them, values)."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, weight: Tensor, stride: tuple[int, int], patches: Tensor, wanted: list[Array]
+    ) -> Tensor:
+        kernels = [part.contiguous() for part in weight.chunk(len(wanted), dim=1)]
+        side = (patches.shape[2] - weight.shape[2]) // stride[0] + 1
+        responses = weight.new_empty(sum(map(len, wanted)), len(weight), side, side)
+        ctx.given = kernels[0].shape, responses.shape, stride, patches, wanted
+        for position, numbers, rows in _in_parts(wanted, responses):
+            pixels = patches.index_select(0, numbers).to(weight.dtype)
+            rows.copy_(torch.nn.functional.conv2d(pixels, kernels[position], stride=stride))
+        return responses.flatten(1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        kernel, shape, stride, patches, wanted = ctx.given
+        totals = gradient.new_zeros(len(wanted), *kernel)
+        for position, numbers, rows in _in_parts(wanted, gradient.view(shape)):
+            pixels = patches.index_select(0, numbers).to(gradient.dtype)
+            totals[position] += conv2d_weight(pixels, kernel, rows, stride)
+        return torch.cat(list(totals), 1), None, None, None
 
 
-def _normalise(hidden: Tensor, counts: Tensor, first: nn.Conv2d, norm: nn.BatchNorm2d) -> Tensor:
-    """Add the convolution's bias and apply batch norm, as if each row stood `counts` times."""
-    bias = first.get_parameter("bias")
-    running_mean, running_var = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
-    area = hidden.shape[1] // len(bias)
-
-    if norm.training:
-        shares = counts / counts.sum()
-        mean = (shares @ hidden).view(area, -1).mean(0)
-        centred = hidden - mean.repeat(area)
-        variance = (shares @ centred.square()).view(area, -1).mean(0)
-        with torch.no_grad():
-            assert norm.momentum is not None
-            values = counts.sum() * area
-            running_mean.lerp_(mean + bias, norm.momentum)
-            running_var.lerp_(variance * values / (values - 1), norm.momentum)
-            norm.get_buffer("num_batches_tracked").add_(1)
-    else:
-        centred, variance = hidden + (bias - running_mean).repeat(area), running_var
-    scale = norm.weight * (variance + norm.eps).rsqrt()
-    return torch.addcmul(norm.bias.repeat(area), centred, scale.repeat(area))
+def _in_parts(wanted: list[Array], responses: Tensor) -> list[tuple[int, Tensor, Tensor]]:
+    """A place in the stack, some of its patches' numbers, and their rows of `responses`."""
+    parts = [
+        (position, numbers)
+        for position, ids in enumerate(wanted)
+        for numbers in torch.from_numpy(ids).split(PATCHES_AT_ONCE)
+    ]
+    rows = responses.split([len(numbers) for _, numbers in parts])
+    return [(*part, rows_of_part) for part, rows_of_part in zip(parts, rows, strict=True)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from contrastlab.cswm import ranking
 from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.extractors import IMAGE_SIZE
+from contrastlab.cswm.geometry import IMAGE_SIZE
 from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.ranking import Floats, Ranked

@@ -17,8 +17,9 @@ class FSPool(nn.Module):
 
     def forward(self, elements: Tensor) -> Tensor:
         # Rank j of n reads the piecewise linear function at (j - 1) / max(n - 1, 1).
-        places = torch.linspace(0, KNOTS - 1, elements.shape[1]).to(elements)
-        nearness = (1 - (places[:, None] - torch.arange(KNOTS).to(elements)).abs()).relu()
+        places = torch.linspace(0, KNOTS - 1, elements.shape[1], device=elements.device)
+        knots = torch.arange(KNOTS, device=elements.device)
+        nearness = (1 - (places[:, None] - knots).abs()).relu().to(elements.dtype)
         return (elements.sort(1, descending=True).values * (nearness @ self.knots)).sum(1)
 
 

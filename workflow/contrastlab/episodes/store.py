@@ -9,6 +9,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import Episodes
@@ -55,12 +56,18 @@ def _append(file: h5py.File, name: str, array: NDArray[Any]) -> None:
             maxshape=(None, *row),
             chunks=(min(max(CHUNK_BYTES // array[0].nbytes, 1), 4096), *row),
             compression="gzip",
-            fletcher32=True,
         )
         created.attrs["description"] = DESCRIPTIONS.get(name, "one value per episode")
     stored = file[name]
-    stored.resize(len(stored) + len(array), axis=0)
-    stored[-len(array) :] = array
+    size, *corner = stored.chunks
+    # HDF5's own zlib would take half as long as the emulator. This is the same format, whose
+    # checksum also shows damage. Whole chunks are written, starting with the one left unfinished.
+    start = len(stored) // size * size
+    rows = np.concatenate([stored[start:], array], dtype=stored.dtype)
+    stored.resize(start + len(rows), axis=0)
+    for first in range(0, len(rows), size):
+        chunk = rows[first : first + size].tobytes().ljust(size * rows[0].nbytes, b"\0")
+        stored.id.write_direct_chunk((start + first, *[0] * len(corner)), isal_zlib.compress(chunk))
 
 
 @contextmanager
@@ -84,7 +91,7 @@ def read_episodes(path: Path) -> Episodes:
 
 
 def read_outline(path: Path) -> Episodes:
-    """Everything but the pixels, which may fill gigabytes: each frame has the shape (0, 0, 0)."""
+    """Everything but the pixels, which may fill gigabytes: frames are blank, and take no memory."""
     [episodes] = read_parts(path, sys.maxsize, pixels=False)
     return episodes
 
@@ -95,6 +102,14 @@ def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8
         EPISODES.check(file.attrs, path)
         for span in spans:
             yield file["frames"][span.start : span.stop]
+
+
+def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
+    """At most `count` frames, evenly spread."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        frames: NDArray[np.uint8] = file["frames"][:: -(-len(file["frames"]) // count)]
+        return frames
 
 
 def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]:
@@ -108,9 +123,9 @@ def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]
         for first in range(0, len(lengths), size):
             part = slice(first, min(first + size, len(lengths)))
             frames = slice(bounds[part.start], bounds[part.stop])
-            blank = np.empty((frames.stop - frames.start, 0, 0, 0), np.uint8)
+            shape = (frames.stop - frames.start, *file["frames"].shape[1:])
             yield Episodes(
-                frames=file["frames"][frames] if pixels else blank,
+                frames=file["frames"][frames] if pixels else np.broadcast_to(np.uint8(0), shape),
                 actions=file["actions"][frames],
                 states=file["states"][frames] if "states" in file else None,
                 lengths=lengths[part],

@@ -2,22 +2,28 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import Format
+from contrastlab.settings.sections import EXACT, Arithmetic
+from contrastlab.sharing.distinct import distinct_windows
+from contrastlab.sharing.maps import SharedMaps
+from contrastlab.training.placement import convolving_in, may_share, sent
 from contrastlab.training.weights import fill, load_weights, save_weights
 
 ENCODER = Format("contrastlab.encoder", 1)
 FEATURES = 256
 FRAMES_AT_ONCE = 128
+MOST_DISTINCT = 0.3  # of the first windows; with more, few of the later ones repeat
 
 
 class Encoder(nn.Module):
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, arithmetic: Arithmetic = EXACT) -> None:
         super().__init__()
-        self.local_size = 4 * channels
+        self.local_size, self.arithmetic = 4 * channels, arithmetic
         self.lower = nn.Sequential(
             nn.Conv2d(1, channels, 8, stride=4),
             nn.ReLU(inplace=True),
@@ -40,8 +46,21 @@ class Encoder(nn.Module):
 
     def local(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the local features, (batch, local size, 11, 8)."""
-        maps: Tensor = self.lower(frames.to(torch.get_default_dtype()).div_(255))
-        return maps
+        dtype = torch.get_default_dtype()
+        if may_share(self.arithmetic, frames.device):
+            # The first convolution's 8x8 windows, at stride 4, in words of 4 pixels.
+            words = frames[:, 0].contiguous().numpy().view(np.int32)
+            windows = distinct_windows(words, size=(8, 2), stride=(4, 1))
+            repeat = len(windows.values) <= MOST_DISTINCT * windows.places.size
+            if repeat or self.arithmetic.compute == "patches":
+                pixels = torch.from_numpy(windows.values.view(np.uint8)).to(dtype).div_(255)
+                weight, bias = (self.lower[0].get_parameter(name) for name in ("weight", "bias"))
+                vectors = nn.functional.linear(pixels, weight.flatten(1), bias)
+                shared = SharedMaps(vectors, windows.places, windows.counts)
+                return shared.through(list(self.lower)[1:]).dense()
+        with convolving_in(self.arithmetic.precision, frames.device):
+            maps: Tensor = self.lower(frames.to(dtype).div_(255))
+        return maps.to(dtype)
 
     def forward(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the global feature, (batch, 256)."""
@@ -52,7 +71,7 @@ class Encoder(nn.Module):
     def encode(self, frames: Tensor) -> Tensor:
         """As `forward`, for any number of frames, on any device."""
         device = next(self.parameters()).device
-        return torch.cat([self(part.to(device)) for part in frames.split(FRAMES_AT_ONCE)])
+        return torch.cat([self(sent(part, device)) for part in frames.split(FRAMES_AT_ONCE)])
 
 
 def save_encoder(path: Path, encoder: Encoder) -> None:

@@ -21,10 +21,11 @@ class InfoMax(nn.Module):
 
     def forward(self, anchors: Tensor, views: Tensor) -> dict[str, Tensor]:
         """The terms GL and LL, for (batch, *frame) anchors and (views, batch, *frame) views."""
-        maps = self.encoder.local(anchors)
+        # One pass, as views have most of their windows in common with the anchors.
+        both = self.encoder.local(torch.cat([anchors, *views]))
+        maps, keys = both.split([len(anchors), len(both) - len(anchors)])
         # (views, positions, batch, local size)
-        keys = _by_position(self.encoder.local(views.flatten(0, 1)))
-        keys = keys.unflatten(1, views.shape[:2]).transpose(0, 1)
+        keys = _by_position(keys).unflatten(1, views.shape[:2]).transpose(0, 1)
         terms = {"global_local": info_nce(self.global_head(self.encoder.upper(maps)), keys)}
         if self.local_head:
             terms["local_local"] = info_nce(self.local_head(_by_position(maps)), keys)

@@ -43,10 +43,11 @@ class Pool(NamedTuple):
         return max(self.size // batch_size, 1)
 
     def batches(self, batch_size: int, rng: Generator) -> tuple[Tensor, ...]:
-        """An epoch's worth, with replacement."""
+        """An epoch's worth, with replacement, on the generator's device."""
         count = self.steps(batch_size) * batch_size
-        drawn = torch.multinomial(self.weights, count, replacement=True, generator=rng)
-        return tuple(self.rows[drawn].split(batch_size))
+        rows, weights = self.rows.to(rng.device), self.weights.to(rng.device)
+        drawn = torch.multinomial(weights, count, replacement=True, generator=rng)
+        return tuple(rows[drawn].split(batch_size))
 
     def epochs(self, schedule: Schedule, rng: Generator) -> Epochs:
         size = schedule.batch_size

@@ -13,6 +13,7 @@ from contrastlab.settings.bvsdim.jobs import EncoderJob
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.training.learner import Learner
 from contrastlab.training.loop import Fit, seeded, train
+from contrastlab.training.placement import placed
 
 EPSILON = 1e-5
 
@@ -32,11 +33,11 @@ def pretrain(
     seed: int,
     device: torch.device,
 ) -> tuple[Encoder, Fit]:
-    """The encoder of the epoch with the lowest validation loss. `frames` stay where they are."""
-    schedule = job.training
-    with seeded(seed) as rng:
-        model = InfoMax(Encoder(job.channels), job.recipe.local_local).to(device)
-    training_seed, validation_seed = torch.randint(2**32, (2,), generator=rng).tolist()
+    """The encoder of the epoch with the lowest validation loss."""
+    schedule, frames = job.training, placed(frames, device)
+    with seeded(seed, frames.device) as rng:
+        model = InfoMax(Encoder(job.channels, job.arithmetic), job.recipe.local_local).to(device)
+        training_seed, validation_seed = torch.randint(2**32, (2,)).tolist()
     view_rng = Generator(device).manual_seed(training_seed)
     held_out = validation.batches(schedule.batch_size, rng)
 

@@ -11,10 +11,12 @@ from torch.nn.functional import cross_entropy, linear
 from contrastlab.infomax.encoder import FEATURES, Encoder
 from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.pretraining import EPSILON
+from contrastlab.settings.bvsdim.jobs import SupervisedJob
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable
 from contrastlab.training.learner import Learner
 from contrastlab.training.loop import Fit, seeded, train
+from contrastlab.training.placement import placed, sent
 
 CLASSES = 256
 PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
@@ -44,19 +46,24 @@ def probe(task: Task, features: Tensor, schedule: Schedule, seed: int) -> tuple[
         bias = torch.cat([heads[number].bias for number in going])
         return linear(features[rows], weight, bias).view(len(rows), -1, CLASSES)
 
-    return _classify(task, heads, logits, schedule, seed)
+    return classify(task, heads, logits, schedule, seed, features.device)
 
 
 def supervise(
-    task: Task, frames: Tensor, channels: int, schedule: Schedule, seed: int, device: torch.device
+    task: Task, frames: Tensor, job: SupervisedJob, seed: int, device: torch.device
 ) -> tuple[Predictor, Fit]:
     """A whole encoder for the task's one variable, trained end to end."""
     [variable] = task.variables
     with seeded(seed):
-        model = nn.Sequential(Encoder(channels), first_head(variable, FEATURES, seed)).to(device)
-    return _classify(
-        task, [model], lambda rows, _: model(frames[rows].to(device))[:, None], schedule, seed
-    )
+        encoder = Encoder(job.channels, job.arithmetic)
+    model = nn.Sequential(encoder, first_head(variable, FEATURES, seed)).to(device)
+    frames = placed(frames, device)
+
+    def logits(rows: Tensor, _: Sequence[int]) -> Tensor:
+        scores: Tensor = model(sent(frames.index_select(0, rows), device))
+        return scores[:, None]
+
+    return classify(task, [model], logits, job.training, seed, frames.device)
 
 
 def majority(task: Task) -> Predictor:
@@ -71,10 +78,19 @@ def first_head(variable: Variable, size: int, seed: int) -> nn.Linear:
         return nn.Linear(size, CLASSES)
 
 
-def _classify(
-    task: Task, modules: Sequence[nn.Module], logits: Logits, schedule: Schedule, seed: int
+def classify(
+    task: Task,
+    modules: Sequence[nn.Module],
+    logits: Logits,
+    schedule: Schedule,
+    seed: int,
+    home: torch.device,
 ) -> tuple[Predictor, Fit]:
-    """The loss is a sum over variables, so each module gets the gradient it would get alone."""
+    """The loss is a sum over variables, so each module gets the gradient it would get alone.
+
+    `logits` takes the numbers of frames on the device `home`.
+    """
+    labels = task.labels.T.to(home)
     learners = [
         Learner(module, schedule.learning_rate, EPSILON, "max", schedule.patience, PLATEAU)
         for module in modules
@@ -85,12 +101,13 @@ def _classify(
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
         scores = logits(rows, going()).flatten(0, 1)
-        labels = task.labels[rows][:, going()].flatten().to(scores.device)
-        return {"cross_entropy": cross_entropy(scores, labels, reduction="sum") / len(rows)}
+        of_rows = labels[:, rows]  # indexing by a list would copy it to the device, and wait
+        true = sent(torch.stack([of_rows[number] for number in going()], 1), scores.device)
+        return {"cross_entropy": cross_entropy(scores, true.flatten(), reduction="sum") / len(rows)}
 
     @torch.no_grad()
     def predict(rows: Tensor, wanted: Sequence[int] = range(len(modules))) -> Tensor:
-        parts = [logits(part, wanted).argmax(2) for part in rows.split(ROWS_AT_ONCE)]
+        parts = [logits(part, wanted).argmax(2) for part in rows.to(home).split(ROWS_AT_ONCE)]
         return torch.cat(parts).cpu()
 
     def validate() -> list[float]:
@@ -99,5 +116,5 @@ def _classify(
         # Rounded, or the order of a sum could pass for a gain.
         return (weights @ right.double() / weights.sum()).round(decimals=12).tolist()
 
-    epochs = task.pools["train"].epochs(schedule, torch.Generator().manual_seed(seed))
+    epochs = task.pools["train"].epochs(schedule, torch.Generator(home).manual_seed(seed))
     return predict, train(learners, objective, epochs, validate, "validation_accuracy")

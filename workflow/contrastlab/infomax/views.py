@@ -9,6 +9,7 @@ from torch import Generator, Tensor
 
 from contrastlab.infomax.augment import crop, flip, jitter
 from contrastlab.settings.bvsdim.methods import Recipe
+from contrastlab.training.placement import sent
 
 Views = tuple[Tensor, Tensor]
 
@@ -20,7 +21,7 @@ def build_views(recipe: Recipe, frames: Tensor, rows: Tensor, rng: Generator) ->
     """For the anchors `frames[rows]`, on the generator's device."""
 
     def at(offset: int) -> Tensor:
-        return frames[rows + offset].to(rng.device)
+        return sent(frames.index_select(0, rows + offset), rng.device)
 
     match recipe.views, recipe.ratio:
         case "previous", _:
@@ -78,4 +79,5 @@ def _restored(mixture: Views, ratio: float, rng: Generator) -> Views:
     """Mixing keeps half of the pixels that differ, so restoring 2r - 1 of all keeps r of them."""
     anchors, views = mixture
     keep = torch.rand(anchors.shape, generator=rng, device=rng.device) < 2 * ratio - 1
-    return anchors, torch.where(keep, anchors, views)
+    # As torch.where(keep, anchors, views), which is five times slower on a CPU.
+    return anchors, views ^ (views ^ anchors) * keep.view(torch.uint8)

@@ -4,10 +4,12 @@ from typing import Literal, Self
 
 from contrastlab.settings.sections import (
     A3C,
+    Arithmetic,
     Game,
     GridName,
     Method,
     Network,
+    Precision,
     Section,
     SetRefiner,
     Training,
@@ -86,6 +88,7 @@ class RunJob(Section):
     contrast: Contrast | None
     """None for the autoencoder."""
     training: Training
+    arithmetic: Arithmetic
 
     def at(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
@@ -127,6 +130,7 @@ class ViewJob(Section):
 
 class DecoderJob(Section):
     training: Training
+    precision: Precision
 
 
 class Row(Section):

@@ -1,7 +1,7 @@
 """Overlays config.yaml, a preset and the user's own values, and checks the result."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,18 @@ from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import suggest
 
+PROJECT = Path(__file__).parents[3]
+"""The folder of the Snakefile."""
+
 # These choose which results are made and where; they do not alter a result.
 NEUTRAL_KEYS = {
     *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
+    "jobs_per_gpu",
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
 
 # Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "d7cecd1c59"
+SHIPPED_CHECKSUM = "2eca007fde"
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,20 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
     if checksum(root) != SHIPPED_CHECKSUM:
         changes.insert(0, "config.yaml was edited")
     return Loaded(settings, tuple(changes))
+
+
+def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
+    """From `KEY=VALUE`, as Snakemake's --config takes them."""
+    overrides = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
+        try:
+            overrides[key] = yaml.safe_load(value)
+        except yaml.YAMLError as error:
+            raise ContrastlabError(f"{key}: {value!r} is not YAML") from error
+    return overrides
 
 
 def checksum(root: Path) -> str:

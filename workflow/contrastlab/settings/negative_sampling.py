@@ -133,7 +133,10 @@ class NegativeSampling:
         if "space_invaders" not in self.full_games:
             return []
         data = self.plan.data.full_atari("space_invaders")
-        decoder = DecoderJob(training=self.settings.figure5.training.applied_to(data.training))
+        decoder = DecoderJob(
+            training=self.settings.figure5.training.applied_to(data.training),
+            precision=self.settings.precision,
+        )
         self.views["figure5"] = self.plan.decoded(data, decoder)
         return self._rows(data, ["cswm", "cswm_er"], self.settings.figures.slots, most_seeds=1)
 

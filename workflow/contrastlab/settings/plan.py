@@ -57,6 +57,7 @@ class Plan:
             refiner=settings.set_refiner if method == "srn" else None,
             contrast=contrast,
             training=data.training,
+            arithmetic=settings.arithmetic,
         )
 
     def row(self, data: Dataset, job: RunJob, most_seeds: int | None = None) -> Row:

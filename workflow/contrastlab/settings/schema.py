@@ -19,6 +19,9 @@ class Settings(Section):
     games: Several[GameName]
     device: Device
     threads: Count
+    jobs_per_gpu: Count
+    compute: sections.Compute
+    precision: sections.Precision
     table3: sections.Table3
     grids: sections.Grids
     short_atari: sections.ShortAtari
@@ -37,6 +40,16 @@ class Settings(Section):
     figure5: sections.Figure5
     figure6: sections.Figure6
     bvsdim: BVSDIM
+
+    @property
+    def arithmetic(self) -> sections.Arithmetic:
+        return sections.Arithmetic(compute=self.compute, precision=self.precision)
+
+    @model_validator(mode="after")
+    def _patches_can_be_shared(self) -> Self:
+        if self.compute == "patches" and (self.device == "cuda" or self.precision != "float32"):
+            raise ValueError("compute=patches runs on a CPU, in float32: use compute=auto")
+        return self
 
     @model_validator(mode="after")
     def _games_are_known(self) -> Self:

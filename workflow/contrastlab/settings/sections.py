@@ -23,6 +23,7 @@ Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "world_model_
 GridName = Literal["shapes", "cubes"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
+Precision = Literal["float32", "bfloat16"]
 
 HORIZONS = (1, 5, 10)
 GRID_OBJECTS = 5
@@ -126,11 +127,24 @@ class SetRefiner(Section):
     momentum: Share
 
 
+class Arithmetic(Section):
+    compute: Compute
+    precision: Precision
+
+    @property
+    def shares(self) -> bool:
+        """Whether a CPU may compute repeated patches once. The loops that do so are in float32."""
+        return self.compute != "dense" and self.precision == "float32"
+
+
+EXACT = Arithmetic(compute="auto", precision="float32")
+"""What every model is scored with."""
+
+
 class Training(Section):
     epochs: Count
     batch_size: BatchSize
     learning_rate: Positive
-    compute: Compute
 
 
 Usual = TypeVar("Usual", bound=Section)

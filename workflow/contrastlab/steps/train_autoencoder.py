@@ -10,9 +10,17 @@ from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 
 
-def main(job: RunJob, episodes: Path, seed: int, device: Device, threads: int, out: Path) -> None:
+def main(
+    job: RunJob,
+    episodes: Path,
+    patches: list[Path],
+    seed: int,
+    device: Device,
+    threads: int,
+    out: Path,
+) -> None:
     """Train the World Model (AE) at one seed, into the folder `out`."""
-    train_run(train_autoencoder, job, episodes, seed, choose_device(device, threads), out)
+    train_run(train_autoencoder, job, episodes, patches, seed, choose_device(device, threads), out)
 
 
 if __name__ == "__main__":

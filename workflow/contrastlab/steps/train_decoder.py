@@ -19,7 +19,7 @@ def main(
     """Train a decoder on a frozen model's codes, into the folder `out`."""
     chosen = choose_device(device, threads)
     record, frozen = Record(chosen), load_model(model).to(chosen)
-    decoder, fit = train_decoder(frozen, read_episodes(episodes), job.training, seed)
+    decoder, fit = train_decoder(frozen, read_episodes(episodes), job, seed)
     facts = {"settings": job.model_dump(mode="json"), "seed": seed, **record.finish()}
     write_record(out, facts, {"reconstruction": fit})
     save_weights(out / "decoder.pt", DECODER, decoder)

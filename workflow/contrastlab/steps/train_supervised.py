@@ -36,9 +36,7 @@ def main(
     if wanted:
         data = read_episodes(episodes)
         task, frames = task_of(data, division, wanted), torch.from_numpy(data.frames)
-        predict, stages["supervised"] = supervise(
-            task, frames, job.channels, job.training, seed, chosen
-        )
+        predict, stages["supervised"] = supervise(task, frames, job, seed, chosen)
         scores = score(task, predict)
     else:
         log.info("%s varies too little to be probed", variable)

@@ -13,6 +13,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
 from contrastlab.settings.sections import Training
 from contrastlab.training.learner import Learner
+from contrastlab.training.placement import CPU
 
 CURVE_POINTS = 200
 
@@ -46,11 +47,11 @@ class Epochs(NamedTuple):
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[torch.Generator]:
+def seeded(seed: int, sampling_on: torch.device = CPU) -> Iterator[torch.Generator]:
     """Seed the layers built inside the block, and give a separate generator for sampling."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        yield torch.Generator().manual_seed(int(torch.randint(2**32, ())))
+        yield torch.Generator(sampling_on).manual_seed(int(torch.randint(2**32, ())))
 
 
 def fit(
@@ -61,7 +62,7 @@ def fit(
     passes = Epochs(
         settings.epochs,
         math.ceil(rows / size),
-        lambda: torch.randperm(rows, generator=rng).split(size),
+        lambda: torch.randperm(rows, generator=rng, device=rng.device).split(size),
     )
     return train([Learner(module, settings.learning_rate)], objective, passes)
 

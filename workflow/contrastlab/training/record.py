@@ -1,12 +1,10 @@
 """Records what a run ran on, and what it cost."""
 
 import platform
-import resource
 import subprocess
-import sys
 import time
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,11 @@ import torch
 
 import contrastlab
 from contrastlab.files import Format, write_csv, write_json
+from contrastlab.isolated import peak_memory_mb
 from contrastlab.training.loop import Fit, Point
 
 RUN = Format("contrastlab.run", 1)
-PACKAGES = ("torch", "numpy", "h5py", "pillow", "ale-py")
+PACKAGES = ("torch", "numpy", "numba", "h5py", "pillow", "ale-py")
 
 
 class Record:
@@ -27,25 +26,34 @@ class Record:
         self._began = time.monotonic()
         self._facts = {
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
-            "device": device.type,
-            "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu(),
-            "threads": torch.get_num_threads(),
-            "versions": {
-                "contrastlab": contrastlab.__version__,
-                "commit": _commit(),
-                "python": platform.python_version(),
-                **{package: version(package) for package in PACKAGES},
-            },
+            **describe_machine(device),
         }
 
     def finish(self) -> dict[str, Any]:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak_bytes = peak if sys.platform == "darwin" else peak * 1024
-        return {
-            "seconds": round(time.monotonic() - self._began, 1),
-            "peak_memory_mb": round(peak_bytes / 1e6),
-            **self._facts,
-        }
+        seconds = round(time.monotonic() - self._began, 1)
+        return {"seconds": seconds, "peak_memory_mb": peak_memory_mb(), **self._facts}
+
+
+def describe_machine(device: torch.device) -> dict[str, Any]:
+    return {
+        "device": device.type,
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu(),
+        "threads": torch.get_num_threads(),
+        "versions": {
+            "contrastlab": contrastlab.__version__,
+            "commit": _commit(),
+            "python": platform.python_version(),
+            **{package: _version(package) for package in PACKAGES},
+        },
+    }
+
+
+def _version(package: str) -> str | None:
+    """A machine that only trains may lack the emulator."""
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None
 
 
 def write_record(folder: Path, facts: dict[str, Any], stages: dict[str, Fit]) -> None:

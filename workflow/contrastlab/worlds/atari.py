@@ -3,11 +3,9 @@
 import numpy as np
 from ale_py import Action, ALEInterface, LoggerMode, roms
 from numpy.typing import NDArray
-from PIL import Image
 
 from contrastlab.errors import ContrastlabError
-
-FRAME_SIZE = 50
+from contrastlab.worlds.screens import Shrinker
 
 
 class Atari:
@@ -29,6 +27,7 @@ class Atari:
         self._start = self._ale.cloneState()
         self._start_screen = self._ale.getScreenRGB()
         self._at_start = True
+        self._shrink = Shrinker()
 
     def reset(self) -> None:
         self._ale.restoreState(self._start)
@@ -50,9 +49,11 @@ class Atari:
 
     def frame(self, rows: tuple[int, int]) -> NDArray[np.uint8]:
         """The screen as C-SWM sees it: cropped to `rows` and shrunk to (3, 50, 50)."""
-        image = Image.fromarray(self.screen()[rows[0] : rows[1]])
-        shrunk = image.resize((FRAME_SIZE, FRAME_SIZE), Image.Resampling.LANCZOS)
-        return np.asarray(shrunk).transpose(2, 0, 1)
+        return self._shrink(self.screen()[rows[0] : rows[1]])
+
+    def colour_numbers(self) -> NDArray[np.uint8]:
+        """(210, 160) The screen after a step, in the console's palette. Far cheaper than RGB."""
+        return self._ale.getScreen()
 
     def ram(self) -> NDArray[np.uint8]:
         """(128,)"""

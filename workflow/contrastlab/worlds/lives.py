@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from contrastlab.worlds.atari import Atari
+from contrastlab.worlds.screens import Palette
 
 NO_OP = 0
 MOST_NO_OPS = 30
@@ -15,6 +15,7 @@ class Lives:
     def __init__(self, game: str, frame_skip: int, rng: np.random.Generator) -> None:
         self._atari, self._frame_skip, self._rng = Atari(game, frame_skip=1), frame_skip, rng
         self.action_count, self.ram = self._atari.action_count, self._atari.ram
+        self._palette = Palette()
         self._new_game()
         self._open()
 
@@ -34,12 +35,11 @@ class Lives:
             if atari.over():
                 return None
             if count in (3 * self._frame_skip // 4, self._frame_skip):
-                screens.append(atari.screen())
+                screens.append(self._palette.note(atari.colour_numbers(), atari.screen))
         # Qbert shows no lives for some frames before its game is over, which is one end, not two.
         if 0 < atari.lives() < lives:
             return None
-        # Pillow's grey has OpenCV's weights.
-        return np.asarray(Image.fromarray(np.maximum(*screens)).convert("L"))
+        return self._palette.grey(*screens)
 
     def _new_game(self) -> None:
         self._atari.restart()

@@ -5,7 +5,7 @@ from typing import Literal
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable, labelled_games
-from contrastlab.settings.sections import Section
+from contrastlab.settings.sections import Arithmetic, Section
 
 Purpose = Literal["pretraining", "probing"]
 USUAL_SKIP = 4
@@ -39,6 +39,7 @@ class EncoderJob(Section):
     recipe: Recipe
     channels: int
     training: Schedule
+    arithmetic: Arithmetic
 
 
 class ProbeJob(Section):
@@ -55,6 +56,7 @@ class SupervisedJob(Section):
     division: str
     channels: int
     training: Schedule
+    arithmetic: Arithmetic
 
 
 class SampleJob(Section):

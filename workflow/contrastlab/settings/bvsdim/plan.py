@@ -15,6 +15,7 @@ from contrastlab.settings.bvsdim.methods import BASELINES, recipe
 from contrastlab.settings.bvsdim.sections import BVSDIM, Schedule
 from contrastlab.settings.fingerprint import named
 from contrastlab.settings.labels import labelled_games
+from contrastlab.settings.sections import Arithmetic
 
 PERCENTS = {
     "pretraining": {"train": 80, "validation": 20},
@@ -25,8 +26,8 @@ PERCENTS = {
 class Plan:
     """Jobs by name."""
 
-    def __init__(self, settings: BVSDIM) -> None:
-        self.settings = settings
+    def __init__(self, settings: BVSDIM, arithmetic: Arithmetic) -> None:
+        self.settings, self.arithmetic = settings, arithmetic
         self.collections: dict[str, CollectionJob] = {}
         self.divisions: dict[str, DivisionJob] = {}
         self.encoders: dict[str, EncoderJob] = {}
@@ -43,7 +44,9 @@ class Plan:
         probing = self._division(game, skip, "probing")
         if method == "supervised":
             schedule = self.settings.supervised.applied_to(probe)
-            whole = SupervisedJob(division=probing, channels=channels, training=schedule)
+            whole = SupervisedJob(
+                division=probing, channels=channels, training=schedule, arithmetic=self.arithmetic
+            )
             run = named(label, "train_supervised", whole)
             self.supervised[run] = whole
             return Entry(game=game, frame_skip=skip, method=method, run=run, probe=None)
@@ -65,6 +68,7 @@ class Plan:
                 recipe=recipe(method),
                 channels=channels,
                 training=training,
+                arithmetic=self.arithmetic,
             )
             run = named(label, "pretrain", encoder)
             self.encoders[run] = encoder

@@ -1,0 +1,1 @@
+"""Times the tuned paths against plain ones. Only collecting needs the emulator."""

@@ -1,0 +1,60 @@
+"""Measures a row. The two sides take turns, so that a change in the machine's load hits both."""
+
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastlab.bench import worker
+from contrastlab.bench.rows import Row
+from contrastlab.isolated import fresh_process
+from contrastlab.settings.schema import Settings
+from contrastlab.settings.sections import Device
+
+
+class Measurement(NamedTuple):
+    row: str
+    plain_seconds: float
+    tuned_seconds: float
+    ratio: float
+    floor_seconds: float
+    """The tuned side's products at the device's best rate or, for collecting, the bare emulator."""
+    plain_peak_mb: int
+    tuned_peak_mb: int
+    errors: dict[str, float]
+
+
+def measure(
+    row: Row, settings: Settings, episodes: Path, device: Device, repeats: int
+) -> Measurement:
+    with fresh_process() as plain, fresh_process() as tuned:
+        sides = plain, tuned
+        for side in sides:
+            side.submit(worker.start, row, settings, episodes, side is tuned, device).result()
+        plain.submit(worker.take_weights, tuned.submit(worker.warm_up).result()).result()
+
+        seconds, rates = [], []
+        for seed in range(repeats):
+            seconds.append([side.submit(worker.seconds_of_run, seed).result() for side in sides])
+            rates.append(tuned.submit(worker.operations_per_second).result())
+            if seed == 0:
+                found = errors(*(side.submit(worker.results).result() for side in sides))
+        plain_peak, tuned_peak = (side.submit(worker.peak_mb).result() for side in sides)
+        slow, fast = map(median, zip(*seconds, strict=True))
+        floor = slow
+        if row.kind != "collect":
+            floor = tuned.submit(worker.operations).result() / median(rates)
+    return Measurement(row.name, slow, fast, slow / fast, floor, plain_peak, tuned_peak, found)
+
+
+def errors(right: worker.Arrays, found: worker.Arrays) -> dict[str, float]:
+    """The relative distance of numbers, or the share of labels that differ."""
+    return {
+        name: float(
+            np.linalg.norm(found[name] - array) / np.linalg.norm(array)
+            if array.dtype.kind == "f"
+            else np.mean(found[name] != array)
+        )
+        for name, array in right.items()
+    }

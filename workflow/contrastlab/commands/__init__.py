@@ -1,0 +1,1 @@
+"""The subcommands of `contrastlab`. Each is imported only when it is run."""

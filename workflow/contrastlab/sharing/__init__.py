@@ -1,0 +1,1 @@
+"""Convolutions that compute each distinct input once. They run on a CPU, and are exact."""

@@ -1,0 +1,26 @@
+"""Rule index_patches."""
+
+from pathlib import Path
+
+from contrastlab.cswm.geometry import GEOMETRIES
+from contrastlab.cswm.patch_index import SAMPLE, index_patches, patches_repeat, write_index
+from contrastlab.episodes.store import read_frames, read_outline, read_sample
+from contrastlab.progress import log
+from contrastlab.settings.jobs import ExtractorName
+from contrastlab.steps.entry import run
+
+
+def main(extractor: ExtractorName, episodes: Path, out: Path) -> None:
+    """Number the distinct patches of a split, holding few of its frames at a time."""
+    if not patches_repeat(read_sample(episodes, SAMPLE)):
+        log.info("the frames hardly repeat, so they are not indexed")
+        write_index(out, None)
+        return
+    parts = read_frames(episodes, read_outline(episodes).spans())
+    index = index_patches(parts, GEOMETRIES[extractor])
+    log.info("%d of %d patches are distinct", len(index.patches), index.ids.size)
+    write_index(out, index)
+
+
+if __name__ == "__main__":
+    run(main)
