@@ -25,6 +25,14 @@ def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
     return done.stdout
 
 
+def contrastlab(folder, *arguments):
+    """What the command prints."""
+    command = [sys.executable, "-m", "contrastlab", *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
 def jobs(output):
     """The counts in Snakemake's table of jobs."""
     table = output.partition("Job stats:")[2].partition("total")[0]

@@ -11,6 +11,7 @@ from contrastlab.cswm.extractors import make_extractor
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.patches import PatchObservations
+from contrastlab.cswm.responses import responses_to
 from contrastlab.cswm.windows import WindowObservations
 from contrastlab.worlds.collect import collect
 from tests.samples import arithmetic, data_job, make_episodes, noise, walker
@@ -72,10 +73,13 @@ def gradient(maps, extractor, direction):
 
 
 def test_only_distinct_patches_are_convolved(monkeypatch):
-    convolved, conv2d = [], torch.nn.functional.conv2d
-    monkeypatch.setattr(
-        torch.nn.functional, "conv2d", lambda x, w, stride: convolved.append(len(x)) or conv2d(x, w)
-    )
+    convolved = []
+
+    def watched(patches, wanted, weight):
+        convolved.extend(map(len, wanted))
+        return responses_to(patches, wanted, weight)
+
+    monkeypatch.setattr("contrastlab.cswm.patches.responses_to", watched)
     blank = make_episodes(np.zeros((4, 3, 3, 50, 50), np.uint8), np.zeros((4, 1), int), stack=2)
     batch = Index.of_rows(torch.arange(8), 2)
     observations = prepare(blank, arithmetic(), CPU, "medium")

@@ -101,3 +101,7 @@ def test_spellings_of_a_method():
 def test_bad_setting_is_named(section, message):
     with pytest.raises(ContrastlabError, match=message):
         bvsdim(bvsdim=section)
+
+
+def test_lower_precision_is_owned_up_to():
+    assert bvsdim(precision="bfloat16").jobs["table2"].changes == ("precision=bfloat16",)

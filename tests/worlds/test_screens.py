@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.screens import Palette
+from contrastlab.worlds.screens import Greyer
 
 
 def playing(game, frame_skip):
@@ -25,10 +25,10 @@ def test_shrinking_changed_rows_equals_shrinking_all(game, rows):
 
 @pytest.mark.parametrize("game", ["asteroids", "ms_pacman", "yars_revenge"])
 def test_grey_from_colour_numbers_equals_grey_from_rgb(game):
-    palette, before = Palette(), None
+    greyer, before = Greyer(), None
     for atari in playing(game, 3):
-        now = palette.note(atari.colour_numbers(), atari.screen), atari.screen()
-        if before:
-            whole = Image.fromarray(np.maximum(before[1], now[1])).convert("L")
-            assert np.array_equal(palette.grey(before[0], now[0]), whole)
-        before = now
+        greyer.note(atari.colour_numbers(), atari.screen)
+        if before is not None:
+            whole = Image.fromarray(np.maximum(before, atari.screen())).convert("L")
+            assert np.array_equal(greyer.frame(), whole)
+        before = atari.screen()

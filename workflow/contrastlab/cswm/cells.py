@@ -2,7 +2,7 @@
 
 A cell's hidden values are the sum of its frames' responses, hundreds of numbers that are used for
 a few multiplications each. Storing them would cost more than the arithmetic, so each loop below
-adds them up again, in the cache. Arrays of one row are laid out as (channel, position).
+adds them up again, in the cache. Arrays of one row are laid out as (position, channel).
 """
 
 from collections.abc import Sequence
@@ -22,11 +22,13 @@ def cell_logits(
     extractor: TwoLayerExtractor, responses: Tensor, passes: Sequence[Distinct]
 ) -> tuple[Tensor, ...]:
     """(distinct cells, slots) for each pass, whose `values` are rows of `responses` to add up."""
-    norm, second, shift = extractor.norm, extractor.second, extractor.norm.bias
+    norm, second = extractor.norm, extractor.second
+    shift: Tensor = norm.bias
     if not norm.training:  # responses lack the first bias, which only a batch's own mean cancels
         scale = norm.weight * (norm.get_buffer("running_var") + norm.eps).rsqrt()
         shift = torch.addcmul(shift, scale, extractor.first.get_parameter("bias"))
-    parts = _Cells.apply(responses, norm.weight, shift, second.weight, extractor, passes)
+    weight = second.weight.permute(0, 2, 3, 1).contiguous()
+    parts = _Cells.apply(responses, norm.weight, shift, weight, extractor, passes)
     return tuple(part + second.bias for part in parts)
 
 
@@ -41,7 +43,7 @@ class _Cells(torch.autograd.Function):
         extractor: TwoLayerExtractor,
         passes: Sequence[Distinct],
     ) -> tuple[Tensor, ...]:
-        table, area = responses.detach().numpy(), second[0, 0].numel()
+        table, area = responses.detach().numpy(), second.shape[1:3].numel()
         activation, norm = extractor.activation, extractor.norm
         slope = activation.negative_slope if isinstance(activation, nn.LeakyReLU) else 0
         ctx.save_for_backward(responses, gain)
@@ -58,13 +60,13 @@ class _Cells(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         responses, gain = ctx.saved_tensors
-        table, area = responses.detach().numpy(), ctx.shape[2:].numel()
+        table, area = responses.detach().numpy(), ctx.shape[1:3].numel()
         by_responses, by_gain, by_shift, by_second = torch.zeros_like(responses), [], [], []
         for kept, gradient in zip(ctx.passes, gradients, strict=True):
             cells, inverse, (affine, slope, second) = kept
             given = (table, cells.values, affine, slope, second, gradient.contiguous().numpy())
             sums = torch.from_numpy(_parameter_gradients(*given)).to(gain.dtype)
-            plain, by_centred = sums[:2].unflatten(1, (-1, area)).sum(2)
+            plain, by_centred = sums[:2].unflatten(1, (area, -1)).sum(1)
             by_shift.append(plain)
             by_gain.append(by_centred * inverse)
             by_second.append(sums[2:].view(ctx.shape))
@@ -83,16 +85,16 @@ def _statistics(
     norm, bias = extractor.norm, extractor.first.get_parameter("bias")
     if not norm.training:
         return norm.get_buffer("running_mean"), norm.get_buffer("running_var")
-    sums = torch.from_numpy(_moments(table, cells.values, cells.counts)).view(2, len(bias), -1)
-    values = int(cells.counts.sum()) * sums.shape[2]
-    mean, square = sums.sum(2) / values
+    sums = torch.from_numpy(_moments(table, cells.values, cells.counts)).view(2, -1, len(bias))
+    values = int(cells.counts.sum()) * sums.shape[1]
+    mean, square = sums.sum(1) / values
     mean, variance = mean.to(bias.dtype), (square - mean.square()).relu().to(bias.dtype)
     track(norm, mean + bias, variance, values)
     return mean, variance
 
 
 def _per_value(per_channel: list[Tensor], area: int) -> Array:
-    return torch.stack(per_channel).detach().repeat_interleave(area, 1).numpy()
+    return torch.stack(per_channel).detach().repeat(1, area).numpy()
 
 
 @compiled

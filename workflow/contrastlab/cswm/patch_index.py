@@ -21,7 +21,7 @@ MOST_DISTINCT = 0.8
 
 class PatchIndex(NamedTuple):
     patches: NDArray[np.uint8]
-    """(distinct patches, channels, side, side) All that one cell of a map can see."""
+    """(distinct patches, side, side, channels) All that one cell of a map can see, sorted."""
     ids: NDArray[np.int32]
     """(frames, rows, columns) The patch under each cell."""
 
@@ -33,7 +33,7 @@ def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> Pat
     numbers: dict[bytes, int] = {}
     ids = []
     for frames in parts:
-        shape = (side, side, frames.shape[1])  # channels last, in which copying is faster
+        shape = (side, side, frames.shape[1])
         as_bytes = np.dtype((np.void, side * side * frames.shape[1]))
         for first in range(0, len(frames), FRAMES_AT_ONCE):
             chunk = frames[first : first + FRAMES_AT_ONCE].transpose(0, 2, 3, 1)
@@ -45,7 +45,16 @@ def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> Pat
 
     patches = np.fromiter(numbers, as_bytes, len(numbers)).view(np.uint8).reshape(-1, *shape)
     numbers.clear()
-    return PatchIndex(np.ascontiguousarray(patches.transpose(0, 3, 1, 2)), np.concatenate(ids))
+    order = _by_likeness(patches)
+    return PatchIndex(patches[order], np.argsort(order).astype(np.int32)[np.concatenate(ids)])
+
+
+def _by_likeness(patches: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Sorts from the centre outwards, as the most windows cover the central pixels."""
+    offsets = np.arange(patches.shape[1]) - patches.shape[1] // 2
+    outwards = np.argsort(np.hypot(offsets[:, None], offsets), axis=None, kind="stable")
+    keys = patches.reshape(len(patches), len(outwards), -1).take(outwards, axis=1)
+    return np.argsort(keys.reshape(-1).view((np.void, keys[0].size)))
 
 
 def patches_repeat(frames: NDArray[np.uint8]) -> bool:

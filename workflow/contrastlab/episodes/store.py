@@ -63,11 +63,15 @@ def _append(file: h5py.File, name: str, array: NDArray[Any]) -> None:
     # HDF5's own zlib would take half as long as the emulator. This is the same format, whose
     # checksum also shows damage. Whole chunks are written, starting with the one left unfinished.
     start = len(stored) // size * size
-    rows = np.concatenate([stored[start:], array], dtype=stored.dtype)
-    stored.resize(start + len(rows), axis=0)
-    for first in range(0, len(rows), size):
-        chunk = rows[first : first + size].tobytes().ljust(size * rows[0].nbytes, b"\0")
-        stored.id.write_direct_chunk((start + first, *[0] * len(corner)), isal_zlib.compress(chunk))
+    unfinished, rows = stored[start:], np.ascontiguousarray(array, stored.dtype)
+    stored.resize(len(stored) + len(rows), axis=0)
+    lacking = size - len(unfinished)
+    chunks = [np.concatenate([unfinished, rows[:lacking]])]
+    chunks += [rows[first : first + size] for first in range(lacking, len(rows), size)]
+    for number, chunk in enumerate(chunks):
+        whole = chunk.data if len(chunk) == size else chunk.tobytes().ljust(size * rows[0].nbytes)
+        place = (start + number * size, *[0] * len(corner))
+        stored.id.write_direct_chunk(place, isal_zlib.compress(whole))
 
 
 @contextmanager

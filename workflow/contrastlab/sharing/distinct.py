@@ -1,6 +1,6 @@
 """Numbers the distinct windows of grids of integers. Windows are compared value by value."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,13 @@ class Distinct(NamedTuple):
     """For each original, its row of `values`."""
     counts: Array
     """(distinct,)"""
+
+    def sorted(self) -> Self:
+        """By each row's first value."""
+        order = np.argsort(self.values[:, 0], kind="stable")
+        ranks = np.empty(len(order), np.int32)
+        ranks[order] = np.arange(len(order))
+        return type(self)(self.values[order], ranks[self.places], self.counts[order])
 
 
 def distinct_windows(grids: Array, size: tuple[int, int], stride: tuple[int, int]) -> Distinct:

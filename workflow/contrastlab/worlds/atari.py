@@ -25,7 +25,7 @@ class Atari:
 
         # Restoring a state is far cheaper than a reset, but leaves the old screen in place.
         self._start = self._ale.cloneState()
-        self._start_screen = self._ale.getScreenRGB()
+        self._start_screen, self._start_numbers = self._ale.getScreenRGB(), self._ale.getScreen()
         self._at_start = True
         self._shrink = Shrinker()
 
@@ -49,11 +49,12 @@ class Atari:
 
     def frame(self, rows: tuple[int, int]) -> NDArray[np.uint8]:
         """The screen as C-SWM sees it: cropped to `rows` and shrunk to (3, 50, 50)."""
-        return self._shrink(self.screen()[rows[0] : rows[1]])
+        kept = slice(*rows)
+        return self._shrink(self.colour_numbers()[kept], lambda: self.screen()[kept])
 
     def colour_numbers(self) -> NDArray[np.uint8]:
-        """(210, 160) The screen after a step, in the console's palette. Far cheaper than RGB."""
-        return self._ale.getScreen()
+        """(210, 160) The screen in the console's palette. Far cheaper than RGB."""
+        return self._start_numbers if self._at_start else self._ale.getScreen()
 
     def ram(self) -> NDArray[np.uint8]:
         """(128,)"""

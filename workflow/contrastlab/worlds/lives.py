@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.screens import Palette
+from contrastlab.worlds.screens import Greyer
 
 NO_OP = 0
 MOST_NO_OPS = 30
@@ -15,7 +15,7 @@ class Lives:
     def __init__(self, game: str, frame_skip: int, rng: np.random.Generator) -> None:
         self._atari, self._frame_skip, self._rng = Atari(game, frame_skip=1), frame_skip, rng
         self.action_count, self.ram = self._atari.action_count, self._atari.ram
-        self._palette = Palette()
+        self._greyer = Greyer()
         self._new_game()
         self._open()
 
@@ -29,17 +29,17 @@ class Lives:
 
     def _hold(self, action: int) -> NDArray[np.uint8] | None:
         """Sprites flicker, so a frame is the maximum of the screens at 3/4 and 4/4 of the skip."""
-        atari, lives, screens = self._atari, self._atari.lives(), []
+        atari, lives = self._atari, self._atari.lives()
         for count in range(1, self._frame_skip + 1):
             atari.step(action)
             if atari.over():
                 return None
             if count in (3 * self._frame_skip // 4, self._frame_skip):
-                screens.append(self._palette.note(atari.colour_numbers(), atari.screen))
+                self._greyer.note(atari.colour_numbers(), atari.screen)
         # Qbert shows no lives for some frames before its game is over, which is one end, not two.
         if 0 < atari.lives() < lives:
             return None
-        return self._palette.grey(*screens)
+        return self._greyer.frame()
 
     def _new_game(self) -> None:
         self._atari.restart()

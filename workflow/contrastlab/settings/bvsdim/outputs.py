@@ -88,7 +88,7 @@ class Outputs:
 
 def _bears(change: str, output: str) -> bool:
     """Whether a `key=value` can alter an output."""
-    if "=" not in change:
+    if "=" not in change or change.startswith(("compute=", "precision=")):
         return True
     section, _, key = change.partition(".")
     only = {"table1": "table1", "ratios": "ratios", "supervised": "table2"}

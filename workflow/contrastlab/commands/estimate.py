@@ -1,0 +1,60 @@
+"""contrastlab estimate."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from typing import Any
+
+import torch
+from tabulate import tabulate
+
+from contrastlab.estimate.pending import after_tuning, dry_run
+from contrastlab.estimate.totals import Total, hours, memory_gb
+from contrastlab.estimate.trials import costs
+from contrastlab.settings.bvsdim.outputs import Outputs
+from contrastlab.settings.load import PROJECT, announcement, load_settings, parse_overrides
+from contrastlab.settings.negative_sampling import NegativeSampling
+from contrastlab.settings.plan import Plan
+from contrastlab.training.device import JOBS_PER_GPU
+
+
+def estimate(options: Namespace) -> None:
+    loaded = load_settings(PROJECT, parse_overrides(options.config))
+    settings, plan = loaded.settings, Plan(loaded.settings)
+    paper, jobs = NegativeSampling(loaded, plan), dry_run(options.targets, options.config)
+    jobs += after_tuning(jobs, plan, paper)
+    print(announcement(loaded), file=sys.stderr)
+
+    os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
+    found = costs(jobs, plan, Outputs(loaded).plan, options.cores) if jobs else []
+    by_step = {
+        step: Total.of([cost for job, cost in zip(jobs, found, strict=True) if job.step == step])
+        for step in dict.fromkeys(job.step for job in jobs)
+    }
+    report = {
+        "preset": settings.preset,
+        "cores": options.cores,
+        "hours": hours(found, options.cores, settings.jobs_per_gpu * torch.cuda.device_count()),
+        "memory_gb": memory_gb(found, options.cores),
+        **Total.of(found)._asdict(),
+        "steps": {step: total._asdict() for step, total in by_step.items()},
+    }
+    print(json.dumps(report, indent=2) if options.json else _in_words(report))
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    if not report["jobs"]:
+        return "Nothing is left to build."
+    rows = [
+        [step, *(total[field] or None for field in Total._fields)]
+        for step, total in [*report["steps"].items(), ("all", report)]
+    ]
+    columns = ["Step", "Jobs", "Core-hours", "Largest job (GB)", "Disk (GB)"]
+    table = tabulate(rows, columns, "github", floatfmt=["", "", ",.3f", ".1f", ".3f"], intfmt=",")
+    time = report["hours"]
+    span = f"{time:,.1f} hours" if time >= 1 else f"{time * 60:.1f} minutes"
+    return (
+        f"{table}\n\nOn {report['cores']} core(s) like these: about {span}, "
+        f"{report['memory_gb']:.1f} GB of memory and {report['disk_gb']:.2f} GB of disk."
+    )

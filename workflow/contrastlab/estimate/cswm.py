@@ -1,0 +1,77 @@
+"""Trials of the first paper's jobs. `source` is the data set that the real job reads."""
+
+import math
+
+import torch
+
+from contrastlab.cswm.autoencoder import train_autoencoder
+from contrastlab.cswm.contrastive import train_cswm
+from contrastlab.cswm.decoding import train_decoder
+from contrastlab.cswm.geometry import GEOMETRIES
+from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.patch_index import index_patches, write_index
+from contrastlab.cswm.patches import PatchObservations
+from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
+from contrastlab.episodes.store import read_episodes
+from contrastlab.estimate.samples import Sample, steps_of
+from contrastlab.estimate.timing import Cost, seconds_of, training_cost, weights_mb
+from contrastlab.isolated import peak_memory_mb
+from contrastlab.settings.jobs import DecoderJob, ExtractorName, RunJob, ScoreJob, SplitJob
+from contrastlab.settings.schema import Settings
+from contrastlab.settings.sections import Training
+from contrastlab.training.device import choose_device
+
+# Distinct patches grow more slowly than frames: as this power, from 512 to 10,000 episodes.
+GROWTH = 0.8
+
+
+def indexing(extractor: ExtractorName, source: SplitJob, sample: Sample) -> Cost:
+    frames, times = read_episodes(sample.path).frames, 1 / sample.share(source)
+    path, geometry = sample.path.with_suffix(f".{extractor}"), GEOMETRIES[extractor]
+    seconds = seconds_of(lambda: write_index(path, index_patches([frames], geometry)))
+    held = 2.5 * index_patches([frames], geometry).patches.nbytes  # as keys, and as an array
+    memory = peak_memory_mb() + held * (times**GROWTH - 1) / 1e6
+    return Cost(seconds * times, memory, path.stat().st_size * times**GROWTH / 1e6)
+
+
+def training(job: RunJob, settings: Settings, source: SplitJob, sample: Sample) -> Cost:
+    """The autoencoder's second stage, on codes alone, is left out."""
+    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    observations = prepare(episodes, job.arithmetic, device, job.extractor)
+    times, more = 1 / sample.share(source), 0.0
+    if isinstance(observations, PatchObservations):
+        more += observations.nbytes * (times**GROWTH - 1)
+    if not (isinstance(observations, PatchObservations) and job.contrast):
+        more += episodes.frames.nbytes * (times - 1)
+    trainer, steps = train_cswm if job.contrast else train_autoencoder, _steps(job.training, source)
+    cost = training_cost(
+        lambda: trainer(job, episodes, observations, 0, device), steps, device, max(more, 0)
+    )
+    return cost._replace(disk_mb=weights_mb(WorldModel(Architecture.of(job, episodes))))
+
+
+def decoding(
+    job: DecoderJob, run: RunJob, settings: Settings, source: SplitJob, sample: Sample
+) -> Cost:
+    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    model = WorldModel(Architecture.of(run, episodes)).to(device)
+    more = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
+    steps = _steps(job.training, source)
+    return training_cost(lambda: train_decoder(model, episodes, job, 0), steps, device, more)
+
+
+def scoring(job: ScoreJob, run: RunJob, source: SplitJob, sample: Sample) -> Cost:
+    torch.set_num_threads(1)
+    episodes = read_episodes(sample.path)
+    model, pool = WorldModel(Architecture.of(run, episodes)), min(job.pool, len(episodes))
+    first, again = (
+        seconds_of(lambda: score_model(model, [episodes], job.horizons, pool, False))
+        for _ in range(2)
+    )
+    more = 2 * episodes.frames[0].nbytes * source.steps * min(source.episodes, EPISODES_AT_ONCE)
+    return Cost(max(first - again, 0) + again / sample.share(source), peak_memory_mb() + more / 1e6)
+
+
+def _steps(training: Training, source: SplitJob) -> int:
+    return training.epochs * math.ceil(steps_of(source) / training.batch_size)
