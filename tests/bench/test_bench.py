@@ -1,4 +1,4 @@
-"""What the benchmark reports, at the smoke preset. How fast anything is belongs to the benchmark."""
+"""What the benchmark reports, at the smoke preset. No test asks how fast anything is."""
 
 import json
 import os

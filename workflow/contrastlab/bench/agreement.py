@@ -10,10 +10,10 @@ from contrastlab.isolated import fresh_process
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import Device
 
-# Ten times what rounding gives between the two paths of a CPU, or with bfloat16 there.
+# Several times what rounding gives on a CPU. They have not been tried against a GPU.
 LIMITS = {
     "float32": {"loss": 1e-4, "gradient": 2e-2},
-    "bfloat16": {"loss": 1e-1, "gradient": 1.0},
+    "bfloat16": {"loss": 2e-2, "gradient": 0.3},
 }
 
 
