@@ -13,6 +13,14 @@ games: [shapes, cubes, pong, space_invaders]
 device: auto  # auto (a GPU when there is one), cpu or cuda
 threads: 1  # CPU threads per training
 jobs_per_gpu: 2  # trainings that share a GPU
+checkpoint_minutes: 5  # between a long job's checkpoints
+scratch: null  # a folder for the data, agents and runs, in place of results/
+pictures: true  # whether a table also draws its data's sheets and its runs' curves
+slurm:  # for the SLURM profile. null leaves the choice to the cluster.
+  account: null
+  cpu_partition: null
+  gpu_partition: null
+  minutes: 240  # a long job's first time limit; each retry continues it, with more
 
 # How to train.
 compute: auto  # patches, dense, or auto (patches on a CPU, if the frames repeat)

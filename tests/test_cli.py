@@ -8,7 +8,7 @@ import torch
 from contrastlab.cli import main
 from contrastlab.cswm.model_file import load_model, save_model
 from contrastlab.cswm.scoring import score_model
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import write_episodes
 from tests.samples import ORACLE, walker, write_authors_layout
 
 

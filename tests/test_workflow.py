@@ -152,7 +152,7 @@ def test_pool_that_does_not_fit_stops_before_any_job(tmp_path):
 
 def test_bad_setting_stops_before_any_job(tmp_path):
     output = snakemake(tmp_path, "cswm={beta: 2}", fails=True)
-    assert output.startswith("contrastlab: bad settings: cswm.beta")
+    assert output.startswith("contrastlab: cswm.beta")
     assert "Traceback" not in output
     assert not (tmp_path / "results").exists()
 

@@ -6,7 +6,7 @@ from contrastlab.cswm.geometry import GEOMETRIES
 from contrastlab.cswm.patch_index import index_patches, read_index
 from contrastlab.cswm.patches import PatchObservations
 from contrastlab.cswm.run import load_training_data
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.steps import index_patches as step
 from tests.samples import noise, run_job, walker
 

@@ -11,7 +11,8 @@ from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.prediction import predict
 from contrastlab.cswm.scoring import score_codes, score_model
-from contrastlab.episodes.store import read_parts, write_episodes
+from contrastlab.episodes.store import read_parts
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from tests.samples import arithmetic, walker
 

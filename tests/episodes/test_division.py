@@ -5,7 +5,7 @@ import pytest
 
 from contrastlab.episodes.division import divide, read_division, write_division
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.bvsdim.jobs import DivisionJob
 from contrastlab.settings.bvsdim.plan import PERCENTS

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import read_episodes, read_starts, write_episodes
+from contrastlab.episodes.store import read_episodes, read_starts
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker
 

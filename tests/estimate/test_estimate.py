@@ -15,9 +15,10 @@ from contrastlab.estimate.samples import name_of, take_sample
 from contrastlab.estimate.timing import Cost, training_cost
 from contrastlab.estimate.totals import hours, memory_gb
 from contrastlab.estimate.trials import trial_of
-from contrastlab.settings.load import load_settings, parse_overrides
+from contrastlab.settings.load import load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
+from contrastlab.settings.sources import parse_overrides
 from tests.builds import contrastlab
 from tests.samples import ROOT, bvsdim
 
@@ -39,7 +40,7 @@ def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
     config = ["preset=smoke", "games=[shapes, pong]", "slots=3", "seeds=2"]
     loaded = load_settings(ROOT, overrides := parse_overrides(config))
     paper = NegativeSampling(loaded, plan := Plan(loaded.settings))
-    jobs = dry_run(["negative_sampling", "results/bvsdim/table2.csv"], config)
+    jobs = dry_run(["negative_sampling", "results/bvsdim/table2.csv"], [], config)
 
     # Table 2 has three methods, of which SRN has one seed, and Figure 6 two counts of negatives.
     later = Counter(job.step for job in after_tuning(jobs, plan, paper))
@@ -61,7 +62,7 @@ def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
 def test_unknown_target_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ContrastlabError, match=r"(?s)cannot plan.*results/table9\.csv"):
-        dry_run(["results/table9.csv"], [])
+        dry_run(["results/table9.csv"], [], [])
 
 
 def test_training_is_cut_short_and_scaled_up(monkeypatch):

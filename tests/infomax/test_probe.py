@@ -5,9 +5,11 @@ from sklearn.metrics import f1_score
 from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
+from contrastlab.infomax.classifier import Task, first_head
 from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.probe import Task, first_head, majority, probe, supervise
+from contrastlab.infomax.probe import majority, probe
 from contrastlab.infomax.scoring import score
+from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.jobs import SupervisedJob
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable

@@ -15,7 +15,7 @@ def changed_by(tmp_path, monkeypatch):
 
     def fingerprints():
         found = {step: module.fingerprint(step) for step in STEPS}
-        module._code.cache_clear()
+        module.own_code.cache_clear()
         module._read.cache_clear()
         return found
 

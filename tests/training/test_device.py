@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.settings.machine import JOBS_PER_GPU
 from contrastlab.training import device
-from contrastlab.training.device import JOBS_PER_GPU, choose_device, take_seat
+from contrastlab.training.device import choose_device, take_seat
 
 
 @pytest.fixture(autouse=True)

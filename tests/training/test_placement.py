@@ -13,9 +13,11 @@ from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.decoding import train_decoder
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
+from contrastlab.infomax.classifier import Task
 from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.pretraining import pretrain
-from contrastlab.infomax.probe import Task, probe, supervise
+from contrastlab.infomax.probe import probe
+from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.methods import recipe
 from contrastlab.settings.jobs import DecoderJob
 from contrastlab.settings.labels import labelled_games
@@ -64,7 +66,7 @@ def trained(monkeypatch):
             assert learner.optimizer.defaults["fused"]
             modules.append(learner.module)
 
-    for module in ("training.loop", "infomax.pretraining", "infomax.probe"):
+    for module in ("training.loop", "infomax.pretraining", "infomax.classifier"):
         monkeypatch.setattr(f"contrastlab.{module}.train", one_step)
     monkeypatch.setattr(torch, "Generator", DeviceGenerator)
     monkeypatch.setattr("contrastlab.infomax.pretraining.Generator", DeviceGenerator)

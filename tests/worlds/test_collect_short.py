@@ -22,12 +22,12 @@ def test_short_set_has_the_authors_bytes_and_warm_up(game, monkeypatch):
 
     scripts = (Script(row[:-10], row[-10:]) for row in actions.tolist())
     monkeypatch.setattr(collector, "draw_short_script", lambda *_: next(scripts))
-    episodes = collector.collect_short(job)
+    [episodes] = collector.collect_short(job)
     assert episodes.frames.tobytes() == oracle[f"{game}_frames"].tobytes()
     assert episodes.observation_frames()[0, 0].tolist() == [1, 0], "the newer frame is first"
 
 
 def test_nothing_is_discarded_but_a_finished_game_is_an_error():
-    assert len(collector.collect_short(short_job("pong", warmup={"pong": 200}))) == 3
+    assert len(next(collector.collect_short(short_job("pong", warmup={"pong": 200})))) == 3
     with pytest.raises(ContrastlabError, match=r"shorten short_atari\.warmup\.pong"):
-        collector.collect_short(short_job("pong", warmup={"pong": 3000}))
+        next(collector.collect_short(short_job("pong", warmup={"pong": 3000})))

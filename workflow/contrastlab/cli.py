@@ -9,19 +9,26 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from contrastlab import __version__
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import EXPECTED, explained
 from contrastlab.progress import log
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options, to_terminal = _parser().parse_args(arguments), logging.StreamHandler()
+    words, to_terminal = (
+        list(sys.argv[1:] if arguments is None else arguments),
+        logging.StreamHandler(),
+    )
+    if words[:1] == ["run"] and words[1:] not in (["-h"], ["--help"]):  # the rest is Snakemake's
+        options = argparse.Namespace(command="run:run", arguments=words[1:])
+    else:
+        options = _parser().parse_args(words)
     log.addHandler(to_terminal)
     log.setLevel(logging.INFO)
     try:
         # Imported only now, so that --help does not wait for torch.
         resolve_name(f"contrastlab.commands.{options.command}")(options)
-    except (ContrastlabError, OSError) as error:
-        print(f"contrastlab: {error}", file=sys.stderr)
+    except EXPECTED as error:
+        print(f"contrastlab: {explained(error)}", file=sys.stderr)
         return 1
     finally:
         log.removeHandler(to_terminal)
@@ -37,6 +44,19 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary)
         added.set_defaults(command=function)
         return added
+
+    run = command("run", "run:run", "build targets in this folder")
+    run.add_argument(
+        "arguments", nargs="*", metavar="ARGUMENT", help="targets, and any of snakemake's options"
+    )
+    init = command("init", "run:init", "write a commented contrastlab.yaml in this folder")
+    init.add_argument("--preset", default="quick", help="default: quick")
+    status = command("status", "status:status", "show the runs that are done, partial and missing")
+    status.add_argument("targets", nargs="*", metavar="TARGET", help="list each of its runs")
+    prune = command("prune", "prune:prune", "list the runs and data that are no longer used")
+    prune.add_argument("--remove", action="store_true", help="also delete them")
+    keep = command("keep", "keep:keep", "keep results across a change of code that alters none")
+    keep.add_argument("--yes", action="store_true", help="do it, and not only say what it would do")
 
     rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
     rank.add_argument("model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors'")
@@ -72,11 +92,14 @@ def _parser() -> argparse.ArgumentParser:
         timing.add_argument(
             "--repeats", type=_count, default=repeats, metavar="N", help=f"default: {repeats}"
         )
-    for configured in (estimate, bench, check):
+    for planning in (estimate, status, prune):
+        planning.add_argument("--configfile", nargs="+", type=Path, default=[], metavar="FILE")
+    for configured in (estimate, status, prune, bench, check):
         configured.add_argument(
             "--config", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings"
         )
-        configured.add_argument("--json", action="store_true", help="print the result as JSON")
+    for reporting in (estimate, status, bench, check):
+        reporting.add_argument("--json", action="store_true", help="print the result as JSON")
     return parser
 
 

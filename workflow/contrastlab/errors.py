@@ -1,5 +1,24 @@
-"""The error that users see as one line, without a traceback."""
+"""The errors that are told to the user in a line, with no traceback."""
+
+import errno
 
 
 class ContrastlabError(Exception):
-    """Bad input, or work that cannot go on. The message names the cause and, if known, the mend."""
+    """A problem that the user can mend. Its message names the cause."""
+
+
+EXPECTED = (ContrastlabError, OSError, MemoryError, KeyboardInterrupt)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def explained(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if isinstance(error, MemoryError):
+        return "out of memory: run fewer jobs at once, or lower the batch size or the data's size"
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return (
+            f"no room to write {error.filename or 'a file'} ({error.strerror}): free some space, "
+            "and run again to continue"
+        )
+    return str(error)

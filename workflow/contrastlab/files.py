@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import NO_ROOM, ContrastlabError
 
 T = TypeVar("T")
 
@@ -46,19 +46,30 @@ def require_file(path: Path) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block ends well."""
+    """A scratch path that replaces `path` only if the block ends well, and the disk has it all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
+    scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:
         yield scratch
+        with scratch.open("rb") as file:
+            os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
+    """For what torch or HDF5 made in memory. Themselves, they fail obscurely on a full disk."""
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -13,6 +13,8 @@ class Progress:
     def __init__(self, unit: str, total: int) -> None:
         self.unit, self.total = unit, total
         self.began = self.last_line = time.monotonic()
+        self.first = 0
+        """What was done before this process began."""
 
     def update(self, done: int, detail: str = "") -> None:
         now = time.monotonic()
@@ -21,8 +23,8 @@ class Progress:
         self.last_line = now
         elapsed = now - self.began
         parts = [f"{self.unit} {done:,}/{self.total:,}", detail, f"{_clock(elapsed)} so far"]
-        if 0 < done < self.total:
-            parts.append(f"{_clock(elapsed * (self.total - done) / done)} to go")
+        if self.first < done < self.total:
+            parts.append(f"{_clock(elapsed * (self.total - done) / (done - self.first))} to go")
         log.info(", ".join(filter(None, parts)))
 
 

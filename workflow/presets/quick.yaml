@@ -1,5 +1,6 @@
 # Narrow networks, short training and a random warm-up: the paper's broad effects, on a laptop.
 seeds: 2
+slurm: {minutes: 60}
 full_atari:
   episodes: {train: 640, validation: 100, test: 500}
   policy: random

@@ -1,5 +1,6 @@
 # Every rule at a tiny size, to check that the workflow runs. Its scores mean nothing.
 seeds: 2
+slurm: {minutes: 8}
 full_atari:
   episodes: {train: 12, validation: 4, test: 8}
   # An agent this young repeats one action, and would start most episodes in the same state.

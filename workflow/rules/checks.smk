@@ -10,7 +10,7 @@ localrules:
 rule describe:
     """A split's summary and contact sheet."""
     input:
-        episodes_of("{data}"),
+        unpack(renewed("describe", "describe", episodes=lambda w: [episodes_of(w.data)])),
     output:
         summary="results/data/{data}/summary.json",
         sheet="results/data/{data}/sheet.png",
@@ -22,16 +22,22 @@ rule describe:
         CONDA_ENV
     params:
         title=lambda w: w.data.rpartition("-")[0].replace("-", ", "),
-        code=fingerprint("describe"),
     shell:
-        "python -m contrastlab.steps.describe --episodes {input:q} --summary {output.summary:q}"
+        "python -m contrastlab.steps.describe --episodes {input.episodes:q} --summary {output.summary:q}"
         " --title {params.title:q} --sheet {output.sheet:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule plot_loss:
     """A run's loss curve."""
     input:
-        "results/runs/{run}/seed{seed}/loss.csv",
+        unpack(
+            renewed(
+                "plot_loss",
+                "plot_curve",
+                curve=lambda w: [f"results/runs/{w.run}/seed{w.seed}/loss.csv"],
+            )
+        ),
     output:
         "results/runs/{run}/seed{seed}/loss.png",
     log:
@@ -40,25 +46,27 @@ rule plot_loss:
         run=one_of([*plan.runs, *infomax.encoders]),
     conda:
         CONDA_ENV
-    params:
-        code=fingerprint("plot_curve"),
     shell:
-        "python -m contrastlab.steps.plot_curve --kind loss --curve {input:q}"
+        "python -m contrastlab.steps.plot_curve --kind loss --curve {input.curve:q}"
         " --title '{wildcards.run}, seed {wildcards.seed}' --out {output:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule plot_agent:
     """An agent's learning curve."""
     input:
-        rules.train_agent.output.curve,
+        unpack(
+            renewed(
+                "plot_agent", "plot_curve", curve=lambda w: [f"results/agents/{w.agent}/curve.csv"]
+            )
+        ),
     output:
         "results/agents/{agent}/curve.png",
     log:
         "results/agents/{agent}/plot.log",
     conda:
         CONDA_ENV
-    params:
-        code=fingerprint("plot_curve"),
     shell:
-        "python -m contrastlab.steps.plot_curve --kind agent --curve {input:q}"
+        "python -m contrastlab.steps.plot_curve --kind agent --curve {input.curve:q}"
         " --title {wildcards.agent} --out {output:q} --log {log:q}"
+        " --stamp {input.stamp:q}"

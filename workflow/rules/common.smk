@@ -1,47 +1,8 @@
-# Loads and checks the settings, and expands them into the plan that the rules read.
-# Every cluster job parses this again, so it must not import torch, pandas or the emulator.
-import os
-import sys
-from pathlib import Path
-
-ROOT = Path(workflow.basedir)
-CONDA_ENV = str(ROOT / "envs/conda.yaml")
-FORMS = (".csv", ".md", ".tex")  # of a table
-
-# Use the package beside this Snakefile, and this Python, even in an environment not activated.
-sys.path.insert(0, str(ROOT / "workflow"))
-for variable, folder in [("PYTHONPATH", ROOT / "workflow"), ("PATH", Path(sys.executable).parent)]:
-    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
-
-from contrastlab.allocator import tune_allocator
-from contrastlab.choice import read_choice
-from contrastlab.errors import ContrastlabError
-from contrastlab.settings.fingerprint import fingerprint
+# The files that the first paper's jobs read.
 from contrastlab.settings.jobs import FullAtariJob, GridJob, ShortAtariJob
-from contrastlab.settings.load import announcement, load_settings
-from contrastlab.settings.negative_sampling import NegativeSampling
-from contrastlab.settings.plan import Plan
+from contrastlab.workspace.build import choice_of
 
-
-def refuse(problem):
-    print(f"contrastlab: bad settings: {problem}", file=sys.stderr)
-    sys.exit(1)
-
-
-try:
-    loaded = load_settings(ROOT, config)
-except ContrastlabError as error:
-    refuse(error)
-settings = loaded.settings
-plan = Plan(settings)
-paper = NegativeSampling(loaded, plan)
-splits = plan.data.splits
-
-tune_allocator()
-os.environ["CONTRASTLAB_JOBS_PER_GPU"] = str(settings.jobs_per_gpu)
-
-if workflow.is_main_process:
-    print(announcement(loaded), file=sys.stderr)
+FORMS = (".csv", ".md", ".tex")  # of a table
 
 
 def one_of(names):
@@ -66,9 +27,8 @@ def episodes_of(data):
 
 
 def patches_of(wildcards):
-    """Also for a GPU, which has no use for it: other inputs would make Snakemake train again."""
     job = plan.runs[wildcards.run]
-    if job.extractor == "large" or not job.arithmetic.shares:
+    if job.extractor == "large" or not job.arithmetic.shares or settings.device == "cuda":
         return []
     return expand(rules.index_patches.output, data=job.data, extractor=job.extractor)
 
@@ -92,37 +52,27 @@ def candidates_of(wildcards):
     return [path for c in job.candidates for path in scores_of(c.run, job.seeds, job.scoring)]
 
 
-def planned(wildcards):
-    """A table or figure, in which tuned rows have no run yet."""
-    if wildcards.report not in paper.reports:
-        refuse(f"{wildcards.report} has nothing to show with these games and slots")
-    job = paper.reports[wildcards.report]
-    try:
-        for row in job.rows:
-            plan.check_pools(row)
-    except ContrastlabError as error:
-        refuse(error)
-    return job
-
-
-def choice_of(row):
-    return Path(f"results/tunings/{row.tuning}/choice.json")
-
-
-def choices_of(wildcards):
-    return [str(choice_of(row)) for row in planned(wildcards).rows if row.tuning]
+def checked(output):
+    with or_refuse():
+        build.check(output)
+    return output
 
 
 def report_of(wildcards):
-    """The same with the runs chosen so far. Snakemake asks again whenever a tuning ends.
+    """With the runs chosen so far. Snakemake asks again whenever a tuning ends.
 
     `checkpoints.tune.get` is not used: while it waits, Snakemake takes a stale table for current.
     """
-    job, rows = planned(wildcards), []
-    for row in job.rows:
-        chosen = row.tuning and choice_of(row).exists()
-        rows.append(plan.settled(row, read_choice(choice_of(row))) if chosen else row)
-    return job.model_copy(update={"rows": tuple(rows)})
+    with or_refuse():
+        return build.settled(checked(wildcards.report))
+
+
+def report_json(wildcards):
+    return report_of(wildcards).model_dump_json()
+
+
+def choices_of(wildcards):
+    return [str(choice_of(row.tuning)) for row in report_of(wildcards).rows if row.tuning]
 
 
 def report_scores(wildcards):
@@ -141,12 +91,18 @@ def examples_of(wildcards):
 
 
 def pictures_of(wildcards):
-    """Sheets and curves. Not `ancient`: redrawing one would then hide that the table is stale."""
+    """Sheets and curves."""
     rows = [row for row in report_of(wildcards).rows if row.run]
     data = {plan.runs[row.run].data for row in rows}
     data |= {plan.scorings[row.scoring].data for row in rows}
     full = [splits[name] for name in data if isinstance(splits[name], FullAtariJob)]
-    stems = {f"runs/{row.run}/seed{seed}/loss" for row in rows for seed in row.seeds}
-    stems |= {f"data/{name}/sheet" for name in data.union(*(job.earlier for job in full))}
-    stems |= {f"agents/{job.agent}/curve" for job in full if job.policy == "a3c"}
-    return [f"results/{stem}.png" for stem in sorted(stems)]
+    sources = sources_of(
+        runs=[f"{row.run}/seed{seed}" for row in rows for seed in row.seeds],
+        data=data.union(*(job.earlier for job in full)),
+        agents=[job.agent for job in full if job.policy == "a3c"],
+    )
+    return wanted_pictures(sources, report_scores(wildcards))
+
+
+def table_names():
+    return [name for name in paper.reports if name.startswith("table")]

@@ -2,6 +2,7 @@ rule index_patches:
     """Number a training split's distinct patches, for all of its runs."""
     input:
         episodes_of("{data}"),
+        once=once("index_patches"),
     output:
         f"results/data/{{data}}/patches-{{extractor}}-{fingerprint('index_patches')}.h5",
     log:
@@ -11,6 +12,8 @@ rule index_patches:
         extractor="small|medium",
     conda:
         CONDA_ENV
+    resources:
+        **asks(lambda w: 2 * data_mb(splits[w.data])),
     shell:
         "python -m contrastlab.steps.index_patches --extractor {wildcards.extractor}"
         " --episodes {input:q} --out {output:q} --log {log:q}"
@@ -21,6 +24,7 @@ rule train:
     input:
         episodes=lambda w: episodes_of(plan.runs[w.run].data),
         patches=patches_of,
+        once=once("train"),
     output:
         model="results/runs/{run}/seed{seed}/model.pt",
         curve="results/runs/{run}/seed{seed}/loss.csv",
@@ -31,15 +35,15 @@ rule train:
         CONDA_ENV
     threads: settings.threads
     resources:
-        # Not a param, since changing a param would discard the finished runs.
-        device=settings.device,
+        **asks(training_mb, long=True, gpu=True),
     params:
+        device=settings.device,
         folder=subpath(output.model, parent=True),
         step=lambda w: plan.runs[w.run].step,
         job=lambda w: plan.runs[w.run].model_dump_json(),
     shell:
         "python -m contrastlab.steps.{params.step} --job {params.job:q} --episodes {input.episodes:q}"
-        " --patches {input.patches:q} --seed {wildcards.seed} --device {resources.device}"
+        " --patches {input.patches:q} --seed {wildcards.seed} --device {params.device}"
         " --threads {threads} --out {params.folder:q} --log {log:q}"
 
 
@@ -48,12 +52,15 @@ rule score:
     input:
         model=rules.train.output.model,
         episodes=lambda w: episodes_of(plan.scorings[w.scoring].data),
+        once=once("score"),
     output:
         "results/runs/{run}/seed{seed}/scores-{scoring}.csv",
     log:
         "results/runs/{run}/seed{seed}/scores-{scoring}.log",
     conda:
         CONDA_ENV
+    resources:
+        **asks(lambda w: 500),
     params:
         job=lambda w: plan.scorings[w.scoring].model_dump_json(),
     shell:
@@ -65,6 +72,7 @@ checkpoint tune:
     """Choose a batch size and learning rate on validation episodes."""
     input:
         candidates_of,
+        once=once("tune"),
     output:
         "results/tunings/{tuning}/choice.json",
     log:

@@ -1,5 +1,7 @@
 rule train_agent:
     """Train a game's warm-up agent. GPUs are hidden, or each worker's Adam would open one."""
+    input:
+        once=once("train_agent"),
     output:
         agent="results/agents/{agent}/agent.pt",
         curve="results/agents/{agent}/curve.csv",
@@ -9,6 +11,8 @@ rule train_agent:
     conda:
         CONDA_ENV
     threads: settings.a3c.workers
+    resources:
+        **asks(lambda w: 300 * settings.a3c.workers, long=True),
     params:
         job=lambda w: plan.data.agents[w.agent].model_dump_json(),
     shell:
@@ -22,6 +26,7 @@ rule collect:
     input:
         agent=trained_agent_of,
         earlier=lambda w: [episodes_of(name) for name in splits[w.sharded].earlier],
+        once=once("collect"),
     output:
         temp("results/data/{sharded}/shards/{shard}.h5"),
     log:
@@ -29,13 +34,13 @@ rule collect:
     conda:
         CONDA_ENV
     resources:
-        # Not an input, or moving the file would redo everything. The name holds its checksum.
-        checkpoint=checkpoint_of,
+        **asks(long=True),
     params:
+        checkpoint=checkpoint_of,
         job=lambda w: splits[w.sharded].model_dump_json(),
     shell:
         "python -m contrastlab.steps.collect --job {params.job:q} --shard {wildcards.shard}"
-        " --agent {input.agent:q}{resources.checkpoint:q} --earlier {input.earlier:q}"
+        " --agent {input.agent:q}{params.checkpoint:q} --earlier {input.earlier:q}"
         " --out {output:q} --log {log:q}"
 
 
@@ -45,6 +50,7 @@ rule merge:
         lambda w: expand(
             rules.collect.output, sharded=w.sharded, shard=range(len(splits[w.sharded].shards))
         ),
+        once=once("merge"),
     output:
         "results/data/{sharded}/episodes.h5",
     log:
@@ -58,12 +64,16 @@ rule merge:
 
 rule collect_whole:
     """Collect a split of a grid world or a short Atari set, which one job does in minutes."""
+    input:
+        once=once("collect_whole"),
     output:
         "results/data/{whole}/episodes.h5",
     log:
         "results/data/{whole}/logs/collect.log",
     conda:
         CONDA_ENV
+    resources:
+        **asks(long=True),
     params:
         step=lambda w: "collect_grid" if isinstance(splits[w.whole], GridJob) else "collect_short",
         job=lambda w: splits[w.whole].model_dump_json(),

@@ -1,8 +1,5 @@
-# The plan of the BVS-DIM paper, and the files that its jobs read.
-from contrastlab.settings.bvsdim.outputs import Outputs
-
-bvsdim_paper = Outputs(loaded)
-infomax = bvsdim_paper.plan
+# The files that the second paper's jobs read.
+TESTED = ("table1", "table2")
 
 
 wildcard_constraints:
@@ -22,31 +19,29 @@ def divided(job):
     return {"episodes": episodes_of(data), "splits": f"results/data/{data}/{job.division}.json"}
 
 
-def memory_of(job):
-    """In MB, for a job that holds all of its collection's frames."""
-    steps = infomax.collections[infomax.divisions[job.division].data].steps
-    return 1200 + steps * 210 * 160 // 10**6
-
-
 def encoder_of(wildcards):
     trained = wildcards.probed in infomax.encoders
     return [f"results/runs/{wildcards.probed}/seed{wildcards.seed}/encoder.pt"] if trained else []
 
 
+def predictions_of(wildcards):
+    division = infomax.divisions[infomax.supervised[wildcards.supervised].division]
+    folder = f"results/runs/{wildcards.supervised}/seed{wildcards.seed}"
+    return [f"{folder}/{variable.name}/predictions.npz" for variable in division.variables]
+
+
 def shown(name):
-    if name not in bvsdim_paper.jobs:
-        refuse(f"bvsdim/{name} has nothing to show with these games and bvsdim.methods")
+    checked(f"bvsdim/{name}")
     return bvsdim_paper.jobs[name]
+
+
+def shown_json(wildcards):
+    return shown(wildcards.name).model_dump_json()
 
 
 def probes_of(wildcards):
     job = shown(wildcards.name)
-    return [
-        f"results/runs/{entry.run}/seed{seed}/{file}"
-        for entry in job.entries
-        for seed in job.seeds
-        for file in entry.files()
-    ]
+    return [f"results/runs/{e.run}/seed{s}/{e.probe}.csv" for e in job.entries for s in job.seeds]
 
 
 def sheets_and_curves_of(wildcards):
@@ -56,17 +51,19 @@ def sheets_and_curves_of(wildcards):
     readers += [
         infomax.probes.get(entry.probe) or infomax.supervised[entry.run] for entry in job.entries
     ]
-    stems = {f"runs/{run}/seed{seed}/loss" for run in runs for seed in job.seeds}
-    stems |= {f"data/{infomax.divisions[reader.division].data}/sheet" for reader in readers}
-    return [f"results/{stem}.png" for stem in sorted(stems)]
+    sources = sources_of(
+        runs=[f"{run}/seed{seed}" for run in runs for seed in job.seeds],
+        data={infomax.divisions[reader.division].data for reader in readers},
+    )
+    return wanted_pictures(sources, probes_of(wildcards))
 
 
 def tested_tables(wildcards):
-    return [f"results/bvsdim/{shown(name).name}_seeds.csv" for name in ("table1", "table2")]
+    return [f"results/bvsdim/{shown(name).name}_seeds.csv" for name in TESTED]
 
 
 def sample_of(wildcards):
     if not bvsdim_paper.sample:
-        refuse("bvsdim/views has nothing to show with these games")
+        checked("bvsdim/views")
     data = infomax.divisions[infomax.samples[bvsdim_paper.sample].division].data
-    return f"results/data/{data}/{bvsdim_paper.sample}.npz"
+    return [f"results/data/{data}/{bvsdim_paper.sample}.npz"]

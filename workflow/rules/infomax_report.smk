@@ -1,6 +1,3 @@
-# As in report.smk, these outputs keep their names, so their code's fingerprint is a param.
-
-
 localrules:
     bvsdim_table,
     bvsdim_tests,
@@ -11,8 +8,15 @@ localrules:
 rule bvsdim_table:
     """A table of probe scores, and the per-seed scores behind it."""
     input:
-        scores=probes_of,
-        pictures=sheets_and_curves_of,
+        unpack(
+            renewed(
+                "bvsdim_table",
+                "bvsdim_table",
+                shown_json,
+                scores=probes_of,
+                pictures=sheets_and_curves_of,
+            )
+        ),
     output:
         forms=multiext("results/bvsdim/{name}", *FORMS),
         seeds="results/bvsdim/{name}_seeds.csv",
@@ -23,36 +27,42 @@ rule bvsdim_table:
     conda:
         CONDA_ENV
     params:
-        job=lambda w: shown(w.name).model_dump_json(),
-        code=fingerprint("bvsdim_table"),
+        job=shown_json,
     message:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.bvsdim_table --job {params.job:q} --scores {input.scores:q}"
         " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule bvsdim_tests:
     """Each method of Tables 1 and 2 against ST-DIM (C)."""
     input:
-        tested_tables,
+        unpack(
+            renewed(
+                "bvsdim_tests",
+                "bvsdim_tests",
+                after=lambda: [("bvsdim_table", {"name": name}) for name in TESTED],
+                tables=tested_tables,
+            )
+        ),
     output:
         multiext("results/bvsdim/tests", *FORMS),
     log:
         "results/logs/bvsdim_tests.log",
     conda:
         CONDA_ENV
-    params:
-        code=fingerprint("bvsdim_tests"),
     shell:
-        "python -m contrastlab.steps.bvsdim_tests --tables {input:q} --forms {output:q}"
+        "python -m contrastlab.steps.bvsdim_tests --tables {input.tables:q} --forms {output:q}"
         " --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule bvsdim_figure:
     """The search over ratios, or the scores by game, with its points."""
     input:
-        probes_of,
+        unpack(renewed("bvsdim_figure", "bvsdim_figure", shown_json, scores=probes_of)),
     output:
         pictures=multiext("results/bvsdim/{name}", ".pdf", ".png"),
         csv="results/bvsdim/{name}.csv",
@@ -63,19 +73,26 @@ rule bvsdim_figure:
     conda:
         CONDA_ENV
     params:
-        job=lambda w: shown(w.name).model_dump_json(),
-        code=fingerprint("bvsdim_figure"),
+        job=shown_json,
     message:
         "Drawing {output}"
     shell:
-        "python -m contrastlab.steps.bvsdim_figure --job {params.job:q} --scores {input:q}"
+        "python -m contrastlab.steps.bvsdim_figure --job {params.job:q} --scores {input.scores:q}"
         " --csv {output.csv:q} --pictures {output.pictures:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule views_figure:
     """An anchor and its views under each method."""
     input:
-        sample_of,
+        unpack(
+            renewed(
+                "views_figure",
+                "views_figure",
+                lambda w: [settings.preset, sample_of(w)],
+                sample=sample_of,
+            )
+        ),
     output:
         pictures=multiext("results/bvsdim/views", ".pdf", ".png"),
         npz="results/bvsdim/views.npz",
@@ -85,7 +102,7 @@ rule views_figure:
         CONDA_ENV
     params:
         preset=settings.preset,
-        code=fingerprint("views_figure"),
     shell:
-        "python -m contrastlab.steps.views_figure --sample {input:q} --preset {params.preset:q}"
+        "python -m contrastlab.steps.views_figure --sample {input.sample:q} --preset {params.preset:q}"
         " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"
+        " --stamp {input.stamp:q}"

@@ -1,6 +1,3 @@
-# These outputs are cheap and keep their names, so their code's fingerprint is a param.
-
-
 localrules:
     table,
     welch,
@@ -12,9 +9,16 @@ localrules:
 rule table:
     """A table, and the per-seed scores behind it."""
     input:
-        choices=choices_of,
-        scores=report_scores,
-        pictures=pictures_of,
+        unpack(
+            renewed(
+                "table",
+                "table",
+                report_json,
+                choices=choices_of,
+                scores=report_scores,
+                pictures=pictures_of,
+            )
+        ),
     output:
         forms=multiext("results/{report}", *FORMS),
         seeds="results/{report}_seeds.csv",
@@ -25,35 +29,41 @@ rule table:
     conda:
         CONDA_ENV
     params:
-        job=lambda w: report_of(w).model_dump_json(),
-        code=fingerprint("table"),
+        job=report_json,
     message:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
         " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule welch:
     """Welch's tests between the methods of Tables 1 to 3."""
     input:
-        [f"results/{name}_seeds.csv" for name in paper.reports if name.startswith("table")],
+        unpack(
+            renewed(
+                "welch",
+                "welch",
+                after=lambda: [("table", {"report": name}) for name in table_names()],
+                tables=lambda w: expand("results/{name}_seeds.csv", name=table_names()),
+            )
+        ),
     output:
         multiext("results/welch", *FORMS),
     log:
         "results/logs/welch.log",
     conda:
         CONDA_ENV
-    params:
-        code=fingerprint("welch"),
     shell:
-        "python -m contrastlab.steps.welch --tables {input:q} --forms {output:q} --log {log:q}"
+        "python -m contrastlab.steps.welch --tables {input.tables:q} --forms {output:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule figure1:
     """A state of each world."""
     input:
-        examples_of,
+        unpack(renewed("figure1", "figure1", examples_of, episodes=examples_of)),
     output:
         pictures=["results/figure1.pdf", "results/figure1.png"],
         npz="results/figure1.npz",
@@ -61,18 +71,24 @@ rule figure1:
         "results/logs/figure1.log",
     conda:
         CONDA_ENV
-    params:
-        code=fingerprint("figure1"),
     shell:
-        "python -m contrastlab.steps.figure1 --episodes {input:q} --npz {output.npz:q}"
+        "python -m contrastlab.steps.figure1 --episodes {input.episodes:q} --npz {output.npz:q}"
         " --pictures {output.pictures:q} --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule score_figure:
     """A figure of scores, and its points."""
     input:
-        choices=choices_of,
-        scores=report_scores,
+        unpack(
+            renewed(
+                "score_figure",
+                "score_figure",
+                report_json,
+                choices=choices_of,
+                scores=report_scores,
+            )
+        ),
     output:
         pictures=["results/{report}.pdf", "results/{report}.png"],
         csv="results/{report}.csv",
@@ -83,20 +99,27 @@ rule score_figure:
     conda:
         CONDA_ENV
     params:
-        job=lambda w: report_of(w).model_dump_json(),
-        code=fingerprint("score_figure"),
+        job=report_json,
     message:
         "Drawing {output}"
     shell:
         "python -m contrastlab.steps.score_figure --job {params.job:q} --scores {input.scores:q}"
         " --csv {output.csv:q} --pictures {output.pictures:q}"
         " --log {log:q}"
+        " --stamp {input.stamp:q}"
 
 
 rule model_figure:
     """A figure that looks inside two models, and its arrays."""
     input:
-        views_of,
+        unpack(
+            renewed(
+                "model_figure",
+                "model_figure",
+                lambda w: [report_json(w), views_of(w)],
+                views=views_of,
+            )
+        ),
     output:
         pictures=["results/{report}.pdf", "results/{report}.png"],
         npz="results/{report}.npz",
@@ -107,8 +130,8 @@ rule model_figure:
     conda:
         CONDA_ENV
     params:
-        job=lambda w: report_of(w).model_dump_json(),
-        code=fingerprint("model_figure"),
+        job=report_json,
     shell:
-        "python -m contrastlab.steps.model_figure --job {params.job:q} --views {input:q}"
+        "python -m contrastlab.steps.model_figure --job {params.job:q} --views {input.views:q}"
         " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"
+        " --stamp {input.stamp:q}"

@@ -6,6 +6,7 @@ rule embed:
     input:
         model=rules.train.output.model,
         episodes=lambda w: episodes_of(plan.views[w.view].data),
+        once=once("embed"),
     output:
         "results/runs/{run}/seed{seed}/{view}.npz",
     log:
@@ -14,6 +15,8 @@ rule embed:
         view=one_of(name for name, job in plan.views.items() if not job.decoder),
     conda:
         CONDA_ENV
+    resources:
+        **asks(lambda w: 500),
     shell:
         "python -m contrastlab.steps.embed --model {input.model:q} --episodes {input.episodes:q}"
         " --out {output:q} --log {log:q}"
@@ -24,6 +27,7 @@ rule train_decoder:
     input:
         model=rules.train.output.model,
         episodes=lambda w: episodes_of(plan.runs[w.run].data),
+        once=once("train_decoder"),
     output:
         decoder="results/runs/{run}/seed{seed}/{decoder}/decoder.pt",
         curve="results/runs/{run}/seed{seed}/{decoder}/loss.csv",
@@ -34,13 +38,14 @@ rule train_decoder:
         CONDA_ENV
     threads: settings.threads
     resources:
-        device=settings.device,
+        **asks(training_mb, long=True, gpu=True),
     params:
+        device=settings.device,
         folder=subpath(output.decoder, parent=True),
         job=lambda w: plan.decoders[w.decoder].model_dump_json(),
     shell:
         "python -m contrastlab.steps.train_decoder --job {params.job:q} --model {input.model:q}"
-        " --episodes {input.episodes:q} --seed {wildcards.seed} --device {resources.device}"
+        " --episodes {input.episodes:q} --seed {wildcards.seed} --device {params.device}"
         " --threads {threads} --out {params.folder:q} --log {log:q}"
 
 
@@ -50,6 +55,7 @@ rule decode:
         model=rules.train.output.model,
         decoder=lambda w: f"results/runs/{w.run}/seed{w.seed}/{plan.views[w.view].decoder}/decoder.pt",
         episodes=lambda w: episodes_of(plan.views[w.view].data),
+        once=once("decode"),
     output:
         "results/runs/{run}/seed{seed}/{view}.npz",
     log:
@@ -58,6 +64,8 @@ rule decode:
         view=one_of(name for name, job in plan.views.items() if job.decoder),
     conda:
         CONDA_ENV
+    resources:
+        **asks(),
     shell:
         "python -m contrastlab.steps.decode --model {input.model:q} --decoder {input.decoder:q}"
         " --episodes {input.episodes:q} --out {output:q} --log {log:q}"

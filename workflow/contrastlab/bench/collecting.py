@@ -8,7 +8,7 @@ from torch import Tensor
 
 from contrastlab.bench.data import collected, collection_job
 from contrastlab.bench.work import Side
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.settings.bvsdim.jobs import CollectionJob
 from contrastlab.settings.jobs import ShortAtariJob
 

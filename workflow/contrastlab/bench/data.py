@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import read_outline, write_episodes
+from contrastlab.episodes.store import read_outline
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, CollectionJob
@@ -58,7 +59,7 @@ def collected(job: SplitJob | CollectionJob) -> Iterable[Episodes]:
         case FullAtariJob():
             return [collect(job, range(job.episodes))]
         case ShortAtariJob():
-            return [collect_short(job)]
+            return collect_short(job)
         case GridJob():
             return collect_grid(job)
     assert isinstance(job, CollectionJob)

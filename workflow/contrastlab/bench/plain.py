@@ -14,9 +14,9 @@ from contrastlab.cswm.index import Index
 from contrastlab.cswm.loss import contrastive_terms
 from contrastlab.cswm.networks import WorldModel
 from contrastlab.episodes.episodes import Episodes
+from contrastlab.infomax.classifier import Predictor, Task, classify, first_head
 from contrastlab.infomax.encoder import FEATURES, Encoder
 from contrastlab.infomax.loss import InfoMax
-from contrastlab.infomax.probe import Predictor, Task, classify, first_head
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.jobs import Contrast
 

@@ -16,10 +16,11 @@ from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.observations import prepare
 from contrastlab.episodes.store import read_episodes
+from contrastlab.infomax.classifier import Task
 from contrastlab.infomax.encoder import Encoder
 from contrastlab.infomax.loss import InfoMax
 from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.probe import Task, probe
+from contrastlab.infomax.probe import probe
 from contrastlab.infomax.views import build_views
 from contrastlab.settings.bvsdim.methods import recipe
 from contrastlab.settings.labels import labelled_games

@@ -18,8 +18,9 @@ from contrastlab.bench.rows import Row, chosen_rows
 from contrastlab.errors import ContrastlabError
 from contrastlab.isolated import fresh_process
 from contrastlab.progress import log
-from contrastlab.settings.load import PROJECT, Loaded, load_settings, parse_overrides
+from contrastlab.settings.load import PROJECT, Loaded, load_settings
 from contrastlab.settings.sections import Device
+from contrastlab.settings.sources import parse_overrides
 from contrastlab.training.device import choose_device
 from contrastlab.training.record import describe_machine
 

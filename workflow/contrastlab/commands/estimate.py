@@ -9,25 +9,23 @@ from typing import Any
 import torch
 from tabulate import tabulate
 
+from contrastlab.commands.options import overrides_of
 from contrastlab.estimate.pending import after_tuning, dry_run
 from contrastlab.estimate.totals import Total, hours, memory_gb
 from contrastlab.estimate.trials import costs
-from contrastlab.settings.bvsdim.outputs import Outputs
-from contrastlab.settings.load import PROJECT, announcement, load_settings, parse_overrides
-from contrastlab.settings.negative_sampling import NegativeSampling
-from contrastlab.settings.plan import Plan
-from contrastlab.training.device import JOBS_PER_GPU
+from contrastlab.settings.load import announcement
+from contrastlab.settings.machine import JOBS_PER_GPU
+from contrastlab.workspace.build import Build
 
 
 def estimate(options: Namespace) -> None:
-    loaded = load_settings(PROJECT, parse_overrides(options.config))
-    settings, plan = loaded.settings, Plan(loaded.settings)
-    paper, jobs = NegativeSampling(loaded, plan), dry_run(options.targets, options.config)
-    jobs += after_tuning(jobs, plan, paper)
-    print(announcement(loaded), file=sys.stderr)
+    build = Build(overrides_of(options))
+    settings, jobs = build.settings, dry_run(options.targets, options.configfile, options.config)
+    jobs += after_tuning(jobs, build.plan, build.first)
+    print(announcement(build.loaded), file=sys.stderr)
 
     os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
-    found = costs(jobs, plan, Outputs(loaded).plan, options.cores) if jobs else []
+    found = costs(jobs, build.plan, build.second.plan, options.cores) if jobs else []
     by_step = {
         step: Total.of([cost for job, cost in zip(jobs, found, strict=True) if job.step == step])
         for step in dict.fromkeys(job.step for job in jobs)

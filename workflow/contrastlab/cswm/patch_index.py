@@ -1,5 +1,6 @@
 """Numbers the distinct patches of a data set's frames, once for all the runs that train on it."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from contrastlab.cswm.geometry import GEOMETRIES, Geometry
 from contrastlab.episodes.store import open_hdf5
-from contrastlab.files import Format, atomic
+from contrastlab.files import Format, write_bytes
 
 PATCHES = Format("contrastlab.patches", 1)
 FRAMES_AT_ONCE = 256
@@ -65,13 +66,14 @@ def patches_repeat(frames: NDArray[np.uint8]) -> bool:
 
 def write_index(path: Path, index: PatchIndex | None) -> None:
     """None records that the patches do not repeat."""
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
+    with h5py.File(content := io.BytesIO(), "w") as file:
         file.attrs.update(PATCHES.header)
         for name, array in index._asdict().items() if index else ():
             chunks = (min(len(array), 1024), *array.shape[1:])
             file.create_dataset(
                 name, data=array, chunks=chunks, compression="gzip", compression_opts=1
             )
+    write_bytes(path, content.getvalue())
 
 
 def read_index(path: Path) -> PatchIndex | None:

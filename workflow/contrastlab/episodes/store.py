@@ -1,77 +1,23 @@
-"""Episodes on disk: the HDF5 format of docs/formats.md."""
+"""Reads episodes in the HDF5 format of docs/formats.md."""
 
 import json
+import math
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import Format, atomic, require_file
+from contrastlab.files import Format, require_file
+from contrastlab.settings.limits import MOST_DATA_GB
 
 EPISODES = Format("contrastlab.episodes", 1)
-CHUNK_BYTES = 512 * 1024
-
-DESCRIPTIONS = {
-    "frames": "(frame, channel, row, column); episodes lie end to end",
-    "actions": "the action taken after each frame, or -1",
-    "states": "the true state at each frame",
-    "lengths": "frames in each episode",
-}
-
-
-def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
-    """Write the parts as one file, holding one at a time. The first part describes them all."""
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
-        for part in parts:
-            if not file.attrs:
-                file.attrs.update(
-                    EPISODES.header,
-                    action_count=part.action_count,
-                    stack=part.stack,
-                    newest_first=part.newest_first,
-                    about=json.dumps(part.about),
-                )
-            arrays = {name: getattr(part, name) for name in DESCRIPTIONS}
-            arrays |= {f"details/{name}": array for name, array in part.details.items()}
-            for name, array in arrays.items():
-                if array is not None:
-                    _append(file, name, array)
-
-
-def _append(file: h5py.File, name: str, array: NDArray[Any]) -> None:
-    if name not in file:
-        row = array.shape[1:]
-        created = file.create_dataset(
-            name,
-            (0, *row),
-            array.dtype,
-            maxshape=(None, *row),
-            chunks=(min(max(CHUNK_BYTES // array[0].nbytes, 1), 4096), *row),
-            compression="gzip",
-        )
-        created.attrs["description"] = DESCRIPTIONS.get(name, "one value per episode")
-    stored = file[name]
-    size, *corner = stored.chunks
-    # HDF5's own zlib would take half as long as the emulator. This is the same format, whose
-    # checksum also shows damage. Whole chunks are written, starting with the one left unfinished.
-    start = len(stored) // size * size
-    unfinished, rows = stored[start:], np.ascontiguousarray(array, stored.dtype)
-    stored.resize(len(stored) + len(rows), axis=0)
-    lacking = size - len(unfinished)
-    chunks = [np.concatenate([unfinished, rows[:lacking]])]
-    chunks += [rows[first : first + size] for first in range(lacking, len(rows), size)]
-    for number, chunk in enumerate(chunks):
-        whole = chunk.data if len(chunk) == size else chunk.tobytes().ljust(size * rows[0].nbytes)
-        place = (start + number * size, *[0] * len(corner))
-        stored.id.write_direct_chunk(place, isal_zlib.compress(whole))
 
 
 @contextmanager
@@ -80,6 +26,7 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
     require_file(path)
     try:
         with h5py.File(path, "r") as file:
+            _refuse_if_huge(file)
             yield file
     except ContrastlabError as error:
         if str(error).startswith(str(path)):
@@ -87,6 +34,21 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
         raise ContrastlabError(f"{path}: {error}") from error
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise ContrastlabError(f"{path} is damaged, or is not HDF5 episodes: {error}") from error
+
+
+def _refuse_if_huge(file: h5py.File) -> None:
+    """A compressed file can be tiny, and still fill any memory."""
+    arrays: list[h5py.Dataset] = []
+    file.visititems(lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None)
+    # The authors' float64 transitions become frames of a sixteenth of their size.
+    size = sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9
+    size /= 1 if "format" in file.attrs else 16
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    if size > min(MOST_DATA_GB, memory):
+        raise ContrastlabError(
+            f"it would fill {size:,.0f} GB; the limit is {MOST_DATA_GB}, and this machine has "
+            f"{memory:.0f}: use fewer episodes"
+        )
 
 
 def read_episodes(path: Path) -> Episodes:

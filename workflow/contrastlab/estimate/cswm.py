@@ -22,8 +22,9 @@ from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import Training
 from contrastlab.training.device import choose_device
 
-# Distinct patches grow more slowly than frames: as this power, from 512 to 10,000 episodes.
-GROWTH = 0.8
+# Distinct patches grow more slowly than frames: as this power on full Space Invaders, from 1,000
+# to 10,000 episodes.
+GROWTH = 0.87
 
 
 def indexing(extractor: ExtractorName, source: SplitJob, sample: Sample) -> Cost:

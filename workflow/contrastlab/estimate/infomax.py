@@ -7,10 +7,12 @@ from torch import Tensor
 from contrastlab.episodes.store import read_episodes
 from contrastlab.estimate.samples import Sample
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost
+from contrastlab.infomax.classifier import Task
 from contrastlab.infomax.encoder import FEATURES, Encoder
 from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.pretraining import anchor_pool, pretrain
-from contrastlab.infomax.probe import Task, probe, supervise
+from contrastlab.infomax.probe import probe
+from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.jobs import CollectionJob, EncoderJob, SupervisedJob
 from contrastlab.settings.bvsdim.plan import PERCENTS
 from contrastlab.settings.bvsdim.sections import Schedule

@@ -3,14 +3,13 @@
 import re
 import shlex
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.load import PROJECT
+from contrastlab.settings.load import SNAKEMAKE
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
 
@@ -27,9 +26,10 @@ class Pending(NamedTuple):
         return Path(self.flags[flag]).parts[2]
 
 
-def dry_run(targets: Sequence[str], config: Sequence[str]) -> list[Pending]:
-    command = [sys.executable, "-m", "snakemake", *targets, "--snakefile", f"{PROJECT}/Snakefile"]
-    command += ["--dry-run", "--printshellcmds", *(["--config", *config] if config else [])]
+def dry_run(targets: Sequence[str], files: Sequence[Path], config: Sequence[str]) -> list[Pending]:
+    command = [*SNAKEMAKE, *targets, "--dry-run", "--printshellcmds"]
+    for flag, values in [("--configfile", files), ("--config", config)]:
+        command += [flag, *map(str, values)] if values else []
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if done.returncode:
         raise ContrastlabError(f"Snakemake cannot plan this build:\n{done.stdout.strip()}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 
 from contrastlab.bench.data import STEPS, collected
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import write_episodes
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost
 from contrastlab.isolated import peak_memory_mb
 from contrastlab.settings.bvsdim.jobs import CollectionJob

@@ -51,4 +51,4 @@ class Pool(NamedTuple):
 
     def epochs(self, schedule: Schedule, rng: Generator) -> Epochs:
         size = schedule.batch_size
-        return Epochs(schedule.epochs, self.steps(size), lambda: self.batches(size, rng))
+        return Epochs(schedule.epochs, self.steps(size), lambda: self.batches(size, rng), [rng])

@@ -51,4 +51,5 @@ def pretrain(
         return [torch.stack(losses).mean().item()]
 
     learner = Learner(model, schedule.learning_rate, EPSILON, patience=schedule.patience)
-    return model.encoder, train([learner], terms, training.epochs(schedule, rng), validate)
+    epochs = training.epochs(schedule, rng)._replace(rngs=[rng, view_rng])
+    return model.encoder, train([learner], terms, epochs, validate)

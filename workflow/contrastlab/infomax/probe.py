@@ -1,40 +1,14 @@
-"""Linear probes of RAM bytes on frozen features, and the baselines that share their recipe."""
+"""Linear probes of RAM bytes on frozen features, and the majority baseline."""
 
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, linear
+from torch import Tensor
+from torch.nn.functional import linear
 
-from contrastlab.infomax.encoder import FEATURES, Encoder
-from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.pretraining import EPSILON
-from contrastlab.settings.bvsdim.jobs import SupervisedJob
+from contrastlab.infomax.classifier import CLASSES, Predictor, Task, classify, first_head
 from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable
-from contrastlab.training.learner import Learner
-from contrastlab.training.loop import Fit, seeded, train
-from contrastlab.training.placement import placed, sent
-
-CLASSES = 256
-PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
-ROWS_AT_ONCE = 128
-
-Predictor = Callable[[Tensor], Tensor]
-"""Maps the numbers of frames to their predicted labels, (frames, variables), on the CPU."""
-
-Logits = Callable[[Tensor, Sequence[int]], Tensor]
-"""Maps the numbers of frames and of variables to (frames, variables, classes)."""
-
-
-class Task(NamedTuple):
-    variables: Sequence[Variable]
-    labels: Tensor
-    """(frames, variables)"""
-    pools: Mapping[str, Pool]
-    """By split."""
+from contrastlab.training.loop import Fit
 
 
 def probe(task: Task, features: Tensor, schedule: Schedule, seed: int) -> tuple[Predictor, Fit]:
@@ -49,72 +23,7 @@ def probe(task: Task, features: Tensor, schedule: Schedule, seed: int) -> tuple[
     return classify(task, heads, logits, schedule, seed, features.device)
 
 
-def supervise(
-    task: Task, frames: Tensor, job: SupervisedJob, seed: int, device: torch.device
-) -> tuple[Predictor, Fit]:
-    """A whole encoder for the task's one variable, trained end to end."""
-    [variable] = task.variables
-    with seeded(seed):
-        encoder = Encoder(job.channels, job.arithmetic)
-    model = nn.Sequential(encoder, first_head(variable, FEATURES, seed)).to(device)
-    frames = placed(frames, device)
-
-    def logits(rows: Tensor, _: Sequence[int]) -> Tensor:
-        scores: Tensor = model(sent(frames.index_select(0, rows), device))
-        return scores[:, None]
-
-    return classify(task, [model], logits, job.training, seed, frames.device)
-
-
 def majority(task: Task) -> Predictor:
     """The commonest label of the training frames."""
     commonest = task.labels[task.pools["train"].rows].mode(0).values
     return lambda rows: commonest.expand(len(rows), -1)
-
-
-def first_head(variable: Variable, size: int, seed: int) -> nn.Linear:
-    """Seeded by its name, so that it does not depend on which other variables are probed."""
-    with seeded(zlib.crc32(f"{variable.name}/{seed}".encode())):
-        return nn.Linear(size, CLASSES)
-
-
-def classify(
-    task: Task,
-    modules: Sequence[nn.Module],
-    logits: Logits,
-    schedule: Schedule,
-    seed: int,
-    home: torch.device,
-) -> tuple[Predictor, Fit]:
-    """The loss is a sum over variables, so each module gets the gradient it would get alone.
-
-    `logits` takes the numbers of frames on the device `home`.
-    """
-    labels = task.labels.T.to(home)
-    learners = [
-        Learner(module, schedule.learning_rate, EPSILON, "max", schedule.patience, PLATEAU)
-        for module in modules
-    ]
-
-    def going() -> list[int]:
-        return [number for number, learner in enumerate(learners) if not learner.stopped]
-
-    def objective(rows: Tensor) -> dict[str, Tensor]:
-        scores = logits(rows, going()).flatten(0, 1)
-        of_rows = labels[:, rows]  # indexing by a list would copy it to the device, and wait
-        true = sent(torch.stack([of_rows[number] for number in going()], 1), scores.device)
-        return {"cross_entropy": cross_entropy(scores, true.flatten(), reduction="sum") / len(rows)}
-
-    @torch.no_grad()
-    def predict(rows: Tensor, wanted: Sequence[int] = range(len(modules))) -> Tensor:
-        parts = [logits(part, wanted).argmax(2) for part in rows.to(home).split(ROWS_AT_ONCE)]
-        return torch.cat(parts).cpu()
-
-    def validate() -> list[float]:
-        rows, weights, _ = task.pools["validation"]
-        right = predict(rows, going()) == task.labels[rows][:, going()]
-        # Rounded, or the order of a sum could pass for a gain.
-        return (weights @ right.double() / weights.sum()).round(decimals=12).tolist()
-
-    epochs = task.pools["train"].epochs(schedule, torch.Generator(home).manual_seed(seed))
-    return predict, train(learners, objective, epochs, validate, "validation_accuracy")

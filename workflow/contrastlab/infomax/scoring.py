@@ -1,23 +1,9 @@
-"""Sets a probe its task, and scores its predictions."""
+"""Scores predictions of RAM bytes."""
 
-from collections.abc import Sequence
-
-import torch
 from sklearn.metrics import accuracy_score, f1_score
 
-from contrastlab.episodes.division import Division
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.probe import Predictor, Task
+from contrastlab.infomax.classifier import Predictor, Task
 from contrastlab.probe_scores import ProbeScore
-from contrastlab.settings.labels import Variable
-
-
-def task_of(episodes: Episodes, division: Division, variables: Sequence[Variable]) -> Task:
-    assert episodes.states is not None
-    labels = torch.from_numpy(episodes.states[:, [v.address for v in variables]]).long()
-    pools = {name: Pool.of_episodes(division.frames(episodes, name)) for name in division.episodes}
-    return Task(variables, labels, pools)
 
 
 def score(task: Task, predict: Predictor) -> list[ProbeScore]:

@@ -7,6 +7,7 @@ fingerprint in the path, a change makes a new folder, and going back finds the o
 import ast
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,30 @@ NEUTRAL = (
     "contrastlab.files",
     "contrastlab.probe_scores",
     "contrastlab.progress",
+    "contrastlab.resume",
     "contrastlab.settings.",
     "contrastlab.steps.entry",
     "contrastlab.training.record",
 )
+
+# The steps whose outputs have a fingerprint in their path.
+RESULT_STEPS = (
+    *("train_agent", "collect", "collect_grid", "collect_short", "index_patches", "train_cswm"),
+    *("train_autoencoder", "score", "tune", "embed", "train_decoder", "decode", "collect_long"),
+    *("divide", "pretrain", "probe", "train_supervised", "score_supervised", "sample_views"),
+)
+
+_same: dict[str, str] = {}
+
+
+def treat_as_same(digests: Mapping[str, str]) -> None:
+    """From now on, code with one of these digests is named as the code that it maps to."""
+    _same.clear()
+    _same.update(digests)
+
+
+def code_of_results() -> dict[str, str]:
+    return {step: _code(step) for step in RESULT_STEPS}
 
 
 def named(label: str, step: str, job: BaseModel) -> str:
@@ -39,8 +60,12 @@ def fingerprint(step: str, settings: Any = None) -> str:
     return _digest(json.dumps([_code(step), settings], sort_keys=True))[:10]
 
 
-@cache
 def _code(step: str) -> str:
+    return _same.get(own_code(step), own_code(step))
+
+
+@cache
+def own_code(step: str) -> str:
     sources: dict[str, str] = {}
     waiting = [f"contrastlab.steps.{step}"]
     while waiting:

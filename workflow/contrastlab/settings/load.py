@@ -1,26 +1,32 @@
 """Overlays config.yaml, a preset and the user's own values, and checks the result."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import reprlib
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.settings.fingerprint import PACKAGE
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import suggest
+from contrastlab.settings.sources import overlay, read_yaml
 
-PROJECT = Path(__file__).parents[3]
-"""The folder of the Snakefile."""
+_INSTALLED = PACKAGE / "project"
+PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
+"""The folder of the Snakefile: inside the package in a wheel, and around it in a checkout."""
+SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
 
 # These choose which results are made and where; they do not alter a result.
 NEUTRAL_KEYS = {
     *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
-    "jobs_per_gpu",
+    *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures"),
+    *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
 
@@ -37,14 +43,11 @@ class Loaded:
 
 def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
     """The settings of the workflow in `root`, with `overrides` on top."""
-    base = _read_yaml(root / "config.yaml")
-    presets = {path.stem: path for path in sorted(root.glob("workflow/presets/*.yaml"))}
-    name = str(overrides.get("preset", base.get("preset")))
-    if name not in presets:
-        raise ContrastlabError(f"preset: unknown preset {name!r}; {suggest(name, list(presets))}")
-
-    preset = _overlay(base, _read_yaml(presets[name]))
-    settings = _validate(_overlay(_spread(preset, overrides), overrides))
+    base = read_yaml(root / "config.yaml")
+    chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
+    name, preset = chosen.stem, overlay(base, read_yaml(chosen))
+    overrides = {**overrides, "preset": name}
+    settings = _validate(overlay(_spread(preset, overrides), overrides))
     settings = _for_both_papers(settings, overrides)
     # Whatever paper.yaml overlays is a departure from the papers too.
     usual = _decisive(_validate(base if name == "paper" else preset))
@@ -54,23 +57,20 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
     return Loaded(settings, tuple(changes))
 
 
-def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
-    """From `KEY=VALUE`, as Snakemake's --config takes them."""
-    overrides = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
-        try:
-            overrides[key] = yaml.safe_load(value)
-        except yaml.YAMLError as error:
-            raise ContrastlabError(f"{key}: {value!r} is not YAML") from error
-    return overrides
+def preset_files(root: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(root.glob("workflow/presets/*.yaml"))}
+
+
+def preset_file(root: Path, name: str) -> Path:
+    presets = preset_files(root)
+    if found := presets.get(name) or presets.get(name.lower()):
+        return found
+    raise ContrastlabError(f"preset: unknown preset {name!r}; {suggest(name, list(presets))}")
 
 
 def checksum(root: Path) -> str:
     """Of the values in config.yaml that can alter a result."""
-    leaves = _leaves(_read_yaml(root / "config.yaml"))
+    leaves = _leaves(read_yaml(root / "config.yaml"))
     return hashlib.sha256(repr(sorted(leaves)).encode()).hexdigest()[:10]
 
 
@@ -97,24 +97,6 @@ def _decisive(settings: Settings) -> dict[str, Any]:
     return dict(_leaves(settings.model_dump(mode="json")))
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise ContrastlabError(f"cannot read {path}: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict | None):
-        raise ContrastlabError(f"{path} must hold `key: value` lines")
-    return content or {}
-
-
-def _overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(below)
-    for key, value in above.items():
-        both_nested = isinstance(value, Mapping) and isinstance(below.get(key), Mapping)
-        merged[key] = _overlay(below[key], value) if both_nested else value
-    return merged
-
-
 def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The user's `network`, `training` and `probe` also replace a data set's or table's own values.
 
@@ -138,7 +120,7 @@ def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settin
     changes = {
         key: value
         for key, value in [("games", games), ("seeds", settings.seeds)]
-        if key in overrides and key not in overrides.get("bvsdim", {})
+        if key in overrides and key not in (overrides.get("bvsdim") or {})
     }
     return settings.model_copy(update={"bvsdim": settings.bvsdim.model_copy(update=changes)})
 
@@ -161,6 +143,7 @@ def _validate(values: Mapping[str, Any]) -> Settings:
             key = ".".join(part for part in problem["loc"] if isinstance(part, str))
             message = problem["msg"].removeprefix("Value error, ")
             if not isinstance(problem["input"], Mapping):
-                message += f" (got {problem['input']!r})"
+                message += f" (got {reprlib.repr(problem['input'])})"
             problems.append(f"{key}: {message}" if key else message)
-        raise ContrastlabError("; ".join(problems)) from error
+        # A value of `training` is also that of its copies, and a list can have many bad ones.
+        raise ContrastlabError("; ".join(list(dict.fromkeys(problems))[-3:])) from error

@@ -1,6 +1,7 @@
 """The whole of config.yaml, and the checks that span its sections."""
 
 from operator import attrgetter
+from pathlib import Path
 from typing import Self, get_args
 
 from pydantic import model_validator
@@ -9,17 +10,21 @@ from contrastlab.settings import sections
 from contrastlab.settings.bvsdim.sections import BVSDIM
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.sections import HORIZONS, Device, GridName, Section, suggest
-from contrastlab.settings.values import Count, GameName, Seeds, Several
+from contrastlab.settings.values import GameName, Name, Positive, Seeds, Several, Small
 
 
 class Settings(Section):
-    preset: str
+    preset: Name
     seeds: Seeds
-    slots: Several[Count]
+    slots: Several[Small]
     games: Several[GameName]
     device: Device
-    threads: Count
-    jobs_per_gpu: Count
+    threads: Small
+    jobs_per_gpu: Small
+    checkpoint_minutes: Positive
+    scratch: Path | None
+    pictures: bool
+    slurm: sections.Slurm
     compute: sections.Compute
     precision: sections.Precision
     table3: sections.Table3

@@ -2,19 +2,23 @@
 
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from contrastlab.settings.values import (
+    MOST_VALUES,
     BatchSize,
     Count,
     GameName,
+    Large,
+    Name,
     Natural,
     Positive,
     Seeds,
     Several,
     Share,
+    Small,
     Span,
     Weight,
 )
@@ -51,8 +55,15 @@ class Section(BaseModel):
         return given
 
 
+class Slurm(Section):
+    account: Name | None
+    cpu_partition: Name | None
+    gpu_partition: Name | None
+    minutes: Count
+
+
 class Game(Section):
-    frame_skip: Count
+    frame_skip: Small
     rows: Span
     warmup: Span
     discard: Literal["point_in_warmup", "life_lost", "nothing"]
@@ -93,9 +104,9 @@ class FullAtari(Section):
 
 class A3C(Section):
     steps: Count
-    workers: Count
-    emulators: Count
-    rollout: Count
+    workers: Small
+    emulators: Small
+    rollout: Large
     learning_rate: Positive
     discount: Share
     value_weight: Weight
@@ -105,23 +116,23 @@ class A3C(Section):
 
 
 class Network(Section):
-    width: Count
-    channels: Count
+    width: Large
+    channels: Small
 
 
 class CSWM(Section):
-    slot_size: Count
+    slot_size: Small
     margin: Positive
     sigma: Positive
     beta: Share
 
 
 class WorldModelAE(Section):
-    code_size: Count
+    code_size: Small
 
 
 class SetRefiner(Section):
-    summary_size: Count
+    summary_size: Small
     steps: Count
     rate: Positive
     momentum: Share
@@ -158,8 +169,8 @@ class Changes(Section):
 
 
 class NetworkChanges(Changes):
-    width: Count | None = None
-    channels: Count | None = None
+    width: Large | None = None
+    channels: Small | None = None
 
 
 class TrainingChanges(Changes):
@@ -181,7 +192,7 @@ class GridModel(Section):
 class Grids(Section):
     episodes: TrainAndTest
     steps: TrainAndTest
-    slot_size: Count
+    slot_size: Small
     seed: Natural
     shapes: GridModel
     cubes: GridModel
@@ -208,15 +219,21 @@ class Tuning(Section):
 
 
 class Table2(Section):
-    slots: Several[Count]
+    slots: Several[Small]
     test_episodes: Count
     srn_seeds: Count
     batch_sizes: Several[BatchSize]
     learning_rates: Several[Positive]
 
+    @model_validator(mode="after")
+    def _few_candidates(self) -> Self:
+        if len(self.batch_sizes) * len(self.learning_rates) > MOST_VALUES:
+            raise ValueError(f"batch_sizes and learning_rates make more than {MOST_VALUES} pairs")
+        return self
+
 
 class Figures(Section):
-    slots: Count
+    slots: Small
 
 
 class Figure4(Section):
@@ -229,6 +246,6 @@ class Figure5(Section):
 
 
 class Figure6(Section):
-    negatives: Several[Count]
+    negatives: Several[Large]
     learning_rates: Several[Positive]
     training: TrainingChanges

@@ -1,11 +1,14 @@
 """Types of single settings, which accept the spellings that YAML and `--config` deliver."""
 
 import re
+import reprlib
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 T = TypeVar("T")
+
+MOST_VALUES = 64
 
 
 def _number(value: Any) -> Any:
@@ -27,6 +30,12 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _few(values: tuple[T, ...]) -> tuple[T, ...]:
+    if len(values) > MOST_VALUES:
+        raise ValueError(f"give at most {MOST_VALUES} values")
+    return values
+
+
 def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
     if not values:
         raise ValueError("give at least one")
@@ -37,21 +46,30 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
 
 def _seed_list(value: Any) -> Any:
     """A single number is a count: 3 stands for the seeds 0, 1 and 2."""
-    if isinstance(value, list | tuple) or "," in str(value):
+    if isinstance(value, list | tuple) or (isinstance(value, str) and "," in value):
         return value
     count = _number(value)
-    if not re.fullmatch(r"0*[1-9]\d{0,3}(\.0)?", str(count).strip()):
+    if not re.fullmatch(r"0*[1-9]\d{0,3}(\.0)?", reprlib.repr(count).strip("' ")):
         raise ValueError("give a count from 1 to 9999, or a list of seeds such as [0, 7]")
     return list(range(int(count)))
 
 
-def _game_name(name: str) -> str:
+def game_name(name: str) -> str:
     """SpaceInvaders and ALE/SpaceInvaders-v5 are both space_invaders."""
     bare = re.sub(r"^ALE/|-v\d+$", "", name.strip())
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", bare).lower()
-    if not re.fullmatch(r"[a-z0-9_]+", words):
-        raise ValueError("not the name of a game")
-    return words
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", bare).lower()
+
+
+def _text(value: Any) -> Any:
+    """An account may be all digits."""
+    return str(value) if type(value) is int else value
+
+
+def _plain(name: str) -> str:
+    """Such a name means nothing to a shell, a path, HTML or a spreadsheet."""
+    if not re.fullmatch(r"\w[\w.,@-]*", name, re.ASCII):
+        raise ValueError("a name has only letters, digits and _ . , @ - and starts with no sign")
+    return name
 
 
 def _rising(span: tuple[int, int]) -> tuple[int, int]:
@@ -60,13 +78,17 @@ def _rising(span: tuple[int, int]) -> tuple[int, int]:
     return span
 
 
-Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
-BatchSize = Annotated[int, Field(ge=2), BeforeValidator(_number)]  # 2, to draw negatives
+Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
+Small = Annotated[int, Field(ge=1, le=1024), BeforeValidator(_number)]
+Large = Annotated[int, Field(ge=1, le=65536), BeforeValidator(_number)]
+BatchSize = Annotated[int, Field(ge=2, le=65536), BeforeValidator(_number)]  # 2, to draw negatives
 Natural = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Span = Annotated[tuple[Natural, Natural], AfterValidator(_rising)]
-GameName = Annotated[str, AfterValidator(_game_name)]
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
-Seeds = Annotated[Several[Natural], BeforeValidator(_seed_list)]
+GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_plain)]
+Name = Annotated[str, BeforeValidator(_text), AfterValidator(_plain)]
+Distinct = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+Several = Annotated[Distinct[T], AfterValidator(_few)]
+Seeds = Annotated[Distinct[Natural], BeforeValidator(_seed_list)]

@@ -3,19 +3,21 @@
 import hashlib
 from pathlib import Path
 
-from contrastlab.episodes.store import read_starts, write_episodes
+from contrastlab.episodes.store import read_starts
+from contrastlab.episodes.writer import collecting
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.jobs import FullAtariJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.collect import Greedy, collect
+from contrastlab.worlds.collect import Greedy, collect_parts
 
 
 def main(job: FullAtariJob, shard: int, agent: list[Path], earlier: list[Path], out: Path) -> None:
     """Collect one shard of a split, avoiding the starts of the earlier splits."""
     avoid = {start for path in earlier for start in read_starts(path)}
     greedy = _load(agent[0], job) if agent else None
-    write_episodes(out, [collect(job, job.shards[shard], greedy, avoid)])
+    with collecting(out) as file:
+        file.extend(collect_parts(job, job.shards[shard][len(file.so_far()) :], greedy, avoid))
 
 
 def _load(path: Path, job: FullAtariJob) -> Greedy:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import collecting
 from contrastlab.settings.jobs import GridJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.collect_grid import collect_grid
@@ -10,7 +10,8 @@ from contrastlab.worlds.collect_grid import collect_grid
 
 def main(job: GridJob, out: Path) -> None:
     """Collect one split of a grid world."""
-    write_episodes(out, collect_grid(job))
+    with collecting(out) as file:
+        file.extend(collect_grid(job, start=len(file.so_far())))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import collecting
 from contrastlab.settings.bvsdim.jobs import CollectionJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.collect_long import collect_long
@@ -10,7 +10,8 @@ from contrastlab.worlds.collect_long import collect_long
 
 def main(job: CollectionJob, out: Path) -> None:
     """Collect one game's frames for pretraining, or for probing."""
-    write_episodes(out, collect_long(job))
+    with collecting(out) as file:
+        file.extend(collect_long(job, stored=file.so_far("details/emulator")))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import write_episodes
+from contrastlab.episodes.writer import collecting
 from contrastlab.settings.jobs import ShortAtariJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.collect_short import collect_short
@@ -10,7 +10,8 @@ from contrastlab.worlds.collect_short import collect_short
 
 def main(job: ShortAtariJob, out: Path) -> None:
     """Collect one split of a short Atari set."""
-    write_episodes(out, [collect_short(job)])
+    with collecting(out) as file:
+        file.extend(collect_short(job, start=len(file.so_far())))
 
 
 if __name__ == "__main__":

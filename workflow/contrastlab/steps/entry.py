@@ -3,41 +3,53 @@
 import argparse
 import gc
 import logging
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import EXPECTED, explained
 from contrastlab.progress import log
+from contrastlab.resume import SECONDS_BETWEEN, UNFINISHED, checkpointing
+from contrastlab.workspace.stamps import last_line
 
 
 def run(step: Callable[..., None]) -> None:
-    """Give each parameter a flag, and log to the terminal and to the file `--log`.
+    """Give each parameter a flag. The job's lock and checkpoint lie beside the file `--log`.
 
     Jobs arrive as JSON, and a list takes any number of paths.
     """
     gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
     parser = argparse.ArgumentParser(description=step.__doc__, allow_abbrev=False)
     parser.add_argument("--log", type=Path, required=True)
+    parser.add_argument("--stamp", type=Path, help="ends the log, if all goes well")
     for name, kind in get_type_hints(step).items():
         if name != "return":
             parser.add_argument(f"--{name}", required=True, **_argument(kind))
     arguments = vars(parser.parse_args())
 
-    log_file = _start_log(arguments.pop("log"))
+    path, stamp = arguments.pop("log"), arguments.pop("stamp")
+    _log_to_terminal(path)
     try:
-        step(**arguments)
-    except (ContrastlabError, OSError) as error:
-        log.error("error: %s", error)
+        with _alone(path):
+            _log_to_file(path)
+            with checkpointing(
+                path.with_suffix(UNFINISHED), float(os.getenv(SECONDS_BETWEEN, 300))
+            ):
+                step(**arguments)
+            if stamp:
+                log.debug(last_line(stamp.name, arguments))
+    except EXPECTED as error:
+        log.error("error: %s", explained(error))
         sys.exit(1)
     except Exception:
         log.exception("unexpected error")
         sys.exit(1)
-    finally:
-        log_file.close()
 
 
 def _argument(kind: Any) -> dict[str, Any]:
@@ -48,17 +60,33 @@ def _argument(kind: Any) -> dict[str, Any]:
     return {"type": kind.model_validate_json if issubclass(kind, BaseModel) else kind}
 
 
-def _start_log(path: Path) -> logging.Handler:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    to_file = logging.FileHandler(path, mode="w", encoding="utf-8")
-    to_file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """A job outlives a Snakemake that is killed, and SLURM can start a requeued one twice."""
+    lock = FileLock(path.with_name(f".{path.stem}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("waiting for another process that is running this job")
+        lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _log_to_terminal(path: Path) -> None:
     # Jobs share the terminal, so each line says whose it is.
     label = "/".join(path.with_suffix("").parts[2:] or [path.stem])
-    to_terminal = logging.StreamHandler()
-    to_terminal.setFormatter(
-        logging.Formatter("[%(label)s] %(message)s", defaults={"label": label})
-    )
-    log.addHandler(to_file)
-    log.addHandler(to_terminal)
-    log.setLevel(logging.INFO)
-    return to_file
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("[%(label)s] %(message)s", defaults={"label": label}))
+    handler.setLevel(logging.INFO)
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    logging.raiseExceptions = False  # on a full disk, the log's own failure would bury the cause
+
+
+def _log_to_file(path: Path) -> None:
+    handler = logging.FileHandler(path, mode="w", encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(handler)

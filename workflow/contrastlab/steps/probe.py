@@ -6,9 +6,10 @@ import torch
 
 from contrastlab.episodes.division import read_division
 from contrastlab.episodes.store import read_frames, read_outline
+from contrastlab.infomax.classifier import task_of
 from contrastlab.infomax.encoder import Encoder, load_encoder
 from contrastlab.infomax.probe import majority, probe
-from contrastlab.infomax.scoring import score, task_of
+from contrastlab.infomax.scoring import score
 from contrastlab.probe_scores import write_probe_scores
 from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import ProbeJob

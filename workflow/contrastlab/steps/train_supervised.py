@@ -4,11 +4,11 @@ from pathlib import Path
 
 import torch
 
+from contrastlab.arrays import write_arrays
 from contrastlab.episodes.division import read_division
 from contrastlab.episodes.store import read_episodes
-from contrastlab.infomax.probe import supervise
-from contrastlab.infomax.scoring import score, task_of
-from contrastlab.probe_scores import write_probe_scores
+from contrastlab.infomax.classifier import task_of
+from contrastlab.infomax.supervised import supervise
 from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import SupervisedJob
 from contrastlab.settings.sections import Device
@@ -27,22 +27,24 @@ def main(
     threads: int,
     out: Path,
 ) -> None:
-    """Train and score an encoder on one variable's labels, into the folder `out`."""
+    """Train an encoder on one variable's labels, into the folder `out`."""
     chosen, division = choose_device(device, threads), read_division(splits)
     record = Record(chosen)
     # Jobs are planned before the data can say which variables are probed.
     wanted = [one for one in division.variables if one.name == variable]
-    scores, stages = [], {}
+    predicted, stages = {}, {}
     if wanted:
         data = read_episodes(episodes)
         task, frames = task_of(data, division, wanted), torch.from_numpy(data.frames)
         predict, stages["supervised"] = supervise(task, frames, job, seed, chosen)
-        scores = score(task, predict)
+        rows = torch.cat([task.pools[split].rows for split in ("validation", "test")])
+        labels = torch.full([len(frames)], -1).index_put_((rows,), predict(rows)[:, 0])
+        predicted[variable] = labels.numpy()
     else:
         log.info("%s varies too little to be probed", variable)
     facts = {"settings": job.model_dump(mode="json"), "variable": variable, "seed": seed}
     write_record(out, facts | record.finish(), stages)
-    write_probe_scores(out / "probe.csv", scores)
+    write_arrays(out / "predictions.npz", predicted)
 
 
 if __name__ == "__main__":

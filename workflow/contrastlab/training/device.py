@@ -10,10 +10,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
+from contrastlab.settings.machine import JOBS_PER_GPU, NO_GPU
 from contrastlab.settings.sections import Device
-
-JOBS_PER_GPU = "CONTRASTLAB_JOBS_PER_GPU"
-"""The variable through which the workflow passes that setting. Without it, no job waits."""
 
 _held: list[BaseFileLock] = []  # until the process ends, however it does
 
@@ -26,7 +24,7 @@ def choose_device(wanted: Device, threads: int) -> torch.device:
         return torch.device("cpu")
     if not torch.cuda.is_available():
         if wanted == "cuda":
-            raise ContrastlabError("device is cuda, but PyTorch finds no GPU: use device=auto")
+            raise ContrastlabError(NO_GPU)
         return torch.device("cpu")
     # cuDNN would otherwise convolve in TF32, with 10 bits of mantissa.
     torch.backends.cudnn.allow_tf32 = False

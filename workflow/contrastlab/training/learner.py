@@ -27,7 +27,8 @@ class Learner:
         self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau) if plateau else None
         self.sign = 1 if best == "min" else -1
         self.epochs = self.kept_epoch = 0
-        self._lowest = math.inf
+        self._lowest, self._kept = math.inf, dict[str, Any]()
+        self.device, self._finished = next(module.parameters()).device, False
 
     @property
     def stopped(self) -> bool:
@@ -42,6 +43,26 @@ class Learner:
         if self.scheduler:
             self.scheduler.step(result)
 
-    def restore_best(self) -> None:
-        self.module.load_state_dict(self._kept)
+    def finish(self) -> None:
+        """Go back to the best epoch."""
+        if not self._finished:
+            self.module.load_state_dict(self._kept)
         self.module.eval()
+        self._finished = True
+
+    def state(self) -> dict[str, Any]:
+        counts = self.epochs, self.kept_epoch, self._lowest, self._finished
+        state = {"counts": counts, "weights": self.module.state_dict()}
+        if self._finished:
+            return state
+        scheduler = self.scheduler and self.scheduler.state_dict()
+        return state | {"kept": self._kept, "adam": self.optimizer.state_dict(), "rate": scheduler}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.epochs, self.kept_epoch, self._lowest, self._finished = state["counts"]
+        self.module.load_state_dict(state["weights"])
+        if not self._finished:
+            self._kept = state["kept"]
+            self.optimizer.load_state_dict(state["adam"])
+            if self.scheduler:
+                self.scheduler.load_state_dict(state["rate"])

@@ -11,9 +11,11 @@ from typing import Any
 import torch
 
 import contrastlab
+from contrastlab import resume
 from contrastlab.files import Format, write_csv, write_json
 from contrastlab.isolated import peak_memory_mb
-from contrastlab.training.loop import Fit, Point
+from contrastlab.training.course import Point
+from contrastlab.training.loop import Fit
 
 RUN = Format("contrastlab.run", 1)
 PACKAGES = ("torch", "numpy", "numba", "h5py", "pillow", "ale-py")
@@ -23,8 +25,10 @@ class Record:
     """Make one when the work starts, and call `finish` when it ends."""
 
     def __init__(self, device: torch.device) -> None:
-        self._began = time.monotonic()
+        checkpoint = resume.current.get()
+        self._began = time.monotonic() - (checkpoint.earlier_seconds if checkpoint else 0)
         self._facts = {
+            "resumed": checkpoint.resumed if checkpoint else 0,
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             **describe_machine(device),
         }

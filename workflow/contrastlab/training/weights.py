@@ -1,5 +1,6 @@
 """Reads and writes tensors, without ever running code from a file."""
 
+import io
 import pickle
 import warnings
 from collections.abc import Mapping
@@ -10,13 +11,13 @@ import torch
 from torch import nn
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import Format, atomic, require_file
+from contrastlab.files import Format, require_file, write_bytes
 
 
 def save_weights(path: Path, kind: Format, module: nn.Module) -> None:
     weights = {name: tensor.cpu() for name, tensor in module.state_dict().items()}
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        torch.save({**kind.header, "weights": weights}, file)
+    torch.save({**kind.header, "weights": weights}, content := io.BytesIO())
+    write_bytes(path, content.getvalue())
 
 
 def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:

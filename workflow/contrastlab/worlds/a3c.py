@@ -1,8 +1,11 @@
 """A3C (Mnih et al., 2016): workers play apart, and update shared weights without a lock."""
 
+import io
 import multiprocessing
-from collections.abc import Callable, Iterator
+import signal
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from multiprocessing.queues import SimpleQueue
 from multiprocessing.sharedctypes import Synchronized
 from statistics import fmean
@@ -15,6 +18,7 @@ from torch import Tensor
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
+from contrastlab.resume import Stage, resumable
 from contrastlab.settings.sections import A3C
 from contrastlab.worlds.agent import MEMORY_SIZE, Agent, views
 
@@ -121,6 +125,28 @@ class Shared:
     optimizer: torch.optim.Adam
     steps: "Synchronized[int]"
     outcomes: "SimpleQueue[Outcome | ContrastlabError]"
+    first_step: int = 0
+
+    def steps_so_far(self) -> int:
+        """Without the lock, which a killed worker may hold."""
+        return int(self.steps.get_obj().value)
+
+    def state(self, outcomes: list[Outcome]) -> bytes:
+        games = [tuple(outcome) for outcome in outcomes]
+        torch.save((self._tensors(), self.steps_so_far(), games), content := io.BytesIO())
+        return content.getvalue()
+
+    def restore(self, content: bytes) -> list[Outcome]:
+        """In place, since the workers share these very tensors."""
+        tensors, self.first_step, games = torch.load(io.BytesIO(content), weights_only=True)
+        self.steps.value = self.first_step
+        for ours, saved in zip(self._tensors(), tensors, strict=True):
+            ours.copy_(saved)
+        return [Outcome(*game) for game in games]
+
+    def _tensors(self) -> list[Tensor]:
+        moments = [tensor for state in self.optimizer.state.values() for tensor in state.values()]
+        return [*self.agent.state_dict().values(), *moments]
 
 
 def train_agent(make_world: Callable[[], World], settings: A3C) -> tuple[Agent, list[Outcome]]:
@@ -140,7 +166,22 @@ def train_agent(make_world: Callable[[], World], settings: A3C) -> tuple[Agent, 
     ]
 
     outcomes: list[Outcome] = []
-    progress = Progress("step", settings.steps)
+    with resumable(lambda: shared.state(outcomes)) as stage:
+        if stage.saved:
+            outcomes += shared.restore(stage.saved)
+        _supervise(workers, shared, outcomes, stage, settings.steps)
+    return agent, sorted(outcomes)
+
+
+def _supervise(
+    workers: Sequence[BaseProcess],
+    shared: Shared,
+    outcomes: list[Outcome],
+    stage: Stage,
+    steps: int,
+) -> None:
+    progress = Progress("step", steps)
+    progress.first = shared.first_step
     for worker in workers:
         worker.start()
     try:
@@ -149,16 +190,17 @@ def train_agent(make_world: Callable[[], World], settings: A3C) -> tuple[Agent, 
             outcomes += _drain(shared)
             if any(worker.exitcode for worker in workers):
                 break
-            progress.update(min(shared.steps.value, settings.steps - 1), _recent(outcomes))
+            stage.pause()
+            progress.update(min(shared.steps_so_far(), steps - 1), _recent(outcomes))
         outcomes += _drain(shared)
         for worker in workers:
             if worker.exitcode:
+                stage.pause(save=True)  # a signal to the whole job may reach a worker first
                 raise ContrastlabError(f"an A3C worker died with exit code {worker.exitcode}")
     finally:
         for worker in workers:
             worker.terminate()
-    progress.update(settings.steps, _recent(outcomes))
-    return agent, sorted(outcomes)
+    progress.update(steps, _recent(outcomes))
 
 
 def _shared_adam(agent: Agent, learning_rate: float) -> torch.optim.Adam:
@@ -174,9 +216,11 @@ def _shared_adam(agent: Agent, learning_rate: float) -> torch.optim.Adam:
 
 
 def _work(number: int, shared: Shared, make_world: Callable[[], World], settings: A3C) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves, and then ends the workers
     torch.set_num_threads(1)
     worlds = [make_world() for _ in range(settings.emulators)]
-    seed = np.random.SeedSequence([settings.seed, number]).generate_state(1)[0]
+    # With the step, so that a resumed training does not draw the same numbers again.
+    seed = np.random.SeedSequence([settings.seed, number, shared.first_step]).generate_state(1)[0]
     player = Player(worlds, torch.Generator().manual_seed(int(seed)))
     local = Agent(worlds[0].action_count)
     parent = multiprocessing.parent_process()

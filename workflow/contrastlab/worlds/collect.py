@@ -1,7 +1,7 @@
 """Collects the full Atari sets (Biza et al., appendix C.3): a warm-up, then random steps."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence, Set
+from collections.abc import Callable, Generator, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,6 +21,7 @@ Lane = Generator[Screen, int, None]
 """An emulator at work: it yields a screen when it needs the agent, and is sent the action."""
 
 EMULATORS = 8  # side by side, so that an agent acts for them in one batch
+EPISODES_AT_ONCE = 32  # a few seconds' worth, as a job can only stop between parts
 FEWEST_ATTEMPTS = 300  # before a collection is judged
 LOWEST_SHARE_KEPT = 0.02
 
@@ -32,19 +33,30 @@ def collect(
 
     Each has a random stream of its own, so how a split is cut into jobs does not change it.
     """
+    return next(collect_parts(job, numbers, agent, avoid, size=len(numbers)))
+
+
+def collect_parts(
+    job: FullAtariJob,
+    numbers: range,
+    agent: Greedy | None,
+    avoid: Set[bytes],
+    size: int = EPISODES_AT_ONCE,
+) -> Iterator[Episodes]:
     if agent is None and job.epsilon < 1:
         raise ContrastlabError(f"a warm-up with epsilon {job.epsilon} needs an agent")
     collection = _Collection(job, avoid, len(numbers))
-    waiting = iter(numbers)
     lanes = 1 if agent is None else min(EMULATORS, len(numbers))
     emulators = [Atari(job.game, job.rules.frame_skip) for _ in range(lanes)]
 
-    def lane(atari: Atari) -> Lane:
+    def lane(atari: Atari, waiting: Iterator[int]) -> Lane:
         for number in waiting:  # shared, so a free lane takes the next episode
             yield from collection.fill(atari, number)
 
-    _play_side_by_side([lane(atari) for atari in emulators], agent)
-    return collection.episodes(numbers, emulators[0].action_count)
+    for first in range(0, len(numbers), size):
+        waiting = iter(part := numbers[first : first + size])
+        _play_side_by_side([lane(atari, waiting) for atari in emulators], agent)
+        yield collection.episodes(part, emulators[0].action_count)
 
 
 def _play_side_by_side(lanes: list[Lane], agent: Greedy | None) -> None:

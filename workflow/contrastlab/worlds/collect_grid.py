@@ -15,10 +15,10 @@ ACTIONS = 4 * GRID_OBJECTS
 EPISODES_AT_ONCE = 100
 
 
-def collect_grid(job: GridJob) -> Iterator[Episodes]:
-    """The split in parts, so that it is never in memory whole."""
-    world, progress = GridWorld(job.world, job.immovable), Progress("episode", job.episodes)
-    for first in range(0, job.episodes, EPISODES_AT_ONCE):
+def collect_grid(job: GridJob, start: int = 0) -> Iterator[Episodes]:
+    """The split from episode `start`, in parts, so that it is never in memory whole."""
+    world, progress = GridWorld(job.world, job.immovable), Progress("episode", job.episodes - start)
+    for first in range(start, job.episodes, EPISODES_AT_ONCE):
         numbers = range(first, min(first + EPISODES_AT_ONCE, job.episodes))
         seen, actions = [], []
         for number in numbers:
@@ -29,7 +29,7 @@ def collect_grid(job: GridJob) -> Iterator[Episodes]:
                 seen.append((frame, info))
                 actions.append(action)
             actions.append(NO_ACTION)
-        progress.update(numbers.stop)
+        progress.update(numbers.stop - start)
         yield Episodes(
             frames=np.stack([frame.transpose(2, 0, 1) for frame, _ in seen]),
             actions=np.array(actions),

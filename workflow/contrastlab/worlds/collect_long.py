@@ -1,6 +1,6 @@
 """Collects whole lives of random play, at full size, as the benchmark of Anand et al. does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,26 +16,19 @@ Moment = tuple[int, NDArray[np.uint8], NDArray[np.uint8]]
 """An action, and the frame and RAM that it led to."""
 
 
-def collect_long(job: CollectionJob) -> Iterator[Episodes]:
-    """One episode at a time. An emulator's last one is cut off where its steps run out."""
-    each = job.steps // job.emulators
-    progress = Progress("step", each * job.emulators)
+def collect_long(job: CollectionJob, stored: Sequence[int] = ()) -> Iterator[Episodes]:
+    """One episode at a time, after those that are `stored`, of which it has the emulators."""
+    first, each = max(stored, default=0), job.steps // job.emulators
+    progress = Progress("step", each * (job.emulators - first))
     seen: set[bytes] = set()
-    for emulator in range(job.emulators):
-        rng = episode_rng(job.seed, f"{job.game}/skip{job.frame_skip}", job.purpose, emulator)
-        game = Lives(job.game, job.frame_skip, rng)
-        moments: list[Moment] = []
-        for step in range(1, each + 1):
-            action = int(rng.integers(1, game.action_count))  # any but the no-op
-            frame = game.step(action)
-            if frame is not None:
-                moments.append((action, frame, game.ram()))
-                if len(seen) < 2:
-                    seen.add(game.ram().tobytes())
-            if moments and (frame is None or step == each):
-                yield _episode(moments, game.action_count, job)
-                moments = []
-            progress.update(emulator * each + step)
+    for emulator in range(first, job.emulators):
+        steps = (emulator - first) * each
+        for number, (step, moments, actions) in enumerate(_lives(job, emulator, each)):
+            if len(seen) < 2:
+                seen.update(ram.tobytes() for _, _, ram in moments)
+            progress.update(steps + step)
+            if number >= stored.count(emulator):
+                yield _episode(moments, actions, job, emulator)
     if len(seen) < 2:
         raise ContrastlabError(
             f"the RAM of {job.game} never changed, so its labels would be constant. One release of "
@@ -43,7 +36,25 @@ def collect_long(job: CollectionJob) -> Iterator[Episodes]:
         )
 
 
-def _episode(moments: list[Moment], action_count: int, job: CollectionJob) -> Episodes:
+def _lives(
+    job: CollectionJob, emulator: int, steps: int
+) -> Iterator[tuple[int, list[Moment], int]]:
+    """Each one's last step, its moments and the number of actions. The last life is cut off."""
+    rng = episode_rng(job.seed, f"{job.game}/skip{job.frame_skip}", job.purpose, emulator)
+    game, moments = Lives(job.game, job.frame_skip, rng), list[Moment]()
+    for step in range(1, steps + 1):
+        action = int(rng.integers(1, game.action_count))  # any but the no-op
+        frame = game.step(action)
+        if frame is not None:
+            moments.append((action, frame, game.ram()))
+        if moments and (frame is None or step == steps):
+            yield step, moments, game.action_count
+            moments = []
+
+
+def _episode(
+    moments: list[Moment], action_count: int, job: CollectionJob, emulator: int
+) -> Episodes:
     actions, frames, states = zip(*moments, strict=True)
     return Episodes(
         frames=np.stack(frames)[:, None],
@@ -51,5 +62,6 @@ def _episode(moments: list[Moment], action_count: int, job: CollectionJob) -> Ep
         states=np.stack(states),
         lengths=np.array([len(frames)]),
         action_count=action_count,
+        details={"emulator": np.array([emulator])},
         about=job.model_dump(mode="json"),
     )

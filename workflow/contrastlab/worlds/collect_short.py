@@ -1,5 +1,6 @@
 """Collects the short Atari sets (Biza et al., appendix C.2), which all begin at the same time."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,17 +14,20 @@ from contrastlab.worlds.attempt import Episode, Script, join, play
 from contrastlab.worlds.streams import episode_rng
 
 NO_OP = 0
+EPISODES_AT_ONCE = 100
 
 
-def collect_short(job: ShortAtariJob) -> Episodes:
-    atari, progress = Atari(job.game, job.rules.frame_skip), Progress("episode", job.episodes)
-    episodes = []
-    for number in range(job.episodes):
-        rng = episode_rng(job.seed, f"{job.game}/short", job.split, number)
-        episodes.append(_play(atari, job, draw_short_script(job, atari.action_count, rng)))
-        progress.update(len(episodes))
-    about = job.model_dump(mode="json")
-    return replace(join(episodes, atari.action_count), newest_first=True, about=about)
+def collect_short(job: ShortAtariJob, start: int = 0) -> Iterator[Episodes]:
+    """The split from episode `start`, in parts."""
+    atari, about = Atari(job.game, job.rules.frame_skip), job.model_dump(mode="json")
+    progress = Progress("episode", job.episodes - start)
+    for first in range(start, job.episodes, EPISODES_AT_ONCE):
+        episodes = []
+        for number in range(first, min(first + EPISODES_AT_ONCE, job.episodes)):
+            rng = episode_rng(job.seed, f"{job.game}/short", job.split, number)
+            episodes.append(_play(atari, job, draw_short_script(job, atari.action_count, rng)))
+            progress.update(number + 1 - start)
+        yield replace(join(episodes, atari.action_count), newest_first=True, about=about)
 
 
 def draw_short_script(job: ShortAtariJob, action_count: int, rng: np.random.Generator) -> Script:

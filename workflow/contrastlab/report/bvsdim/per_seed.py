@@ -1,7 +1,6 @@
 """Gathers probes' scores into tidy rows: of each variable, each category and each game."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
@@ -22,13 +21,12 @@ Level = tuple[str, str, float, float]
 
 
 def gather(job: OutputJob, scores: Sequence[Path]) -> pd.DataFrame:
-    """`scores` go entry by entry, then seed by seed, as `Entry.files` lists them."""
+    """`scores` go entry by entry, then seed by seed."""
     paths, records = iter(scores), []
     probed: dict[tuple[str, int], list[str]] = {}
     for entry in job.entries:
         for seed in job.seeds:
-            files = list(islice(paths, len(entry.files())))
-            found = [score for path in files for score in read_probe_scores(path)]
+            found = read_probe_scores(next(paths))
             for split in SPLITS:
                 own = [score for score in found if score.split == split]
                 names = [score.variable for score in own]

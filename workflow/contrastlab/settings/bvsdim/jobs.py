@@ -4,7 +4,7 @@ from typing import Literal
 
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable, labelled_games
+from contrastlab.settings.labels import Variable
 from contrastlab.settings.sections import Arithmetic, Section
 
 Purpose = Literal["pretraining", "probing"]
@@ -75,14 +75,8 @@ class Entry(Section):
     method: str
     run: str
     """The folder in results/runs."""
-    probe: str | None
-    """None for `supervised`."""
-
-    def files(self) -> list[str]:
-        """Those with the scores, in the folder of a seed."""
-        if self.probe:
-            return [f"{self.probe}.csv"]
-        return [f"{variable.name}/probe.csv" for variable in labelled_games()[self.game]]
+    probe: str
+    """The name of the scores, in the folder of a seed."""
 
 
 class OutputJob(Section):

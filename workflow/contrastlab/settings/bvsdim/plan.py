@@ -13,7 +13,7 @@ from contrastlab.settings.bvsdim.jobs import (
 )
 from contrastlab.settings.bvsdim.methods import BASELINES, recipe
 from contrastlab.settings.bvsdim.sections import BVSDIM, Schedule
-from contrastlab.settings.fingerprint import named
+from contrastlab.settings.fingerprint import fingerprint, named
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.sections import Arithmetic
 
@@ -36,6 +36,7 @@ class Plan:
         self.samples: dict[str, SampleJob] = {}
         self.baselines: set[str] = set()
         """Run folders that hold a probe and no encoder."""
+        self.supervised_scores = f"probe-{fingerprint('score_supervised')}"
 
     def entry(
         self, game: str, skip: int, method: str, training: Schedule, probe: Schedule
@@ -49,7 +50,9 @@ class Plan:
             )
             run = named(label, "train_supervised", whole)
             self.supervised[run] = whole
-            return Entry(game=game, frame_skip=skip, method=method, run=run, probe=None)
+            return Entry(
+                game=game, frame_skip=skip, method=method, run=run, probe=self.supervised_scores
+            )
 
         job = ProbeJob(division=probing, features="encoder", channels=None, training=probe)
         if method == "random_cnn":

@@ -10,11 +10,13 @@ from contrastlab.settings.sections import Changes, Section, suggest
 from contrastlab.settings.values import (
     Count,
     GameName,
+    Large,
     Natural,
     Positive,
     Seeds,
     Several,
     Share,
+    Small,
     Weight,
 )
 
@@ -32,7 +34,7 @@ def _larger_skip(frames: int) -> int:
 
 
 Games = Several[Annotated[GameName, AfterValidator(_labelled)]]
-Three = Annotated[Count, Field(ge=3)]  # an anchor, and two others or two neighbours
+Three = Annotated[Large, Field(ge=3)]  # an anchor, and two others or two neighbours
 
 
 class Schedule(Section):
@@ -56,14 +58,14 @@ class Steps(Section):
 
 class Data(Section):
     steps: Steps
-    emulators: Count
+    emulators: Small
     min_frames: Three
     min_entropy: Weight
     seed: Natural
 
 
 class Network(Section):
-    channels: Count
+    channels: Small
 
 
 class Frameskip(Section):

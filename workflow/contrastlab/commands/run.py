@@ -1,0 +1,53 @@
+"""contrastlab run, and contrastlab init."""
+
+import os
+import re
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.files import write_text
+from contrastlab.settings.load import PROJECT, SNAKEMAKE, preset_file
+from contrastlab.settings.sources import OWN_FILE
+
+HEADER = """\
+# contrastlab reads this file when it runs in this folder, and --config overrides it.
+# Below is every key, with the papers' value. To set one, remove the first "# " from its line and
+# from the lines that it is nested in. What you leave as it is follows the preset.
+
+preset: {preset}  # smoke, quick, overnight or paper
+"""
+
+
+def run(options: Namespace) -> None:
+    """Becomes Snakemake, so that signals and the exit status need no passing on."""
+    words = " ".join(options.arguments)
+    arguments = [
+        _profile(word) if before == "--profile" else word
+        for before, word in zip(["", *options.arguments], options.arguments, strict=False)
+    ]
+    if not re.search(r"(^| )(--cores|-c|--jobs|-j|--profile)", words):
+        arguments = ["--cores=all", *arguments]
+    os.execv(sys.executable, [*SNAKEMAKE, *arguments])
+
+
+def _profile(name: str) -> str:
+    if name != "slurm" or Path(name).exists():
+        return name
+    if not find_spec("snakemake_executor_plugin_slurm"):
+        raise ContrastlabError(
+            "--profile slurm needs the extra `slurm`: pip install snakemake-executor-plugin-slurm"
+        )
+    return str(PROJECT / "workflow/profiles/slurm")
+
+
+def init(options: Namespace) -> None:
+    if OWN_FILE.exists():
+        raise ContrastlabError(f"{OWN_FILE} exists: edit it, or move it away first")
+    shipped = (PROJECT / "config.yaml").read_text(encoding="utf-8")
+    lines = shipped.partition("\npreset:")[2].splitlines()[1:]
+    body = "".join(f"# {line}\n" if line else "\n" for line in lines)
+    write_text(OWN_FILE, HEADER.format(preset=preset_file(PROJECT, options.preset).stem) + body)
+    print(f"Wrote {OWN_FILE}.")

@@ -1,0 +1,54 @@
+"""contrastlab status."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from tabulate import tabulate
+
+from contrastlab.commands.options import overrides_of
+from contrastlab.errors import ContrastlabError
+from contrastlab.resume import UNFINISHED
+from contrastlab.settings.sections import suggest
+from contrastlab.workspace.build import Build
+
+STATES = ("done", "partial", "missing")
+LAST_FILES = ("model.pt", "encoder.pt", "predictions.npz")
+
+
+def status(options: Namespace) -> None:
+    build = Build(overrides_of(options))
+    names = [name for target in options.targets for name in _outputs(target, build)]
+    states = {}
+    for name in names or build.outputs:
+        if names:
+            build.check(name)
+        states[name] = {str(folder): _state(folder) for folder in build.trainings(name)}
+    if options.json:
+        print(json.dumps(states, indent=2))
+        return
+
+    runs = {folder: state for of_output in states.values() for folder, state in of_output.items()}
+    for folder, state in runs.items():
+        if options.targets or state == "partial":
+            print(f"{state:8} {folder}")
+    counts = {name: Counter(of_output.values()) for name, of_output in states.items()}
+    rows = [[name, *(counts[name][state] for state in STATES)] for name in counts]
+    print(f"Runs at the {build.settings.preset} preset:\n")
+    print(tabulate(rows, ["Output", *map(str.title, STATES)], "github"))
+
+
+def _outputs(target: str, build: Build) -> list[str]:
+    if target in ("negative_sampling", "bvsdim"):
+        return [name for name in build.outputs if ("/" in name) == (target == "bvsdim")]
+    name = target.removeprefix("results/").partition(".")[0]
+    if name not in build.outputs:
+        raise ContrastlabError(f"{target} has no runs of its own; {suggest(name, build.outputs)}")
+    return [name]
+
+
+def _state(folder: Path) -> str:
+    if any((folder / name).exists() for name in LAST_FILES):
+        return "done"
+    return "partial" if (folder / "train").with_suffix(UNFINISHED).exists() else "missing"

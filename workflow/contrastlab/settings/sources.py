@@ -1,0 +1,68 @@
+"""Where settings come from: files of YAML, and the command line."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.values import game_name
+
+OWN_FILE = Path("contrastlab.yaml")
+MOST_BYTES = 10**6
+BY_GAME = [("full_atari", "games"), ("full_atari", "checkpoints"), ("short_atari", "warmup")]
+
+
+def own_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """The folder's contrastlab.yaml, if it has one, under the layers."""
+    merged: dict[str, Any] = {}
+    for layer in (read_yaml(OWN_FILE) if OWN_FILE.exists() else {}, *layers):
+        merged = overlay(merged, _with_our_spellings(layer))
+    return merged
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ContrastlabError(f"{path} is too large for settings: the limit is 1 MB")
+        content = yaml.safe_load(path.read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise ContrastlabError(f"cannot read {path}: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict | None):
+        raise ContrastlabError(f"{path} must hold `key: value` lines")
+    return content or {}
+
+
+def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
+    """From `KEY=VALUE`, as Snakemake's --config takes them."""
+    overrides = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
+        try:
+            overrides[key] = yaml.safe_load(value)
+        except yaml.YAMLError as error:
+            raise ContrastlabError(f"{key}: {value!r} is not YAML") from error
+    return overrides
+
+
+def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """A section with nothing under it, as a file of comments may have, changes nothing."""
+    merged = dict(below)
+    for key, value in above.items():
+        nested = isinstance(below.get(key), Mapping) and isinstance(value, Mapping | None)
+        merged[key] = overlay(below[key], value or {}) if nested else value
+    return merged
+
+
+def _with_our_spellings(layer: Mapping[str, Any]) -> dict[str, Any]:
+    """Or SpaceInvaders would stand beside space_invaders, and not change it."""
+    spelt = dict(layer)
+    for section, key in BY_GAME:
+        games = spelt[section].get(key) if isinstance(spelt.get(section), Mapping) else None
+        if isinstance(games, Mapping):
+            renamed = {game_name(str(game)): value for game, value in games.items()}
+            spelt[section] = {**spelt[section], key: renamed}
+    return spelt

@@ -1,0 +1,70 @@
+# Loads and checks the settings, and expands them into the plan that the rules read.
+# Every cluster job parses this again, so it must not import torch, pandas or the emulator.
+import os
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(workflow.basedir)
+CONDA_ENV = str(ROOT / "envs/conda.yaml")
+
+# Use the package that this Snakefile came with, and this Python, even if it is not activated.
+HOME = ROOT / "workflow"
+if not (HOME / "contrastlab").exists():
+    # Installed. A link to the package alone, or its neighbours would hide those of --sdm conda.
+    HOME = Path(".snakemake/contrastlab/path").resolve()
+    if (HOME / "contrastlab").resolve() != ROOT.parent.resolve():
+        HOME.mkdir(parents=True, exist_ok=True)
+        (HOME / "contrastlab").unlink(missing_ok=True)
+        (HOME / "contrastlab").symlink_to(ROOT.parent.resolve())
+sys.path.insert(0, str(HOME))
+for variable, folder in [("PYTHONPATH", HOME), ("PATH", Path(sys.executable).parent)]:
+    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
+
+from contrastlab.allocator import tune_allocator
+from contrastlab.errors import EXPECTED, explained
+from contrastlab.resume import SECONDS_BETWEEN
+from contrastlab.settings.load import announcement
+from contrastlab.settings.machine import JOBS_PER_GPU, require_gpu
+from contrastlab.settings.sources import own_settings
+from contrastlab.workspace.build import Build
+from contrastlab.workspace.folder import claim, link_scratch, sweep_checkpoints
+from contrastlab.workspace.history import note_build
+
+
+@contextmanager
+def or_refuse():
+    """Ends the build with one line, where Snakemake would print a traceback."""
+    try:
+        yield
+    except EXPECTED as error:
+        print(f"contrastlab: {explained(error)}", file=sys.stderr)
+        sys.exit(1)
+
+
+with or_refuse():
+    build = Build(own_settings(config))
+    if workflow.is_main_process:
+        link_scratch(build.settings.scratch)
+        print(announcement(build.loaded), file=sys.stderr)
+
+settings, plan, paper, bvsdim_paper = build.settings, build.plan, build.first, build.second
+splits, infomax = plan.data.splits, bvsdim_paper.plan
+locks = []
+
+tune_allocator()
+os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
+os.environ[SECONDS_BETWEEN] = str(60 * settings.checkpoint_minutes)
+
+
+onstart:
+    with or_refuse():
+        if settings.device == "cuda" and workflow.local_exec:  # a login node needs no GPU
+            require_gpu()
+        locks.append(claim())
+        note_build(settings.preset, build.overrides)
+
+
+onsuccess:
+    if locks:
+        sweep_checkpoints()
