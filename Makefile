@@ -6,8 +6,9 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
+SLURM_PLUGIN := .venv/slurm
 
-.PHONY: all setup test test-outputs lint format
+.PHONY: all setup test test-outputs test-slurm lint format
 
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
@@ -24,10 +25,19 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	touch $@
 
 test: setup
-	$(BIN)/pytest -m "not outputs"
+	$(BIN)/pytest -m "not outputs and not slurm"
 
 test-outputs: setup
 	$(BIN)/pytest -m outputs
+
+# Needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2, or their like.
+test-slurm: $(SLURM_PLUGIN)
+	PYTHONPATH="$(CURDIR)/$(SLURM_PLUGIN)" $(BIN)/pytest -m slurm
+
+# Apart from the rest, as the plugin slows every command down where no controller answers.
+$(SLURM_PLUGIN): envs/requirements-slurm.txt | setup
+	rm -rf $@
+	$(BIN)/python -m pip install --no-deps --target $@ --requirement $<
 
 lint: setup
 	$(BIN)/ruff check

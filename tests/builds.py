@@ -1,34 +1,71 @@
 """Runs real Snakemake in a folder."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
+import time
 
 from tests.samples import ROOT
 
 TABLE = "results/table3.csv"
+SMALL = ("preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu")
+SMALL += ("full_atari={policy: random}", "training={epochs: 30}")
 
 
-def snakemake(folder, *config, target=TABLE, cores=2, dry=False, fails=False):
-    command = [sys.executable, "-m", "snakemake", target, "--snakefile", ROOT / "Snakefile"]
-    command += [
-        "--cores",
-        str(cores),
-        *["--dry-run", "--printshellcmds"] * dry,
-        "--config",
-        *config,
+def command(*config, target=TABLE, cores=2, project=ROOT, options=()):
+    start = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *target.split(),
+        "--snakefile",
+        project / "Snakefile",
     ]
+    return [*start, "--cores", str(cores), *options, *["--config"] * bool(config), *config]
+
+
+def snakemake(folder, *config, dry=False, fails=False, options=(), **how):
+    options = [*options, *["--dry-run", "--printshellcmds"] * dry]
     done = subprocess.run(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command(*config, options=options, **how),
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     assert bool(done.returncode) == fails, done.stdout[-4000:]
     return done.stdout
 
 
-def contrastlab(folder, *arguments):
+def copy_project(folder, *edits):
+    """Each edit is a file under workflow/, and text to add at its end."""
+    for name in ("workflow", "profiles", "envs"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    for name, text in edits:
+        with (folder / "workflow" / name).open("a") as file:
+            file.write(text)
+    return folder
+
+
+def wait_for(condition, seconds=600):
+    """Its first true value. The limit only keeps a broken test from hanging."""
+    end = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < end, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def contrastlab(folder, *arguments, project=ROOT):
     """What the command prints."""
+    paths = filter(None, [str(project / "workflow"), os.getenv("PYTHONPATH")])
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     command = [sys.executable, "-m", "contrastlab", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)
     assert done.returncode == 0, done.stderr[-4000:]
     return done.stdout
 

@@ -1,8 +1,11 @@
 import os
+import time
 from unittest import mock
 
 import pytest
 import torch
+
+from tests.builds import SMALL, TABLE, snakemake
 
 
 @pytest.fixture(autouse=True)
@@ -20,3 +23,11 @@ def float64():
     torch.set_default_dtype(torch.float64)
     yield
     torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture(scope="session")
+def small_build(tmp_path_factory):
+    """A folder with three rows of Table 3 and Figure 1, and the seconds that it took. Copy it."""
+    folder, began = tmp_path_factory.mktemp("small"), time.monotonic()
+    snakemake(folder, *SMALL, target=f"{TABLE} results/figure1.pdf")
+    return folder, time.monotonic() - began

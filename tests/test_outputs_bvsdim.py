@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from contrastlab.arrays import read_arrays
-from tests.builds import jobs, rules, snakemake
+from tests.builds import copy_project, jobs, rules, snakemake
 
 pytestmark = pytest.mark.outputs
 
@@ -35,6 +35,17 @@ def test_another_probe_trains_no_encoder(built):
 
 
 @pytest.mark.parametrize(
+    ("module", "scoring"),
+    [("probe.py", {"probe": 9}), ("scoring.py", {"probe": 9, "score_supervised": 1})],
+)
+def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, scoring):
+    project = copy_project(tmp_path, (f"contrastlab/infomax/{module}", "EDITED = 1\n"))
+    target = "results/bvsdim/table2.csv"
+    planned = jobs(snakemake(built, *CONFIG, target=target, project=project, dry=True))
+    assert planned == {**scoring, "bvsdim_table": 1}
+
+
+@pytest.mark.parametrize(
     ("name", "rows"), [("table1", 2), ("table2", 2), ("table3", 3), ("table4", 7), ("tests", 22)]
 )
 def test_tables_come_in_three_forms(built, name, rows):
@@ -50,7 +61,7 @@ def test_table2_is_made_of_the_runs_scores(built):
     methods = [column.removesuffix("_mean") for column in boxing if column.endswith("_mean")]
     assert len(methods) == 10
     for method in methods:
-        files = built.glob(f"results/runs/boxing_skip4-{method}-*/seed0/**/probe*.csv")
+        files = built.glob(f"results/runs/boxing_skip4-{method}-*/seed0/probe*.csv")
         scores = pd.concat(map(pd.read_csv, files)).query("split == 'test'")
         expected = scores.groupby("categories")["f1"].mean().mean()
         assert boxing[f"{method}_mean"] == pytest.approx(expected, abs=1e-4)

@@ -11,8 +11,8 @@ from tests.builds import jobs, rules, snakemake
 
 pytestmark = pytest.mark.outputs
 
-# More seeds or slot counts would add minutes, and no rule.
-CONFIG = ("preset=smoke", "slots=3", "seeds=1")
+# More seeds or slot counts would add minutes, and no rule. test_workflow.py draws the pictures.
+CONFIG = ("preset=smoke", "slots=3", "seeds=1", "pictures=false")
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ def built(tmp_path_factory):
 
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
-    names = {"negative_sampling", *rules("*") - rules("infomax*")}
+    names = {"negative_sampling", *rules("*") - rules("infomax*") - rules("checks")}
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
 

@@ -87,14 +87,9 @@ def test_second_run_has_nothing_to_do(smoke):
     assert "Nothing to be done" in snakemake(smoke, "preset=smoke", "threads=2", "device=cpu")
 
 
-def test_another_seed_trains_only_that_seed(smoke):
-    planned = jobs(snakemake(smoke, "preset=smoke", "seeds=3", dry=True))
-    assert planned == {"train": 14, "score": 14, "plot_loss": 14, "table": 1}
-
-
 def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
     copy = shutil.copytree(smoke, tmp_path / "copy")
-    next(copy.glob("results/agents/pong-*/curve.csv")).write_text("step,score\n1,-21\n")
+    next(copy.glob("results/agents/pong-*/plot.log")).unlink()
     output = snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")
     assert jobs(output) == {"plot_agent": 1, "table": 1}
     assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
@@ -143,18 +138,6 @@ def test_paper_plans_bvsdim_on_all_22_games(tmp_path):
 def test_output_with_nothing_to_show_says_so(tmp_path, name):
     output = snakemake(tmp_path, "games=shapes", target=f"results/{name}.csv", dry=True, fails=True)
     assert f"{name} has nothing to show with these games" in output
-
-
-def test_pool_that_does_not_fit_stops_before_any_job(tmp_path):
-    assert "multiple of ranking.pool" in snakemake(tmp_path, "ranking={pool: 1000}", fails=True)
-    assert not (tmp_path / "results").exists()
-
-
-def test_bad_setting_stops_before_any_job(tmp_path):
-    output = snakemake(tmp_path, "cswm={beta: 2}", fails=True)
-    assert output.startswith("contrastlab: cswm.beta")
-    assert "Traceback" not in output
-    assert not (tmp_path / "results").exists()
 
 
 def test_snakefile_imports_nothing_heavy(tmp_path, monkeypatch):

@@ -48,3 +48,9 @@ def test_edit_reaches_only_the_steps_that_import_it(changed_by, name, steps):
 
 def test_comments_and_docstrings_change_nothing(changed_by):
     assert not changed_by("cswm/networks.py", '\n\n# A comment.\n"""A docstring."""\n')
+
+
+def test_result_steps_are_those_that_draw_and_tabulate_nothing():
+    steps = {path: path.read_text() for path in module.PACKAGE.glob("steps/*.py")}
+    found = {path.stem for path, text in steps.items() if "contrastlab.report" not in text}
+    assert found - {"__init__", "entry", "merge"} == set(module.RESULT_STEPS)

@@ -1,7 +1,6 @@
 """contrastlab run, and contrastlab init."""
 
 import os
-import re
 import sys
 from argparse import Namespace
 from importlib.util import find_spec
@@ -23,13 +22,15 @@ preset: {preset}  # smoke, quick, overnight or paper
 
 def run(options: Namespace) -> None:
     """Becomes Snakemake, so that signals and the exit status need no passing on."""
-    words = " ".join(options.arguments)
-    arguments = [
-        _profile(word) if before == "--profile" else word
-        for before, word in zip(["", *options.arguments], options.arguments, strict=False)
-    ]
-    if not re.search(r"(^| )(--cores|-c|--jobs|-j|--profile)", words):
-        arguments = ["--cores=all", *arguments]
+    arguments: list[str] = []
+    for word in options.arguments:
+        flag, equals, value = word.partition("=")
+        if flag == "--profile" and equals:
+            arguments += [flag, _profile(value)]
+        else:
+            arguments.append(_profile(word) if arguments[-1:] == ["--profile"] else word)
+    if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in arguments):
+        arguments.insert(0, "--cores=all")
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
 
 

@@ -1,0 +1,160 @@
+"""What each kind of change reruns, by Snakemake's own count."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from tests.builds import SMALL, TABLE, contrastlab, copy_project, jobs, snakemake
+
+BOTH = f"{TABLE} results/figure1.pdf"
+EDIT = "EDITED = 1\n"
+
+
+@pytest.fixture
+def folder(small_build, tmp_path):
+    return shutil.copytree(small_build[0], tmp_path / "build")
+
+
+@pytest.fixture
+def edited(tmp_path):
+    return lambda *edits: copy_project(tmp_path / "project", *edits)
+
+
+def planned(folder, *config, **how):
+    return jobs(snakemake(folder, *SMALL, *config, target=BOTH, dry=True, **how))
+
+
+def models(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("results/runs/*/*/model.pt")}
+
+
+def test_plotting_style_reruns_only_figures(folder, edited):
+    project = edited(("contrastlab/report/style.py", EDIT))
+    assert planned(folder, project=project) == {"figure1": 1, "plot_loss": 3, "describe": 3}
+
+
+def test_comments_docstrings_and_touch_rerun_nothing(folder, edited):
+    notes = [
+        (f"contrastlab/{name}.py", '# A note.\n"""More."""\n')
+        for name in ("cswm/loss", "report/tables")
+    ]
+    project = edited(*notes, ("rules/cswm.smk", "# A note.\n"))
+    for path in [*folder.glob("results/runs/*/*/*.csv"), *folder.glob("results/data/*/*.h5")]:
+        path.touch()
+    assert planned(folder, project=project) == {}
+
+
+@pytest.mark.parametrize("left_out", [(), (".snakemake",)])
+def test_copy_without_times_reruns_nothing(small_build, tmp_path, left_out):
+    ignore = shutil.ignore_patterns(*left_out)
+    copy = shutil.copytree(small_build[0], tmp_path / "a", False, ignore, shutil.copyfile)
+    next(copy.glob("results/data/*-train-*/episodes.h5")).touch()
+    assert planned(copy) == {}
+
+
+def test_ranking_code_reruns_scoring_onward(folder, edited):
+    project = edited(("contrastlab/cswm/ranking.py", EDIT))
+    assert planned(folder, project=project) == {"score": 3, "table": 1}
+
+
+@pytest.mark.parametrize(
+    ("setting", "runs"),
+    [("cswm={beta: 0.2}", 1), ("cswm={margin: 2}", 2), ("training={epochs: 1}", 3), ("seeds=2", 3)],
+)
+def test_setting_or_seed_trains_only_its_own_runs(folder, setting, runs):
+    assert planned(folder, setting) == {"train": runs, "score": runs, "plot_loss": runs, "table": 1}
+
+
+def test_another_preset_and_back_trains_nothing(folder, edited):
+    project, before, table = edited(), models(folder), (folder / TABLE).read_bytes()
+    smoke = (project / "workflow/presets/smoke.yaml").read_text()
+    (project / "workflow/presets/wide.yaml").write_text(smoke.replace("width: 16", "width: 20"))
+    other = ("preset=wide", "table3={methods: cswm}", "pictures=false")
+    assert jobs(snakemake(folder, *SMALL, *other, project=project))["train"] == 1
+    assert pd.read_csv(folder / TABLE)["preset"].tolist() == ["wide"]
+
+    shutil.rmtree(folder / ".snakemake")  # and with it all that Snakemake knows of that build
+    assert jobs(snakemake(folder, *SMALL, project=project)) == {"table": 1}
+    assert (folder / TABLE).read_bytes() == table
+    assert before.items() < models(folder).items()
+
+
+def test_without_snakemakes_notes_nothing_stale_is_current(folder, edited):
+    shutil.rmtree(folder / ".snakemake")
+    project = edited(("contrastlab/report/frame_figures.py", EDIT))
+    assert planned(folder, "table3={methods: cswm}", project=project) == {"table": 1, "figure1": 1}
+
+
+def test_changed_score_remakes_the_table(folder):
+    with next(folder.glob("results/runs/*/*/scores-*.csv")).open("a") as file:
+        file.write("\n")
+    assert planned(folder) == {"table": 1}
+
+
+def test_edited_rule_and_forcing_delete_no_finished_run(folder, edited):
+    rules = (project := edited()) / "workflow/rules/cswm.smk"
+    rules.write_text(rules.read_text().replace('"python -m', '"nice python -m'))
+    assert not {"train", "score", "collect"} & set(
+        planned(folder, project=project, options=["--forceall"])
+    )
+
+
+def test_deleted_data_is_collected_for_a_new_run_alone(folder):
+    shutil.rmtree(next(folder.glob("results/data/pong_full-train-*")))
+    assert planned(folder, "table3={methods: cswm}") == {"table": 1}
+    assert planned(folder, "cswm={beta: 0.2}")["train"] == 1
+
+
+def test_deleted_run_is_trained_again_and_never_dropped(folder):
+    shutil.rmtree(next(folder.glob("results/runs/*-cswm-*/seed0")))
+    assert planned(folder) == {"train": 1, "score": 1, "plot_loss": 1, "table": 1}
+
+
+def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edited):
+    project = edited(("contrastlab/cswm/negatives.py", EDIT))
+    assert "changed: train_cswm." in contrastlab(folder, "keep", project=project)
+    assert planned(folder, project=project)["train"] == 2
+    contrastlab(folder, "keep", "--yes", project=project)
+    assert planned(folder, project=project) == {}
+    with (project / "workflow/contrastlab/cswm/negatives.py").open("a") as file:
+        file.write(EDIT)
+    assert planned(folder, project=project)["train"] == 2
+
+
+def test_status_tells_done_partial_and_missing(folder):
+    run = next(folder.glob("results/runs/*-cswm_er-*"))
+    (run / "seed1").mkdir()
+    (run / "seed1/train.checkpoint").touch()
+    config = ["--config", *SMALL, "seeds=2"]
+    states = json.loads(contrastlab(folder, "status", TABLE, "--json", *config))["table3"]
+    assert sorted(states.values()) == ["done"] * 3 + ["missing"] * 2 + ["partial"]
+    shown = contrastlab(folder, "status", *config)
+    assert f"partial  {run.relative_to(folder)}/seed1" in shown
+    [row] = [line for line in shown.splitlines() if line.startswith("| table3 ")]
+    assert row.replace("|", " ").split() == ["table3", "3", "1", "2"]
+
+
+def test_prune_lists_and_then_removes_only_what_is_unused(folder, edited):
+    (mine := folder / "results/runs/my notes").mkdir()
+    assert contrastlab(folder, "prune") == "Nothing is unused.\n"
+    project = edited(("contrastlab/cswm/autoencoder.py", EDIT))
+    [outdated], everything = folder.glob("results/runs/*_ae-*"), set(folder.glob("results/*/*"))
+    assert outdated.name in contrastlab(folder, "prune", project=project)
+    assert outdated.exists()
+    contrastlab(folder, "prune", "--remove", project=project)
+    assert everything - set(folder.glob("results/*/*")) == {outdated}
+    assert mine.exists()
+
+
+def test_data_and_runs_move_to_a_scratch_disk(folder, tmp_path):
+    (scratch := tmp_path / "scratch disk").mkdir()
+    refusal = snakemake(folder, *SMALL, f"scratch={scratch}", dry=True, fails=True)
+    assert f"move that folder to {scratch}/data" in refusal
+    for name in ("data", "runs"):
+        (folder / "results" / name).rename(scratch / name)
+    assert jobs(snakemake(folder, *SMALL, f"scratch={scratch}", "ranking={pool: 2}"))["score"] == 3
+    assert len(list(scratch.glob("runs/*/seed0/scores-*.csv"))) == 2 * 3
+    scratch.rename(tmp_path / "unmounted")
+    assert "which is missing: mount it" in snakemake(folder, *SMALL, fails=True)
