@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from contrastlab.cswm.decoder import Decoder
 from contrastlab.cswm.decoding import decode_predictions, train_decoder
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.settings.jobs import DecoderJob
-from tests.samples import run_job, walker
+from tests.samples import arithmetic, run_job, walker
 
 
 def test_decoder_learns_while_the_model_stays_frozen():
@@ -15,10 +16,21 @@ def test_decoder_learns_while_the_model_stays_frozen():
     model = WorldModel(Architecture.of(job, episodes))
     before = deepcopy(model.state_dict())
     _, fit = train_decoder(
-        model, episodes, DecoderJob(training=job.training, precision="float32"), seed=0
+        model, episodes, DecoderJob(training=job.training, arithmetic=job.arithmetic), seed=0
     )
     assert fit.epoch_losses[-1] < 0.9 * fit.epoch_losses[0]
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
+def test_decoding_by_spectra_equals_convolving(float64):
+    architecture, found = Architecture.of(run_job(), walker()), []
+    fast, plain = Decoder(architecture), Decoder(architecture, arithmetic("dense"))
+    plain.load_state_dict(fast.state_dict())
+    code, direction = torch.randn(20, 3, 4), torch.randn(20, 6, 50, 50)
+    for decoder in (fast, plain):
+        logits = decoder(code)
+        found.append([logits, torch.autograd.grad(logits, decoder.parameters(), direction)])
+    torch.testing.assert_close(*found, rtol=1e-9, atol=1e-8)
 
 
 class DarkThenBright(torch.nn.Module):

@@ -93,7 +93,7 @@ def test_autoencoder(trained):
 def test_decoder(trained):
     job, episodes = run_job(), walker()
     model = WorldModel(Architecture.of(job, episodes)).to(META)
-    decoding = DecoderJob(training=job.training, precision="float32")
+    decoding = DecoderJob(training=job.training, arithmetic=job.arithmetic)
     assert trained == [train_decoder(model, episodes, decoding, 0)[0]]
 
 

@@ -21,11 +21,12 @@ rule describe:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["describe"],
         title=lambda w: w.data.rpartition("-")[0].replace("-", ", "),
     shell:
         "python -m contrastlab.steps.describe --episodes {input.episodes:q} --summary {output.summary:q}"
         " --title {params.title:q} --sheet {output.sheet:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule plot_loss:
@@ -46,10 +47,12 @@ rule plot_loss:
         run=one_of([*plan.runs, *infomax.encoders]),
     conda:
         CONDA_ENV
+    params:
+        stamp=STAMPS["plot_loss"],
     shell:
         "python -m contrastlab.steps.plot_curve --kind loss --curve {input.curve:q}"
         " --title '{wildcards.run}, seed {wildcards.seed}' --out {output:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule plot_agent:
@@ -66,7 +69,9 @@ rule plot_agent:
         "results/agents/{agent}/plot.log",
     conda:
         CONDA_ENV
+    params:
+        stamp=STAMPS["plot_agent"],
     shell:
         "python -m contrastlab.steps.plot_curve --kind agent --curve {input.curve:q}"
         " --title {wildcards.agent} --out {output:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"

@@ -27,13 +27,14 @@ rule bvsdim_table:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["bvsdim_table"],
         job=shown_json,
     message:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.bvsdim_table --job {params.job:q} --scores {input.scores:q}"
         " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule bvsdim_tests:
@@ -53,10 +54,12 @@ rule bvsdim_tests:
         "results/logs/bvsdim_tests.log",
     conda:
         CONDA_ENV
+    params:
+        stamp=STAMPS["bvsdim_tests"],
     shell:
         "python -m contrastlab.steps.bvsdim_tests --tables {input.tables:q} --forms {output:q}"
         " --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule bvsdim_figure:
@@ -73,13 +76,14 @@ rule bvsdim_figure:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["bvsdim_figure"],
         job=shown_json,
     message:
         "Drawing {output}"
     shell:
         "python -m contrastlab.steps.bvsdim_figure --job {params.job:q} --scores {input.scores:q}"
         " --csv {output.csv:q} --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule views_figure:
@@ -101,8 +105,9 @@ rule views_figure:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["views_figure"],
         preset=settings.preset,
     shell:
         "python -m contrastlab.steps.views_figure --sample {input.sample:q} --preset {params.preset:q}"
         " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"

@@ -29,13 +29,14 @@ rule table:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["table"],
         job=report_json,
     message:
         "Writing {output}"
     shell:
         "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
         " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule welch:
@@ -55,9 +56,11 @@ rule welch:
         "results/logs/welch.log",
     conda:
         CONDA_ENV
+    params:
+        stamp=STAMPS["welch"],
     shell:
         "python -m contrastlab.steps.welch --tables {input.tables:q} --forms {output:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule figure1:
@@ -71,10 +74,12 @@ rule figure1:
         "results/logs/figure1.log",
     conda:
         CONDA_ENV
+    params:
+        stamp=STAMPS["figure1"],
     shell:
         "python -m contrastlab.steps.figure1 --episodes {input.episodes:q} --npz {output.npz:q}"
         " --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule score_figure:
@@ -99,6 +104,7 @@ rule score_figure:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["score_figure"],
         job=report_json,
     message:
         "Drawing {output}"
@@ -106,7 +112,7 @@ rule score_figure:
         "python -m contrastlab.steps.score_figure --job {params.job:q} --scores {input.scores:q}"
         " --csv {output.csv:q} --pictures {output.pictures:q}"
         " --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"
 
 
 rule model_figure:
@@ -130,8 +136,9 @@ rule model_figure:
     conda:
         CONDA_ENV
     params:
+        stamp=STAMPS["model_figure"],
         job=report_json,
     shell:
         "python -m contrastlab.steps.model_figure --job {params.job:q} --views {input.views:q}"
         " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {input.stamp:q}"
+        " --stamp {params.stamp}"

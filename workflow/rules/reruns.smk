@@ -1,13 +1,16 @@
 # Decides what runs again. Snakemake's own rules go by file times and by its notes in .snakemake/,
 # so a copied folder would train again, and a stale table would pass for current.
 import time
-from functools import cache
 
 from contrastlab.settings.fingerprint import fingerprint
 from contrastlab.workspace.stamps import is_current
 
-STAMPS = Path(".snakemake/contrastlab/stamps")
-JUDGES = {}
+STAMPS, IS_CURRENT = {}, {}  # by rule, as functions of its wildcards
+
+NOW = ".snakemake/contrastlab/now"
+if workflow.is_main_process:
+    Path(NOW).parent.mkdir(parents=True, exist_ok=True)
+    Path(NOW).write_text(str(time.time()))  # new content too, as Snakemake compares that
 
 
 def once(name):
@@ -25,39 +28,31 @@ def once(name):
 
 
 def renewed(name, step, told=lambda wildcards: None, after=lambda: [], **inputs):
-    """The inputs of a rule whose outputs keep their names, and `stamp` for its step's --stamp.
+    """The inputs of a rule whose outputs keep their names.
 
-    The stamp is named after the step's code and what it is `told`. If the outputs were made from
-    it, and `after` gives only tables that are current, no input's time counts. Otherwise the stamp
-    is newer than any output.
+    Their stamp stands for the step's code and what it is `told`. If they were made from it, and
+    `after` gives only tables that are current, no input's time counts. Otherwise NOW is newer.
     """
 
-    def judged(wildcards):
-        stamp = fingerprint(step, told(wildcards))
-        paths = {key: function(wildcards) for key, function in inputs.items()}
+    def paths_of(wildcards):
+        return {key: function(wildcards) for key, function in inputs.items()}
+
+    def current(wildcards):
         log = Path(expand(getattr(rules, name).log, **wildcards)[0])
-        earlier = (JUDGES[rule](Named(given))[0] for rule, given in after())
-        return is_current(log, stamp, paths) and all(earlier), stamp, paths
+        earlier = (IS_CURRENT[rule](Named(given)) for rule, given in after())
+        return is_current(log, STAMPS[name](wildcards), paths_of(wildcards)) and all(earlier)
 
-    def with_stamp(wildcards):
-        current, stamp, paths = judged(wildcards)
-        paths["stamp"] = [fresh_stamp(stamp)]
-        return {key: list(map(ancient, paths[key])) for key in paths} if current else paths
+    def with_now(wildcards):
+        paths, flag = paths_of(wildcards) | {"now": [NOW]}, ancient if current(wildcards) else str
+        return {key: list(map(flag, paths[key])) for key in paths}
 
-    JUDGES[name] = judged
-    return with_stamp
+    STAMPS[name] = lambda wildcards: fingerprint(step, told(wildcards))
+    IS_CURRENT[name] = current
+    return with_now
 
 
 class Named(dict):
     __getattr__ = dict.__getitem__
-
-
-@cache
-def fresh_stamp(name):
-    """With new content too, as Snakemake compares that of small files."""
-    STAMPS.mkdir(parents=True, exist_ok=True)
-    (STAMPS / name).write_text(str(time.time()))
-    return str(STAMPS / name)
 
 
 def wanted_pictures(sources, scores):

@@ -12,8 +12,8 @@ from contrastlab.episodes.writer import write_episodes
 from contrastlab.settings.bvsdim.jobs import CollectionJob
 from contrastlab.settings.jobs import ShortAtariJob
 
-EPISODES = 50
-STEPS = 3000
+EPISODES = 250
+STEPS = 8000
 
 
 class Collecting:

@@ -29,7 +29,9 @@ def run(options: Namespace) -> None:
             arguments += [flag, _profile(value)]
         else:
             arguments.append(_profile(word) if arguments[-1:] == ["--profile"] else word)
-    if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in arguments):
+    if not any(
+        word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in arguments
+    ):
         arguments.insert(0, "--cores=all")
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
 

@@ -22,7 +22,7 @@ def train_autoencoder(
     architecture = Architecture.of(job, episodes)
     with seeded(seed, observations.home) as rng:
         model = WorldModel(architecture).to(device)
-        decoder = Decoder(architecture, job.arithmetic.precision).to(device)
+        decoder = Decoder(architecture, job.arithmetic).to(device)
     first = _learn_to_reconstruct(model, decoder, observations, episodes, job.training, rng)
     second = _learn_transition(model, observations, episodes, job.training, rng)
     return model, {"reconstruction": first, "transition": second}

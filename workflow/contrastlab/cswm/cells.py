@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from contrastlab.cswm.extractors import TwoLayerExtractor
 from contrastlab.sharing.compiled import Array, compiled
 from contrastlab.sharing.distinct import Distinct
-from contrastlab.sharing.maps import track
+from contrastlab.sharing.norm import track
 
 
 def cell_logits(

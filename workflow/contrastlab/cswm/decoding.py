@@ -29,7 +29,7 @@ def train_decoder(
     codes = encode_episodes(model, episodes)
     device, targets = codes.device, DenseObservations(episodes, codes.device)
     with seeded(seed, targets.home) as rng:
-        decoder = Decoder(model.architecture, job.precision).to(device)
+        decoder = Decoder(model.architecture, job.arithmetic).to(device)
     codes, steps = codes.to(targets.home), episodes.steps
 
     def objective(rows: Tensor) -> dict[str, Tensor]:

@@ -9,7 +9,6 @@ from contrastlab.settings.sections import (
     GridName,
     Method,
     Network,
-    Precision,
     Section,
     SetRefiner,
     Training,
@@ -130,7 +129,7 @@ class ViewJob(Section):
 
 class DecoderJob(Section):
     training: Training
-    precision: Precision
+    arithmetic: Arithmetic
 
 
 class Row(Section):

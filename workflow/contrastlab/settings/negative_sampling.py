@@ -135,7 +135,7 @@ class NegativeSampling:
         data = self.plan.data.full_atari("space_invaders")
         decoder = DecoderJob(
             training=self.settings.figure5.training.applied_to(data.training),
-            precision=self.settings.precision,
+            arithmetic=self.settings.arithmetic,
         )
         self.views["figure5"] = self.plan.decoded(data, decoder)
         return self._rows(data, ["cswm", "cswm_er"], self.settings.figures.slots, most_seeds=1)

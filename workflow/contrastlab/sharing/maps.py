@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from contrastlab.sharing.compiled import Array, compiled
 from contrastlab.sharing.distinct import distinct_windows
+from contrastlab.sharing.norm import normalised
 
 VALUES_AT_ONCE = 2**18  # of unfolded windows, which then stay in the cache
 
@@ -39,19 +40,6 @@ class SharedMaps(NamedTuple):
             vectors = _Convolution.apply(vectors, windows.values, weight, layer.bias)
         return type(self)(vectors, windows.places, windows.counts)
 
-    def normalised(self, norm: nn.BatchNorm2d) -> Self:
-        mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
-        if norm.training:
-            # Not a product with the shares, whose running sum would lose the rare vectors.
-            shares = torch.from_numpy(self.counts / self.places.size).to(self.vectors)[:, None]
-            mean = (shares * self.vectors).sum(0)
-        centred = self.vectors - mean
-        if norm.training:
-            variance = (shares * centred.square()).sum(0)
-            track(norm, mean, variance, self.places.size)
-        scale = norm.weight * (variance + norm.eps).rsqrt()
-        return self._replace(vectors=torch.addcmul(norm.bias, centred, scale))
-
     def through(self, layers: Iterable[nn.Module]) -> Self:
         """Layers of other kinds than these two must work value by value."""
         maps = self
@@ -59,7 +47,7 @@ class SharedMaps(NamedTuple):
             if isinstance(layer, nn.Conv2d):
                 maps = maps.convolved(layer)
             elif isinstance(layer, nn.BatchNorm2d):
-                maps = maps.normalised(layer)
+                maps = maps._replace(vectors=normalised(maps.vectors, maps.counts, layer))
             else:
                 maps = maps._replace(vectors=layer(maps.vectors))
         return maps
@@ -67,15 +55,6 @@ class SharedMaps(NamedTuple):
     def dense(self) -> Tensor:
         """(batch, channels, height, width)"""
         return spread(self.vectors, self.places).permute(0, 3, 1, 2)
-
-
-@torch.no_grad()
-def track(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor, values: int) -> None:
-    """Update the running statistics, as a pass over so many values a channel does."""
-    assert norm.momentum is not None
-    norm.get_buffer("running_mean").lerp_(mean, norm.momentum)
-    norm.get_buffer("running_var").lerp_(variance * values / (values - 1), norm.momentum)
-    norm.get_buffer("num_batches_tracked").add_(1)
 
 
 def spread(vectors: Tensor, places: Array) -> Tensor:

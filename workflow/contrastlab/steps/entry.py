@@ -27,7 +27,7 @@ def run(step: Callable[..., None]) -> None:
     gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
     parser = argparse.ArgumentParser(description=step.__doc__, allow_abbrev=False)
     parser.add_argument("--log", type=Path, required=True)
-    parser.add_argument("--stamp", type=Path, help="ends the log, if all goes well")
+    parser.add_argument("--stamp", help="ends the log, if all goes well")
     for name, kind in get_type_hints(step).items():
         if name != "return":
             parser.add_argument(f"--{name}", required=True, **_argument(kind))
@@ -43,7 +43,7 @@ def run(step: Callable[..., None]) -> None:
             ):
                 step(**arguments)
             if stamp:
-                log.debug(last_line(stamp.name, arguments))
+                log.debug(last_line(stamp, arguments))
     except EXPECTED as error:
         log.error("error: %s", explained(error))
         sys.exit(1)
