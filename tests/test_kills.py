@@ -60,6 +60,7 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
         else:  # it ended before its kill
             assert made(tmp_path) == made(unbroken)
             shutil.rmtree(tmp_path / "results")
+            seconds /= 2
 
     snakemake(tmp_path, *CONFIG)
     assert made(tmp_path) == made(unbroken)

@@ -59,13 +59,8 @@ def _number(
         for grid in range(len(grids)):
             if 2 * (found + columns) > len(slots):
                 slots = _slots(hashes[:found], 4 * (found + columns))
-            top = grid * grids.shape[1] + row * down
-            if columns > 1 and grid and _as_before(flat, top, height, grids.shape):
-                for column in range(columns):
-                    places[grid, row, column] = places[grid - 1, row, column]
-                    counts[places[grid, row, column]] += 1
-                continue
             for column in range(columns):
+                top = grid * grids.shape[1] + row * down
                 start, mixed = np.uint64(top * grids.shape[2] + column * across), 0
                 for i in range(len(offsets)):
                     value = flat[start + offsets[i]]
@@ -85,15 +80,6 @@ def _number(
                 places[grid, row, column] = slots[slot, 0]
                 counts[slots[slot, 0]] += 1
     return values[:found].copy(), places, counts[:found].copy()
-
-
-@compiled
-def _as_before(flat: Array, top: int, height: int, shape: tuple[int, ...]) -> bool:
-    """Whether these rows of a grid are those of the grid before, as the background's are."""
-    start, apart, differing = np.uint64(top * shape[2]), np.uint64(shape[1] * shape[2]), 0
-    for i in range(start, start + np.uint64(height * shape[2])):
-        differing |= flat[i] ^ flat[i - apart]
-    return not differing
 
 
 @compiled

@@ -48,7 +48,7 @@ class _Norm(torch.autograd.Function):
         # Through the statistics, every value also answers for its share of both sums.
         pull = torch.stack([plain, by_centred * inverse.square()]) / total
         result = torch.empty_like(gradient)
-        _pull_back(*(t.numpy() for t in (gradient, centred, scale, pull, result)), counts)
+        _pull_back(counts, *(t.numpy() for t in (gradient, centred, scale, pull, result)))
         return result, by_centred * inverse, plain, None, None
 
 
@@ -66,7 +66,7 @@ def _sums(first: Array, second: Array, counts: Array) -> Array:
 
 @compiled
 def _pull_back(
-    gradient: Array, centred: Array, scale: Array, pull: Array, result: Array, counts: Array
+    counts: Array, gradient: Array, centred: Array, scale: Array, pull: Array, result: Array
 ) -> None:
     for row in range(len(gradient)):
         count = gradient.dtype.type(counts[row])
