@@ -52,6 +52,22 @@ def test_data_that_is_too_large_is_refused(setting, message):
         Build(parse_overrides([setting]))
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--config", "a3c.steps=3"], "write 'a3c={steps: 3}'"),
+        (["--config", "seeds=3", "results/table3.csv"], "put targets before it"),
+        (["--config", "seeds=2024-13-01"], "is not YAML"),
+        (["--configfile", "absent.yaml"], "cannot read absent.yaml"),
+    ],
+)
+def test_run_catches_what_snakemake_would_stumble_on(arguments, message, capsys, monkeypatch):
+    monkeypatch.delattr("os.execv")
+    assert main(["run", *arguments]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
 def test_small_file_that_would_fill_the_memory_is_refused(tmp_path):
     write_episodes(path := tmp_path / "huge.h5", [walker()])
     with h5py.File(path, "r+") as file:

@@ -1,7 +1,9 @@
 """What each kind of change reruns, by Snakemake's own count."""
 
 import json
+import os
 import shutil
+import time
 
 import pandas as pd
 import pytest
@@ -83,6 +85,8 @@ def test_another_preset_and_back_trains_nothing(folder, edited):
 
 def test_without_snakemakes_notes_nothing_stale_is_current(folder, edited):
     shutil.rmtree(folder / ".snakemake")
+    for path in folder.glob("results/table3*"):  # as if from a machine whose clock is ahead
+        os.utime(path, (time.time() + 10_000,) * 2)
     project = edited(("contrastlab/report/frame_figures.py", EDIT))
     assert planned(folder, "table3={methods: cswm}", project=project) == {"table": 1, "figure1": 1}
 
@@ -103,8 +107,14 @@ def test_edited_rule_and_forcing_delete_no_finished_run(folder, edited):
 
 def test_deleted_data_is_collected_for_a_new_run_alone(folder):
     shutil.rmtree(next(folder.glob("results/data/pong_full-train-*")))
-    assert planned(folder, "table3={methods: cswm}") == {"table": 1}
+    assert planned(folder, "ranking={pool: 2}") == {"score": 3, "table": 1}
     assert planned(folder, "cswm={beta: 0.2}")["train"] == 1
+
+
+def test_model_outlasts_its_side_files(folder):
+    for name in ("run.json", "loss.csv"):
+        next(folder.glob(f"results/runs/*/*/{name}")).unlink()
+    assert planned(folder, "ranking={pool: 2}", "device=auto") == {"score": 3, "table": 1}
 
 
 def test_deleted_run_is_trained_again_and_never_dropped(folder):
@@ -114,10 +124,12 @@ def test_deleted_run_is_trained_again_and_never_dropped(folder):
 
 def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edited):
     project = edited(("contrastlab/cswm/negatives.py", EDIT))
-    assert "changed: train_cswm." in contrastlab(folder, "keep", project=project)
+    assert "differs in train_cswm." in contrastlab(folder, "keep", project=project)
     assert planned(folder, project=project)["train"] == 2
-    contrastlab(folder, "keep", "--yes", project=project)
+    contrastlab(folder, "keep", 1, project=project)
     assert planned(folder, project=project) == {}
+    assert "differs in" in contrastlab(folder, "keep", "--undo", project=project)
+    assert "results are in use" in contrastlab(folder, "keep", 1, project=project)
     with (project / "workflow/contrastlab/cswm/negatives.py").open("a") as file:
         file.write(EDIT)
     assert planned(folder, project=project)["train"] == 2
@@ -137,7 +149,9 @@ def test_status_tells_done_partial_and_missing(folder):
 
 
 def test_prune_lists_and_then_removes_only_what_is_unused(folder, edited):
-    (mine := folder / "results/runs/my notes").mkdir()
+    (mine := folder / "results/runs/mine-1700000000").mkdir()
+    failing = ["training={learning_rate: 1e30}", "table3={methods: cswm}", "pictures=false"]
+    snakemake(folder, *SMALL, *failing, fails=True)  # a later build, which replaces no table
     assert contrastlab(folder, "prune") == "Nothing is unused.\n"
     project = edited(("contrastlab/cswm/autoencoder.py", EDIT))
     [outdated], everything = folder.glob("results/runs/*_ae-*"), set(folder.glob("results/*/*"))

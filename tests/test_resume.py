@@ -6,8 +6,9 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -169,6 +170,17 @@ def test_damaged_checkpoint_is_named_and_left_alone(path, damage, share):
     with pytest.raises(ContrastlabError, match=message), checkpointing(path, NEVER):
         pass
     assert path.read_bytes() == content
+
+
+def test_no_flipped_byte_changes_what_a_checkpoint_holds(path):
+    saved = resume.Checkpoint(path, NEVER)
+    saved.stages = {"stage1": b"one", "stage2": b"two"}
+    saved.save()
+    content = path.read_bytes()
+    for place, bit in product(range(len(content)), (1, 8, 128)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ bit]) + content[place + 1 :])
+        with suppress(ContrastlabError):
+            assert resume.Checkpoint(path, NEVER).stages == saved.stages
 
 
 @pytest.mark.parametrize("what", ["train.checkpoint", "episodes.h5"])

@@ -23,9 +23,9 @@ def smoke(tmp_path_factory):
 
 
 def test_smoke_says_that_it_is_scaled_down(smoke):
-    output = (smoke / "output.txt").read_text()
-    assert output.startswith("contrastlab: preset smoke")
-    assert "scaled down" in output.splitlines()[1]
+    _, first, second, *_ = (smoke / "output.txt").read_text().splitlines()  # after the profile's
+    assert first.startswith("contrastlab: preset smoke")
+    assert "scaled down" in second
 
 
 def test_table_has_14_rows_made_of_the_runs_scores(smoke):
@@ -120,7 +120,7 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
 def test_paper_plans_280_trainings(tmp_path):
     output = snakemake(tmp_path, "preset=paper", dry=True)
     assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
-    assert output.startswith("contrastlab: preset paper")
+    assert output.splitlines()[1].startswith("contrastlab: preset paper")
     assert "scaled down" not in output
 
 

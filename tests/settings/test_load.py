@@ -111,6 +111,7 @@ def test_ordinary_spellings(key, given, expected):
         ({"network": {"width": "1e6"}}, "network.width: .*65536"),
         ({"slurm": {"account": "a; rm"}}, "slurm.account: a name has only letters"),
         ({"games": "=cmd()"}, "games: a name has only letters"),
+        ({"scratch": "~nobody_here/a"}, "scratch: there is no such user"),
         ({"slots": True}, "slots: expected a number"),
         ({"games": "pung"}, "unknown game 'pung'; did you mean pong"),
         ({"cswm": {"beta": 1.5}}, "cswm.beta: .*less than or equal to 1"),

@@ -21,6 +21,8 @@ from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.methods import recipe
 from contrastlab.settings.jobs import DecoderJob
 from contrastlab.settings.labels import labelled_games
+from contrastlab.training.course import Course
+from contrastlab.training.loop import _step
 from tests.samples import bvsdim, run_job, walker
 
 META = torch.device("meta")
@@ -60,7 +62,7 @@ def trained(monkeypatch):
     def one_step(learners, objective, epochs, *_):
         batch = next(iter(epochs.draw()))
         with NothingOnTheCpu():
-            sum(objective(batch).values()).backward()
+            Course(1000, learners, epochs.rngs).add(_step(learners, objective(batch)))
         for learner in learners:
             assert all(parameter.grad.is_meta for parameter in learner.module.parameters())
             assert learner.optimizer.defaults["fused"]
@@ -68,6 +70,8 @@ def trained(monkeypatch):
 
     for module in ("training.loop", "infomax.pretraining", "infomax.classifier"):
         monkeypatch.setattr(f"contrastlab.{module}.train", one_step)
+    # Fused Adam refuses meta tensors.
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)
     monkeypatch.setattr(torch, "Generator", DeviceGenerator)
     monkeypatch.setattr("contrastlab.infomax.pretraining.Generator", DeviceGenerator)
     return modules

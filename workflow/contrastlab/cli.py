@@ -56,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     prune = command("prune", "prune:prune", "list the runs and data that are no longer used")
     prune.add_argument("--remove", action="store_true", help="also delete them")
     keep = command("keep", "keep:keep", "keep results across a change of code that alters none")
-    keep.add_argument("--yes", action="store_true", help="do it, and not only say what it would do")
+    either = keep.add_mutually_exclusive_group()
+    either.add_argument("version", nargs="?", type=_count, metavar="N", help="default: list them")
+    either.add_argument("--undo", action="store_true", help="name results by today's code again")
 
     rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
     rank.add_argument("model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors'")

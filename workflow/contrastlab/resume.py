@@ -25,6 +25,11 @@ UNFINISHED, FINISHED = ".checkpoint", ".finished"
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
+def lock_of(path: Path) -> Path:
+    """Of the job that has this log or checkpoint."""
+    return path.with_name(f".{path.stem}.lock")
+
+
 class Interrupted(ContrastlabError):
     pass
 
@@ -51,7 +56,11 @@ class Checkpoint:
             header = json.loads(self.stages.pop("header.json"))
             CHECKPOINT.check(header, self.path)
             self.earlier_seconds, self.resumed = header["seconds"], header["resumed"] + 1
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError, NotImplementedError) as error:
+            if header["stages"] != list(self.stages):
+                raise ValueError("a stage is missing")
+        except (ContrastlabError, PermissionError):
+            raise
+        except Exception as error:  # a damaged file fails in whichever way its bytes lead to
             raise ContrastlabError(
                 f"{self.path} is damaged: delete it to start this one job again"
             ) from error
@@ -59,6 +68,7 @@ class Checkpoint:
     def save(self) -> None:
         seconds = self.earlier_seconds + time.monotonic() - self.began
         header = {**CHECKPOINT.header, "seconds": seconds, "resumed": self.resumed}
+        header["stages"] = list(self.stages)
         with atomic(self.path) as scratch, zipfile.ZipFile(scratch, "w") as file:
             for name, content in {
                 "header.json": json.dumps(header).encode(),

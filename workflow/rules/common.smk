@@ -55,6 +55,7 @@ def candidates_of(wildcards):
 def checked(output):
     with or_refuse():
         build.check(output)
+    wanted.add(output)
     return output
 
 
@@ -92,16 +93,31 @@ def examples_of(wildcards):
 
 def pictures_of(wildcards):
     """Sheets and curves."""
-    rows = [row for row in report_of(wildcards).rows if row.run]
-    data = {plan.runs[row.run].data for row in rows}
-    data |= {plan.scorings[row.scoring].data for row in rows}
-    full = [splits[name] for name in data if isinstance(splits[name], FullAtariJob)]
-    sources = sources_of(
-        runs=[f"{row.run}/seed{seed}" for row in rows for seed in row.seeds],
-        data=data.union(*(job.earlier for job in full)),
-        agents=[job.agent for job in full if job.policy == "a3c"],
-    )
-    return wanted_pictures(sources, report_scores(wildcards))
+    runs, data, untrained, needed = set(), set(), set(), set()
+    for row in (row for row in report_of(wildcards).rows if row.run):
+        trained_on, scored_on = plan.runs[row.run].data, plan.scorings[row.scoring].data
+        data |= {trained_on, scored_on}
+        for run in (f"{row.run}/seed{seed}" for seed in row.seeds):
+            runs.add(run)
+            if absent("runs", run, f"scores-{row.scoring}.csv"):
+                needed.add(scored_on)
+                if absent("runs", run, "model.pt"):
+                    untrained.add(run)
+                    needed.add(trained_on)
+
+    def sources(names):
+        """The earlier splits and the agents that these splits are collected with."""
+        full = [splits[name] for name in names if isinstance(splits[name], FullAtariJob)]
+        agents = {job.agent for job in full if job.policy == "a3c"}
+        return {name for job in full for name in job.earlier}, agents
+
+    earlier, agents = sources(data)
+    earlier_needed, agents_needed = sources(n for n in needed if absent("data", n, "episodes.h5"))
+    return [
+        *pictures("runs", runs, untrained),
+        *pictures("data", data | earlier, needed | earlier_needed),
+        *pictures("agents", agents, {n for n in agents_needed if absent("agents", n, "agent.pt")}),
+    ]
 
 
 def table_names():

@@ -13,9 +13,13 @@ wildcard_constraints:
     sample=one_of(infomax.samples),
 
 
+def data_of(job):
+    return infomax.divisions[job.division].data
+
+
 def divided(job):
     """The episodes that a job reads, and their splits."""
-    data = infomax.divisions[job.division].data
+    data = data_of(job)
     return {"episodes": episodes_of(data), "splits": f"results/data/{data}/{job.division}.json"}
 
 
@@ -46,16 +50,20 @@ def probes_of(wildcards):
 
 def sheets_and_curves_of(wildcards):
     job = shown(wildcards.name)
-    runs = [entry.run for entry in job.entries if entry.run in infomax.encoders]
-    readers = [infomax.encoders[run] for run in runs]
-    readers += [
-        infomax.probes.get(entry.probe) or infomax.supervised[entry.run] for entry in job.entries
-    ]
-    sources = sources_of(
-        runs=[f"{run}/seed{seed}" for run in runs for seed in job.seeds],
-        data={infomax.divisions[reader.division].data for reader in readers},
-    )
-    return wanted_pictures(sources, probes_of(wildcards))
+    runs, data, untrained, needed = set(), set(), set(), set()
+    for entry in job.entries:
+        encoder = infomax.encoders.get(entry.run)
+        probed_on = data_of(infomax.probes.get(entry.probe) or infomax.supervised[entry.run])
+        data |= {probed_on, data_of(encoder)} if encoder else {probed_on}
+        for run in (f"{entry.run}/seed{seed}" for seed in job.seeds):
+            if encoder:
+                runs.add(run)
+            if absent("runs", run, f"{entry.probe}.csv"):
+                needed.add(probed_on)
+                if encoder and absent("runs", run, "encoder.pt"):
+                    untrained.add(run)
+                    needed.add(data_of(encoder))
+    return pictures("runs", runs, untrained) + pictures("data", data, needed)
 
 
 def tested_tables(wildcards):
@@ -65,5 +73,5 @@ def tested_tables(wildcards):
 def sample_of(wildcards):
     if not bvsdim_paper.sample:
         checked("bvsdim/views")
-    data = infomax.divisions[infomax.samples[bvsdim_paper.sample].division].data
+    data = data_of(infomax.samples[bvsdim_paper.sample])
     return [f"results/data/{data}/{bvsdim_paper.sample}.npz"]

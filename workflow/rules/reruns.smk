@@ -7,21 +7,22 @@ from contrastlab.workspace.stamps import is_current
 
 STAMPS, IS_CURRENT = {}, {}  # by rule, as functions of its wildcards
 
-NOW = ".snakemake/contrastlab/now"
+NOW, BEGAN = ".snakemake/contrastlab/now", time.time()
 if workflow.is_main_process:
     Path(NOW).parent.mkdir(parents=True, exist_ok=True)
-    Path(NOW).write_text(str(time.time()))  # new content too, as Snakemake compares that
+    Path(NOW).write_text(str(BEGAN))  # new content too, as Snakemake compares that
 
 
 def once(name):
     """An input for a rule whose outputs are named by all that decides them.
 
-    Once they exist it is a file that nothing makes, and Snakemake takes them as they are.
+    A step writes its first output last. Once that exists, this is a file that nothing makes, and
+    Snakemake takes the outputs as they are.
     """
 
     def blocker(wildcards):
         outputs = expand(getattr(rules, name).output, **wildcards)
-        finished = workflow.is_main_process and all(map(os.path.exists, outputs))
+        finished = workflow.is_main_process and os.path.exists(outputs[0])
         return [f"{outputs[0]} is finished, and is only made again if you delete it"] * finished
 
     return blocker
@@ -44,6 +45,9 @@ def renewed(name, step, told=lambda wildcards: None, after=lambda: [], **inputs)
 
     def with_now(wildcards):
         paths, flag = paths_of(wildcards) | {"now": [NOW]}, ancient if current(wildcards) else str
+        for output in map(Path, expand(getattr(rules, name).output, **wildcards)):
+            if flag is str and output.exists() and output.stat().st_mtime >= BEGAN:
+                os.utime(output, (BEGAN - 60,) * 2)  # from the future, by another machine's clock
         return {key: list(map(flag, paths[key])) for key in paths}
 
     STAMPS[name] = lambda wildcards: fingerprint(step, told(wildcards))
@@ -55,22 +59,19 @@ class Named(dict):
     __getattr__ = dict.__getitem__
 
 
-def wanted_pictures(sources, scores):
-    """Of those that `sources` maps to their files. None is worth making a deleted file again."""
-    finished = all(map(os.path.exists, scores))
-    wanted = [path for path in sorted(sources) if not finished or os.path.exists(sources[path])]
-    return wanted if settings.pictures else []
+def pictures(kind, names, coming):
+    """Of these runs, data sets or agents. No picture is worth making a deleted file again.
+
+    So its source must exist, or be `coming`: needed by a job that is still to run.
+    """
+    picture, source = {
+        "runs": ("loss.png", "loss.csv"),
+        "data": ("sheet.png", "episodes.h5"),
+        "agents": ("curve.png", "curve.csv"),
+    }[kind]
+    found = [n for n in names if n in coming or os.path.exists(f"results/{kind}/{n}/{source}")]
+    return [f"results/{kind}/{name}/{picture}" for name in sorted(found) if settings.pictures]
 
 
-def sources_of(runs, data, agents=()):
-    """Each picture of these folders, and the file that it is drawn from."""
-    kinds = [
-        (runs, "runs/{}/loss.png", "runs/{}/loss.csv"),
-        (data, "data/{}/sheet.png", "data/{}/episodes.h5"),
-        (agents, "agents/{}/curve.png", "agents/{}/curve.csv"),
-    ]
-    return {
-        f"results/{picture.format(name)}": f"results/{source.format(name)}"
-        for names, picture, source in kinds
-        for name in names
-    }
+def absent(*parts):
+    return not Path("results", *parts).exists()

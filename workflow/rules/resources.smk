@@ -31,4 +31,4 @@ def training_mb(wildcards):
 
 def frames_mb(job):
     """For a job of the second paper that holds all of its collection's frames."""
-    return data_mb(infomax.collections[infomax.divisions[job.division].data])
+    return data_mb(infomax.collections[data_of(job)])

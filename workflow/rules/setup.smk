@@ -50,7 +50,7 @@ with or_refuse():
 
 settings, plan, paper, bvsdim_paper = build.settings, build.plan, build.first, build.second
 splits, infomax = plan.data.splits, bvsdim_paper.plan
-locks = []
+locks, wanted = [], set()
 
 tune_allocator()
 os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
@@ -62,9 +62,10 @@ onstart:
         if settings.device == "cuda" and workflow.local_exec:  # a login node needs no GPU
             require_gpu()
         locks.append(claim())
-        note_build(settings.preset, build.overrides)
+        note_build("started", settings.preset, wanted, build.overrides)
 
 
 onsuccess:
     if locks:
+        note_build("ended", settings.preset, wanted, build.overrides)
         sweep_checkpoints()

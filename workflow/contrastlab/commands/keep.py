@@ -3,26 +3,39 @@
 from argparse import Namespace
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings import fingerprint
+from contrastlab.settings.fingerprint import RESULT_STEPS, code_of_results, own_code, treat_as_same
 from contrastlab.workspace.folder import claim
-from contrastlab.workspace.history import read_history
+from contrastlab.workspace.history import History, read_history
 
 
 def keep(options: Namespace) -> None:
     history = read_history()
-    fingerprint.treat_as_same(history.same_code)
-    now = fingerprint.code_of_results()
-    # Not simply the last build, which may be one that was stopped when it began to train again.
-    before = next((code for code in reversed(history.code) if code != now), None)
-    if before is None:
-        raise ContrastlabError("no build in this folder used other code: there is nothing to keep")
-    changed = [step for step in now if before.get(step, now[step]) != now[step]]
-    print(f"The code of these steps has changed: {', '.join(changed)}.")
-    if not options.yes:
-        print("If that cannot alter a result, `contrastlab keep --yes` keeps the earlier ones.")
-        return
-    with claim():
-        history.same_code |= {fingerprint.own_code(step): before[step] for step in changed}
-        history.code = [code for code in history.code if code != now]
-        history.save()
-    print("Their earlier results now count as this code's.")
+    if not history.versions:
+        raise ContrastlabError("nothing was built in this folder, so there is nothing to keep")
+    if options.version and options.version > len(history.versions):
+        raise ContrastlabError(f"there is no version {options.version}: see `contrastlab keep`")
+    if options.version or options.undo:
+        with claim():
+            _adopt(history, options.version)
+    _show(history)
+
+
+def _adopt(history: History, version: int | None) -> None:
+    """With no version, today's code stands for itself again."""
+    earlier = history.versions[version - 1].digests if version else {}
+    for step in RESULT_STEPS:
+        history.same_code.pop(own_code(step), None)
+        if earlier.get(step, own_code(step)) != own_code(step):
+            history.same_code[own_code(step)] = earlier[step]
+    history.save()
+
+
+def _show(history: History) -> None:
+    treat_as_same(history.same_code)
+    now = code_of_results()
+    for number, version in enumerate(history.versions, 1):
+        built = ", ".join(f"{preset} on {time}" for preset, time in version.built.items())
+        changed = [step for step in now if version.digests.get(step, now[step]) != now[step]]
+        standing = f"differs in {', '.join(changed)}" if changed else "its results are in use"
+        print(f"Version {number} (built {built}): {standing}.")
+    print("If no difference can alter a result, `contrastlab keep N` uses those of version N.")

@@ -13,13 +13,14 @@ from contrastlab.workspace.folder import LARGE, RESULTS, claim
 from contrastlab.workspace.history import PATH, read_history
 
 NAMED = re.compile(r".+-[0-9a-f]{10}")
+LOCKS = ".*.lock"  # every job leaves one, so a folder without any is not ours
 NARROWING = ("games", "slots", "table3")
 
 
 def prune(options: Namespace) -> None:
     found = [path for kind in LARGE for path in sorted((RESULTS / kind).glob("*"))]
     used = _used(options)
-    unused = [p for p in found if p.is_dir() and NAMED.fullmatch(p.name) and p not in used]
+    unused = [p for p in found if p not in used and NAMED.fullmatch(p.name) and any(p.rglob(LOCKS))]
     if not unused:
         print("Nothing is unused.")
         return
@@ -38,15 +39,16 @@ def prune(options: Namespace) -> None:
 
 
 def _used(options: Namespace) -> set[Path]:
-    """By these settings, by any preset, or by a preset's last build; for all games and slots."""
+    """By these settings, by any preset, or by an output's last builds; for all games and slots."""
     wanted = [overrides_of(options), *({"preset": name} for name in preset_files(PROJECT))]
     used = set[Path]().union(*map(_folders, wanted))
-    for preset, overrides in read_history().settings.items():
+    recorded = {repr(given): (name, given) for name, given in read_history().settings.items()}
+    for name, overrides in recorded.values():
         try:
             used |= _folders(overrides)
         except ContrastlabError as error:
             raise ContrastlabError(
-                f"cannot tell what the last {preset} build used ({error}): mend that, or take it "
+                f"cannot tell what the build {name!r} used ({error}): mend that, or take it "
                 f"out of {PATH}"
             ) from error
     return used

@@ -4,12 +4,13 @@ import os
 import sys
 from argparse import Namespace
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import write_text
 from contrastlab.settings.load import PROJECT, SNAKEMAKE, preset_file
-from contrastlab.settings.sources import OWN_FILE
+from contrastlab.settings.sources import OWN_FILE, parse_overrides, read_yaml
 
 HEADER = """\
 # contrastlab reads this file when it runs in this folder, and --config overrides it.
@@ -33,6 +34,13 @@ def run(options: Namespace) -> None:
         word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in arguments
     ):
         arguments.insert(0, "--cores=all")
+    # Snakemake would answer a mistake in these with a traceback.
+    for place, flag in enumerate(arguments):
+        values = list(takewhile(lambda word: not word.startswith("-"), arguments[place + 1 :]))
+        if flag in ("--config", "-C"):
+            parse_overrides(values)
+        for name in values if flag in ("--configfile", "--configfiles") else ():
+            read_yaml(Path(name))
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
 
 

@@ -45,7 +45,7 @@ class Datasets:
         return [name for name, job in self.splits.items() if isinstance(job, kind)]
 
     def checkpoint(self, game: str) -> Path:
-        return self.settings.full_atari.checkpoints[game].expanduser()
+        return self.settings.full_atari.checkpoints[game]
 
     def grid(self, world: GridName, immovable: bool) -> Dataset:
         settings, grids = self.settings, self.settings.grids

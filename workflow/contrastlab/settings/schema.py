@@ -1,7 +1,6 @@
 """The whole of config.yaml, and the checks that span its sections."""
 
 from operator import attrgetter
-from pathlib import Path
 from typing import Self, get_args
 
 from pydantic import model_validator
@@ -10,7 +9,7 @@ from contrastlab.settings import sections
 from contrastlab.settings.bvsdim.sections import BVSDIM
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.sections import HORIZONS, Device, GridName, Section, suggest
-from contrastlab.settings.values import GameName, Name, Positive, Seeds, Several, Small
+from contrastlab.settings.values import GameName, Name, Place, Positive, Seeds, Several, Small
 
 
 class Settings(Section):
@@ -22,7 +21,7 @@ class Settings(Section):
     threads: Small
     jobs_per_gpu: Small
     checkpoint_minutes: Positive
-    scratch: Path | None
+    scratch: Place | None
     pictures: bool
     slurm: sections.Slurm
     compute: sections.Compute
@@ -70,7 +69,7 @@ class Settings(Section):
                 if game not in known:
                     raise ValueError(f"{key}: unknown game {game!r}; {suggest(game, known)}")
         for game, path in self.full_atari.checkpoints.items():
-            if game in self.games and not path.expanduser().is_file():
+            if game in self.games and not path.is_file():
                 raise ValueError(f"full_atari.checkpoints.{game}: there is no file {path}")
         return self
 

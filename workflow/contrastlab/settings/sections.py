@@ -1,7 +1,6 @@
 """The sections of config.yaml. The values live there alone, so nothing here supplies one."""
 
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
@@ -14,6 +13,7 @@ from contrastlab.settings.values import (
     Large,
     Name,
     Natural,
+    Place,
     Positive,
     Seeds,
     Several,
@@ -95,7 +95,7 @@ class FullAtari(Section):
     episodes: SplitSizes
     steps: Count
     policy: Literal["a3c", "random"]
-    checkpoints: dict[GameName, Path]
+    checkpoints: dict[GameName, Place]
     epsilon: Share
     seed: Natural
     shard_size: Count

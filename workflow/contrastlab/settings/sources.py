@@ -27,7 +27,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MOST_BYTES:
             raise ContrastlabError(f"{path} is too large for settings: the limit is 1 MB")
         content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, ValueError, yaml.YAMLError) as error:
         raise ContrastlabError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict | None):
         raise ContrastlabError(f"{path} must hold `key: value` lines")
@@ -41,9 +41,13 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
+        if "." in key:
+            first, *inner = key.split(".")
+            nested = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
+            raise ContrastlabError(f"--config takes no dots in a key: write '{first}={nested}'")
         try:
             overrides[key] = yaml.safe_load(value)
-        except yaml.YAMLError as error:
+        except (ValueError, yaml.YAMLError) as error:
             raise ContrastlabError(f"{key}: {value!r} is not YAML") from error
     return overrides
 

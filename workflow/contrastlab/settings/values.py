@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -72,6 +73,13 @@ def _plain(name: str) -> str:
     return name
 
 
+def _expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("there is no such user's home") from None
+
+
 def _rising(span: tuple[int, int]) -> tuple[int, int]:
     if span[0] >= span[1]:
         raise ValueError("the end is excluded, so it must be above the start")
@@ -88,6 +96,7 @@ Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_num
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Span = Annotated[tuple[Natural, Natural], AfterValidator(_rising)]
 GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_plain)]
+Place = Annotated[Path, AfterValidator(_expanded)]
 Name = Annotated[str, BeforeValidator(_text), AfterValidator(_plain)]
 Distinct = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
 Several = Annotated[Distinct[T], AfterValidator(_few)]

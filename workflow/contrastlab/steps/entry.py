@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from contrastlab.errors import EXPECTED, explained
 from contrastlab.progress import log
-from contrastlab.resume import SECONDS_BETWEEN, UNFINISHED, checkpointing
+from contrastlab.resume import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
 from contrastlab.workspace.stamps import last_line
 
 
@@ -63,7 +63,7 @@ def _argument(kind: Any) -> dict[str, Any]:
 @contextmanager
 def _alone(path: Path) -> Iterator[None]:
     """A job outlives a Snakemake that is killed, and SLURM can start a requeued one twice."""
-    lock = FileLock(path.with_name(f".{path.stem}.lock"))
+    lock = FileLock(lock_of(path))
     try:
         lock.acquire(blocking=False)
     except Timeout:

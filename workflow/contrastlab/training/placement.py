@@ -1,23 +1,31 @@
 """Where data lives while a model trains, and the arithmetic that the model uses."""
 
+import os
 from contextlib import AbstractContextManager
 
 import torch
 from torch import Tensor
 
 from contrastlab.progress import log
+from contrastlab.settings.machine import JOBS_PER_GPU
 from contrastlab.settings.sections import Arithmetic, Precision
 
 CPU = torch.device("cpu")
-DATA_SHARE = 0.4  # of a GPU's free memory; the step and other seeds need the rest
+DATA_SHARE = 0.4  # of a job's part of a GPU's memory; the step needs the rest
 
 
 def placed(data: Tensor, device: torch.device) -> Tensor:
     """On the device if it fits. Batches are sampled wherever it ends up."""
-    if device.type == "cuda" and data.nbytes > DATA_SHARE * torch.cuda.mem_get_info(device)[0]:
+    if device.type == "cuda" and data.nbytes > DATA_SHARE * _own_memory(device):
         log.info("the data does not fit on the GPU, so each batch is copied there")
         return data
     return data.to(device)
+
+
+def _own_memory(device: torch.device) -> float:
+    """Not what happens to be free, or a run's batches would depend on its neighbours."""
+    total: int = torch.cuda.get_device_properties(device).total_memory
+    return total / int(os.getenv(JOBS_PER_GPU, 1))
 
 
 def sent(batch: Tensor, device: torch.device) -> Tensor:

@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.resume import FINISHED
+from contrastlab.resume import FINISHED, lock_of
 
 RESULTS = Path("results")
 LARGE = ("agents", "data", "runs", "tunings")
@@ -15,12 +15,14 @@ LARGE = ("agents", "data", "runs", "tunings")
 def link_scratch(scratch: Path | None) -> None:
     """Make the large folders links into `scratch`. They stay, with or without the setting."""
     for link in (RESULTS / name for name in LARGE):
-        target = scratch and scratch.expanduser().resolve() / link.name
+        target = scratch and scratch.resolve() / link.name
         if link.is_symlink() and not link.exists():
             raise ContrastlabError(
                 f"{link} links to {link.readlink()}, which is missing: mount it, or delete the link"
             )
         if target and link.resolve() != target:
+            if link.is_symlink() and not any(link.iterdir()):
+                link.unlink()
             if link.exists():
                 raise ContrastlabError(
                     f"scratch: {link} is at {link.resolve()}: move that folder to {target}"
@@ -49,4 +51,5 @@ def sweep_checkpoints() -> None:
             shutil.rmtree(shards)
     for name in LARGE:
         for path in list((RESULTS / name).rglob(f"*{FINISHED}")):
-            path.unlink()
+            if lock_of(path).exists():
+                path.unlink()

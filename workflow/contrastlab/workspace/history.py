@@ -1,7 +1,8 @@
 """What this folder was built with, for `contrastlab prune` and `contrastlab keep`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -13,11 +14,17 @@ BUILDS = Format("contrastlab.builds", 1)
 PATH = RESULTS / "builds.json"
 
 
+class Version(BaseModel):
+    digests: dict[str, str]
+    """Of each step's code."""
+    built: dict[str, str] = {}
+    """When each preset was last built with it."""
+
+
 class History(BaseModel):
     settings: dict[str, dict[str, Any]] = {}
-    """By preset: what the user gave in its last build."""
-    code: list[dict[str, str]] = []
-    """Each version that was built with, as a digest for each step. The latest is last."""
+    """What the user gave, by preset and output, in the last build to start and the last to end."""
+    versions: list[Version] = []
     same_code: dict[str, str] = {}
     """Digests, and the earlier ones whose results they take over."""
 
@@ -31,8 +38,17 @@ def read_history() -> History:
     return read_json(PATH, BUILDS, History.model_validate, "start the record of builds")
 
 
-def note_build(preset: str, overrides: Mapping[str, Any]) -> None:
-    history, code = read_history(), code_of_results()
-    history.settings[preset] = dict(overrides)
-    history.code = [*(earlier for earlier in history.code if earlier != code), code]
+def note_build(
+    event: Literal["started", "ended"],
+    preset: str,
+    outputs: Iterable[str],
+    overrides: Mapping[str, Any],
+) -> None:
+    history, digests = read_history(), code_of_results()
+    for output in sorted(outputs) or ["other"]:
+        history.settings[f"{preset} {output} {event}"] = dict(overrides)
+    version = next((one for one in history.versions if one.digests == digests), None)
+    if version is None:
+        history.versions.append(version := Version(digests=digests))
+    version.built[preset] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     history.save()
