@@ -21,7 +21,7 @@ sys.path.insert(0, str(HOME))
 for variable, folder in [("PYTHONPATH", HOME), ("PATH", Path(sys.executable).parent)]:
     os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
 # With --sdm conda, Snakemake takes PYTHONPATH away from jobs.
-os.environ["CONTRASTLAB_HOME"] = str(HOME)
+os.environ.update(CONTRASTLAB_HOME=str(HOME))
 shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_HOME}}"; ')
 
 from contrastlab.allocator import tune_allocator
