@@ -16,7 +16,7 @@ from contrastlab.cswm.extractors import Extractor, TwoLayerExtractor
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.patch_index import PatchIndex
-from contrastlab.cswm.responses import responses_to
+from contrastlab.cswm.responses import in_trios, responses_to
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.sharing.compiled import Array
 from contrastlab.sharing.distinct import distinct_rows
@@ -28,7 +28,7 @@ class PatchObservations:
 
     def __init__(self, episodes: Episodes, index: PatchIndex) -> None:
         """The pixels of `episodes` are not read."""
-        self._patches, self._ids = index.patches, index.ids
+        self._patches, self._ids = in_trios(index.patches), index.ids
         self._frames_of = torch.from_numpy(episodes.observation_frames())
         self.nbytes = index.patches.nbytes + index.ids.nbytes
 

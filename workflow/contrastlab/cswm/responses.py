@@ -16,13 +16,17 @@ from contrastlab.sharing.compiled import Array, compiled
 CHAIN = 32  # patches. Then one starts afresh, before rounding can build up.
 
 
+def in_trios(patches: Array) -> Array:
+    """With blank colours added, as `responses_to` takes three at a time."""
+    missing = -patches.shape[3] % 3
+    return np.pad(patches, [(0, 0)] * 3 + [(0, missing)]) if missing else patches
+
+
 def responses_to(patches: Array, wanted: Sequence[Array], weight: Tensor) -> Tensor:
     """(all wanted, row * column * channel), for the patches wanted at each place in the stack."""
     # (place, colour, row, column * channel). Reversed, so that taps and outputs run the same way.
     kernels = weight.flip(2, 3).permute(1, 2, 3, 0).flatten(2).unflatten(0, (len(wanted), -1))
-    if missing := -patches.shape[3] % 3:  # the loops take three colours at a time
-        patches = np.pad(patches, [(0, 0)] * 3 + [(0, missing)])
-        kernels = torch.nn.functional.pad(kernels, (0, 0, 0, 0, 0, missing))
+    kernels = torch.nn.functional.pad(kernels, (0, 0, 0, 0, 0, patches.shape[3] - kernels.shape[1]))
     responses: Tensor = _Responses.apply(kernels.contiguous(), patches, wanted)
     return responses
 

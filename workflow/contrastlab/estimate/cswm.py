@@ -1,6 +1,7 @@
 """Trials of the first paper's jobs. `source` is the data set that the real job reads."""
 
 import math
+import time
 
 import torch
 
@@ -30,8 +31,10 @@ GROWTH = 0.87
 def indexing(extractor: ExtractorName, source: SplitJob, sample: Sample) -> Cost:
     frames, times = read_episodes(sample.path).frames, 1 / sample.share(source)
     path, geometry = sample.path.with_suffix(f".{extractor}"), GEOMETRIES[extractor]
-    seconds = seconds_of(lambda: write_index(path, index_patches([frames], geometry)))
-    held = 2.5 * index_patches([frames], geometry).patches.nbytes  # as keys, and as an array
+    began = time.perf_counter()
+    write_index(path, index := index_patches([frames], geometry))
+    seconds = time.perf_counter() - began
+    held = 2.5 * index.patches.nbytes  # as keys, and as an array
     memory = peak_memory_mb() + held * (times**GROWTH - 1) / 1e6
     return Cost(seconds * times, memory, path.stat().st_size * times**GROWTH / 1e6)
 
