@@ -15,6 +15,9 @@ include: "workflow/rules/infomax.smk"
 include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/infomax_report.smk"
+include: "workflow/rules/yardstick.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/evidence.smk"
 
 
 rule default:
@@ -27,7 +30,7 @@ rule default:
 rule negative_sampling:
     """Every table and figure of Biza et al. that has something to show."""
     input:
-        [f"results/{name}.{'pdf' if 'figure' in name else 'csv'}" for name in paper.reports],
+        [f"results/{name}.{'pdf' if 'figure' in name else 'csv'}" for name in paper.published],
         "results/figure1.pdf",
         "results/welch.csv",
 
@@ -38,3 +41,9 @@ rule bvsdim:
         [f"results/bvsdim/{name}.csv" for name in bvsdim_paper.jobs],
         "results/bvsdim/views.pdf",
         "results/bvsdim/tests.csv",
+
+
+rule experiments:
+    """Every entry of `experiments` in your settings."""
+    input:
+        [f"results/experiments/{name}/table.csv" for name in build.experiments],

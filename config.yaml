@@ -26,6 +26,10 @@ slurm:  # for the SLURM profile. null leaves the choice to the cluster.
 compute: auto  # patches, dense, or auto (patches on a CPU, if the frames repeat)
 precision: float32  # or bfloat16, for the convolutions
 
+# Your own: see docs/experiments.md.
+experiments: {}
+datasets: {}
+
 table3:
   methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
 
@@ -45,6 +49,7 @@ short_atari:
   steps: 10
   warmup: {pong: 58, space_invaders: 50}  # random steps, before one no-op
   seed: 0
+  network: {}
   training: {epochs: 200}
 
 # Full Pong and Full Space Invaders (appendix C.3).
@@ -67,6 +72,8 @@ full_atari:
       rows: [30, 200]
       warmup: [50, 300]
       discard: life_lost
+  # For any other game, and for the keys that a game above leaves out. Ours.
+  other_games: {frame_skip: 4, rows: [0, 210], warmup: [50, 150], discard: nothing}
 
 # The warm-up agent, with the settings of Greydanus's baby-a3c.
 a3c:
@@ -118,6 +125,8 @@ table2:
   srn_seeds: 5  # the first so many of `seeds`
   batch_sizes: [64, 256, 1024]  # ours
   learning_rates: [1.0e-4, 5.0e-4, 1.0e-3]  # ours
+  network: {}  # what differs from short_atari's
+  training: {}
 
 figures:
   slots: 3  # in Figures 3 to 6
@@ -133,6 +142,12 @@ figure6:
   negatives: [1, 4, 16, 64, 256, 1024, 4096]
   learning_rates: [1.0e-4, 5.0e-4, 1.0e-3]  # ours
   training: {batch_size: 256}  # ours
+
+# Linear probes of the true state on a C-SWM's frozen codes, for results/probes.csv. Ours.
+probes:
+  states: 40000  # at most, of the training split; an eighth of them is for validation
+  min_entropy: 0.6
+  training: {epochs: 30, batch_size: 256, learning_rate: 3.0e-2, patience: 15}
 
 # Mengistu et al., on the benchmark of Anand et al. (2019).
 bvsdim:

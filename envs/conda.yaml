@@ -11,12 +11,14 @@ dependencies:
       - gymnasium==1.4.0
       - h5py==3.16.0
       - isal==1.9.1
+      - Jinja2==3.1.6
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2
       - pillow==13.0.0
       - pydantic==2.14.4
+      - Pygments==2.21.1
       - PyYAML==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1

@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import pytest
 
-from contrastlab.episodes.authors import count_episodes, read_any_parts
+from contrastlab.episodes.any_format import count_episodes, read_any_parts
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker, write_authors_layout
 

@@ -7,8 +7,8 @@ from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from contrastlab.infomax.classifier import Task, first_head
 from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.probe import majority, probe
-from contrastlab.infomax.scoring import score
+from contrastlab.infomax.probe import probe
+from contrastlab.infomax.scoring import majority, score
 from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.jobs import SupervisedJob
 from contrastlab.settings.bvsdim.sections import Schedule

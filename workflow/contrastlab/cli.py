@@ -12,6 +12,8 @@ from contrastlab import __version__
 from contrastlab.errors import EXPECTED, explained
 from contrastlab.progress import log
 
+RECORDED, REPLAYED = Path("results/recorded"), Path("results/replayed")
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words, to_terminal = (
@@ -60,10 +62,27 @@ def _parser() -> argparse.ArgumentParser:
     either.add_argument("version", nargs="?", type=_count, metavar="N", help="default: list them")
     either.add_argument("--undo", action="store_true", help="name results by today's code again")
 
+    report = command("report", "report:report", "write the report of what has finished so far")
+    record = command("record", "report:record", "keep the scores, curves and provenance of runs")
+    record.add_argument("--replace", action="store_true", help="also where it has other runs")
+    replay = command("replay", "report:replay", "rebuild tables, claims and report from a record")
+    replay.add_argument(
+        "--to", type=Path, default=REPLAYED, metavar="FOLDER", help=f"default: {REPLAYED}"
+    )
+    for recorded in (record, replay):
+        recorded.add_argument(
+            "folder",
+            nargs="?",
+            type=Path,
+            default=RECORDED,
+            metavar="RECORD",
+            help=f"default: {RECORDED}",
+        )
+
     rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
     rank.add_argument("model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors'")
     rank.add_argument(
-        "episodes", type=Path, metavar="EPISODES", help="an HDF5 file, ours or the authors'"
+        "episodes", type=Path, metavar="EPISODES", help="ours, the authors', or a .npz"
     )
     rank.add_argument(
         "--forgive-duplicates",
@@ -94,9 +113,9 @@ def _parser() -> argparse.ArgumentParser:
         timing.add_argument(
             "--repeats", type=_count, default=repeats, metavar="N", help=f"default: {repeats}"
         )
-    for planning in (estimate, status, prune):
+    for planning in (estimate, status, prune, report, record):
         planning.add_argument("--configfile", nargs="+", type=Path, default=[], metavar="FILE")
-    for configured in (estimate, status, prune, bench, check):
+    for configured in (estimate, status, prune, report, record, bench, check):
         configured.add_argument(
             "--config", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings"
         )

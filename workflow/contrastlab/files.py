@@ -39,6 +39,10 @@ class Format:
             )
 
 
+RUN = Format("contrastlab.run", 1)
+"""Here, so that reading a run's record needs no torch."""
+
+
 def require_file(path: Path) -> None:
     if not path.is_file():
         raise ContrastlabError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")

@@ -16,10 +16,14 @@ class ProbeScore(NamedTuple):
     f1: float
     accuracy: float
     """Both from 0 to 1, as in the paper."""
+    majority_f1: float = 0
+    """Of always answering the commonest training label."""
+    tied: float = 0
+    """The percentage of pairs of frames that share their features."""
 
 
 def write_probe_scores(path: Path, scores: Iterable[ProbeScore]) -> None:
-    rows = [(s.split, s.variable, "|".join(s.categories), s.f1, s.accuracy) for s in scores]
+    rows = [(s.split, s.variable, "|".join(s.categories), *s[3:]) for s in scores]
     write_rows(path, PROBE_SCORES, ProbeScore._fields, rows)
 
 
@@ -32,4 +36,5 @@ def _parse(row: Mapping[str, str]) -> ProbeScore:
     if not (0 <= f1 <= 1 and 0 <= accuracy <= 1):
         raise ValueError(f"a score of {row['variable']} lies outside 0 to 1")
     categories = tuple(filter(None, row["categories"].split("|")))
-    return ProbeScore(row["split"], row["variable"], categories, f1, accuracy)
+    beside = float(row["majority_f1"]), float(row["tied"])
+    return ProbeScore(row["split"], row["variable"], categories, f1, accuracy, *beside)

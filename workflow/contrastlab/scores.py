@@ -15,7 +15,11 @@ class Score(NamedTuple):
     steps: int
     metric: str
     value: float
-    """In percent."""
+    """In percent, as are the next two."""
+    no_change: float = 0
+    """The score of predicting that the first code stays as it is."""
+    tied: float = 0
+    """Of pairs of states, those that share a code. It is the same in all of a run's rows."""
 
     @property
     def key(self) -> tuple[str, str, int, str]:
@@ -31,7 +35,8 @@ def read_scores(path: Path) -> list[Score]:
 
 
 def _parse(row: Mapping[str, str]) -> Score:
-    steps, value = int(row["steps"]), float(row["value"])
-    if not 0 <= value <= 100:
-        raise ValueError(f"{value} is not a percentage")
-    return Score(row["protocol"], row["scope"], steps, row["metric"], value)
+    figures = [float(row[name]) for name in ("value", "no_change", "tied")]
+    for figure in figures:
+        if not 0 <= figure <= 100:
+            raise ValueError(f"{figure} is not a percentage")
+    return Score(row["protocol"], row["scope"], int(row["steps"]), row["metric"], *figures)

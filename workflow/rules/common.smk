@@ -1,8 +1,16 @@
-# The files that the first paper's jobs read.
-from contrastlab.settings.jobs import FullAtariJob, GridJob, ShortAtariJob
+# The files that the first paper's jobs read, and what the rules of both papers share.
 from contrastlab.workspace.build import choice_of
+from contrastlab.workspace.folder import RESULTS
+from contrastlab.workspace.paths import probe_files, score_files
 
-FORMS = (".csv", ".md", ".tex")  # of a table
+
+def table_forms(stem, category):
+    """`category` is its place in `snakemake --report`."""
+    return [report(f"{stem}.csv", category=category), f"{stem}.md", f"{stem}.tex"]
+
+
+def figure_forms(stem, category):
+    return [f"{stem}.pdf", report(f"{stem}.png", category=category)]
 
 
 def one_of(names):
@@ -12,8 +20,8 @@ def one_of(names):
 
 wildcard_constraints:
     agent=one_of(plan.data.agents),
-    sharded=one_of(plan.data.named_jobs(FullAtariJob)),
-    whole=one_of(plan.data.named_jobs(GridJob) + plan.data.named_jobs(ShortAtariJob)),
+    sharded=one_of(name for name, job in splits.items() if job.step == "collect"),
+    whole=one_of(name for name, job in splits.items() if job.step != "collect"),
     run=one_of(plan.runs),
     scoring=one_of(plan.scorings),
     tuning=one_of(plan.tunings),
@@ -76,9 +84,12 @@ def choices_of(wildcards):
     return [str(choice_of(row.tuning)) for row in report_of(wildcards).rows if row.tuning]
 
 
+def in_results(files, job):
+    return list(map(str, files(job, RESULTS)))
+
+
 def report_scores(wildcards):
-    rows = [row for row in report_of(wildcards).rows if row.run]
-    return [path for row in rows for path in scores_of(row.run, row.seeds, row.scoring)]
+    return in_results(score_files, report_of(wildcards))
 
 
 def views_of(wildcards):
@@ -91,32 +102,30 @@ def examples_of(wildcards):
     return [episodes_of(data.splits["test"]) for data in paper.examples]
 
 
-def pictures_of(wildcards):
-    """Sheets and curves."""
+def pictures_of_scores(job):
+    """The sheets and curves behind an output."""
     runs, data, untrained, needed = set(), set(), set(), set()
-    for row in (row for row in report_of(wildcards).rows if row.run):
-        trained_on, scored_on = plan.runs[row.run].data, plan.scorings[row.scoring].data
-        data |= {trained_on, scored_on}
-        for run in (f"{row.run}/seed{seed}" for seed in row.seeds):
-            runs.add(run)
-            if absent("runs", run, f"scores-{row.scoring}.csv"):
-                needed.add(scored_on)
-                if absent("runs", run, "model.pt"):
-                    untrained.add(run)
-                    needed.add(trained_on)
+    for scores in score_files(job, RESULTS):
+        trained_on, scored_on = build.sources(scores)
+        run = "/".join(scores.parts[2:4])
+        data |= {trained_on or scored_on, scored_on}
+        runs |= {run} if trained_on else set()
+        if not scores.exists():
+            needed.add(scored_on)
+            if trained_on and absent("runs", run, "model.pt") and absent("runs", run, "encoder.pt"):
+                untrained.add(run)
+                needed.add(trained_on)
 
-    def sources(names):
-        """The earlier splits and the agents that these splits are collected with."""
-        full = [splits[name] for name in names if isinstance(splits[name], FullAtariJob)]
-        agents = {job.agent for job in full if job.policy == "a3c"}
-        return {name for job in full for name in job.earlier}, agents
+    def earlier(names):
+        """The splits that these are collected after."""
+        return {other for name in names for other in getattr(splits.get(name), "earlier", ())}
 
-    earlier, agents = sources(data)
-    earlier_needed, agents_needed = sources(n for n in needed if absent("data", n, "episodes.h5"))
+    uncollected = {name for name in needed if absent("data", name, "episodes.h5")}
+    coming = {name for name in build.agents(uncollected) if absent("agents", name, "agent.pt")}
     return [
         *pictures("runs", runs, untrained),
-        *pictures("data", data | earlier, needed | earlier_needed),
-        *pictures("agents", agents, {n for n in agents_needed if absent("agents", n, "agent.pt")}),
+        *pictures("data", data | earlier(data), needed | earlier(uncollected)),
+        *pictures("agents", build.agents(data), coming),
     ]
 
 

@@ -63,7 +63,7 @@ rule merge:
 
 
 rule collect_whole:
-    """Collect a split of a grid world or a short Atari set, which one job does in minutes."""
+    """Collect or import any other split, which one job does in minutes."""
     input:
         once=once("collect_whole"),
     output:
@@ -75,7 +75,7 @@ rule collect_whole:
     resources:
         **asks(long=True),
     params:
-        step=lambda w: "collect_grid" if isinstance(splits[w.whole], GridJob) else "collect_short",
+        step=lambda w: splits[w.whole].step,
         job=lambda w: splits[w.whole].model_dump_json(),
     shell:
         "python -m contrastlab.steps.{params.step} --job {params.job:q} --out {output:q}"

@@ -1,5 +1,5 @@
 rule collect_long:
-    """Collect a game's frames for pretraining or for probing."""
+    """Collect or import frames for pretraining or for probing."""
     input:
         once=once("collect_long"),
     output:
@@ -11,9 +11,10 @@ rule collect_long:
     resources:
         **asks(lambda w: 1000, long=True),
     params:
+        step=lambda w: infomax.collections[w.collection].step,
         job=lambda w: infomax.collections[w.collection].model_dump_json(),
     shell:
-        "python -m contrastlab.steps.collect_long --job {params.job:q} --out {output:q}"
+        "python -m contrastlab.steps.{params.step} --job {params.job:q} --out {output:q}"
         " --log {log:q}"
 
 

@@ -44,26 +44,7 @@ def shown_json(wildcards):
 
 
 def probes_of(wildcards):
-    job = shown(wildcards.name)
-    return [f"results/runs/{e.run}/seed{s}/{e.probe}.csv" for e in job.entries for s in job.seeds]
-
-
-def sheets_and_curves_of(wildcards):
-    job = shown(wildcards.name)
-    runs, data, untrained, needed = set(), set(), set(), set()
-    for entry in job.entries:
-        encoder = infomax.encoders.get(entry.run)
-        probed_on = data_of(infomax.probes.get(entry.probe) or infomax.supervised[entry.run])
-        data |= {probed_on, data_of(encoder)} if encoder else {probed_on}
-        for run in (f"{entry.run}/seed{seed}" for seed in job.seeds):
-            if encoder:
-                runs.add(run)
-            if absent("runs", run, f"{entry.probe}.csv"):
-                needed.add(probed_on)
-                if encoder and absent("runs", run, "encoder.pt"):
-                    untrained.add(run)
-                    needed.add(data_of(encoder))
-    return pictures("runs", runs, untrained) + pictures("data", data, needed)
+    return in_results(score_files, shown(wildcards.name))
 
 
 def tested_tables(wildcards):

@@ -14,11 +14,11 @@ rule bvsdim_table:
                 "bvsdim_table",
                 shown_json,
                 scores=probes_of,
-                pictures=sheets_and_curves_of,
+                pictures=lambda w: pictures_of_scores(shown(w.name)),
             )
         ),
     output:
-        forms=multiext("results/bvsdim/{name}", *FORMS),
+        forms=table_forms("results/bvsdim/{name}", "BVS-DIM"),
         seeds="results/bvsdim/{name}_seeds.csv",
     log:
         "results/logs/bvsdim_{name}.log",
@@ -49,7 +49,7 @@ rule bvsdim_tests:
             )
         ),
     output:
-        multiext("results/bvsdim/tests", *FORMS),
+        table_forms("results/bvsdim/tests", "BVS-DIM"),
     log:
         "results/logs/bvsdim_tests.log",
     conda:
@@ -67,7 +67,7 @@ rule bvsdim_figure:
     input:
         unpack(renewed("bvsdim_figure", "bvsdim_figure", shown_json, scores=probes_of)),
     output:
-        pictures=multiext("results/bvsdim/{name}", ".pdf", ".png"),
+        pictures=figure_forms("results/bvsdim/{name}", "BVS-DIM"),
         csv="results/bvsdim/{name}.csv",
     log:
         "results/logs/bvsdim_{name}.log",
@@ -98,7 +98,7 @@ rule views_figure:
             )
         ),
     output:
-        pictures=multiext("results/bvsdim/views", ".pdf", ".png"),
+        pictures=figure_forms("results/bvsdim/views", "BVS-DIM"),
         npz="results/bvsdim/views.npz",
     log:
         "results/logs/bvsdim_views.log",

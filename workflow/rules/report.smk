@@ -16,11 +16,11 @@ rule table:
                 report_json,
                 choices=choices_of,
                 scores=report_scores,
-                pictures=pictures_of,
+                pictures=lambda w: pictures_of_scores(report_of(w)),
             )
         ),
     output:
-        forms=multiext("results/{report}", *FORMS),
+        forms=table_forms("results/{report}", "Negative sampling"),
         seeds="results/{report}_seeds.csv",
     log:
         "results/logs/{report}.log",
@@ -51,7 +51,7 @@ rule welch:
             )
         ),
     output:
-        multiext("results/welch", *FORMS),
+        table_forms("results/welch", "Negative sampling"),
     log:
         "results/logs/welch.log",
     conda:
@@ -68,7 +68,7 @@ rule figure1:
     input:
         unpack(renewed("figure1", "figure1", examples_of, episodes=examples_of)),
     output:
-        pictures=["results/figure1.pdf", "results/figure1.png"],
+        pictures=figure_forms("results/figure1", "Negative sampling"),
         npz="results/figure1.npz",
     log:
         "results/logs/figure1.log",
@@ -95,7 +95,7 @@ rule score_figure:
             )
         ),
     output:
-        pictures=["results/{report}.pdf", "results/{report}.png"],
+        pictures=figure_forms("results/{report}", "Negative sampling"),
         csv="results/{report}.csv",
     log:
         "results/logs/{report}.log",
@@ -127,7 +127,7 @@ rule model_figure:
             )
         ),
     output:
-        pictures=["results/{report}.pdf", "results/{report}.png"],
+        pictures=figure_forms("results/{report}", "Negative sampling"),
         npz="results/{report}.npz",
     log:
         "results/logs/{report}.log",

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from contrastlab.bench.data import collected, collection_job
+from contrastlab.bench.data import collection_job
 from contrastlab.bench.work import Side
 from contrastlab.episodes.writer import write_episodes
 from contrastlab.settings.bvsdim.jobs import CollectionJob
 from contrastlab.settings.jobs import ShortAtariJob
+from contrastlab.worlds.any_world import collected
 
 EPISODES = 250
 STEPS = 8000

@@ -1,18 +1,16 @@
 """The real frames that the benchmark runs on."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from contrastlab.episodes.episodes import Episodes
 from contrastlab.episodes.store import read_outline
 from contrastlab.episodes.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, CollectionJob
 from contrastlab.settings.datasets import Dataset, Datasets
-from contrastlab.settings.jobs import FullAtariJob, GridJob, ShortAtariJob, SplitJob
+from contrastlab.settings.jobs import SplitJob
 from contrastlab.settings.schema import Settings
 
 EPISODES = 1000
@@ -48,30 +46,15 @@ def collection_job(settings: Settings, name: str) -> SplitJob | CollectionJob:
     return job.model_copy(update={"episodes": min(job.episodes, EPISODES), "steps": STEPS})
 
 
-def collected(job: SplitJob | CollectionJob) -> Iterable[Episodes]:
-    # Imported here, so that prepared episodes need no emulator.
-    from contrastlab.worlds.collect import collect
-    from contrastlab.worlds.collect_grid import collect_grid
-    from contrastlab.worlds.collect_long import collect_long
-    from contrastlab.worlds.collect_short import collect_short
-
-    match job:
-        case FullAtariJob():
-            return [collect(job, range(job.episodes))]
-        case ShortAtariJob():
-            return collect_short(job)
-        case GridJob():
-            return collect_grid(job)
-    assert isinstance(job, CollectionJob)
-    return collect_long(job)
-
-
 def prepared(settings: Settings, name: str, folder: Path) -> Path:
     """The file of a data set in `folder`, which is collected if it is not there."""
     path = folder / f"{name}.h5"
     if not path.exists():
         log.info("collecting %s", path)
         try:
+            # Imported here, so that prepared episodes need no emulator.
+            from contrastlab.worlds.any_world import collected
+
             write_episodes(path, collected(collection_job(settings, name)))
         except ImportError as error:
             raise ContrastlabError(

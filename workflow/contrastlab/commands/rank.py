@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from contrastlab.cswm.model_file import load_model
 from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
-from contrastlab.episodes.authors import count_episodes, read_any_parts
+from contrastlab.episodes.any_format import count_episodes, read_any_parts
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.sections import HORIZONS
 from contrastlab.training.device import choose_device

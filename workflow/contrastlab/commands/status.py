@@ -40,11 +40,14 @@ def status(options: Namespace) -> None:
 
 
 def _outputs(target: str, build: Build) -> list[str]:
-    if target in ("negative_sampling", "bvsdim"):
-        return [name for name in build.outputs if ("/" in name) == (target == "bvsdim")]
-    name = target.removeprefix("results/").partition(".")[0]
+    if target in ("negative_sampling", "bvsdim", "experiments"):
+        others = [name for name in build.outputs if name.startswith(f"{target}/")]
+        return build.first.published if target == "negative_sampling" else others
+    name = "/".join(target.removeprefix("results/").partition(".")[0].split("/")[:2])
     if name not in build.outputs:
-        raise ContrastlabError(f"{target} has no runs of its own; {suggest(name, build.outputs)}")
+        raise ContrastlabError(
+            f"{target} has no runs of its own; {suggest(name, [*build.outputs])}"
+        )
     return [name]
 
 

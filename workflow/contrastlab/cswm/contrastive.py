@@ -1,6 +1,6 @@
 """Trains a C-SWM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -9,12 +9,14 @@ from contrastlab.cswm import negatives, shortcuts
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.loss import contrastive_terms
+from contrastlab.cswm.negatives import Sampler
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import Observations
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.jobs import Contrast, RunJob
 from contrastlab.training.loop import Fit, fit, seeded
+from contrastlab.training.own import load_function
 from contrastlab.training.placement import sent
 
 
@@ -26,6 +28,7 @@ class ContrastiveObjective:
     """(episodes, steps), at the observations' home, as is `rng`."""
     contrast: Contrast
     rng: torch.Generator
+    own: Sampler | None = None
 
     def __call__(self, rows: Tensor) -> dict[str, Tensor]:
         batch = Index.of_rows(rows, self.actions.shape[1])
@@ -66,6 +69,8 @@ class ContrastiveObjective:
                 return negatives.episodic(batch, shape, self.rng, beta)
             case Contrast(sampler="many", negatives=int(count)):
                 return negatives.many(count, shape, self.rng)
+            case Contrast(sampler="own") if self.own:
+                return negatives.own(self.own, batch, shape, self.rng)
         raise ContrastlabError(f"the {self.contrast.sampler} sampler lacks its setting")
 
 
@@ -78,12 +83,20 @@ def first_objective(
     with seeded(seed, observations.home) as rng:
         model = WorldModel(Architecture.of(job, episodes)).to(device)
     actions = torch.from_numpy(episodes.observation_actions()).to(observations.home)
-    return ContrastiveObjective(model, observations, actions, job.contrast, rng)
+    own = load_function(job.contrast.own) if job.contrast.own else None
+    return ContrastiveObjective(model, observations, actions, job.contrast, rng, own)
 
 
 def train_cswm(
-    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
+    job: RunJob,
+    episodes: Episodes,
+    observations: Observations,
+    seed: int,
+    device: torch.device,
+    sampler: Sampler | None = None,
 ) -> tuple[WorldModel, dict[str, Fit]]:
+    """`sampler` is for a job whose own sampler is in no file."""
     loss = first_objective(job, episodes, observations, seed, device)
+    loss = replace(loss, own=sampler or loss.own)
     stage = fit(loss.model, loss, loss.actions.numel(), job.training, loss.rng)
     return loss.model, {"contrastive": stage}

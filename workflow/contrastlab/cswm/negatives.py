@@ -3,10 +3,15 @@
 Negatives are states that have an action, so never an episode's last.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Generator, Tensor
 
 from contrastlab.cswm.index import Index, Shape
+from contrastlab.errors import ContrastlabError
+
+Sampler = Callable[[Index, Shape, Generator], Index]
 
 
 def baseline(rows: int, rng: Generator) -> Tensor:
@@ -34,6 +39,23 @@ def many(count: int, shape: Shape, rng: Generator) -> Index:
     """Any `count` states, each a negative for every row of the batch (appendix B)."""
     rows = torch.randint(shape.episodes * shape.steps, (count,), generator=rng, device=rng.device)
     return Index.of_rows(rows, shape.steps)
+
+
+def own(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -> Index:
+    """The user's. It gets a copy of the batch, and what it gives is checked."""
+    given: object = sampler(Index(batch.episode.clone(), batch.step.clone()), shape, rng)
+    wanted = (batch.step.shape, torch.int64, batch.step.device)
+    found = given if isinstance(given, tuple) else ()
+    if [isinstance(x, Tensor) and (x.shape, x.dtype, x.device) for x in found] != [wanted] * 2:
+        raise ContrastlabError(
+            "a sampler must return Index(episode, step): two int64 tensors, each of the batch's "
+            "shape and on rng.device"
+        )
+    for name, values, end in zip(Index._fields, found, shape, strict=True):
+        # On a GPU, looking would make each step wait.
+        if values.is_cpu and not 0 <= values.min() <= values.max() < end:
+            raise ContrastlabError(f"the sampler's {name} must lie from 0 to {end - 1}")
+    return Index(*found)
 
 
 def _another(values: Tensor, count: int, rng: Generator) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from contrastlab.collapse import tied_pairs
 from contrastlab.cswm import ranking
 from contrastlab.cswm.encoding import encode_episodes
 from contrastlab.cswm.geometry import IMAGE_SIZE
@@ -68,6 +69,21 @@ def score_codes(
         _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
         state_ids = places.reshape(states.shape[:2])
 
+    figures = _figures(codes, predictions, state_ids, horizons, pool, forgive)
+    unchanged = np.broadcast_to(codes[:, :1], codes.shape)
+    floors = _figures(codes, unchanged, state_ids, horizons, pool, forgive)
+    tied = tied_pairs(codes.reshape(-1, codes.shape[2]))
+    return [Score(*key, figures[key], floors[key], tied) for key in figures]
+
+
+def _figures(
+    codes: Floats,
+    predictions: Floats,
+    state_ids: NDArray[np.intp] | None,
+    horizons: Sequence[int],
+    pool: int,
+    forgive: bool,
+) -> dict[tuple[str, str, int, str], float]:
     results: dict[tuple[str, str, int], list[Ranked]] = {}
     for steps in horizons:
         for first in range(0, len(codes) - pool + 1, pool):
@@ -77,13 +93,11 @@ def score_codes(
                 codes[part], predictions[part, steps], ids, steps, forgive
             ):
                 results.setdefault((protocol, scope, steps), []).append(ranked)
-    scores = []
+    figures = {}
     for key, pools in results.items():
-        hits = np.concatenate([ranked.hit for ranked in pools])
-        reciprocal_ranks = np.concatenate([ranked.reciprocal_rank for ranked in pools])
-        scores.append(Score(*key, "hits1", 100 * float(hits.mean())))
-        scores.append(Score(*key, "mrr", 100 * float(reciprocal_ranks.mean())))
-    return scores
+        for metric, parts in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True):
+            figures[*key, metric] = 100 * float(np.concatenate(parts).mean())
+    return figures
 
 
 def _rank_pool(

@@ -1,7 +1,6 @@
 """Reads the C-SWM authors' HDF5 layout: one group per episode, of float transitions."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -9,28 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
-from contrastlab.episodes.store import open_hdf5, read_parts
 from contrastlab.errors import ContrastlabError
 
 
-def read_any_parts(path: Path, size: int) -> Iterator[Episodes]:
-    """Episodes in our format or in the authors' layout, `size` of them at a time."""
-    with open_hdf5(path) as file:
-        if "format" in file.attrs:
-            yield from read_parts(path, size)
-            return
-        groups = _groups(file)
-        with_states = any("state_ids" in group for group in groups)
-        for first in range(0, len(groups), size):
-            yield _read_groups(groups[first : first + size], with_states)
+def read_authors_parts(file: h5py.File, size: int) -> Iterator[Episodes]:
+    groups = groups_of(file)
+    with_states = any("state_ids" in group for group in groups)
+    for first in range(0, len(groups), size):
+        yield _read_groups(groups[first : first + size], with_states)
 
 
-def count_episodes(path: Path) -> int:
-    with open_hdf5(path) as file:
-        return len(file["lengths"] if "format" in file.attrs else _groups(file))
-
-
-def _groups(file: h5py.File) -> list[h5py.Group]:
+def groups_of(file: h5py.File) -> list[h5py.Group]:
     names = list(file)
     if not names or not all(n.isdecimal() and isinstance(file[n], h5py.Group) for n in names):
         raise ContrastlabError(

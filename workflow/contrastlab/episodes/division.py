@@ -15,6 +15,7 @@ from contrastlab.settings.bvsdim.jobs import DivisionJob
 from contrastlab.settings.labels import Variable
 
 DIVISION = Format("contrastlab.splits", 1)
+BINS = 16
 
 FrameReader = Callable[[Iterable[range]], Iterator[NDArray[np.uint8]]]
 
@@ -51,13 +52,13 @@ def divide(job: DivisionJob, episodes: Episodes, read: FrameReader, setting: str
     parts = np.split(shuffled, _bounds(len(long), list(job.percents.values())))
     splits = {name: sorted(part.tolist()) for name, part in zip(job.percents, parts, strict=True)}
     division = Division(episodes=splits, too_short=len(episodes) - len(long))
-    if job.min_entropy is None:
+    if job.min_entropy is None or episodes.states is None:
         return division
 
-    assert episodes.states is not None
-    ram = episodes.states[np.repeat(episodes.lengths >= job.min_frames, episodes.lengths)]
-    division.entropies = {one.name: entropy(ram[:, one.address]) for one in job.variables}
-    division.variables = [v for v in job.variables if division.entropies[v.name] >= job.min_entropy]
+    ram = labels_of(episodes)[np.repeat(episodes.lengths >= job.min_frames, episodes.lengths)]
+    variables = job.variables or _whole_state(episodes.about.get("variables"), ram.shape[1])
+    division.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
+    division.variables = [v for v in variables if division.entropies[v.name] >= job.min_entropy]
     if not any(division.entropies.values()):
         raise ContrastlabError(f"the labels of {job.data} never vary: raise bvsdim.data.steps")
     if not any(variable.categories for variable in division.variables):
@@ -72,6 +73,23 @@ def divide(job: DivisionJob, episodes: Episodes, read: FrameReader, setting: str
             "raise bvsdim.data.steps"
         )
     return division
+
+
+def labels_of(episodes: Episodes) -> NDArray[np.uint8]:
+    """(frames, state size) A number of the state that is no byte is put in BINS equal classes."""
+    assert episodes.states is not None
+    if episodes.states.dtype == np.uint8:
+        return episodes.states
+    states = episodes.states.astype(np.float64)
+    low, high = states.min(0), states.max(0)
+    is_byte = (states == states.round()).all(0) & (low >= 0) & (high <= 255)
+    binned = (BINS * (states - low) / np.where(high > low, high - low, 1)).clip(max=BINS - 1)
+    return np.where(is_byte, states, binned).astype(np.uint8)
+
+
+def _whole_state(names: list[str] | None, size: int) -> tuple[Variable, ...]:
+    named = enumerate(names or (f"state_{number}" for number in range(size)))
+    return tuple(Variable(name=name, address=n, categories=("state",)) for n, name in named)
 
 
 def entropy(values: NDArray[np.uint8]) -> float:

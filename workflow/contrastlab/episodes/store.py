@@ -42,7 +42,11 @@ def _refuse_if_huge(file: h5py.File) -> None:
     file.visititems(lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None)
     # The authors' float64 transitions become frames of a sixteenth of their size.
     size = sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9
-    size /= 1 if "format" in file.attrs else 16
+    refuse_size(size if "format" in file.attrs else size / 16)
+
+
+def refuse_size(size: float) -> None:
+    """In GB."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     if size > min(MOST_DATA_GB, memory):
         raise ContrastlabError(

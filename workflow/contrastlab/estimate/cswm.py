@@ -8,6 +8,7 @@ import torch
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.decoding import train_decoder
+from contrastlab.cswm.encoding import encode_episodes
 from contrastlab.cswm.geometry import GEOMETRIES
 from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
@@ -15,13 +16,23 @@ from contrastlab.cswm.patch_index import index_patches, write_index
 from contrastlab.cswm.patches import PatchObservations
 from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
 from contrastlab.episodes.store import read_episodes
+from contrastlab.estimate.infomax import blank_task
 from contrastlab.estimate.samples import Sample, steps_of
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost, weights_mb
+from contrastlab.infomax.probe import probe
 from contrastlab.isolated import peak_memory_mb
-from contrastlab.settings.jobs import DecoderJob, ExtractorName, RunJob, ScoreJob, SplitJob
+from contrastlab.settings.jobs import (
+    CodeProbeJob,
+    DecoderJob,
+    ExtractorName,
+    RunJob,
+    ScoreJob,
+    SplitJob,
+)
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import Training
 from contrastlab.training.device import choose_device
+from contrastlab.training.placement import CPU
 
 # Distinct patches grow more slowly than frames: as this power on full Space Invaders, from 1,000
 # to 10,000 episodes.
@@ -75,6 +86,21 @@ def scoring(job: ScoreJob, run: RunJob, source: SplitJob, sample: Sample) -> Cos
     )
     more = 2 * episodes.frames[0].nbytes * source.steps * min(source.episodes, EPISODES_AT_ONCE)
     return Cost(max(first - again, 0) + again / sample.share(source), peak_memory_mb() + more / 1e6)
+
+
+def probing(job: CodeProbeJob, run: RunJob, source: SplitJob, sample: Sample) -> Cost:
+    """With every variable, and every epoch."""
+    torch.set_num_threads(1)
+    episodes, schedule = read_episodes(sample.path), job.settings.training
+    model, states = (
+        WorldModel(Architecture.of(run, episodes)),
+        min(job.settings.states, steps_of(source)),
+    )
+    codes = encode_episodes(model, episodes).flatten(0, 1).flatten(1)
+    encoding = seconds_of(lambda: encode_episodes(model, episodes)) * states / len(codes)
+    task, steps = blank_task(job.variables, len(codes)), states / schedule.batch_size
+    cost = training_cost(lambda: probe(task, codes, schedule, 0), schedule.epochs * steps, CPU)
+    return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
 
 
 def _steps(training: Training, source: SplitJob) -> int:

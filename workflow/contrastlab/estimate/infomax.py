@@ -1,6 +1,8 @@
 """Trials of the second paper's jobs. They count every epoch, frame and variable, so are on the
 safe side: a real job may stop early, and leaves out short episodes and steady variables."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ from contrastlab.infomax.supervised import supervise
 from contrastlab.settings.bvsdim.jobs import CollectionJob, EncoderJob, SupervisedJob
 from contrastlab.settings.bvsdim.plan import PERCENTS
 from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import labelled_games
+from contrastlab.settings.labels import Variable, labelled_games, whole_ram
 from contrastlab.settings.schema import Settings
 from contrastlab.training.device import choose_device
 
@@ -64,8 +66,11 @@ def _more_bytes(frames: Tensor, source: CollectionJob) -> int:
 
 
 def _task(source: CollectionJob, frames: int, which: slice) -> Task:
-    """With blank labels, which take as long as any."""
-    variables = labelled_games()[source.game][which]
+    return blank_task((labelled_games().get(source.game) or whole_ram())[which], frames)
+
+
+def blank_task(variables: Sequence[Variable], frames: int) -> Task:
+    """Blank labels take as long as any."""
     pools = {"train": Pool.of_bag(range(frames)), "validation": Pool.of_bag([0])}
     return Task(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
 

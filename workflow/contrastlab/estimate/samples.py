@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import torch
 
-from contrastlab.bench.data import STEPS, collected
+from contrastlab.bench.data import STEPS
+from contrastlab.episodes.store import read_outline
 from contrastlab.episodes.writer import write_episodes
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost
 from contrastlab.isolated import peak_memory_mb
-from contrastlab.settings.bvsdim.jobs import CollectionJob
-from contrastlab.settings.jobs import AgentJob, FullAtariJob, GridJob, SplitJob
+from contrastlab.settings.bvsdim.jobs import CollectionJob, ImportedCollectionJob
+from contrastlab.settings.fingerprint import named
+from contrastlab.settings.jobs import AgentJob, FullAtariJob, GridJob, ImportJob, SplitJob
 from contrastlab.training.placement import CPU
 from contrastlab.worlds.a3c import Player, a3c_loss
 from contrastlab.worlds.agent import Agent
+from contrastlab.worlds.any_world import collected
 from contrastlab.worlds.atari import Atari
 from contrastlab.worlds.collect import collect
 
@@ -39,6 +42,8 @@ def steps_of(source: Source) -> int:
 
 def name_of(source: Source) -> str:
     """Sources of one name differ only in size and seed, and share a sample."""
+    if isinstance(source, ImportJob | ImportedCollectionJob):
+        return named("imported", source.step, source)
     if isinstance(source, SplitJob):
         return source.dataset
     return f"{source.game}_skip{source.frame_skip}"
@@ -61,7 +66,15 @@ def take_sample(source: Source, batch_size: int, folder: Path) -> Sample:
         else:
             write_episodes(path, collected(job))
 
-    return Sample(path, steps_of(job), seconds_of(store), peak_memory_mb())
+    seconds, outline = seconds_of(store), read_outline(path)
+    return Sample(path, steps_of(job) or len(outline.frames), seconds, peak_memory_mb())
+
+
+def sized(source: Source, sample: Sample) -> Source:
+    """The size of the user's file is known only now. Its sample is all of it."""
+    if isinstance(source, ImportJob):
+        return source.model_copy(update={"episodes": max(sample.steps // source.steps, 1)})
+    return source.model_copy(update={"steps": source.steps or sample.steps})
 
 
 def collecting(source: Source, sample: Sample) -> Cost:

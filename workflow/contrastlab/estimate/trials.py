@@ -10,13 +10,20 @@ from typing import NamedTuple, TypeVar
 
 from contrastlab.estimate import cswm, infomax, samples
 from contrastlab.estimate.pending import Pending
-from contrastlab.estimate.samples import Source, name_of, steps_of, take_sample
+from contrastlab.estimate.samples import Source, name_of, sized, steps_of, take_sample
 from contrastlab.estimate.timing import Cost, starting
 from contrastlab.isolated import fresh_process
 from contrastlab.progress import Progress, log
 from contrastlab.settings.bvsdim.jobs import EncoderJob, ProbeJob, SupervisedJob
 from contrastlab.settings.bvsdim.plan import Plan as InfoMaxPlan
-from contrastlab.settings.jobs import AgentJob, DecoderJob, FullAtariJob, RunJob, ScoreJob
+from contrastlab.settings.jobs import (
+    AgentJob,
+    CodeProbeJob,
+    DecoderJob,
+    FullAtariJob,
+    RunJob,
+    ScoreJob,
+)
 from contrastlab.settings.plan import Plan
 
 T = TypeVar("T")
@@ -43,9 +50,9 @@ def trial_of(job: Pending, plan: Plan, second: InfoMaxPlan) -> Trial | None:
             whole = FullAtariJob.model_validate_json(told)
             shard = {"episodes": len(whole.shards[int(job.flags["shard"])])}
             return Trial(partial(samples.collecting), whole.model_copy(update=shard))
-        case "collect_grid" | "collect_short":
+        case "collect_grid" | "collect_short" | "collect_gym" | "import_episodes":
             return Trial(partial(samples.collecting), splits[job.folder("out")])
-        case "collect_long":
+        case "collect_long" | "collect_gym_long" | "import_frames":
             return Trial(partial(samples.collecting), second.collections[job.folder("out")])
         case "index_patches":
             run = next(run for run in plan.runs.values() if run.data == job.folder("out"))
@@ -60,6 +67,9 @@ def trial_of(job: Pending, plan: Plan, second: InfoMaxPlan) -> Trial | None:
         case "score":
             scoring = ScoreJob.model_validate_json(told)
             return Trial(partial(cswm.scoring, scoring, _run(job, plan)), splits[scoring.data])
+        case "probe_codes":
+            probing = CodeProbeJob.model_validate_json(told)
+            return Trial(partial(cswm.probing, probing, _run(job, plan)), splits[probing.train])
         case "pretrain":
             work = partial(infomax.pretraining, EncoderJob.model_validate_json(told), settings)
         case "train_supervised":
@@ -86,7 +96,9 @@ def costs(jobs: Sequence[Pending], plan: Plan, second: InfoMaxPlan, cores: int) 
         sampling = _samplings(list(distinct.values()), Path(folder))
         taken = _in_processes("sample", sampling, at_once)
         works = {
-            key: partial(work, source, taken[name_of(source)]) if source else work
+            key: partial(work, sized(source, one := taken[name_of(source)]), one)
+            if source
+            else work
             for key, (work, source, _) in distinct.items()
         }
         found = _in_processes("trial", works, at_once)

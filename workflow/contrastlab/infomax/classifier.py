@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from contrastlab.episodes.division import Division
+from contrastlab.episodes.division import Division, labels_of
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.pretraining import EPSILON
@@ -38,8 +38,7 @@ class Task(NamedTuple):
 
 
 def task_of(episodes: Episodes, division: Division, variables: Sequence[Variable]) -> Task:
-    assert episodes.states is not None
-    labels = torch.from_numpy(episodes.states[:, [v.address for v in variables]]).long()
+    labels = torch.from_numpy(labels_of(episodes)[:, [v.address for v in variables]]).long()
     pools = {name: Pool.of_episodes(division.frames(episodes, name)) for name in division.episodes}
     return Task(variables, labels, pools)
 

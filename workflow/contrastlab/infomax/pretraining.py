@@ -8,11 +8,12 @@ from torch import Generator, Tensor
 from contrastlab.infomax.encoder import Encoder
 from contrastlab.infomax.loss import InfoMax
 from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.views import REACH, build_views
+from contrastlab.infomax.views import REACH, Builder, build_views
 from contrastlab.settings.bvsdim.jobs import EncoderJob
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.training.learner import Learner
 from contrastlab.training.loop import Fit, seeded, train
+from contrastlab.training.own import load_function
 from contrastlab.training.placement import placed
 
 EPSILON = 1e-5
@@ -32,8 +33,13 @@ def pretrain(
     validation: Pool,
     seed: int,
     device: torch.device,
+    builder: Builder | None = None,
 ) -> tuple[Encoder, Fit]:
-    """The encoder of the epoch with the lowest validation loss."""
+    """The encoder of the epoch with the lowest validation loss.
+
+    `builder` is for a job whose own view builder is in no file.
+    """
+    builder = load_function(job.recipe.own) if job.recipe.own else builder
     schedule, frames = job.training, placed(frames, device)
     with seeded(seed, frames.device) as rng:
         model = InfoMax(Encoder(job.channels, job.arithmetic), job.recipe.local_local).to(device)
@@ -42,7 +48,7 @@ def pretrain(
     held_out = validation.batches(schedule.batch_size, rng)
 
     def terms(rows: Tensor, rng: Generator = view_rng) -> dict[str, Tensor]:
-        return model.forward(*build_views(job.recipe, frames, rows, rng))
+        return model.forward(*build_views(job.recipe, frames, rows, rng, builder))
 
     def validate() -> list[float]:
         # Every epoch meets the same batches and views, so that luck does not choose among them.

@@ -1,4 +1,4 @@
-"""Linear probes of RAM bytes on frozen features, and the majority baseline."""
+"""Linear probes of RAM bytes on frozen features."""
 
 from collections.abc import Sequence
 
@@ -21,9 +21,3 @@ def probe(task: Task, features: Tensor, schedule: Schedule, seed: int) -> tuple[
         return linear(features[rows], weight, bias).view(len(rows), -1, CLASSES)
 
     return classify(task, heads, logits, schedule, seed, features.device)
-
-
-def majority(task: Task) -> Predictor:
-    """The commonest label of the training frames."""
-    commonest = task.labels[task.pools["train"].rows].mode(0).values
-    return lambda rows: commonest.expand(len(rows), -1)

@@ -1,22 +1,40 @@
-"""Scores predictions of RAM bytes."""
+"""Scores predictions of RAM bytes, beside the majority baseline's."""
+
+from functools import partial
 
 from sklearn.metrics import accuracy_score, f1_score
+from torch import Tensor
 
+from contrastlab.collapse import tied_pairs
 from contrastlab.infomax.classifier import Predictor, Task
 from contrastlab.probe_scores import ProbeScore
 
 
-def score(task: Task, predict: Predictor) -> list[ProbeScore]:
-    """Each frame counts once, by 1 / its episode's length: what the benchmark's sampling nears."""
+def majority(task: Task) -> Predictor:
+    """The commonest label of the training frames."""
+    commonest = task.labels[task.pools["train"].rows].mode(0).values
+    return lambda rows: commonest.expand(len(rows), -1)
+
+
+def score(task: Task, predict: Predictor, features: Tensor | None = None) -> list[ProbeScore]:
+    """Each frame counts once, by 1 / its episode's length: what the benchmark's sampling nears.
+
+    `features`, if the predictions rest on any, are checked for a collapse.
+    """
     scores = []
+    tied = 0 if features is None else tied_pairs(features.cpu()[task.pools["test"].rows].numpy())
     for split in ("validation", "test"):
         rows, weights, _ = task.pools[split]
-        columns = zip(task.labels[rows].T.numpy(), predict(rows).T.numpy(), strict=True)
-        for variable, (true, predicted) in zip(task.variables, columns, strict=True):
-            by = weights.numpy()
-            f1 = f1_score(true, predicted, average="weighted", sample_weight=by, zero_division=0)
+        by = weights.numpy()
+        f1 = partial(f1_score, average="weighted", sample_weight=by, zero_division=0)
+        columns = [x.T.numpy() for x in (task.labels[rows], predict(rows), majority(task)(rows))]
+        for variable, true, predicted, commonest in zip(task.variables, *columns, strict=True):
             accuracy = accuracy_score(true, predicted, sample_weight=by)
             # Rounded, as a weighted mean of ones can come out just above 1.
-            figures = round(float(f1), 9), round(float(accuracy), 9)
-            scores.append(ProbeScore(split, variable.name, variable.categories, *figures))
+            own, right, floor = (
+                round(float(x), 9) for x in (f1(true, predicted), accuracy, f1(true, commonest))
+            )
+            scores.append(
+                ProbeScore(split, variable.name, variable.categories, own, right, floor, tied)
+            )
     return scores

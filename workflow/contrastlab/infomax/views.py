@@ -4,20 +4,27 @@ Frames are uint8, as (batch, 1, height, width). Each builder returns the anchors
 (views, batch, 1, height, width) views.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Generator, Tensor
 
+from contrastlab.errors import ContrastlabError
 from contrastlab.infomax.augment import crop, flip, jitter
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.training.placement import sent
 
 Views = tuple[Tensor, Tensor]
+Builder = Callable[[Tensor, Generator], Tensor]
+"""The user's: from anchors to their views."""
 
 REACH = {"previous": (1, 0), "neighbours": (1, 1)}
 """The frames before and after an anchor that these kinds need. The others need no time order."""
 
 
-def build_views(recipe: Recipe, frames: Tensor, rows: Tensor, rng: Generator) -> Views:
+def build_views(
+    recipe: Recipe, frames: Tensor, rows: Tensor, rng: Generator, builder: Builder | None = None
+) -> Views:
     """For the anchors `frames[rows]`, on the generator's device."""
 
     def at(offset: int) -> Tensor:
@@ -36,7 +43,9 @@ def build_views(recipe: Recipe, frames: Tensor, rows: Tensor, rng: Generator) ->
             return balanced(at(0), ratio, rng)
         case "noise", float(ratio):
             return noisy(at(0), ratio, rng)
-    raise ValueError(f"{recipe} needs a ratio")
+        case "own", _ if builder:
+            return own(builder, at(0), rng)
+    raise ValueError(f"{recipe} needs a ratio or a builder")
 
 
 def mixed(anchors: Tensor, first: Tensor, second: Tensor) -> Views:
@@ -66,6 +75,18 @@ def augmented(anchors: Tensor, rng: Generator) -> Views:
     anchors = flip(anchors, rng)
     views = [jitter(crop(anchors.float(), rng), rng) for _ in range(2)]
     return anchors, torch.stack(views).round_().to(torch.uint8)
+
+
+def own(builder: Builder, anchors: Tensor, rng: Generator) -> Views:
+    """The user's. It gets a copy of the anchors, and may give one view or several."""
+    views: object = builder(anchors.clone(), rng)
+    shaped = isinstance(views, Tensor) and views.ndim <= 5 and views.shape[-4:] == anchors.shape
+    if not (isinstance(views, Tensor) and shaped and views.dtype == torch.uint8 and len(views)):
+        raise ContrastlabError(
+            f"a view builder must return a uint8 tensor like the anchors, {tuple(anchors.shape)}, "
+            "or a stack of such"
+        )
+    return anchors, views.reshape(-1, *anchors.shape).contiguous()
 
 
 def others(size: int, count: int, rng: Generator) -> Tensor:

@@ -24,10 +24,11 @@ def draw_contact_sheet(episodes: Mapping[int, NDArray[np.uint8]], title: str, pa
     tiles = np.stack(
         [np.pad(e, [(0, count - len(e)), *margins], constant_values=255) for e in episodes.values()]
     )
+    tiles = tiles[:, :, : 3 if tiles.shape[2] >= 3 else 1]  # of stacked frames, the first
     rows, _, channels, height, width = tiles.shape
     sheet = tiles.transpose(0, 3, 1, 4, 2).reshape(rows * height, -1, channels)
 
-    with figure([path], 0.8 * count + 0.6, 0.8 * rows * height / width + 0.7) as drawn:
+    with figure([path], 0.8 * max(count, 4) + 0.6, 0.8 * rows * height / width + 0.7) as drawn:
         axes = drawn.subplots()
         axes.imshow(sheet.repeat(3 // channels, 2), extent=(0, count, rows, 0))
         axes.set_aspect(height / width)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from contrastlab.collapse import MOST_TIED
 from contrastlab.errors import ContrastlabError
 from contrastlab.scores import Score, read_scores
 from contrastlab.settings.jobs import ReportJob
@@ -19,7 +20,7 @@ OPTIONAL = ["negatives", *TUNING, "warmup_policy"]
 
 
 class Cell(NamedTuple):
-    """A score that an output shows, by the authors' protocol."""
+    """A score that an output shows."""
 
     scope: str
     steps: int
@@ -34,10 +35,7 @@ def gather(job: ReportJob, scores: Sequence[Path], needed: Iterable[Cell]) -> pd
     runs = [(n, row, seed) for n, row in enumerate(job.rows) for seed in row.seeds]
     records = []
     for (number, row, seed), path in zip(runs, scores, strict=True):
-        found = read_scores(path)
-        keys = [score.key for score in found]
-        if any(keys.count(key) != 1 for key in wanted):
-            raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
+        found = checked_scores(path, wanted)
         tuned = [row.batch_size, row.learning_rate, TUNED if row.tuning else None]
         identity = [row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
         origin = [job.preset, row.policy, "; ".join(job.changes), row.run]
@@ -47,10 +45,25 @@ def gather(job: ReportJob, scores: Sequence[Path], needed: Iterable[Cell]) -> pd
     return table.drop(columns=[name for name in OPTIONAL if table[name].isna().all()])
 
 
-def values(rows: pd.DataFrame, cell: Cell) -> "pd.Series[float]":
+def checked_scores(path: Path, wanted: Iterable[tuple[str, str, int, str]]) -> list[Score]:
+    found = read_scores(path)
+    keys = [score.key for score in found]
+    if any(keys.count(key) != 1 for key in wanted):
+        raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
+    return found
+
+
+def values(
+    rows: pd.DataFrame, cell: Cell, protocol: str = "authors", column: str = "value"
+) -> "pd.Series[float]":
     """One per seed, if `rows` are those of one run."""
     keys = rows[["protocol", *Cell._fields]]
-    return rows["value"][(keys == ["authors", *cell]).all(axis=1).to_numpy()]
+    return rows[column][(keys == [protocol, *cell]).all(axis=1).to_numpy()]
+
+
+def collapsed(rows: pd.DataFrame) -> int:
+    """How many of the encoders behind these scores, of either paper, have collapsed."""
+    return len(rows.loc[rows["tied"] >= MOST_TIED, ["run", "seed"]].drop_duplicates())
 
 
 def labels(run: pd.DataFrame, names: list[str]) -> dict[str, object]:

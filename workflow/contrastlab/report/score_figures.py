@@ -1,15 +1,15 @@
 """Figures 3, 4 and 6 of Biza et al.: Hits@1 by steps, by beta and by number of negatives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contrastlab.report import words
-from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, labels, values
+from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, collapsed, labels, values
 from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import COLUMN, GREY, LOOKS, figure, legend_above
 from contrastlab.settings.jobs import ReportJob
@@ -23,6 +23,7 @@ def points(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
             sample = Sample.of(values(run, cell).tolist())
             low, high = interval(sample)
             figures = {"mean": sample.mean, "ci_low": low, "ci_high": high, "seeds": sample.size}
+            figures["collapsed"] = collapsed(run)
             records.append(labels(run, IDENTITY) | cell._asdict() | figures | labels(run, ORIGIN))
     return pd.DataFrame(records)
 
@@ -34,8 +35,15 @@ def draw(job: ReportJob, table: pd.DataFrame, paths: Sequence[Path]) -> None:
         f"Means{bands} over {words.seeds(job)}; slots: {job.rows[0].slots}.",
         *words.origin(job),
     ]
-    with figure(paths, COLUMN, layout.height, " ".join(note)) as drawn:
+    flagged = words.collapse_of(map(_point, table[table["collapsed"] > 0].to_dict("records")))
+    with figure(paths, COLUMN, layout.height, " ".join(note) + flagged) as drawn:
         layout.draw(drawn, table)
+
+
+def _point(row: Mapping[Any, Any]) -> str:
+    model = words.model(row["model"], None if pd.isna(row["beta"]) else row["beta"])
+    count = f" with {row['negatives']} negatives" if "negatives" in row else ""
+    return f"{words.dataset(row['dataset'])}, {model}{count}"
 
 
 def _by_steps(drawn: Figure, table: pd.DataFrame) -> None:
@@ -49,7 +57,7 @@ def _by_steps(drawn: Figure, table: pd.DataFrame) -> None:
         panels[row, 0].set_ylabel("Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("Prediction steps")
-    legend_above(drawn, panels[-1, 0])
+    legend_above(drawn)
 
 
 def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
@@ -64,7 +72,7 @@ def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
         row[0].set_ylabel("10-step Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("β")
-    legend_above(drawn, panels[0, 0])
+    legend_above(drawn)
 
 
 def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import matplotlib
 import seaborn as sns
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contrastlab.files import atomic
@@ -24,6 +23,7 @@ LOOKS = {
     "cswm_ta": {"color": PALETTE[1], "marker": "s"},
     "cswm_er": {"color": PALETTE[3], "marker": "D"},
     "srn": {"color": PALETTE[2], "marker": "^"},
+    "world_model_ae": {"color": PALETTE[4], "marker": "v"},
 }
 
 
@@ -47,7 +47,11 @@ def figure(paths: Sequence[Path], width: float, height: float, note: str = "") -
                 drawn.savefig(scratch, dpi=300 if width <= COLUMN else 150, bbox_inches="tight")
 
 
-def legend_above(drawn: Figure, axes: Axes, most_columns: int = 4) -> None:
-    handles, names = axes.get_legend_handles_labels()
-    columns = min(len(names), most_columns)
-    drawn.legend(handles, names, loc="outside upper center", ncols=columns, frameon=False)
+def legend_above(drawn: Figure, most_columns: int = 4) -> None:
+    """Of all that has a label, in any panel."""
+    entries = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in drawn.axes)
+    handles = {name: handle for of_panel in entries for handle, name in of_panel}
+    columns = max(min(len(handles), most_columns), 1)
+    drawn.legend(
+        handles.values(), handles, loc="outside upper center", ncols=columns, frameon=False
+    )

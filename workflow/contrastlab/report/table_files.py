@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from contrastlab.files import write_text
-from contrastlab.report.typeset import Display, to_latex, to_markdown
+from contrastlab.report.typeset import Display, to_html, to_latex, to_markdown
 
 SHORT = "%.6g"
 
@@ -16,9 +16,9 @@ def write_table(
 ) -> None:
     """`numbers` is the format of the CSV's floats."""
     csv = table.to_csv(index=False, float_format=numbers)
-    texts = {".csv": csv, ".md": to_markdown(display), ".tex": to_latex(display)}
+    texts = {".md": to_markdown, ".tex": to_latex, ".html": to_html}
     for path in paths:
-        write_text(path, texts[path.suffix])
+        write_text(path, csv if path.suffix == ".csv" else texts[path.suffix](display))
 
 
 def read_per_seed(paths: Sequence[Path]) -> dict[str, pd.DataFrame]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from contrastlab.report import words
-from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, labels, values
+from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, collapsed, labels, values
 from contrastlab.report.typeset import Display
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.settings.sections import HORIZONS
@@ -20,9 +20,10 @@ def summarise(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
     for _, run in per_seed.groupby("row"):
         record = labels(run, IDENTITY)
         for cell in CELLS[job.name]:
-            record[f"{_column(cell)}_mean"] = values(run, cell).mean()
-            record[f"{_column(cell)}_std"] = values(run, cell).std(ddof=1)
-        records.append({**record, "seeds": run["seed"].nunique(), **labels(run, ORIGIN)})
+            record[f"{column(cell)}_mean"] = values(run, cell).mean()
+            record[f"{column(cell)}_std"] = values(run, cell).std(ddof=1)
+        record |= {"seeds": run["seed"].nunique(), "collapsed": collapsed(run)}
+        records.append(record | labels(run, ORIGIN))
     return pd.DataFrame(records)
 
 
@@ -31,30 +32,27 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
     cells, tuned = CELLS[job.name], "batch_size" in table
     lines = []
     for row, figures in zip(job.rows, table.to_dict("records"), strict=True):
-        line = [words.dataset(row.dataset), words.model(row.method, row.beta), str(row.slots)]
+        line = words.row(row, figures["collapsed"])
         if tuned:
             line += [str(figures["batch_size"]), f"{figures['learning_rate']:g}"]
         line += [
-            _spread(figures[f"{_column(c)}_mean"], figures[f"{_column(c)}_std"]) for c in cells
+            words.spread(figures[f"{column(c)}_mean"], figures[f"{column(c)}_std"]) for c in cells
         ]
         lines.append(line)
 
-    headings = ["Data set", "Model", "Slots"] + (["Batch", "Rate"] if tuned else [])
-    columns = [("", heading) for heading in headings]
+    headings = words.ROW + (["Batch", "Rate"] if tuned else [])
+    columns = [("", name) for name in headings]
     local = any(cell.scope == "local" for cell in cells)
-    for cell in cells:
-        scope = f" ({cell.scope[0].upper()})" if local else ""
-        columns.append((f"{cell.steps} step{'s' * (cell.steps > 1)}", METRICS[cell.metric] + scope))
+    columns += [heading(cell, with_scope=local) for cell in cells]
     shown = "Global (G) and local (L) Hits@1" if local else "Hits@1 and MRR"
-    spread = "mean ± standard deviation over " if table["seeds"].max() > 1 else ""
-    first = f"{shown} in percent, on the test split, by the authors' ranking protocol; "
-    caption = " ".join([f"{first}{spread}{words.seeds(job)}.", *words.origin(job)])
-    return Display(columns, lines, caption, text_columns=2)
+    caption = f"{shown} in percent, by the authors' ranking protocol. "
+    return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)
 
 
-def _column(cell: Cell) -> str:
+def heading(cell: Cell, with_scope: bool) -> tuple[str, str]:
+    scope = f" ({cell.scope[0].upper()})" if with_scope else ""
+    return f"{cell.steps} step{'s' * (cell.steps > 1)}", METRICS[cell.metric] + scope
+
+
+def column(cell: Cell) -> str:
     return f"{cell.metric}_{cell.scope}_{cell.steps}"
-
-
-def _spread(mean: float, std: float) -> str:
-    return f"{mean:.1f}" if pd.isna(std) else f"{mean:.1f} ± {std:.1f}"

@@ -1,7 +1,8 @@
-"""Sets a table of text in Markdown or LaTeX."""
+"""Sets a table of text in Markdown, LaTeX or HTML."""
 
 import re
 from dataclasses import dataclass
+from html import escape
 from itertools import groupby
 
 LATEX = {
@@ -14,6 +15,7 @@ LATEX = {
     "|": r"\textbar{}",
     "±": r"$\pm$",
     "β": r"$\beta$",
+    "†": r"$\dagger$",
 }
 
 
@@ -74,6 +76,23 @@ def to_latex(table: Display) -> str:
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def to_html(table: Display) -> str:
+    def row(tag: str, cells: list[str]) -> str:
+        sides = ("text" if n < table.text_columns else "figure" for n in range(len(cells)))
+        pairs = zip(sides, map(escape, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag} class={side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
+
+    groups = [(name, len(list(span))) for name, span in groupby(name for name, _ in table.columns)]
+    above = "".join(f"<th colspan={span}>{escape(name)}</th>" for name, span in groups)
+    head = f"<tr>{above}</tr>" * any(name for name, _ in groups)
+    head += row("th", [heading for _, heading in table.columns])
+    body = "\n".join(row("td", cells) for cells in table.rows)
+    return (
+        f"<div class=scrolls><table><thead>{head}</thead><tbody>{body}</tbody></table></div>\n"
+        f"<p class=caption>{escape(table.caption)}</p>\n"
+    )
 
 
 def _markdown(text: str) -> str:

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations, product
+from typing import Any
 
 import pandas as pd
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.report import words
-from contrastlab.report.per_seed import labels, values
+from contrastlab.report.per_seed import collapsed, labels, values
 from contrastlab.report.statistics import Sample, holm, welch
 from contrastlab.report.tables import CELLS
 from contrastlab.report.typeset import Display
 from contrastlab.settings.sections import HORIZONS
+
+FIGURES = ["Difference", "95% interval", "t", "df", "p", "Holm p", "d"]
 
 
 def compare(per_seed: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -41,8 +44,19 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
                 "seeds_a": a.size,
                 "seeds_b": b.size,
                 **welch(a, b)._asdict(),
+                "collapsed": collapsed(run_a) + collapsed(run_b),
                 **labels(block, ["preset", "changes"]),
             }
+
+
+def figures_of(test: Mapping[Any, Any], places: int) -> list[str]:
+    """The cells under FIGURES."""
+    difference = f"{test['difference']:+.{places}f}"
+    if test["reason"]:
+        return [difference, test["reason"], *[""] * 5]
+    forms = {"t": ".2f", "df": ".1f", "p": ".2g", "p_holm": ".2g", "effect_size": ".1f"}
+    span = f"{test['ci_low']:.{places}f} to {test['ci_high']:.{places}f}"
+    return [difference, span, *(format(test[name], form) for name, form in forms.items())]
 
 
 def display(tests: pd.DataFrame) -> Display:
@@ -52,27 +66,21 @@ def display(tests: pd.DataFrame) -> Display:
     for test in tests.to_dict("records"):
         if (test["scope"], test["steps"], test["metric"]) != ("global", steps, "hits1"):
             continue
-        figures = [test["reason"], *[""] * 5]
-        if not test["reason"]:
-            figures = [f"{test['ci_low']:.1f} to {test['ci_high']:.1f}", f"{test['t']:.2f}"]
-            figures += [f"{test['df']:.1f}", f"{test['p']:.2g}", f"{test['p_holm']:.2g}"]
-            figures += [f"{test['effect_size']:.1f}"]
+        pair = f"{words.METHODS[test['model_a']]} vs {words.METHODS[test['model_b']]}"
         lines.append(
             [
                 f"Table {test['table'][-1]}, {words.dataset(test['dataset'])}",
-                f"{words.METHODS[test['model_a']]} vs {words.METHODS[test['model_b']]}",
+                words.marked(pair, test["collapsed"]),
                 str(test["slots"]),
                 f"{test['seeds_a']}, {test['seeds_b']}",
-                f"{test['difference']:+.1f}",
-                *figures,
+                *figures_of(test, places=1),
             ]
         )
-    headings = ["Data set", "Models", "Slots", "Seeds", "Difference", "95% interval"]
-    headings += ["t", "df", "p", "Holm p", "d"]
+    headings = ["Data set", "Models", "Slots", "Seeds", *FIGURES]
     caption = (
         f"Two-sided Welch's tests of global {steps}-step Hits@1. A difference is the "
         "first model's mean less the second's, in points. Holm's adjustment is "
         f"over all of a table's tests, which welch.csv lists. {words.preset(tests['preset'][0])}"
     )
-    caption += words.changes(tests["changes"])
+    caption += words.changes(tests["changes"]) + words.collapse(tests["collapsed"])
     return Display([("", heading) for heading in headings], lines, caption, text_columns=2)

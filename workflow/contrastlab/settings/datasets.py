@@ -1,21 +1,36 @@
 """Names the splits of each data set, and says which model and ranking go with it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, cast, get_args
 
+from contrastlab.errors import ContrastlabError
 from contrastlab.settings.fingerprint import named
+from contrastlab.settings.games import emulated_games, unknown_data
 from contrastlab.settings.jobs import (
     AgentJob,
     ExtractorName,
     FullAtariJob,
     GridJob,
+    GymJob,
+    ImportJob,
     Policy,
     ShortAtariJob,
     SplitJob,
 )
+from contrastlab.settings.own import GymWorld, OwnFile
 from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import HORIZONS, GridName, Network, Training
+from contrastlab.settings.sections import (
+    GRID_OBJECTS,
+    HORIZONS,
+    Game,
+    GridName,
+    Method,
+    Network,
+    Training,
+)
+from contrastlab.settings.values import game_name
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,13 @@ class Dataset:
     horizons: tuple[int, ...] = HORIZONS
     policy: Policy | None = None
 
+    def slots_for(self, method: Method, wanted: int) -> int:
+        if method == "world_model_ae":
+            if self.extractor != "medium":
+                raise ContrastlabError("the AE has one slot, and a grid world needs one an object")
+            return 1
+        return wanted if self.extractor == "medium" else GRID_OBJECTS
+
 
 class Datasets:
     """Asking for a data set adds its jobs, by name, to `splits` and `agents`."""
@@ -41,8 +63,19 @@ class Datasets:
         self.agents: dict[str, AgentJob] = {}
         self.splits: dict[str, SplitJob] = {}
 
-    def named_jobs(self, kind: type[SplitJob]) -> list[str]:
-        return [name for name, job in self.splits.items() if isinstance(job, kind)]
+    def by_name(self, given: str) -> Dataset:
+        """One of the user's, or one of ours by its name in a table."""
+        if given in self.settings.datasets:
+            return self._own(given)
+        kind = next((end for end in ("_full", "_immovable") if given.endswith(end)), "")
+        world, games = game_name(given.removesuffix(kind)), emulated_games()
+        if world in get_args(GridName) and kind != "_full":
+            return self.grid(cast(GridName, world), immovable=bool(kind))
+        if world in games and kind != "_immovable":
+            return self.full_atari(world) if kind else self.short_atari(world)
+        known = [f"{grid}{end}" for grid in get_args(GridName) for end in ("", "_immovable")]
+        known += [f"{game}{end}" for game in games for end in ("", "_full")]
+        raise ContrastlabError(unknown_data(given, [*self.settings.datasets, *known]))
 
     def checkpoint(self, game: str) -> Path:
         return self.settings.full_atari.checkpoints[game]
@@ -61,7 +94,7 @@ class Datasets:
                 world=world,
                 immovable=immovable,
             )
-            splits[split] = self._add("collect_grid", job)
+            splits[split] = self._add(job)
         own = grids.shapes if world == "shapes" else grids.cubes
         return Dataset(
             name,
@@ -76,8 +109,8 @@ class Datasets:
 
     def short_atari(self, game: str, test_episodes: int | None = None) -> Dataset:
         settings, data = self.settings, self.settings.short_atari
-        length = data.warmup[game] + 1
-        rules = settings.full_atari.games[game].model_copy(
+        length = data.warmup.get(game, self._rules(game).warmup[0]) + 1
+        rules = self._rules(game).model_copy(
             update={"warmup": (length, length + 1), "discard": "nothing"}
         )
         sizes = dict(data.episodes) | {"test": test_episodes or data.episodes.test}
@@ -92,16 +125,11 @@ class Datasets:
                 game=game,
                 rules=rules,
             )
-            splits[split] = self._add("collect_short", job)
-        return Dataset(
-            game,
-            splits,
-            extractor="medium",
-            slot_size=settings.cswm.slot_size,
-            network=settings.network,
+            splits[split] = self._add(job)
+        return replace(
+            self.plain(game, splits),
+            network=data.network.applied_to(settings.network),
             training=data.training.applied_to(settings.training),
-            pool=settings.ranking.pool,
-            forgive_duplicates=False,
             horizons=tuple(range(1, max(HORIZONS) + 1)),  # Figure 3 draws every step
         )
 
@@ -117,28 +145,55 @@ class Datasets:
                 steps=data.steps,
                 seed=data.seed,
                 game=game,
-                rules=data.games[game],
+                rules=self._rules(game),
                 shard_size=data.shard_size,
                 policy=policy,
                 epsilon=1.0 if policy == "random" else data.epsilon,
                 agent=agent,
                 earlier=tuple(splits.values()),
             )
-            splits[split] = self._add("collect", job)
+            splits[split] = self._add(job)
+        return replace(self.plain(f"{game}_full", splits), forgive_duplicates=True, policy=policy)
+
+    def _own(self, name: str) -> Dataset:
+        """With the sizes and the model of full Atari."""
+        settings, own, data = self.settings, self.settings.datasets[name], self.settings.full_atari
+        if own.images:
+            raise ContrastlabError(f"{name} is a folder of images, and a world model needs actions")
+        splits = {}
+        for split, file, fewest in [("train", None, 2), ("test", own.test, settings.ranking.pool)]:
+            job: SplitJob
+            told: dict[str, Any] = {"dataset": name, "split": split, "steps": data.steps}
+            if own.gym:
+                world, count = GymWorld.of(own.gym, own.options), getattr(data.episodes, split)
+                job = GymJob(**told, episodes=count, seed=data.seed, world=world, warmup=own.warmup)
+            else:
+                found = OwnFile.at(file or own.file)
+                job = ImportJob(
+                    **told, episodes=0, seed=0, file=found, shared=not own.test, fewest=fewest
+                )
+            splits[split] = self._add(job)
+        return self.plain(name, splits)
+
+    def plain(self, name: str, splits: dict[str, str]) -> Dataset:
+        """With the top-level settings of the network, the training and the ranking."""
+        settings = self.settings
         return Dataset(
-            f"{game}_full",
+            name,
             splits,
             extractor="medium",
             slot_size=settings.cswm.slot_size,
             network=settings.network,
             training=settings.training,
             pool=settings.ranking.pool,
-            forgive_duplicates=True,
-            policy=policy,
+            forgive_duplicates=False,
         )
 
-    def _add(self, step: str, job: SplitJob) -> str:
-        name = named(f"{job.dataset}-{job.split}", step, job)
+    def _rules(self, game: str) -> Game:
+        return self.settings.full_atari.games.get(game, self.settings.full_atari.other_games)
+
+    def _add(self, job: SplitJob) -> str:
+        name = named(f"{job.dataset}-{job.split}", job.step, job)
         self.splits[name] = job
         return name
 
@@ -148,7 +203,7 @@ class Datasets:
             return "checkpoint", hashlib.sha256(self.checkpoint(game).read_bytes()).hexdigest()
         if data.policy == "random":
             return "random", None
-        job = AgentJob(game=game, frame_skip=data.games[game].frame_skip, a3c=self.settings.a3c)
+        job = AgentJob(game=game, frame_skip=self._rules(game).frame_skip, a3c=self.settings.a3c)
         name = named(game, "train_agent", job)
         self.agents[name] = job
         return "a3c", name

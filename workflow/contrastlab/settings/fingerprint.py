@@ -20,6 +20,7 @@ PACKAGE = Path(__file__).parents[1]
 NEUTRAL = (
     "contrastlab.arrays",
     "contrastlab.choice",
+    "contrastlab.commit",
     "contrastlab.errors",
     "contrastlab.files",
     "contrastlab.probe_scores",
@@ -35,6 +36,7 @@ RESULT_STEPS = (
     *("train_agent", "collect", "collect_grid", "collect_short", "index_patches", "train_cswm"),
     *("train_autoencoder", "score", "tune", "embed", "train_decoder", "decode", "collect_long"),
     *("divide", "pretrain", "probe", "train_supervised", "score_supervised", "sample_views"),
+    *("probe_codes", "collect_gym", "collect_gym_long", "import_episodes", "import_frames"),
 )
 
 _same: dict[str, str] = {}
@@ -52,7 +54,8 @@ def code_of_results() -> dict[str, str]:
 
 def named(label: str, step: str, job: BaseModel) -> str:
     """The name of a job's folder or file."""
-    return f"{label}-{fingerprint(step, job.model_dump(mode='json'))}"
+    told = job.model_dump(mode="json", exclude={"file": {"path"}})
+    return f"{label}-{fingerprint(step, told)}"
 
 
 def fingerprint(step: str, settings: Any = None) -> str:
@@ -88,11 +91,17 @@ def _read(module: str) -> tuple[str, list[str]]:
             parent = module.split(".")[: -node.level] if node.level else []
             origin = ".".join([*parent, *filter(None, [node.module])])
             names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [statement for statement in node.body if not _is_docstring(statement)]
     ours = [name for name in names if name.startswith("contrastlab.") and _path(name).is_file()]
+    return bare(tree), [name for name in ours if not name.startswith(NEUTRAL)]
+
+
+def bare(tree: ast.Module) -> str:
+    """The source, after taking the docstrings out of the tree."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
     # Python versions differ in the quotes that they choose for f-strings.
-    return ast.unparse(tree).replace('"', "'"), [n for n in ours if not n.startswith(NEUTRAL)]
+    return ast.unparse(tree).replace('"', "'")
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

@@ -1,7 +1,12 @@
 """What each job is told: the settings that decide its result, and no others."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
+from pydantic import Field
+
+from contrastlab.settings.bvsdim.sections import CodeProbe
+from contrastlab.settings.labels import Variable
+from contrastlab.settings.own import GymWorld, OwnFile, OwnFunction
 from contrastlab.settings.sections import (
     A3C,
     Arithmetic,
@@ -27,6 +32,7 @@ class AgentJob(Section):
 class SplitJob(Section):
     """One split of one data set."""
 
+    step: ClassVar[str]
     dataset: str
     split: str
     episodes: int
@@ -35,17 +41,20 @@ class SplitJob(Section):
 
 
 class GridJob(SplitJob):
+    step = "collect_grid"
     world: GridName
     immovable: bool
 
 
 class ShortAtariJob(SplitJob):
+    step = "collect_short"
     game: str
     rules: Game
     """Its warm-up has one length, and ends in a no-op."""
 
 
 class FullAtariJob(SplitJob):
+    step = "collect"
     game: str
     rules: Game
     shard_size: int
@@ -63,12 +72,29 @@ class FullAtariJob(SplitJob):
         return [range(first, min(first + self.shard_size, self.episodes)) for first in firsts]
 
 
+class GymJob(SplitJob):
+    step = "collect_gym"
+    world: GymWorld
+    warmup: tuple[int, int]
+
+
+class ImportJob(SplitJob):
+    """Its `episodes` are 0, as nothing is known of the file before it is read."""
+
+    step = "import_episodes"
+    file: OwnFile
+    shared: bool
+    """Whether the file holds both splits."""
+    fewest: int
+
+
 class Contrast(Section):
     """The contrastive loss and the source of its negatives."""
 
-    sampler: Literal["baseline", "time_aligned", "episodic", "many"]
+    sampler: Literal["baseline", "time_aligned", "episodic", "many", "own"]
     beta: float | None = None
     negatives: int | None = None
+    own: OwnFunction | None = Field(default=None, exclude_if=lambda own: own is None)
     margin: float
     sigma: float
 
@@ -127,6 +153,15 @@ class ViewJob(Section):
     decoder: str | None
 
 
+class CodeProbeJob(Section):
+    """Linear probes of the true state, on a model's frozen codes."""
+
+    train: str
+    test: str
+    variables: tuple[Variable, ...]
+    settings: CodeProbe
+
+
 class DecoderJob(Section):
     training: Training
     arithmetic: Arithmetic
@@ -147,6 +182,7 @@ class Row(Section):
     batch_size: int | None = None
     learning_rate: float | None = None
     scoring: str
+    probing: str | None = None
     seeds: tuple[int, ...]
 
 

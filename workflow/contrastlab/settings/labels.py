@@ -8,7 +8,7 @@ import csv
 from functools import cache
 from pathlib import Path
 
-from contrastlab.settings.sections import Section
+from contrastlab.settings.sections import GRID_OBJECTS, Section
 
 
 class Variable(Section):
@@ -16,6 +16,20 @@ class Variable(Section):
     address: int
     categories: tuple[str, ...]
     """Qbert's tiles are in none, and one byte of Asteroids is in two."""
+
+
+def grid_variables() -> tuple[Variable, ...]:
+    """Each object's row and column. Objects 0 and 1 are those that may be immovable."""
+    return tuple(
+        Variable(name=f"{axis}_{thing}", address=2 * thing + place, categories=("position",))
+        for thing in range(GRID_OBJECTS)
+        for place, axis in enumerate(("row", "column"))
+    )
+
+
+def whole_ram() -> tuple[Variable, ...]:
+    """For a game that nobody has labelled."""
+    return tuple(Variable(name=f"ram_{n}", address=n, categories=("ram",)) for n in range(128))
 
 
 @cache

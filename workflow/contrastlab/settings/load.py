@@ -3,7 +3,7 @@
 import hashlib
 import reprlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from contrastlab.settings.fingerprint import PACKAGE
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import suggest
-from contrastlab.settings.sources import overlay, read_yaml
+from contrastlab.settings.sources import leaves, overlay, read_yaml
 
 _INSTALLED = PACKAGE / "project"
 PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
@@ -25,13 +25,13 @@ SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakef
 # These choose which results are made and where; they do not alter a result.
 NEUTRAL_KEYS = {
     *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
-    *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures"),
+    *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures", "experiments", "datasets"),
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
 
 # Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "2eca007fde"
+SHIPPED_CHECKSUM = "794788f326"
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
     chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
     overrides = {**overrides, "preset": name}
-    settings = _validate(overlay(_spread(preset, overrides), overrides))
+    settings = _validate(_with_other_games(overlay(_spread(preset, overrides), overrides)))
     settings = _for_both_papers(settings, overrides)
     # Whatever paper.yaml overlays is a departure from the papers too.
     usual = _decisive(_validate(base if name == "paper" else preset))
@@ -70,8 +70,8 @@ def preset_file(root: Path, name: str) -> Path:
 
 def checksum(root: Path) -> str:
     """Of the values in config.yaml that can alter a result."""
-    leaves = _leaves(read_yaml(root / "config.yaml"))
-    return hashlib.sha256(repr(sorted(leaves)).encode()).hexdigest()[:10]
+    values = _leaves(read_yaml(root / "config.yaml"))
+    return hashlib.sha256(repr(sorted(values)).encode()).hexdigest()[:10]
 
 
 def announcement(loaded: Loaded) -> str:
@@ -125,13 +125,18 @@ def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settin
     return settings.model_copy(update={"bvsdim": settings.bvsdim.model_copy(update=changes)})
 
 
-def _leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The values that can alter a result, by their dotted keys."""
-    for key, value in tree.items():
-        if isinstance(value, Mapping):
-            yield from _leaves(value, f"{prefix}{key}.")
-        elif f"{prefix}{key}" not in NEUTRAL_KEYS:
-            yield f"{prefix}{key}", value
+def _leaves(tree: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The values that can alter a result of the papers, by their dotted keys."""
+    return [(k, v) for k, v in leaves(tree) if not {k, k.partition(".")[0]} & NEUTRAL_KEYS]
+
+
+def _with_other_games(values: dict[str, Any]) -> dict[str, Any]:
+    """A game that the user adds needs only the rules in which it differs."""
+    section = values.get("full_atari")
+    if not (isinstance(section, Mapping) and isinstance(section.get("games"), Mapping)):
+        return values
+    filled = {"games": dict.fromkeys(section["games"], section["other_games"])}
+    return {**values, "full_atari": overlay(filled, section)}
 
 
 def _validate(values: Mapping[str, Any]) -> Settings:
@@ -140,7 +145,9 @@ def _validate(values: Mapping[str, Any]) -> Settings:
     except ValidationError as error:
         problems = []
         for problem in error.errors():
-            key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+            key = ".".join(part for part in problem["loc"] if isinstance(part, str)).replace(
+                ".[key]", ""
+            )
             message = problem["msg"].removeprefix("Value error, ")
             if not isinstance(problem["input"], Mapping):
                 message += f" (got {reprlib.repr(problem['input'])})"

@@ -14,7 +14,7 @@ from contrastlab.settings.sections import GRID_OBJECTS, GridName, Method
 # An output's caption leaves out changes to those of these sections that it does not read.
 SPECIAL_SECTIONS = {
     *("grids", "short_atari", "full_atari", "a3c", "world_model_ae", "set_refiner", "tuning"),
-    *("table2", "figures", "figure4", "figure5", "figure6", "bvsdim"),
+    *("table2", "figures", "figure4", "figure5", "figure6", "bvsdim", "probes"),
 }
 
 
@@ -50,6 +50,13 @@ class NegativeSampling:
         self._add("figure5", self._figure5(), *full, "figures", "figure5")
         self._add("figure6", self._figure6(), *full, "figures", "figure6", "tuning")
         self._add("figure7", self._shapes_pair("figure7"), "grids")
+        self.published = list(self.reports)
+        """The paper's own. The two below are ours, on the models of Tables 1 and 3."""
+
+        untuned = self._table1() + self._table3()
+        sections = ("grids", "short_atari", *full, "world_model_ae")
+        self._add("protocols", untuned, *sections)
+        self._add("probes", list(map(plan.probed, untuned)), *sections, "probes")
 
     def _add(self, name: str, rows: list[Row], *sections: str) -> None:
         changes = tuple(c for c in self.loaded.changes if _bears(c, sections, rows))
@@ -85,7 +92,8 @@ class NegativeSampling:
         rows = []
         for game, slots, method in product(self.short_games, slot_counts, methods):
             data = plan.data.short_atari(game, table.test_episodes)
-            job = plan.model(data, method, slots)
+            own = table.network.applied_to(data.network), table.training.applied_to(data.training)
+            job = plan.model(replace(data, network=own[0], training=own[1]), method, slots)
             seeds = table.srn_seeds if method == "srn" else None
             rows.append(plan.tuned_row(data, job, table.batch_sizes, table.learning_rates, seeds))
         return rows

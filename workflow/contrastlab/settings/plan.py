@@ -5,21 +5,28 @@ run share it.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from itertools import product
+from typing import Self
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.datasets import Dataset, Datasets
 from contrastlab.settings.fingerprint import named
 from contrastlab.settings.jobs import (
     Candidate,
+    CodeProbeJob,
     Contrast,
     DecoderJob,
+    FullAtariJob,
     Row,
     RunJob,
     ScoreJob,
+    ShortAtariJob,
     TuningJob,
     ViewJob,
 )
+from contrastlab.settings.labels import grid_variables, labelled_games, whole_ram
+from contrastlab.settings.own import OwnFunction
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import Method
 
@@ -35,6 +42,14 @@ class Plan:
         self.tunings: dict[str, TuningJob] = {}
         self.decoders: dict[str, DecoderJob] = {}
         self.views: dict[str, ViewJob] = {}
+        self.probings: dict[str, CodeProbeJob] = {}
+
+    def under(self, settings: Settings) -> Self:
+        """With other settings. The jobs that it names join this plan."""
+        other = copy(self)
+        other.data = copy(self.data)
+        other.settings = other.data.settings = settings
+        return other
 
     def model(
         self,
@@ -43,9 +58,11 @@ class Plan:
         slots: int,
         beta: float | None = None,
         negatives: int | None = None,
+        own: OwnFunction | None = None,
     ) -> RunJob:
         settings = self.settings
-        contrast = self._contrast(method, settings.cswm.beta if beta is None else beta, negatives)
+        beta = settings.cswm.beta if beta is None else beta
+        contrast = self._contrast(method, beta, negatives, own)
         return RunJob(
             dataset=data.name,
             data=data.splits["train"],
@@ -100,6 +117,20 @@ class Plan:
                 return row.model_copy(update=candidate.model_dump())
         raise ContrastlabError(f"the choice of {row.tuning} is no candidate: delete it")
 
+    def probed(self, row: Row) -> Row:
+        """The row, with a probe of its codes."""
+        train, test = self.runs[str(row.run)].data, self.scorings[row.scoring].data
+        split = self.data.splits[train]
+        variables = grid_variables()
+        if isinstance(split, FullAtariJob | ShortAtariJob):
+            variables = labelled_games().get(split.game) or whole_ram()
+        job = CodeProbeJob(
+            train=train, test=test, variables=variables, settings=self.settings.probes
+        )
+        name = named("codes", "probe_codes", job)
+        self.probings[name] = job
+        return row.model_copy(update={"probing": name})
+
     def check_pools(self, row: Row) -> None:
         """Not a check of the settings, since a split that no wanted row ranks may be any size."""
         tuning = [self.tunings[row.tuning].scoring] if row.tuning else []
@@ -139,7 +170,9 @@ class Plan:
         self.scorings[name] = job
         return name
 
-    def _contrast(self, method: Method, beta: float, negatives: int | None) -> Contrast | None:
+    def _contrast(
+        self, method: Method, beta: float, negatives: int | None, own: OwnFunction | None
+    ) -> Contrast | None:
         margin, sigma = self.settings.cswm.margin, self.settings.cswm.sigma
         match method:
             case "cswm" | "srn":
@@ -150,9 +183,12 @@ class Plan:
                 return Contrast(sampler="episodic", beta=beta, margin=margin, sigma=sigma)
             case "cswm_many":
                 return Contrast(sampler="many", negatives=negatives, margin=margin, sigma=sigma)
+            case "cswm_own":
+                return Contrast(sampler="own", own=own, margin=margin, sigma=sigma)
             case "world_model_ae":
                 return None
 
 
 def _label(job: RunJob) -> str:
-    return f"{job.dataset}-{job.method}-k{job.slots}"
+    own = job.contrast and job.contrast.own
+    return f"{job.dataset}-{own.name if own else job.method}-k{job.slots}"

@@ -1,12 +1,15 @@
 """The whole of config.yaml, and the checks that span its sections."""
 
+import re
 from operator import attrgetter
 from typing import Self, get_args
 
 from pydantic import model_validator
 
 from contrastlab.settings import sections
-from contrastlab.settings.bvsdim.sections import BVSDIM
+from contrastlab.settings.bvsdim.sections import BVSDIM, CodeProbe
+from contrastlab.settings.experiments.sections import Experiment, Label, OwnData
+from contrastlab.settings.games import emulated_games
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.sections import HORIZONS, Device, GridName, Section, suggest
 from contrastlab.settings.values import GameName, Name, Place, Positive, Seeds, Several, Small
@@ -44,6 +47,9 @@ class Settings(Section):
     figure5: sections.Figure5
     figure6: sections.Figure6
     bvsdim: BVSDIM
+    probes: CodeProbe
+    datasets: dict[Label, OwnData]
+    experiments: dict[Label, Experiment]
 
     @property
     def arithmetic(self) -> sections.Arithmetic:
@@ -58,11 +64,13 @@ class Settings(Section):
     @model_validator(mode="after")
     def _games_are_known(self) -> Self:
         atari = list(self.full_atari.games)
+        emulated = emulated_games() or atari  # a machine that only trains may lack the emulator
         everything = dict.fromkeys([*get_args(GridName), *atari, *labelled_games()])
         named = {
             "games": (list(self.games), list(everything)),
-            "full_atari.checkpoints": (list(self.full_atari.checkpoints), atari),
-            "short_atari.warmup": (list(self.short_atari.warmup), atari),
+            "full_atari.games": (atari, emulated),
+            "full_atari.checkpoints": (list(self.full_atari.checkpoints), emulated),
+            "short_atari.warmup": (list(self.short_atari.warmup), emulated),
         }
         for key, (games, known) in named.items():
             for game in games:
@@ -71,6 +79,9 @@ class Settings(Section):
         for game, path in self.full_atari.checkpoints.items():
             if game in self.games and not path.is_file():
                 raise ValueError(f"full_atari.checkpoints.{game}: there is no file {path}")
+        for name in self.datasets:
+            if re.sub("_(full|immovable)$", "", name) in (*get_args(GridName), *emulated):
+                raise ValueError(f"datasets: {name} is one of ours: give yours another name")
         return self
 
     @model_validator(mode="after")

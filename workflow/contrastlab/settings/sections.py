@@ -23,7 +23,7 @@ from contrastlab.settings.values import (
     Weight,
 )
 
-Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "world_model_ae"]
+Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "cswm_own", "srn", "world_model_ae"]
 GridName = Literal["shapes", "cubes"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
@@ -31,7 +31,7 @@ Precision = Literal["float32", "bfloat16"]
 
 HORIZONS = (1, 5, 10)
 GRID_OBJECTS = 5
-SCREEN_ROWS = 210
+SCREEN_ROWS = 250
 
 
 def suggest(word: str, known: list[str]) -> str:
@@ -72,7 +72,7 @@ class Game(Section):
     @classmethod
     def _on_screen(cls, rows: tuple[int, int]) -> tuple[int, int]:
         if rows[1] > SCREEN_ROWS:
-            raise ValueError(f"the screen has {SCREEN_ROWS} rows")
+            raise ValueError(f"no screen has more than {SCREEN_ROWS} rows, and most have 210")
         return rows
 
     @field_validator("warmup")
@@ -100,6 +100,7 @@ class FullAtari(Section):
     seed: Natural
     shard_size: Count
     games: dict[GameName, Game]
+    other_games: Game
 
 
 class A3C(Section):
@@ -203,6 +204,7 @@ class ShortAtari(Section):
     steps: Count
     warmup: dict[GameName, Count]
     seed: Natural
+    network: NetworkChanges
     training: TrainingChanges
 
 
@@ -224,6 +226,8 @@ class Table2(Section):
     srn_seeds: Count
     batch_sizes: Several[BatchSize]
     learning_rates: Several[Positive]
+    network: NetworkChanges
+    training: TrainingChanges
 
     @model_validator(mode="after")
     def _few_candidates(self) -> Self:

@@ -1,6 +1,6 @@
 """Where settings come from: files of YAML, and the command line."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ def own_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """The folder's contrastlab.yaml, if it has one, under the layers."""
     merged: dict[str, Any] = {}
     for layer in (read_yaml(OWN_FILE) if OWN_FILE.exists() else {}, *layers):
-        merged = overlay(merged, _with_our_spellings(layer))
+        merged = overlay(merged, with_our_spellings(layer))
     return merged
 
 
@@ -43,8 +43,8 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
             raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
         if "." in key:
             first, *inner = key.split(".")
-            nested = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
-            raise ContrastlabError(f"--config takes no dots in a key: write '{first}={nested}'")
+            braced = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
+            raise ContrastlabError(f"--config takes no dots in a key: write '{first}={braced}'")
         try:
             overrides[key] = yaml.safe_load(value)
         except (ValueError, yaml.YAMLError) as error:
@@ -56,12 +56,30 @@ def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
     """A section with nothing under it, as a file of comments may have, changes nothing."""
     merged = dict(below)
     for key, value in above.items():
-        nested = isinstance(below.get(key), Mapping) and isinstance(value, Mapping | None)
-        merged[key] = overlay(below[key], value or {}) if nested else value
+        deeper = isinstance(below.get(key), Mapping) and isinstance(value, Mapping | None)
+        merged[key] = overlay(below[key], value or {}) if deeper else value
     return merged
 
 
-def _with_our_spellings(layer: Mapping[str, Any]) -> dict[str, Any]:
+def leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values, by their dotted keys."""
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `leaves`."""
+    tree: dict[str, Any] = {}
+    for key, value in dotted.items():
+        first, dot, rest = key.partition(".")
+        tree = overlay(tree, {first: nested({rest: value}) if dot else value})
+    return tree
+
+
+def with_our_spellings(layer: Mapping[str, Any]) -> dict[str, Any]:
     """Or SpaceInvaders would stand beside space_invaders, and not change it."""
     spelt = dict(layer)
     for section, key in BY_GAME:

@@ -24,7 +24,7 @@ def _number(value: Any) -> Any:
     return value
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """One value, or text with commas, stands for a list."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
@@ -98,6 +98,6 @@ Span = Annotated[tuple[Natural, Natural], AfterValidator(_rising)]
 GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_plain)]
 Place = Annotated[Path, AfterValidator(_expanded)]
 Name = Annotated[str, BeforeValidator(_text), AfterValidator(_plain)]
-Distinct = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+Distinct = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 Several = Annotated[Distinct[T], AfterValidator(_few)]
 Seeds = Annotated[Distinct[Natural], BeforeValidator(_seed_list)]

@@ -14,9 +14,9 @@ def main(episodes: Path, title: str, summary: Path, sheet: Path) -> None:
     """Write a split's summary and contact sheet."""
     split = read_outline(episodes)
     facts = summarise(split)
-    caption = (
-        f"{title}: {facts['episodes']:,} episodes, {facts['distinct_starts']:,} distinct starts"
-    )
+    caption = f"{title}: {facts['episodes']:,} episodes"
+    if facts["distinct_starts"]:
+        caption += f", {facts['distinct_starts']:,} distinct starts"
     if facts["warmup"]:
         caption += (
             f", {facts['share_kept']:.0%} of attempts kept, "

@@ -22,8 +22,8 @@ def main(job: DivisionJob, episodes: Path, setting: str, out: Path) -> None:
     if kept < FEW * len(outline.frames):
         message = "only %d of %d frames are in episodes long enough: lower %s to keep more"
         log.warning(message, kept, len(outline.frames), setting)
-    if job.variables:
-        counts = len(division.variables), len(job.variables), len(division.duplicates)
+    if division.variables:
+        counts = len(division.variables), len(division.entropies), len(division.duplicates)
         log.info("%d of %d variables are probed; %d test frames are duplicates", *counts)
     write_division(out, division)
 

@@ -8,8 +8,8 @@ from contrastlab.episodes.division import read_division
 from contrastlab.episodes.store import read_frames, read_outline
 from contrastlab.infomax.classifier import task_of
 from contrastlab.infomax.encoder import Encoder, load_encoder
-from contrastlab.infomax.probe import majority, probe
-from contrastlab.infomax.scoring import score
+from contrastlab.infomax.probe import probe
+from contrastlab.infomax.scoring import majority, score
 from contrastlab.probe_scores import write_probe_scores
 from contrastlab.progress import log
 from contrastlab.settings.bvsdim.jobs import ProbeJob
@@ -32,6 +32,10 @@ def main(
     """Probe an encoder at one seed. The random CNN and the majority class have no `encoder`."""
     chosen = choose_device(device, threads)
     division, outline = read_division(splits), read_outline(episodes)
+    if not division.variables:
+        log.info("the frames have no labels, so there is nothing to probe")
+        write_probe_scores(out, [])
+        return
     task = task_of(outline, division, division.variables)
     if job.training is None:
         write_probe_scores(out, score(task, majority(task)))
@@ -44,7 +48,7 @@ def main(
     predict, fit = probe(task, features, job.training, seed)
     kept = zip(task.variables, fit.kept_epochs, strict=True)
     log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))
-    write_probe_scores(out, score(task, predict))
+    write_probe_scores(out, score(task, predict, features))
 
 
 if __name__ == "__main__":

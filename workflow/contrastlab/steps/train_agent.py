@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
-from contrastlab.files import write_csv, write_json
+from contrastlab.files import RUN, write_csv, write_json
 from contrastlab.settings.jobs import AgentJob
 from contrastlab.steps.entry import run
-from contrastlab.training.record import RUN, Record
+from contrastlab.training.record import Record
 from contrastlab.training.weights import save_weights
 from contrastlab.worlds.a3c import Outcome, train_agent
 from contrastlab.worlds.agent import AGENT

@@ -1,7 +1,6 @@
 """Records what a run ran on, and what it cost."""
 
 import platform
-import subprocess
 import time
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -12,12 +11,12 @@ import torch
 
 import contrastlab
 from contrastlab import resume
-from contrastlab.files import Format, write_csv, write_json
+from contrastlab.commit import commit
+from contrastlab.files import RUN, write_csv, write_json
 from contrastlab.isolated import peak_memory_mb
 from contrastlab.training.course import Point
 from contrastlab.training.loop import Fit
 
-RUN = Format("contrastlab.run", 1)
 PACKAGES = ("torch", "numpy", "numba", "h5py", "pillow", "ale-py")
 
 
@@ -45,7 +44,7 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
         "threads": torch.get_num_threads(),
         "versions": {
             "contrastlab": contrastlab.__version__,
-            "commit": _commit(),
+            "commit": commit(),
             "python": platform.python_version(),
             **{package: _version(package) for package in PACKAGES},
         },
@@ -77,15 +76,3 @@ def _cpu() -> str:
         if line.startswith("model name"):
             return line.partition(":")[2].strip()
     return platform.processor() or platform.machine()
-
-
-def _commit() -> str | None:
-    """The checkout's commit, marked if files were edited since; None outside a checkout."""
-    root = Path(contrastlab.__file__).parents[2]
-    if not (root / ".git").exists():
-        return None
-    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]
-    try:
-        return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip()
-    except OSError:
-        return None

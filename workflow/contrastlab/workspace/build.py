@@ -1,6 +1,6 @@
 """Everything that some settings can build in this folder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +8,16 @@ from contrastlab.choice import read_choice
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings import fingerprint
 from contrastlab.settings.bvsdim.outputs import Outputs
-from contrastlab.settings.jobs import ReportJob
-from contrastlab.settings.labels import labelled_games
+from contrastlab.settings.experiments.plan import plan_experiment
+from contrastlab.settings.jobs import FullAtariJob, ReportJob
 from contrastlab.settings.limits import check_data, check_trainings
 from contrastlab.settings.load import PROJECT, load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
+from contrastlab.settings.sections import suggest
 from contrastlab.workspace.folder import RESULTS
 from contrastlab.workspace.history import read_history
+from contrastlab.workspace.paths import AnyJob, score_files
 
 
 def choice_of(tuning: str) -> Path:
@@ -31,11 +33,23 @@ class Build:
         self.settings = self.loaded.settings
         self.plan = Plan(self.settings)
         self.first, self.second = NegativeSampling(self.loaded, self.plan), Outputs(self.loaded)
-        self.outputs = [*self.first.reports, *(f"bvsdim/{name}" for name in self.second.jobs)]
+        self.experiments = {
+            name: plan_experiment(name, experiment, overrides, self.plan, self.second.plan)
+            for name, experiment in self.settings.experiments.items()
+        }
+        self.outputs: dict[str, AnyJob] = {
+            **self.first.reports,
+            **{f"bvsdim/{name}": job for name, job in self.second.jobs.items()},
+            **{f"experiments/{name}": job for name, job in self.experiments.items()},
+        }
         check_data([*self.plan.data.splits.values(), *self.second.plan.collections.values()])
 
     def check(self, output: str) -> None:
         """Only for an output that is wanted, so that another's settings cannot stand in the way."""
+        if output.startswith("experiments/") and output not in self.outputs:
+            name, known = output.partition("/")[2], list(self.experiments)
+            mend = suggest(name, known) if known else "the settings have none"
+            raise ContrastlabError(f"there is no experiment called {name}; {mend}")
         if output not in self.outputs:
             raise ContrastlabError(
                 f"{output} has nothing to show with these games, slots and methods"
@@ -65,13 +79,29 @@ class Build:
                         yield from (runs / one.run / f"seed{seed}" for seed in tuning.seeds)
                 yield from (runs / str(row.run or row.tuning) / f"seed{s}" for s in row.seeds)
             return
-        job = self.second.jobs[output.removeprefix("bvsdim/")]
-        for entry in job.entries:
-            for folder in (runs / entry.run / f"seed{seed}" for seed in job.seeds):
-                if entry.run in second.encoders:
-                    yield folder
-                elif entry.run in second.supervised:
-                    yield from (folder / one.name for one in labelled_games()[entry.game])
+        for folder in (path.parent for path in score_files(self.outputs[output], RESULTS)):
+            if supervised := second.supervised.get(folder.parent.name):
+                variables = second.divisions[supervised.division].variables
+                yield from (folder / one.name for one in variables)
+            elif folder.parent.name not in second.baselines:
+                yield folder
+
+    def sources(self, scores: Path) -> tuple[str | None, str]:
+        """The data behind a file of scores: that of its weights, if it has any, and its own."""
+        run, name, second = scores.parents[1].name, scores.stem, self.second.plan
+        if run in self.plan.runs:
+            return self.plan.runs[run].data, self.plan.scorings[name.removeprefix("scores-")].data
+        encoder, probed = (
+            second.encoders.get(run),
+            second.probes.get(name) or second.supervised[run],
+        )
+        trained_on = second.divisions[encoder.division].data if encoder else None
+        return trained_on, second.divisions[probed.division].data
+
+    def agents(self, data: Iterable[str]) -> set[str]:
+        """Those that the workflow trains, to collect these data sets."""
+        jobs = map(self.plan.data.splits.get, data)
+        return {str(j.agent) for j in jobs if isinstance(j, FullAtariJob) and j.policy == "a3c"}
 
     def folders(self) -> set[Path]:
         """Of every agent, data set, run and tuning, at any seed."""

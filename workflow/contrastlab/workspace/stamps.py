@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 # Their content counts too: a run that was deleted and trained again may score differently.
-WATCHED = ("scores", "tables", "views")
+WATCHED = ("scores", "probes", "tables", "views")
 
 
 def last_line(stamp: str, inputs: Mapping[str, Any]) -> str:

@@ -7,18 +7,23 @@ from numpy.typing import NDArray
 from contrastlab.errors import ContrastlabError
 from contrastlab.worlds.screens import Shrinker
 
+SETTLING = 10  # steps
+
 
 class Atari:
     """One game: minimal action set, no sticky actions, a fixed frame skip, no max-pooling."""
 
     def __init__(self, game: str, frame_skip: int) -> None:
-        if game not in roms.get_all_rom_ids():
+        rom = roms.get_rom_path(game) if game in roms.get_all_rom_ids() else None
+        if rom is None:
             raise ContrastlabError(f"the emulator has no game called {game!r}")
         ALEInterface.setLoggerMode(LoggerMode.Error)
+        if not ALEInterface.isSupportedROM(rom):  # loading it would exit
+            raise ContrastlabError(f"the emulator cannot play {game} with one player")
         self._ale = ALEInterface()
         self._ale.setFloat("repeat_action_probability", 0.0)
         self._ale.setInt("frame_skip", frame_skip)
-        self._ale.loadROM(str(roms.get_rom_path(game)))
+        self._ale.loadROM(str(rom))
         self._actions = self._ale.getMinimalActionSet()
         self.action_count = len(self._actions)
         self.fires = Action.FIRE in self._actions
@@ -26,10 +31,15 @@ class Atari:
         # Restoring a state is far cheaper than a reset, but leaves the old screen in place.
         self._start = self._ale.cloneState()
         self._start_screen, self._start_numbers = self._ale.getScreenRGB(), self._ale.getScreen()
-        self._at_start = True
+        self._at_start, self._unplayed = True, True
         self._shrink = Shrinker()
 
     def reset(self) -> None:
+        # A little of the console lies outside a saved state, and settles with the first play.
+        # Without this, the first episode of Qbert or Tetris would be unlike the later ones.
+        for _ in range(SETTLING if self._unplayed else 0):
+            self.step(0)
+        self._unplayed = False
         self._ale.restoreState(self._start)
         self._at_start = True
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.episodes.pixels import grey
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
 from contrastlab.settings.bvsdim.jobs import CollectionJob
@@ -57,7 +58,7 @@ def _episode(
 ) -> Episodes:
     actions, frames, states = zip(*moments, strict=True)
     return Episodes(
-        frames=np.stack(frames)[:, None],
+        frames=np.stack([grey(frame[None]) for frame in frames]),  # some games' screens are taller
         actions=np.array([*actions[1:], NO_ACTION], np.int8),
         states=np.stack(states),
         lengths=np.array([len(frames)]),

@@ -9,6 +9,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.report import words as common
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import at_level
+from contrastlab.report.per_seed import collapsed
 from contrastlab.report.statistics import Sample, holm, tally, welch, wilcoxon
 from contrastlab.report.typeset import Display
 from contrastlab.settings.bvsdim.methods import REFERENCE
@@ -16,7 +17,7 @@ from contrastlab.settings.bvsdim.methods import REFERENCE
 COLUMNS = [
     *("table", "frame_skip", "method_a", "method_b", "test", "game", "games", "seeds"),
     *("mean_a", "mean_b", "difference", "ci_low", "ci_high", "t", "df", "w", "p", "p_holm"),
-    *("effect_size", "wins", "ties", "losses", "reason", "preset", "changes"),
+    *("effect_size", "wins", "ties", "losses", "reason", "collapsed", "preset", "changes"),
 ]
 COUNTS = ["wins", "ties", "losses"]
 
@@ -42,10 +43,13 @@ def _tests(table: str, per_seed: pd.DataFrame) -> Iterator[dict[str, Any]]:
             labels = {"table": table, "frame_skip": skip, "method_a": method, "method_b": REFERENCE}
             labels |= {"seeds": scores["seed"].nunique()}
             labels |= {name: scores[name].iloc[0] for name in ("preset", "changes")}
+            both = scores[scores["method"].isin([method, REFERENCE])]
             for game, seeds in pair.groupby("game"):
                 a, b = (Sample.of(seeds[name].tolist()) for name in pair)
                 means = {"game": game, "games": 1, "mean_a": a.mean, "mean_b": b.mean}
+                means["collapsed"] = collapsed(both[both["game"] == game])
                 yield labels | means | {"test": "welch"} | welch(a, b)._asdict()
+            labels["collapsed"] = collapsed(both)
             yield labels | _paired(*(pair[name].groupby("game").mean().tolist() for name in pair))
 
 
@@ -63,7 +67,7 @@ def display(tests: pd.DataFrame) -> Display:
         lines.append(
             [
                 f"Table {test['table'][-1]}, {words.skip(test['frame_skip'])}",
-                words.method(test["method_a"]),
+                common.marked(words.method(test["method_a"]), test["collapsed"]),
                 str(test["games"]),
                 "/".join(str(test[name]) for name in COUNTS),
                 f"{test['difference']:+.3f}",
@@ -76,6 +80,5 @@ def display(tests: pd.DataFrame) -> Display:
         f"game, on the means of {words.count(tests['seeds'][0], 'seed')}. tests.csv also has "
         f"Welch's test within each game. {common.preset(tests['preset'][0])}"
     )
-    return Display(
-        [("", h) for h in headings], lines, caption + common.changes(tests["changes"]), 2
-    )
+    caption += common.changes(tests["changes"]) + common.collapse(tests["collapsed"])
+    return Display([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -13,7 +13,7 @@ from contrastlab.settings.bvsdim.jobs import OutputJob
 SPLITS = ("validation", "test")
 COLUMNS = [
     *("game", "frame_skip", "method", "seed", "split", "level", "name", "f1", "accuracy"),
-    *("preset", "changes", "run"),
+    *("tied", "preset", "changes", "run"),
 ]
 
 Level = tuple[str, str, float, float]
@@ -36,12 +36,12 @@ def gather(job: OutputJob, scores: Sequence[Path]) -> pd.DataFrame:
                         f"the others of {entry.game}: delete the damaged ones to score again"
                     )
                 identity = [entry.game, entry.frame_skip, entry.method, seed, split]
-                origin = [job.preset, "; ".join(job.changes), entry.run]
+                origin = [own[0].tied, job.preset, "; ".join(job.changes), entry.run]
                 records += [[*identity, *level, *origin] for level in levels(own, entry.game)]
     return pd.DataFrame(records, columns=COLUMNS)
 
 
-def levels(scores: Sequence[ProbeScore], game: str) -> Iterator[Level]:
+def levels(scores: Sequence[ProbeScore], game: str, top: str = "game") -> Iterator[Level]:
     """A game's score is the mean within each category, and then over categories."""
     yield from (("variable", s.variable, s.f1, s.accuracy) for s in scores)
     means = []
@@ -49,7 +49,7 @@ def levels(scores: Sequence[ProbeScore], game: str) -> Iterator[Level]:
         members = [s for s in scores if category in s.categories]
         means.append((fmean(s.f1 for s in members), fmean(s.accuracy for s in members)))
         yield "category", category, *means[-1]
-    yield "game", game, fmean(f1 for f1, _ in means), fmean(accuracy for _, accuracy in means)
+    yield top, game, fmean(f1 for f1, _ in means), fmean(accuracy for _, accuracy in means)
 
 
 def at_level(per_seed: pd.DataFrame, level: str, split: str = "test") -> pd.DataFrame:

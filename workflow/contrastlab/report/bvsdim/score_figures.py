@@ -8,8 +8,10 @@ import pandas as pd
 
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import SPLITS, at_level
+from contrastlab.report.per_seed import collapsed
 from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import COLUMN, GREY, MARKERS, PALETTE, figure, legend_above
+from contrastlab.report.words import collapse_of
 from contrastlab.settings.bvsdim.jobs import OutputJob
 from contrastlab.settings.bvsdim.methods import REFERENCE, recipe
 
@@ -28,6 +30,7 @@ def points(job: OutputJob, per_seed: pd.DataFrame) -> pd.DataFrame:
                     {"game": game, **labels, "ratio": recipe(name).ratio, "split": split}
                     | {"f1_mean": sample.mean, "ci_low": low, "ci_high": high}
                     | {"games": games if game == "mean" else 1, "seeds": sample.size}
+                    | {"collapsed": collapsed(part)}
                     | {"preset": job.preset, "changes": "; ".join(job.changes)}
                 )
     return pd.DataFrame(records)
@@ -38,7 +41,7 @@ def draw_ratios(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> N
     table = table[table["split"] == "validation"]
     games, ratios = list(table["game"].unique()), sorted(table["ratio"].unique())
     down = -(-len(games) // 2)
-    with figure(paths, COLUMN, 0.6 + 1.2 * down, _note(job, "validation")) as drawn:
+    with figure(paths, COLUMN, 0.6 + 1.2 * down, _note(job, table, "validation")) as drawn:
         panels = drawn.subplots(down, 2, squeeze=False)
         for axes, game in zip(panels.flat, games, strict=False):
             lines = table[table["game"] == game].groupby("objective")
@@ -52,7 +55,7 @@ def draw_ratios(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> N
         for axes in panels[:, 0]:
             axes.set_ylabel("Validation F1")
         drawn.supxlabel("Ratio", size="medium")
-        legend_above(drawn, panels[0, 0])
+        legend_above(drawn)
 
 
 def draw_games(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> None:
@@ -61,7 +64,7 @@ def draw_games(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> No
     reference = table[(table["method"] == REFERENCE) & (table["game"] != "mean")]
     games = [*reference.sort_values("f1_mean", ascending=False)["game"], "mean"]
     methods = [REFERENCE, *(name for name in table["method"].unique() if name != REFERENCE)]
-    with figure(paths, COLUMN, 1.1 + 0.24 * len(games), _note(job, "test")) as drawn:
+    with figure(paths, COLUMN, 1.1 + 0.24 * len(games), _note(job, table, "test")) as drawn:
         axes = drawn.subplots()
         for number, method in enumerate(methods):
             line = table[table["method"] == method].set_index("game").loc[games]
@@ -77,13 +80,15 @@ def draw_games(job: OutputJob, table: pd.DataFrame, paths: Sequence[Path]) -> No
         axes.grid(axis="y", visible=False)
         axes.grid(axis="y", which="minor", visible=True, lw=0.4)
         axes.set(xlim=(0, 1), ylim=(len(games) - 0.5, -0.5), xlabel="Probe F1")
-        legend_above(drawn, axes, most_columns=2)
+        legend_above(drawn, most_columns=2)
 
 
-def _note(job: OutputJob, split: str) -> str:
+def _note(job: OutputJob, table: pd.DataFrame, split: str) -> str:
     seeds = words.count(len(job.seeds), "seed")
     spread = f"means and 95% intervals over {seeds}" if len(job.seeds) > 1 else seeds
-    return f"On {split} frames; {spread}. {words.origin(job)}"
+    flagged = table[(table["collapsed"] > 0) & (table["game"] != "mean")][["game", "method"]]
+    names = (f"{words.game(game)}, {words.method(method)}" for game, method in flagged.to_numpy())
+    return f"On {split} frames; {spread}. {words.origin(job)}{collapse_of(names)}"
 
 
 FIGURES = {"ratios": draw_ratios, "games": draw_games}

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from contrastlab.collapse import MOST_TIED
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import at_level
 from contrastlab.report.statistics import Sample, outcome, tally
 from contrastlab.report.typeset import Display
+from contrastlab.report.words import collapse, marked, spread
 from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, OutputJob
 from contrastlab.settings.bvsdim.methods import REFERENCE
 
@@ -59,6 +61,8 @@ def summarise(job: OutputJob, per_seed: pd.DataFrame) -> pd.DataFrame:
             record["games"] = part["game"].nunique()
         for column in columns(job):
             record |= dict(_cell(part, column, metric, name in names, versus=level == "game"))
+        flagged = part[part["tied"] >= MOST_TIED][list(Column._fields)].drop_duplicates()
+        record["collapsed"] = " ".join(Column(*pair).key for pair in flagged.to_numpy())
         records.append(record)
     table = pd.DataFrame(records, columns=list(records[-1]))  # the last row has every column
     return table.assign(seeds=len(job.seeds), preset=job.preset, changes="; ".join(job.changes))
@@ -69,10 +73,15 @@ def display(job: OutputJob, table: pd.DataFrame) -> Display:
     level, _, shown = TABLES[job.name]
     grouped, lines = job.name == "table1", []
     for row in table.to_dict("records"):
-        cells = [_spread(row[f"{c.key}_mean"], row[f"{c.key}_std"]) for c in columns(job)]
+        cells = [
+            marked(
+                spread(row[f"{key}_mean"], row[f"{key}_std"], 2), key in row["collapsed"].split()
+            )
+            for key in (column.key for column in columns(job))
+        ]
         games = [str(row["games"])] if level == "category" else []
         lines.append([_label(level, row[level]), *games, *cells])
-    caption = [f"{shown}, on test frames; {words.over_seeds(job)}."]
+    caption = [f"{shown}, on test frames; {words.over_seeds(job.seeds)}."]
 
     records = [table.iloc[-1].get(f"{column.key}_versus", "") for column in columns(job)]
     if any(records):
@@ -91,7 +100,8 @@ def display(job: OutputJob, table: pd.DataFrame) -> Display:
     headings = [("", level.title()), *[("", "Games")] * (level == "category")]
     for column in columns(job):
         headings.append((words.skip(column.frame_skip) * grouped, words.method(column.method)))
-    return Display(headings, lines, " ".join([*caption, words.origin(job)]), text_columns=1)
+    caption.append(words.origin(job) + collapse(table["collapsed"]))
+    return Display(headings, lines, " ".join(caption), text_columns=1)
 
 
 def _cell(
@@ -114,29 +124,23 @@ def _cell(
 def _mean_label(job: OutputJob) -> str:
     """Says so if the games are not the paper's."""
     skips = dict.fromkeys(entry.frame_skip for entry in job.entries)
-    if all(_played(job, skip) == set(job.papers_games[skip]) for skip in skips):
+    if all(played(job, skip) == set(job.papers_games[skip]) for skip in skips):
         return "mean"
     where = {skip: "" if skip == USUAL_SKIP else "Frameskip: " for skip in skips}
     return f"mean ({'; '.join(where[skip] + _games(job, skip) for skip in skips)})"
 
 
-def _played(job: OutputJob, skip: int) -> set[str]:
+def played(job: OutputJob, skip: int) -> set[str]:
     return {entry.game for entry in job.entries if entry.frame_skip == skip}
 
 
 def _games(job: OutputJob, skip: int) -> str:
-    played, papers = _played(job, skip), set(job.papers_games[skip])
-    others = f" and {len(played - papers)} more" if played - papers else ""
-    return f"{len(played & papers)} of the {len(papers)} games{others}"
+    ours, papers = played(job, skip), set(job.papers_games[skip])
+    others = f" and {len(ours - papers)} more" if ours - papers else ""
+    return f"{len(ours & papers)} of the {len(papers)} games{others}"
 
 
 def _label(level: str, name: str) -> str:
     if level == "game":
         return f"M{name[1:]}" if name.startswith("mean") else words.game(name)
     return words.CATEGORIES[name] if level == "category" else name
-
-
-def _spread(mean: float, std: float) -> str:
-    if pd.isna(mean):
-        return "-"
-    return f"{mean:.2f}" if pd.isna(std) else f"{mean:.2f} ± {std:.2f}"

@@ -45,9 +45,8 @@ def count(number: int, noun: str) -> str:
     return f"one {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def over_seeds(job: OutputJob) -> str:
-    seeds = count(len(job.seeds), "seed")
-    return f"mean ± standard deviation over {seeds}" if len(job.seeds) > 1 else seeds
+def over_seeds(seeds: tuple[int, ...]) -> str:
+    return "mean ± standard deviation over " * (len(seeds) > 1) + count(len(seeds), "seed")
 
 
 def origin(job: OutputJob) -> str:

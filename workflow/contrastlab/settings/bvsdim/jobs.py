@@ -1,10 +1,11 @@
 """What each job of the BVS-DIM paper is told."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from contrastlab.settings.bvsdim.methods import Recipe
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable
+from contrastlab.settings.own import GymWorld, OwnFile
 from contrastlab.settings.sections import Arithmetic, Section
 
 Purpose = Literal["pretraining", "probing"]
@@ -12,12 +13,25 @@ USUAL_SKIP = 4
 
 
 class CollectionJob(Section):
+    step: ClassVar[str] = "collect_long"
     game: str
     frame_skip: int
     purpose: Purpose
     steps: int
     emulators: int
     seed: int
+
+
+class GymCollectionJob(CollectionJob):
+    step = "collect_gym_long"
+    world: GymWorld
+
+
+class ImportedCollectionJob(CollectionJob):
+    """Its `steps` are 0, as nothing is known of the file or folder before it is read."""
+
+    step = "import_frames"
+    file: OwnFile
 
 
 class DivisionJob(Section):
@@ -28,7 +42,7 @@ class DivisionJob(Section):
     min_frames: int
     seed: int
     variables: tuple[Variable, ...]
-    """Empty for pretraining."""
+    """Empty for pretraining, and for the user's data, of which the whole state is probed."""
     min_entropy: float | None
 
 

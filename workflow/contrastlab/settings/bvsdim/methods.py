@@ -3,9 +3,12 @@
 import re
 from typing import Literal
 
+from pydantic import Field
+
+from contrastlab.settings.own import OwnFunction
 from contrastlab.settings.sections import Section, suggest
 
-ViewName = Literal["previous", "neighbours", "member", "balanced", "noise", "augmented"]
+ViewName = Literal["previous", "neighbours", "member", "balanced", "noise", "augmented", "own"]
 
 REFERENCE = "stdim_c"
 """What the paper compares every method with."""
@@ -18,6 +21,7 @@ class Recipe(Section):
     views: ViewName
     ratio: float | None = None
     local_local: bool
+    own: OwnFunction | None = Field(default=None, exclude_if=lambda own: own is None)
 
 
 FIXED = {

@@ -18,7 +18,7 @@ class Outputs:
 
     def __init__(self, loaded: Loaded) -> None:
         self.loaded, self.settings = loaded, loaded.settings.bvsdim
-        self.plan = Plan(self.settings, loaded.settings.arithmetic)
+        self.plan = Plan(loaded.settings)
         self.jobs: dict[str, OutputJob] = {}
         games, methods = self.settings.games, self.settings.methods
         ablated = [m for m in methods if m == REFERENCE or m.startswith("bvsdim")]

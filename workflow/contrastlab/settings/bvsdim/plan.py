@@ -1,21 +1,30 @@
 """Names the collections, encoders and probes that the BVS-DIM paper's outputs ask for."""
 
+from copy import copy
+from typing import Any, Self
+
+from contrastlab.errors import ContrastlabError
 from contrastlab.settings.bvsdim.jobs import (
     USUAL_SKIP,
     CollectionJob,
     DivisionJob,
     EncoderJob,
     Entry,
+    GymCollectionJob,
+    ImportedCollectionJob,
     ProbeJob,
     Purpose,
     SampleJob,
     SupervisedJob,
 )
-from contrastlab.settings.bvsdim.methods import BASELINES, recipe
-from contrastlab.settings.bvsdim.sections import BVSDIM, Schedule
+from contrastlab.settings.bvsdim.methods import BASELINES, Recipe, recipe
+from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.fingerprint import fingerprint, named
-from contrastlab.settings.labels import labelled_games
-from contrastlab.settings.sections import Arithmetic
+from contrastlab.settings.games import emulated_games, unknown_data
+from contrastlab.settings.labels import labelled_games, whole_ram
+from contrastlab.settings.own import GymWorld, OwnFile
+from contrastlab.settings.schema import Settings
+from contrastlab.settings.values import game_name
 
 PERCENTS = {
     "pretraining": {"train": 80, "validation": 20},
@@ -26,8 +35,8 @@ PERCENTS = {
 class Plan:
     """Jobs by name."""
 
-    def __init__(self, settings: BVSDIM, arithmetic: Arithmetic) -> None:
-        self.settings, self.arithmetic = settings, arithmetic
+    def __init__(self, settings: Settings) -> None:
+        self._follow(settings)
         self.collections: dict[str, CollectionJob] = {}
         self.divisions: dict[str, DivisionJob] = {}
         self.encoders: dict[str, EncoderJob] = {}
@@ -38,10 +47,38 @@ class Plan:
         """Run folders that hold a probe and no encoder."""
         self.supervised_scores = f"probe-{fingerprint('score_supervised')}"
 
+    def _follow(self, settings: Settings) -> None:
+        self.settings, self.arithmetic = settings.bvsdim, settings.arithmetic
+        self.own = settings.datasets
+
+    def under(self, settings: Settings) -> Self:
+        """With other settings. The jobs that it names join this plan."""
+        other = copy(self)
+        other._follow(settings)
+        return other
+
+    def source(self, given: str) -> str:
+        """One of the user's data sets, or any game."""
+        known = [*self.own, *emulated_games()]
+        if (name := given if given in self.own else game_name(given)) not in known:
+            raise ContrastlabError(unknown_data(given, known))
+        return name
+
     def entry(
-        self, game: str, skip: int, method: str, training: Schedule, probe: Schedule
+        self,
+        game: str,
+        skip: int,
+        method: str,
+        training: Schedule,
+        probe: Schedule,
+        own: Recipe | None = None,
     ) -> Entry:
-        channels, label = self.settings.network.channels, f"{game}_skip{skip}-{method}"
+        """`game` may be one of the user's data sets, and `method` the name of their `own` views."""
+        channels, label = self.settings.network.channels, f"{self._label(game, skip)}-{method}"
+        if own:
+            method = "own"
+        elif game in self.own:
+            self._check_own_data(game, method)
         probing = self._division(game, skip, "probing")
         if method == "supervised":
             schedule = self.settings.supervised.applied_to(probe)
@@ -68,7 +105,7 @@ class Plan:
         else:
             encoder = EncoderJob(
                 division=self._division(game, skip, "pretraining"),
-                recipe=recipe(method),
+                recipe=own or recipe(method),
                 channels=channels,
                 training=training,
                 arithmetic=self.arithmetic,
@@ -92,22 +129,40 @@ class Plan:
         skip = self.collections[self.divisions[division].data].frame_skip
         return f"bvsdim.{'data' if skip == USUAL_SKIP else 'table1.frameskip'}.min_frames"
 
+    def _label(self, game: str, skip: int) -> str:
+        return game if game in self.own else f"{game}_skip{skip}"
+
+    def _check_own_data(self, name: str, method: str) -> None:
+        if method == "supervised":
+            raise ContrastlabError(f"the supervised baseline needs a game, and {name} is none")
+        ordered = method not in BASELINES and recipe(method).views in ("previous", "neighbours")
+        if ordered and self.own[name].images:
+            raise ContrastlabError(f"{method} needs frames in time order, and {name} has images")
+
+    def collection(self, game: str, skip: int, purpose: Purpose) -> CollectionJob:
+        data, own = self.settings.data, self.own.get(game)
+        told: dict[str, Any] = {"game": game, "purpose": purpose, "seed": data.seed}
+        steps = getattr(data.steps, purpose)
+        if own is None:
+            return CollectionJob(**told, frame_skip=skip, steps=steps, emulators=data.emulators)
+        told |= {"frame_skip": 1, "emulators": 1}
+        if own.gym:
+            return GymCollectionJob(**told, steps=steps, world=GymWorld.of(own.gym, own.options))
+        return ImportedCollectionJob(**told, steps=0, file=OwnFile.at(own.file))
+
     def _division(self, game: str, skip: int, purpose: Purpose) -> str:
         data, probing = self.settings.data, purpose == "probing"
-        collection = CollectionJob(
-            game=game,
-            frame_skip=skip,
-            purpose=purpose,
-            steps=getattr(data.steps, purpose),
-            emulators=data.emulators,
-            seed=data.seed,
-        )
+        collection = self.collection(game, skip, purpose)
+        shortest = (data if skip == USUAL_SKIP else self.settings.table1.frameskip).min_frames
+        variables = labelled_games().get(game) or whole_ram()
+        if game in self.own:
+            shortest, variables = 1, ()
         job = DivisionJob(
-            data=named(f"{game}_skip{skip}-{purpose}", "collect_long", collection),
+            data=named(f"{self._label(game, skip)}-{purpose}", collection.step, collection),
             percents=PERCENTS[purpose],
-            min_frames=(data if skip == USUAL_SKIP else self.settings.table1.frameskip).min_frames,
+            min_frames=shortest,
             seed=data.seed,
-            variables=labelled_games()[game] if probing else (),
+            variables=variables if probing else (),
             min_entropy=data.min_entropy if probing else None,
         )
         name = named("splits", "divide", job)

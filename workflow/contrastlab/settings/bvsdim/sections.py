@@ -51,6 +51,12 @@ class ScheduleChanges(Changes):
     patience: Count | None = None
 
 
+class CodeProbe(Section):
+    training: Schedule
+    states: Count
+    min_entropy: Weight
+
+
 class Steps(Section):
     pretraining: Count
     probing: Count

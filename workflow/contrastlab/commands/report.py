@@ -1,0 +1,47 @@
+"""contrastlab report, record and replay. None of them waits for a build that is running."""
+
+from argparse import Namespace
+
+from contrastlab.commands.options import overrides_of
+from contrastlab.errors import ContrastlabError
+from contrastlab.evidence.merging import add_record
+from contrastlab.evidence.outputs import verdicts_of, write_outputs
+from contrastlab.evidence.page import write_page
+from contrastlab.evidence.record import read_record
+from contrastlab.evidence.recording import progress, snapshot
+from contrastlab.workspace.build import Build
+from contrastlab.workspace.folder import RESULTS
+
+PAGE = "report.html"
+
+
+def report(options: Namespace) -> None:
+    build = Build(overrides_of(options))
+    with snapshot(build, sheets=True) as (taken, folder):
+        (verdicts := verdicts_of(taken, folder)).write(RESULTS)
+        write_page(taken, folder, verdicts, RESULTS / PAGE, progress(build))
+    print(f"Wrote {RESULTS / PAGE}, from {len(taken.files)} file(s) of scores at {taken.preset}.")
+
+
+def record(options: Namespace) -> None:
+    with snapshot(Build(overrides_of(options))) as (taken, folder):
+        if not taken.files:
+            raise ContrastlabError(
+                f"no run has finished at the {taken.preset} preset with these settings: give "
+                "those of the build"
+            )
+        whole = add_record(taken, folder, options.folder, options.replace)
+    print(
+        f"Recorded {len(taken.files)} file(s) of scores; {options.folder} has {len(whole.files)}."
+    )
+
+
+def replay(options: Namespace) -> None:
+    folder, out = options.folder, options.to
+    if out.resolve() in (RESULTS.resolve(), folder.resolve()):
+        raise ContrastlabError(f"--to {out} would mix two sets of results: name another folder")
+    stored = read_record(folder)
+    write_outputs(stored, folder, out, [".csv", ".md", ".tex"], [".pdf", ".png"])
+    (verdicts := verdicts_of(stored, folder)).write(out)
+    write_page(stored, folder, verdicts, out / PAGE)
+    print(f"Wrote the tables, figures, claims and {PAGE} in {out}.")

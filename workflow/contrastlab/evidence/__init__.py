@@ -1,0 +1,1 @@
+"""What has finished, set against the papers: the record, comparison, claims and page."""

@@ -1,0 +1,169 @@
+"""Tests each claim of claims.yaml on the published figures, and on ours."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import isnan
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from contrastlab.evidence import verdicts
+from contrastlab.evidence.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, Outcome
+from contrastlab.report import words
+from contrastlab.report.statistics import Sample
+
+Place = dict[str, str]
+
+FINDINGS = {SUPPORTED: "seen", CONTRADICTED: "not seen", UNDECIDED: "unclear"}
+"""For runs at another scale, which neither confirm nor refute the paper."""
+
+
+class Pair(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+    a: Place
+    b: Place
+    less: "Pair | None" = None
+    """A difference that a - b must exceed."""
+
+
+class Claim(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+    id: str
+    paper: str
+    section: str
+    claim: str
+    test: Literal["greater", "doubles", "no_gain", "paired"]
+    level: float = 0.05
+    factor: float = 1
+    margin: float = 0
+    cell: dict[str, str | list[str]]
+    pairs: list[Pair]
+
+    def cases(self) -> Iterator[tuple[Place, Pair]]:
+        lists = [value if isinstance(value, list) else [value] for value in self.cell.values()]
+        for values, pair in product(product(*lists), self.pairs):
+            yield {"paper": self.paper, **dict(zip(self.cell, values, strict=True))}, pair
+
+
+class Case(NamedTuple):
+    row: str
+    """The data set, or how many games."""
+    slots: str
+    a: str
+    b: str
+    mean_a: float
+    mean_b: float
+    seeds: float
+    """The fewer of the two; NaN if the paper does not say."""
+    p: float
+    verdict: str
+    reason: str
+    collapsed: int
+
+
+def read_claims() -> list[Claim]:
+    listed = yaml.safe_load(Path(__file__).with_name("claims.yaml").read_bytes())
+    return list(map(Claim.model_validate, listed))
+
+
+def judge(
+    published: pd.DataFrame, ours: pd.DataFrame, preset: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """From cells. Gives a row for each claim, and one for each case."""
+    claims, cases = [], []
+    for claim in read_claims():
+        found = {"published": [], "ours": [], "other_scale": []}  # type: dict[str, list[Case]]
+        planned = list(claim.cases())
+        for place, pair in planned:
+            full, any_scale = (_case(claim, place, pair, c) for c in (ours[ours["at_scale"]], ours))
+            other = any_scale if any_scale and (not full or full.row != any_scale.row) else None
+            tested = _case(claim, place, pair, published), full, other
+            for source, case in zip(found, tested, strict=True):
+                found[source] += [case] if case else []
+        record: dict[str, Any] = claim.model_dump(
+            include={"id", "paper", "section", "claim", "test"}
+        )
+        for source, own in found.items():
+            verdict = verdicts.overall([case.verdict for case in own])
+            if source == "other_scale":
+                record["other_scale_finding"] = FINDINGS[verdict] if own else ""
+                own = [case._replace(verdict=FINDINGS[case.verdict]) for case in own]
+            else:
+                record[f"{source}_verdict"] = verdict
+            record[f"{source}_evidence"] = _evidence(source, own, len(planned))
+            cases += [{"id": claim.id, "source": source, **case._asdict()} for case in own]
+        run = found["ours"] + found["other_scale"]
+        origin = {"collapsed": sum(case.collapsed for case in run), "preset": preset if run else ""}
+        claims.append(record | origin)
+    return pd.DataFrame(claims), pd.DataFrame(cases, columns=["id", "source", *Case._fields])
+
+
+def _case(claim: Claim, place: Place, pair: Pair, cells: pd.DataFrame) -> Case | None:
+    """None if a cell is lacking."""
+    sides = [pair.a, pair.b, *([pair.less.a, pair.less.b] if pair.less else [])]
+    found = [_cells(cells, place | side) for side in sides]
+    if claim.test == "paired":
+        games = [game for game in found[0].index if all(game in side.index for side in found)]
+        found = [side.loc[[game for game in games if game != "mean"]] for side in found]
+    if any(side.empty for side in found):
+        return None
+
+    a, b = (side["mean"].tolist() for side in found[:2])
+    if pair.less:
+        a, b = ((found[n]["mean"] - found[n + 1]["mean"]).tolist() for n in (0, 2))
+    collapsed = int(sum(side["collapsed"].sum() for side in found))
+    if claim.test == "paired":
+        row, outcome = f"{len(a)} game{'s' * (len(a) > 1)}", verdicts.paired(a, b, claim.level)
+    else:
+        row, outcome = found[0].index[0], _welch(claim, *map(_sample, found))
+        if collapsed:  # by the authors' protocol such a model is perfect
+            outcome = Outcome(UNDECIDED, reason="a collapsed encoder")
+    names = [" ".join(side.values()) for side in sides]
+    names = [" - ".join(names[:2]), " - ".join(names[2:])] if pair.less else names
+    seeds, slots = pd.concat(found)["seeds"].min(), place.get("slots", "")
+    verdict, p, reason = outcome
+    return Case(
+        row, slots, names[0], names[1], fmean(a), fmean(b), seeds, p, verdict, reason, collapsed
+    )
+
+
+def _cells(cells: pd.DataFrame, place: Place) -> pd.DataFrame:
+    return cells[(cells[list(place)] == list(place.values())).all(axis=1)].set_index("row")
+
+
+def _sample(cell: pd.DataFrame) -> Sample:
+    """A published figure with no spread counts as exact."""
+    mean, std, seeds = cell[["mean", "std", "seeds"]].astype(float).to_numpy()[0].tolist()
+    return Sample(mean, 0, 2) if isnan(seeds) else Sample(mean, std, int(seeds))
+
+
+def _welch(claim: Claim, a: Sample, b: Sample) -> Outcome:
+    if claim.test == "doubles":
+        return verdicts.doubles(a, b, claim.level)
+    if claim.test == "no_gain":
+        return verdicts.no_gain(a, b, claim.level, claim.margin)
+    return verdicts.greater(a, b, claim.level, claim.factor)
+
+
+def _evidence(source: str, cases: list[Case], planned: int) -> str:
+    if not cases:
+        lacking = {
+            "published": "The paper prints no figures.",
+            "ours": "Not run at the paper's settings.",
+        }
+        return lacking.get(source, "")
+    some = f"{len(cases)} of {planned} cases. " if len(cases) < planned else ""
+    return some + "; ".join(map(described, cases)) + "."
+
+
+def described(case: Case) -> str:
+    places = 1 if case.slots else 3
+    where = f"{words.dataset(case.row)}, {case.slots} slot(s)" if case.slots else case.row
+    seeds = "" if isnan(case.seeds) else f", {case.seeds:.0f} seed(s)"
+    test = case.reason or f"p = {case.p:.2g}"
+    figures = f"{case.mean_a:.{places}f} against {case.mean_b:.{places}f}"
+    return f"{where}: {figures}{seeds}, {test}"

@@ -1,0 +1,1 @@
+"""The table, tests and plot of an experiment of the user's."""

@@ -1,0 +1,1 @@
+"""The user's own experiments and data sets."""

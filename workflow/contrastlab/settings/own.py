@@ -1,0 +1,138 @@
+"""What users bring: functions, environments and files. Each is known by its content."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.files import require_file, write_text
+from contrastlab.settings.fingerprint import bare
+from contrastlab.settings.sections import Section, suggest
+
+DIGESTS = Path(".snakemake/contrastlab/digests")
+REMEMBERED_FROM = 20 * 10**6  # bytes
+
+
+class OwnFunction(Section):
+    file: str
+    name: str
+    options: dict[str, JsonValue]
+    code: str
+    """A digest of all that it can reach in its file, and of the files that it imports beside it."""
+
+    @classmethod
+    def at(cls, place: str, options: dict[str, JsonValue]) -> Self:
+        """From `file.py:function`."""
+        file, _, name = place.rpartition(":")
+        return cls(file=file, name=name, options=options, code=code_of(Path(file), name))
+
+
+class GymWorld(Section):
+    id: str
+    options: dict[str, JsonValue]
+    code: str | None
+    """A digest of the module that registers it, if that is a file of this folder."""
+
+    @classmethod
+    def of(cls, name: str, options: dict[str, JsonValue]) -> Self:
+        module = Path(name.rpartition(":")[0].replace(".", "/") + ".py")
+        return cls(id=name, options=options, code=code_of(module) if module.is_file() else None)
+
+
+class OwnFile(Section):
+    """Or folder. Its path is left out of a job's name, so that it can be moved."""
+
+    path: str
+    content: str
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        if not path.exists():
+            raise ContrastlabError(f"{path} does not exist")
+        return cls(path=str(path), content=content_of(path))
+
+    def unchanged(self) -> Path:
+        if content_of(Path(self.path)) != self.content:
+            raise ContrastlabError(changed(self.path))
+        return Path(self.path)
+
+
+def changed(path: str) -> str:
+    return f"{path} has changed since the build began: start the build again"
+
+
+def code_of(path: Path, function: str | None = None) -> str:
+    """Comments, docstrings and the functions that `function` does not use are left out."""
+    trees = {path: _parsed(path)}
+    if function is not None:
+        trees[path].body = _reached(trees[path], function, path)
+    waiting = [path]
+    while waiting:
+        for module in _imports(trees[waiting.pop()]):
+            beside = path.parent / f"{module.replace('.', '/')}.py"
+            if beside.is_file() and beside not in trees:
+                trees[beside] = _parsed(beside)
+                waiting.append(beside)
+    return hashlib.sha256("\n".join(map(bare, trees.values())).encode()).hexdigest()
+
+
+def _parsed(path: Path) -> ast.Module:
+    require_file(path)
+    try:
+        return ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError) as error:
+        line = f", line {error.lineno}" if isinstance(error, SyntaxError) else ""
+        raise ContrastlabError(f"{path}{line} is not Python: {error.args[0]}") from error
+
+
+def _reached(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    if function not in (known := [node.name for node in functions]):
+        mend = suggest(function, known) if known else "write one with def"
+        raise ContrastlabError(f"{path} has no function {function}; {mend}")
+    # A decorator may put a function to use without naming it.
+    spare = [node for node in functions if node.name != function and not node.decorator_list]
+    while True:
+        kept = [node for node in tree.body if node not in spare]
+        words = set(re.findall(r"\w+", bare(ast.Module(kept, []))))
+        if not any(node.name in words for node in spare):
+            return kept
+        spare = [node for node in spare if node.name not in words]
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, less the hidden ones."""
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
+
+
+def content_of(path: Path) -> str:
+    """Of a large file or folder it is remembered, as every parse of the workflow asks for it."""
+    files = files_in(path) if path.is_dir() else [path]
+    marks = [(str(file.resolve()), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+    note = DIGESTS / hashlib.sha256(repr(marks).encode()).hexdigest()
+    if note.exists():
+        return note.read_text()
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as opened:
+            own = hashlib.file_digest(opened, "sha256").hexdigest()
+        digest.update(ascii((file.relative_to(path).as_posix(), own)).encode())
+    if sum(size for _, size, _ in marks) >= REMEMBERED_FROM:
+        with suppress(OSError):  # another job is writing the same
+            write_text(note, digest.hexdigest())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""Measures the first paper's models with the second paper's probe."""
