@@ -1,4 +1,4 @@
-# Narrow networks and a few thousand steps a run, on episodes from an agent that the workflow trains.
+# Table 1's Atari rows in full. Elsewhere narrow networks, and an agent that the workflow trains.
 seeds: 3
 full_atari:
   episodes: {train: 3200, validation: 500, test: 1000}
@@ -9,14 +9,20 @@ training: {epochs: 6, batch_size: 64, learning_rate: 1.0e-3}
 
 grids:
   shapes:
-    training: {epochs: 20, batch_size: 256}
+    training: {epochs: 40, batch_size: 256}
   cubes:
     network: {channels: 16}
     training: {epochs: 3}
+# The paper's own settings.
 short_atari:
-  training: {epochs: 20}
+  network: {width: 512}
+  training: {batch_size: 1024, learning_rate: 5.0e-4}
 tuning: {seeds: [1000]}
-table2: {batch_sizes: [64, 256], learning_rates: [5.0e-4, 2.0e-3]}
+table2:
+  batch_sizes: [64, 256]
+  learning_rates: [5.0e-4, 2.0e-3]
+  network: {width: 128}
+  training: {epochs: 20}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
 figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}
 

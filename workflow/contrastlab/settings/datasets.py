@@ -134,7 +134,7 @@ class Datasets:
         )
 
     def full_atari(self, game: str) -> Dataset:
-        settings, data = self.settings, self.settings.full_atari
+        data = self.settings.full_atari
         policy, agent = self._policy(game)
         splits: dict[str, str] = {}
         for split, episodes in data.episodes:
