@@ -22,6 +22,7 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --requirement envs/requirements-dev.txt
 	$(BIN)/python -m pip install --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q workflow
 	touch $@
 
 test: setup
