@@ -86,6 +86,13 @@ def noise():
     return make_episodes(frames, np.zeros((3, 3), int))
 
 
+def write_npz(path, episodes):
+    """Of episodes whose observation is one frame."""
+    frames = episodes.frames[episodes.observation_frames()[..., 0]].transpose(0, 1, 3, 4, 2)
+    states = episodes.observation_states()
+    np.savez(path, frames=frames, actions=episodes.observation_actions(), states=states)
+
+
 def write_authors_layout(path, episodes, with_states=True):
     """As the C-SWM authors store episodes: a group each, of transitions between float pixels."""
     pixels = episodes.frames[episodes.observation_frames()] / 255

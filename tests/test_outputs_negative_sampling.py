@@ -23,7 +23,7 @@ def built(tmp_path_factory):
 
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
-    names = {"negative_sampling", *rules("*") - rules("infomax*") - rules("checks")}
+    names = {"negative_sampling"}.union(*map(rules, ["data", "cswm", "views", "report"]))
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
 

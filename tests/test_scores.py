@@ -15,7 +15,7 @@ def test_round_trip_is_exact(tmp_path):
     ("old", "new", "message"),
     [
         ("scores,1\n", "scores,2\n", "upgrade contrastlab"),
-        ("mrr,0", "mrr,nan", "not a percentage"),
+        ("mrr,0,", "mrr,nan,", "not a percentage"),
         ("steps", "stops", "is damaged"),
     ],
 )

@@ -1,30 +1,30 @@
-import pandas as pd
 import pytest
 from scipy import stats
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.evidence.cells import published_cells
 from contrastlab.probe_scores import ProbeScore, read_probe_scores, write_probe_scores
 from contrastlab.report.bvsdim import comparisons, score_figures, tables
 from contrastlab.report.bvsdim.per_seed import gather, levels
 from contrastlab.report.statistics import tally, wilcoxon
-from tests.samples import ORACLE, bvsdim
+from tests.samples import bvsdim
 
 BVS = "bvsdim_gl_ll_0.80"
 AGENT, MISC = "agent_localization", "misc_keys"
 
 
-def published(table, *columns):
-    scores = pd.read_csv(ORACLE / "bvsdim_published.csv").query(f"table == {table}")
-    by_game = scores.pivot(index="row", columns="column", values="value")
-    return by_game[list(columns)].dropna().T.to_numpy().tolist()
+def published(table, *models):
+    scores = published_cells().query(f"paper == 'mengistu' and table == 'table{table}'")
+    by_game = scores.pivot(index="row", columns="model", values="mean").drop("mean")
+    return by_game[list(models)].dropna().T.to_numpy().tolist()
 
 
 @pytest.mark.parametrize(
     ("table", "ours", "theirs", "record"),
     [
-        (1, "NoFrameskip BVS-DIM GL-0.50", "NoFrameskip ST-DIM", [12, 7, 3]),
-        (1, "Frameskip BVS-DIM GL-0.50", "Frameskip ST-DIM", [15, 1, 0]),
-        (2, "BVS-DIM GL-LL-0.80", "ST-DIM (C)", [14, 7, 1]),
+        (1, "bvsdim_consecutive", "stdim_c", [12, 7, 3]),
+        (1, "frameskip_bvsdim_consecutive", "frameskip_stdim_c", [15, 1, 0]),
+        (2, BVS, "stdim_c", [14, 7, 1]),
     ],
 )
 def test_published_scores_give_the_papers_counts(table, ours, theirs, record):
@@ -32,7 +32,7 @@ def test_published_scores_give_the_papers_counts(table, ours, theirs, record):
 
 
 def test_paired_test_of_the_published_table2():
-    test = wilcoxon(*published(2, "BVS-DIM GL-LL-0.80", "ST-DIM (C)"))
+    test = wilcoxon(*published(2, BVS, "stdim_c"))
     assert (round(test.difference, 3), round(test.p, 3)) == (0.04, 0.001)
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from contrastlab.settings import fingerprint as module
 
 STEPS = {"train_agent", "collect", "train_cswm", "train_autoencoder", "score", "plot_curve"}
+REPORTS = r"contrastlab\.(report|evidence)"
 
 
 @pytest.fixture
@@ -52,5 +54,5 @@ def test_comments_and_docstrings_change_nothing(changed_by):
 
 def test_result_steps_are_those_that_draw_and_tabulate_nothing():
     steps = {path: path.read_text() for path in module.PACKAGE.glob("steps/*.py")}
-    found = {path.stem for path, text in steps.items() if "contrastlab.report" not in text}
+    found = {path.stem for path, text in steps.items() if not re.search(REPORTS, text)}
     assert found - {"__init__", "entry", "merge"} == set(module.RESULT_STEPS)
