@@ -36,7 +36,7 @@ def test_mixed_sampler(tmp_path):
     folder = shutil.copytree(ROOT / "examples/mixed_sampler", tmp_path / "my idea")
     target = "results/experiments/mixed"
     snakemake(folder, *CONFIG, target=target)
-    table = pd.read_csv(folder / target / "table.csv").fillna("")
+    table = pd.read_csv(folder / target / "table.csv", keep_default_na=False)
     assert table[["method", "options.share"]].to_numpy().tolist() == [
         *(["cswm", ""], ["cswm_ta", ""], ["mixed", 0.25], ["mixed", 0.75])
     ]

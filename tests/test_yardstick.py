@@ -23,7 +23,7 @@ from tests.samples import paper
 def shapes(tmp_path_factory):
     """The job that probes 2D Shapes, and its two files."""
     sizes = {"episodes": {"train": 160, "test": 40}}
-    schedule = {"training": {"epochs": 12, "batch_size": 64, "learning_rate": 0.1}}
+    schedule = {"training": {"epochs": 12, "batch_size": 64, "learning_rate": 0.5}}
     planned = paper(games="shapes", grids=sizes, probes={"states": 4000, **schedule}).plan
     [job], folder = planned.probings.values(), tmp_path_factory.mktemp("shapes")
     for name in (job.train, job.test):

@@ -42,7 +42,7 @@ def test_report_counts_the_finished_seeds_and_names_the_rest():
     assert cells[["mean", "seeds"]].to_numpy().tolist() == [[0.5, 1], [8, 3], [28.5, 2]]
     page = Path("results/report.html").read_text()
     assert re.search(r">table1</td><td[^>]*>5</td><td[^>]*>6<", page)
-    assert "2 to 3 seeds" in page
+    assert "3 seeds (C-SWM-TA: 2)" in page
     assert "<b>28.5 ± 0.7</b>" in page
     assert not re.search(r"(src|href)=\"(?!#|data:)", page), "the page needs nothing else"
     assert not Path("results/table1.csv").exists(), "a partial table passes for no whole one"

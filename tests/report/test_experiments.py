@@ -29,7 +29,7 @@ def ranked(path, value):
 def test_each_point_of_a_sweep_is_tested_against_the_baseline(tmp_path):
     entry = {"methods": "cswm_er, cswm", "baseline": "C-SWM", "sweep": {"cswm.beta": [0.2, 0.8]}}
     table, tests, _ = built(tmp_path, ranked, **entry, protocol="described")
-    assert table["cswm.beta"].fillna("").tolist() == [0.2, 0.8, ""]
+    assert table["cswm.beta"].fillna(-1).tolist() == [0.2, 0.8, -1]
     assert table["hits1_local_5_mean"].tolist() == pytest.approx([51.667, 61.667, 71.667], abs=1e-3)
     assert (len(tests), set(tests["baseline"])) == (2 * 6, {"cswm"})
     first = tests.iloc[0]

@@ -63,11 +63,13 @@ def test_each_pair_of_methods_in_a_cell_is_tested_once():
             "model": model,
             "slots": slots,
             "run": f"{model}{slots}",
+            "seed": seed,
             "value": value,
+            "tied": 0.0,
         }
         | {"protocol": "authors", "preset": "quick", "changes": "", **cell._asdict()}
         for (model, slots), values in seeds.items()
-        for value in values
+        for seed, value in enumerate(values)
         for cell in CELLS["table2"]
     )
     tests = report.compare({"table2": scores})

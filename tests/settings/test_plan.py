@@ -105,7 +105,7 @@ def test_narrowing_reuses_the_same_runs():
 
 
 def test_output_with_nothing_to_show_is_absent():
-    assert set(paper(games="shapes").reports) == {"table1", "control", "figure2", "figure7"}
+    assert set(paper(games="shapes").published) == {"table1", "control", "figure2", "figure7"}
     assert "table2" not in paper(slots=1).reports
 
 

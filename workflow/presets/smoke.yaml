@@ -21,6 +21,7 @@ tuning: {seeds: [1000]}
 table2: {test_episodes: 8, srn_seeds: 1, batch_sizes: [32], learning_rates: [5.0e-4, 2.0e-3]}
 figure4: {betas: [0.5, 1], seeds: 2}
 figure6: {negatives: [1, 8], learning_rates: [5.0e-4], training: {batch_size: 32}}
+probes: {training: {epochs: 2}}
 
 bvsdim:
   games: [boxing, pong]

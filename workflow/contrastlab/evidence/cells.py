@@ -49,7 +49,7 @@ def our_cells(record: Record, folder: Path) -> pd.DataFrame:
             cells += [cell | origin for cell in _ranked(job, folder, at_scale)]
         elif isinstance(job, OutputJob) and job.name in TABLES:
             cells += [cell | origin for cell in _probed(job, folder, at_scale)]
-    table = pd.DataFrame(cells, columns=COLUMNS).fillna(dict.fromkeys(KEY, ""))
+    table = pd.DataFrame([dict.fromkeys(KEY, "") | cell for cell in cells], columns=COLUMNS)
     return table.astype(dict.fromkeys(KEY, str) | {"mean": float, "std": float, "at_scale": bool})
 
 

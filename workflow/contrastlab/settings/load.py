@@ -100,7 +100,8 @@ def _decisive(settings: Settings) -> dict[str, Any]:
 def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The user's `network`, `training` and `probe` also replace a data set's or table's own values.
 
-    Otherwise `training={epochs: 5}` would leave short Atari at its own 200. Each paper has its own.
+    Otherwise `training={epochs: 5}` would leave short Atari at its own 200. BVS-DIM and the
+    probes train other things, and have their own.
     """
     spread = dict(tree)
     for key, branch in tree.items():
@@ -110,7 +111,7 @@ def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
         if key in ("network", "training", "probe"):
             spread[key] = {name: given.get(name, branch[name]) for name in branch}
         else:
-            spread[key] = _spread(branch, given if key == "bvsdim" else overrides)
+            spread[key] = _spread(branch, given if key in ("bvsdim", "probes") else overrides)
     return spread
 
 
