@@ -27,6 +27,8 @@ rule compare:
         other_targets,
     output:
         comparison=report("results/comparison.csv", category="Ours against published"),
+        pdf="results/comparison.pdf",
+        png=report("results/comparison.png", category="Ours against published"),
         claims=report("results/claims.csv", category="Ours against published"),
         cases="results/claims_cases.csv",
     log:

@@ -9,6 +9,7 @@ import pandas as pd
 from contrastlab.evidence.cells import our_cells, published_cells, shown
 from contrastlab.evidence.claims import judge
 from contrastlab.evidence.comparison import compare
+from contrastlab.evidence.comparison_figure import draw_comparison
 from contrastlab.evidence.record import Record
 from contrastlab.files import write_bytes, write_text
 from contrastlab.report.table_files import SHORT
@@ -38,6 +39,7 @@ class Verdicts(NamedTuple):
     def write(self, out: Path) -> None:
         for name, frame in self._asdict().items():
             write_text(out / f"{name}.csv", frame.to_csv(index=False, float_format=SHORT))
+        draw_comparison(self.comparison, [out / "comparison.pdf", out / "comparison.png"])
 
 
 def verdicts_of(record: Record, folder: Path) -> Verdicts:

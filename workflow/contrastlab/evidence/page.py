@@ -19,6 +19,7 @@ from contrastlab.evidence import provenance
 from contrastlab.evidence.beside import PAPERS, tables_beside
 from contrastlab.evidence.cells import shown
 from contrastlab.evidence.claims import Case, described
+from contrastlab.evidence.comparison_figure import draw_comparison
 from contrastlab.evidence.curves import draw_curves
 from contrastlab.evidence.finished import files_of
 from contrastlab.evidence.outputs import Verdicts, write_outputs
@@ -55,6 +56,7 @@ def write_page(
     """`progress` has each output's finished and planned runs, unless the record stands alone."""
     with tempfile.TemporaryDirectory() as name:
         write_outputs(record, folder, out := Path(name), [".html"], [".png"])
+        draw_comparison(verdicts.comparison, [out / "comparison.png"])
         tables = {_stem(p, out): Markup(p.read_text("utf-8")) for p in out.rglob("*.html")}
         pictures = {_stem(p, out): _embedded(p) for p in out.rglob("*.png")}
         curves = [Picture(title, _embedded(p)) for title, p in draw_curves(record, folder, out)]
