@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 SLURM_PLUGIN := .venv/slurm
 
-.PHONY: all setup test test-outputs test-slurm lint format
+.PHONY: all setup test test-outputs test-slurm lint format docs
 
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
@@ -51,3 +51,6 @@ format: setup
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 	$(BIN)/snakefmt Snakefile workflow/rules
+
+docs: setup
+	$(BIN)/python docs/refresh.py

@@ -38,7 +38,7 @@ def test_mixed_sampler(tmp_path):
     snakemake(folder, *CONFIG, target=target)
     table = pd.read_csv(folder / target / "table.csv", keep_default_na=False)
     assert table[["method", "options.share"]].to_numpy().tolist() == [
-        *(["cswm", ""], ["cswm_ta", ""], ["mixed", 0.25], ["mixed", 0.75])
+        *(["cswm", ""], ["cswm_ta", ""], ["mixed", "0.25"], ["mixed", "0.75"])
     ]
     assert len({path.read_bytes() for path in folder.glob("results/runs/*/*/model.pt")}) == 4
     assert len(pd.read_csv(folder / target / "welch.csv")) == 3 * 6
@@ -47,6 +47,11 @@ def test_mixed_sampler(tmp_path):
     code.write_text(code.read_text().replace("beta=1", "beta=0.9"))
     planned = jobs(snakemake(folder, *CONFIG, target=target, dry=True))
     assert planned == {"train": 2, "score": 2, "experiment": 1}
+
+    code.write_text(code.read_text().replace("beta=0.9", "beta=lost"))
+    last = snakemake(folder, *CONFIG, target=target, fails=True).splitlines()[-6:]
+    assert any(line.startswith("contrastlab: mixed.py, line 8: NameError") for line in last)
+    assert "mixed" in snakemake(folder, target=f"{target}2", dry=True, fails=True).splitlines()[-1]
 
 
 @pytest.mark.outputs

@@ -40,6 +40,7 @@ def test_greater(a, b, options, verdict):
         (sample(40), SUPPORTED),
         (sample(16), CONTRADICTED),
         (sample(20, std=30), UNDECIDED),
+        (sample(16, std=7), UNDECIDED),
     ],
 )
 def test_doubles(a, verdict):
@@ -172,6 +173,20 @@ def test_claims_over_games():
     }
     means = comparison.query("row == 'mean' and model == 'stdim_c'")
     assert means[["mean", "reading"]].to_numpy().tolist() == [[0.5, "not tested"]] * 2
+
+
+def test_half_of_a_claim_does_not_support_it_and_more_runs_take_no_verdict_away():
+    build = Build({"preset": "paper", "seeds": 3})
+    games, leads = list(build.settings.bvsdim.games)[:8], {"stdim_c": 1, "amdim": 0, "stdim_r": 0}
+
+    def f1(entry, seed):
+        if entry.game in games and entry.method in leads and not seed:
+            return 0.5 + leads[entry.method] * (1 + games.index(entry.game)) / 100
+        return 0.5 if entry.game == "pong" and "gl_ll" not in entry.method else None
+
+    probe(build, "bvsdim/table2", f1)
+    found = verdicts(build)[1]["ours_verdict"]
+    assert found[["random_pairs", "amdim_fails"]].tolist() == [SUPPORTED, UNDECIDED]
 
 
 def test_mean_of_a_few_games_is_not_set_beside_the_papers():

@@ -9,9 +9,12 @@ import pandas as pd
 import pytest
 
 from contrastlab.cli import main
-from contrastlab.evidence.finished import files_of, largest_block
-from contrastlab.evidence.record import read_record
+from contrastlab.evidence.finished import files_of, finished, largest_block
+from contrastlab.evidence.merging import add_record
+from contrastlab.evidence.record import Record, read_record
+from contrastlab.files import write_text
 from contrastlab.workspace.build import Build
+from contrastlab.workspace.history import note_build
 from tests.evidence.made_up import probe, rank, short_pong
 
 PONG = ("preset=paper", "games=pong", "slots=1", "seeds=3")
@@ -46,6 +49,23 @@ def test_report_counts_the_finished_seeds_and_names_the_rest():
     assert "<b>28.5 ± 0.7</b>" in page
     assert not re.search(r"(src|href)=\"(?!#|data:)", page), "the page needs nothing else"
     assert not Path("results/table1.csv").exists(), "a partial table passes for no whole one"
+
+
+def test_report_with_the_wrong_settings_does_not_replace_a_good_one(capsys):
+    note_build("ended", "smoke", ["table3"], {})
+    assert main(["report"]) == 1
+    assert "as in --config preset=smoke" in capsys.readouterr().err
+
+
+def test_unfinished_experiment_keeps_its_finished_lines_and_their_tests():
+    entry = {"datasets": "pong", "methods": ["srn", "cswm", "cswm_ta"], "baseline": "cswm"}
+    job = Build({"experiments": {"x": entry}}).outputs["experiments/x"]
+    part = finished(job, lambda path: not re.search("srn|cswm_ta.*seed1", str(path)))
+    assert [(line.method, line.baselines) for line in part.lines] == [
+        ("cswm", ()),
+        ("cswm_ta", (0,)),
+    ]
+    assert part.seeds == (0,)
 
 
 def test_block_has_the_same_methods_and_seeds_in_every_game():
@@ -100,6 +120,65 @@ def test_record_loses_nothing_unless_told_to(other, config, message, capsys):
         assert {p.relative_to(RECORD).as_posix() for p in everything()} == {
             *("record.json", *read_record(RECORD).all_files())
         }
+
+
+def test_run_that_is_scored_again_at_another_scale_is_no_longer_the_papers():
+    short_pong()
+    record()
+    assert len(read_record(RECORD).at_scale["table1"]) == 2
+    short_pong(ranking={"pool": 10})
+    assert record("ranking={pool: 10}", options=["--replace"]) == 0
+    assert read_record(RECORD).at_scale["table1"] == []
+
+
+def test_games_are_recorded_one_by_one_and_each_is_replaced_alone(capsys):
+    def piece(game, epochs, options=()):
+        given = {"preset": "quick", "games": game, "seeds": 1, "training": {"epochs": epochs}}
+        rank(Build(given), "figure4", lambda row, seed: epochs)
+        config = [f"{key}={value}" for key, value in given.items()]
+        return main(["record", *options, "--config", *config])
+
+    assert piece("pong", 1) == piece("space_invaders", 2) == piece("pong", 1) == 0
+    assert piece("pong", 3) == 1
+    assert "row(s) of pong_full" in capsys.readouterr().err
+    assert piece("pong", 3, ["--replace"]) == 0
+    assert "and dropped 6;" in capsys.readouterr().out
+    figure = read_record(RECORD).outputs["figure4"]
+    assert [row.dataset for row in figure.rows] == ["space_invaders_full"] * 6 + ["pong_full"] * 6
+    assert "training.epochs=2" in figure.changes
+
+
+def test_tuned_rows_and_an_experiments_baselines_survive_a_second_record():
+    def add(name, job):
+        new = Record(preset="quick", outputs={name: job})
+        new.files = {path.as_posix(): [] for path in files_of(job)}
+        for file in new.files:
+            write_text(Path("source", file), "")
+        return add_record(new, Path("source"), RECORD, replace=False)[0].outputs[name]
+
+    figure = Build({"games": "pong"}).outputs["figure3"]
+    rows = tuple(row.model_copy(update={"run": row.run or row.tuning}) for row in figure.rows)
+    figure = figure.model_copy(update={"rows": rows})
+    assert add("figure3", figure) == add("figure3", figure) == figure
+    for methods in (["cswm", "cswm_ta"], ["cswm_ta", "cswm"]):
+        entry = {"datasets": "pong", "methods": methods, "baseline": "cswm"}
+        job = Build({"experiments": {"x": entry}}).outputs["experiments/x"]
+        assert add("experiments/x", job) == job
+
+
+def test_runs_on_two_trainings_of_an_agent_are_not_mixed(capsys):
+    def piece(method, curve, options=()):
+        shutil.rmtree("results/runs", ignore_errors=True)
+        rank(build, "table3", lambda row, seed: 50 if row.method == method else None)
+        write_text(Path("results/agents", *build.first.plan.data.agents, "curve.csv"), curve)
+        return record(options=options)
+
+    build = Build({"preset": "paper", "games": "pong", "slots": 1, "seeds": 3})
+    assert piece("cswm", "one") == piece("world_model_ae", "one") == 0
+    assert piece("cswm_er", "another") == 1
+    assert "was another training" in capsys.readouterr().err
+    assert piece("cswm_er", "another", ["--replace"]) == 0
+    assert [row.method for row in read_record(RECORD).outputs["table3"].rows] == ["cswm_er"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.files import write_text
+from contrastlab.settings.own import GymWorld
 from contrastlab.workspace.build import Build
 
 MINE = """\
@@ -18,6 +20,9 @@ def first(batch, shape, rng):
     return shifted(batch)
 
 def second(batch, shape, rng):
+    return batch
+
+def third(batch, shape, rng, share):
     return batch
 """
 
@@ -85,6 +90,18 @@ def test_edit_reruns_only_the_runs_that_it_reaches(file, old, new, rerun):
     assert [a.run != b.run for a, b in zip(before, lines(methods=methods), strict=True)] == rerun
 
 
+@pytest.mark.parametrize("edited", ["mine/__init__.py", "mine/part.py", "world.py"])
+def test_package_and_entry_point_count_as_an_environments_code(edited):
+    write_text(Path("mine/__init__.py"), "from . import part\nregister(entry_point='world:W')\n")
+    write_text(Path("mine/part.py"), "")
+    write_text(Path("world.py"), "")
+    before = GymWorld.of("mine:Mine-v0", {})
+    write_text(Path("unused.py"), "size = 2")
+    assert GymWorld.of("mine:Mine-v0", {}) == before
+    write_text(Path(edited), Path(edited).read_text() + "size = 2")
+    assert GymWorld.of("mine:Mine-v0", {}) != before
+
+
 def test_file_is_known_by_its_content():
     def runs(file):
         return lines(own={"mine": {"episodes": file}}, datasets="mine")
@@ -124,6 +141,10 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"methods": [{"sampler": "lost.py:first"}]}, "lost.py does not exist"),
         ({"methods": [{"sampler": "broken.py:first"}]}, "broken.py, line 2 is not Python"),
         ({"methods": [{"sampler": "mine.py:first", "name": "=A1"}]}, "a name has"),
+        ({"methods": [{"sampler": "mine.py:shifted"}]}, r"must take \(batch, shape, rng\)"),
+        ({"methods": [{"sampler": "mine.py:third"}]}, "needs share"),
+        ({"methods": [{"sampler": "mine.py:third", "options": {"shar": 1}}]}, "mean share"),
+        ({"sweep": {"beta": [0, 1]}}, "did you mean cswm.beta"),
         ({"baseline": "cswm_ta"}, "none of the methods"),
         ({"sweep": {"cswm.bta": [0, 1]}}, "did you mean beta"),
         ({"sweep": {"cswm.beta": [0, 2]}}, "less than or equal to 1"),

@@ -90,8 +90,9 @@ def train(
     **settings: Any,
 ) -> WorldModel:
     """A world model. `method` is one of ours by name, or a sampler."""
-    if isinstance(method, str) and method not in WORLD_MODELS:
-        raise ContrastlabError(f"unknown method {method!r}; {suggest(method, [*WORLD_MODELS])}")
+    if not callable(method) and method not in WORLD_MODELS:
+        mend = suggest(str(method), [*WORLD_MODELS])
+        raise ContrastlabError(f"unknown method {method!r}, which is no function either; {mend}")
     plan, episodes = Plan(_settings(settings | {"slots": slots})), _small(episodes)
     kind, sampler = (
         (cast(Method, method), None) if isinstance(method, str) else ("cswm_own", method)
@@ -188,8 +189,10 @@ def rank(
     forgive_duplicates: bool | None = None,
 ) -> pd.DataFrame:
     """A row for each score of docs/formats.md. The defaults are those of the data set's table."""
-    if isinstance(model, Encoder):
-        raise ContrastlabError("only a world model can be ranked: this encoder predicts nothing")
+    if not isinstance(model, WorldModel):
+        raise ContrastlabError(
+            f"only a world model can be ranked, and this is {type(model).__name__}"
+        )
     data = _dataset(episodes, Datasets(_settings({"preset": "paper"})))
     forgive = data.forgive_duplicates if forgive_duplicates is None else forgive_duplicates
     horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]

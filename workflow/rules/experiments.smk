@@ -48,6 +48,14 @@ rule experiment:
         " --pictures {output.pictures:q} --log {log:q} --stamp {params.stamp}"
 
 
+rule unknown_experiment:
+    """Never runs: its input says which experiments there are."""
+    input:
+        lambda w: checked(f"experiments/{w.unknown}") and [],
+    output:
+        "results/experiments/{unknown,[\\w-]+}",
+
+
 # As a mere path, an experiment's folder would pass for built as soon as it exists.
 for folder in (
     f"results/experiments/{name}{end}" for name in build.experiments for end in ("", "/")

@@ -31,6 +31,7 @@ from contrastlab.settings.load import announcement
 from contrastlab.settings.machine import JOBS_PER_GPU, require_gpu
 from contrastlab.settings.sources import own_settings
 from contrastlab.workspace.build import Build
+from contrastlab.workspace.failures import causes
 from contrastlab.workspace.folder import claim, link_scratch, sweep_checkpoints
 from contrastlab.workspace.history import note_build
 
@@ -72,3 +73,8 @@ onsuccess:
     if locks:
         note_build("ended", settings.preset, wanted, build.overrides)
         sweep_checkpoints()
+
+
+onerror:
+    for line in causes(log):
+        print(line, file=sys.stderr)

@@ -45,6 +45,8 @@ def import_split(job: ImportJob) -> list[Episodes]:
             f"{path} gives {len(whole)} {job.split} episode(s) of at least {job.steps} actions, "
             f"and {job.fewest} are needed: {mend}"
         )
+    if job.split == "test" and (spare := len(whole) % job.fewest):
+        log.info("the last %d episodes fill no pool of %d, and are not ranked", spare, job.fewest)
     return [replace(one, action_count=actions, about=about) for one in whole]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from contrastlab.evidence.finished import largest_block
+from contrastlab.evidence.finished import finished, largest_block
 from contrastlab.evidence.record import Record
 from contrastlab.report import per_seed, protocols
 from contrastlab.report.bvsdim import per_seed as probed
@@ -35,7 +35,9 @@ def published_cells() -> pd.DataFrame:
 def shown(record: Record) -> dict[str, AnyJob]:
     """The record's outputs, as they can be shown."""
     jobs = {
-        name: largest_block(job, record.holds) if isinstance(job, OutputJob) else job
+        name: largest_block(job, record.holds)
+        if isinstance(job, OutputJob)
+        else finished(job, record.holds)
         for name, job in record.outputs.items()
     }
     return {name: job for name, job in jobs.items() if job}
@@ -43,14 +45,24 @@ def shown(record: Record) -> dict[str, AnyJob]:
 
 def our_cells(record: Record, folder: Path) -> pd.DataFrame:
     cells = []
-    for name, job in shown(record).items():
+    for name, job in [*_entries(record), *shown(record).items()]:
         at_scale, origin = set(record.at_scale.get(name, ())), {"changes": "; ".join(job.changes)}
         if isinstance(job, ReportJob) and name in RANKED:
             cells += [cell | origin for cell in _ranked(job, folder, at_scale)]
         elif isinstance(job, OutputJob) and job.name in TABLES:
             cells += [cell | origin for cell in _probed(job, folder, at_scale)]
     table = pd.DataFrame([dict.fromkeys(KEY, "") | cell for cell in cells], columns=COLUMNS)
-    return table.astype(dict.fromkeys(KEY, str) | {"mean": float, "std": float, "at_scale": bool})
+    kinds = dict.fromkeys(KEY, str) | {"mean": float, "std": float, "at_scale": bool}
+    return table.astype(kinds).drop_duplicates(KEY)
+
+
+def _entries(record: Record) -> Iterator[tuple[str, AnyJob]]:
+    """Each method on each game, with all of its own seeds. Only means over games need a block."""
+    for name, job in record.outputs.items():
+        if isinstance(job, OutputJob) and job.name in TABLES:
+            for alone in (job.model_copy(update={"entries": (one,)}) for one in job.entries):
+                if block := largest_block(alone, record.holds):
+                    yield name, block
 
 
 def _ranked(job: ReportJob, folder: Path, at_scale: set[str]) -> Iterator[dict[str, Any]]:

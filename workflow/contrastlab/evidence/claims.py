@@ -88,7 +88,9 @@ def judge(
             include={"id", "paper", "section", "claim", "test"}
         )
         for source, own in found.items():
-            verdict = verdicts.overall([case.verdict for case in own])
+            # Over games, each case is a part of the claim, and no mere instance of it.
+            lacking = [UNDECIDED] * (claim.test == "paired" and len(own) < len(planned))
+            verdict = verdicts.overall([case.verdict for case in own] + lacking)
             if source == "other_scale":
                 record["other_scale_finding"] = FINDINGS[verdict] if own else ""
                 own = [case._replace(verdict=FINDINGS[case.verdict]) for case in own]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from contrastlab.report.style import GREY, LOOKS, figure, legend_above
 
 PANEL = 2.1  # inches
 MOST_COLUMNS = 4
-HOLLOW = {"markerfacecolor": "white", "linestyle": "--", "linewidth": 0.7}
+HOLLOW: dict[str, Any] = {"markerfacecolor": "white", "linestyle": "--", "linewidth": 0.7}
 AE = "world_model_ae"
 
 
@@ -57,7 +58,7 @@ def _draw_ranked(axes: Axes, block: pd.DataFrame) -> None:
     models = list(block.groupby("model", sort=False))
     for number, (model, line) in enumerate(models):
         steps = line["steps"].astype(int) + 0.4 * (number - (len(models) - 1) / 2)
-        look = LOOKS[str(model)] | {"elinewidth": 0.6}
+        look: dict[str, Any] = LOOKS[str(model)] | {"elinewidth": 0.6}
         axes.errorbar(steps + 0.1, line["published_mean"], line["published_std"], **look | HOLLOW)
         axes.errorbar(steps - 0.1, line["mean"], line["std"], **look)
         axes.plot([], [], label=words.METHODS[str(model)], **LOOKS[str(model)])

@@ -23,7 +23,7 @@ def finished(job: AnyJob, has: Has) -> AnyJob | None:
     if isinstance(job, OutputJob):
         entries = [e for e in job.entries if any(map(has, _files(job, entries=(e,))))]
         return job.model_copy(update={"entries": tuple(entries)}) if entries else None
-    return _seeds(job, has)
+    return _lines(job, has)
 
 
 def _rows(job: ReportJob, has: Has) -> ReportJob | None:
@@ -37,9 +37,21 @@ def _rows(job: ReportJob, has: Has) -> ReportJob | None:
     return job.model_copy(update={"rows": tuple(rows)}) if len(rows) >= enough else None
 
 
-def _seeds(job: ExperimentJob, has: Has) -> ExperimentJob | None:
-    seeds = tuple(seed for seed in job.seeds if all(map(has, _files(job, seeds=(seed,)))))
-    return job.model_copy(update={"seeds": seeds}) if seeds else None
+def _lines(job: ExperimentJob, has: Has) -> ExperimentJob | None:
+    """All lines have the same seeds: the most lines that can, at all the seeds that they share."""
+    done = [
+        {seed for seed in job.seeds if all(map(has, _files(job, lines=(line,), seeds=(seed,))))}
+        for line in job.lines
+    ]
+    kept = max(([n for n, own in enumerate(done) if seed in own] for seed in job.seeds), key=len)
+    if not kept:
+        return None
+    lines = []
+    for line in (job.lines[number] for number in kept):
+        baselines = tuple(kept.index(number) for number in line.baselines if number in kept)
+        lines.append(line.model_copy(update={"baselines": baselines}))
+    seeds = tuple(seed for seed in job.seeds if all(seed in done[number] for number in kept))
+    return job.model_copy(update={"lines": tuple(lines), "seeds": seeds})
 
 
 def largest_block(job: OutputJob, has: Has) -> OutputJob | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from contrastlab.report.statistics import Sample, welch, wilcoxon
 
 SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "not enough evidence"
+NEARLY_TWICE = 1.9
 
 
 class Outcome(NamedTuple):
@@ -23,11 +24,11 @@ def greater(a: Sample, b: Sample, level: float, factor: float = 1) -> Outcome:
 
 
 def doubles(a: Sample, b: Sample, level: float) -> Outcome:
-    """No test can show a ratio of just 2. So a must lead, by a ratio that rounds to 2 or more."""
+    """No test can show a ratio of just 2. So a must lead, and by twice to within 5%."""
     twice, more = greater(a, b, level, factor=2), greater(a, b, level)
     if twice.verdict == CONTRADICTED:
         return twice
-    return more if a.mean >= 1.5 * b.mean else more._replace(verdict=UNDECIDED)
+    return more if a.mean >= NEARLY_TWICE * b.mean else more._replace(verdict=UNDECIDED)
 
 
 def no_gain(a: Sample, b: Sample, level: float, margin: float) -> Outcome:

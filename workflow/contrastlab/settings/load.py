@@ -83,6 +83,9 @@ def announcement(loaded: Loaded) -> str:
         f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}. "
         f"For BVS-DIM, seeds: {len(settings.bvsdim.seeds)}; games: {listed}."
     ]
+    if settings.experiments:
+        names = ", ".join(settings.experiments)
+        lines.append(f"Experiments, with data sets and slots of their own: {names}.")
     if settings.preset != "paper":
         lines.append(
             "This run is scaled down, and its scores are not the paper's. "

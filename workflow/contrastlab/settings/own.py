@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -14,9 +14,11 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.files import require_file, write_text
 from contrastlab.settings.fingerprint import bare
 from contrastlab.settings.sections import Section, suggest
+from contrastlab.settings.signatures import check_call
 
 DIGESTS = Path(".snakemake/contrastlab/digests")
 REMEMBERED_FROM = 20 * 10**6  # bytes
+ENTRY_POINT = re.compile(r"[\w.]+:\w+")  # as Gymnasium's `register` takes it
 
 
 class OwnFunction(Section):
@@ -27,22 +29,24 @@ class OwnFunction(Section):
     """A digest of all that it can reach in its file, and of the files that it imports beside it."""
 
     @classmethod
-    def at(cls, place: str, options: dict[str, JsonValue]) -> Self:
-        """From `file.py:function`."""
+    def at(cls, place: str, options: dict[str, JsonValue], given: Sequence[str]) -> Self:
+        """From `file.py:function`, which will be called with the arguments `given`."""
         file, _, name = place.rpartition(":")
-        return cls(file=file, name=name, options=options, code=code_of(Path(file), name))
+        code = code_of(Path(file), name)
+        check_call(_parsed(Path(file)), place, given, list(options))
+        return cls(file=file, name=name, options=options, code=code)
 
 
 class GymWorld(Section):
     id: str
     options: dict[str, JsonValue]
     code: str | None
-    """A digest of the module that registers it, if that is a file of this folder."""
+    """A digest of the module that registers it, if that lies in this folder."""
 
     @classmethod
     def of(cls, name: str, options: dict[str, JsonValue]) -> Self:
-        module = Path(name.rpartition(":")[0].replace(".", "/") + ".py")
-        return cls(id=name, options=options, code=code_of(module) if module.is_file() else None)
+        files = _files_of(name.rpartition(":")[0], Path())
+        return cls(id=name, options=options, code=_digest(_trees(files), Path()) if files else None)
 
 
 class OwnFile(Section):
@@ -67,19 +71,33 @@ def changed(path: str) -> str:
     return f"{path} has changed since the build began: start the build again"
 
 
-def code_of(path: Path, function: str | None = None) -> str:
+def code_of(path: Path, function: str) -> str:
     """Comments, docstrings and the functions that `function` does not use are left out."""
-    trees = {path: _parsed(path)}
-    if function is not None:
-        trees[path].body = _reached(trees[path], function, path)
-    waiting = [path]
+    trees = _trees([path])
+    trees[path].body = _reached(trees[path], function, path)
+    return _digest(trees, path.parent)
+
+
+def _digest(trees: dict[Path, ast.Module], folder: Path) -> str:
+    """Of these files, and of all that they import from `folder`."""
+    waiting = list(trees)
     while waiting:
         for module in _imports(trees[waiting.pop()]):
-            beside = path.parent / f"{module.replace('.', '/')}.py"
-            if beside.is_file() and beside not in trees:
-                trees[beside] = _parsed(beside)
-                waiting.append(beside)
+            more = [file for file in _files_of(module, folder) if file not in trees]
+            trees |= _trees(more)
+            waiting += more
     return hashlib.sha256("\n".join(map(bare, trees.values())).encode()).hexdigest()
+
+
+def _files_of(module: str, folder: Path) -> list[Path]:
+    """A package counts whole, as its parts import each other in many ways."""
+    if not (name := module.partition(".")[0]):
+        return []
+    return sorted([*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")])
+
+
+def _trees(files: list[Path]) -> dict[Path, ast.Module]:
+    return {file: _parsed(file) for file in files}
 
 
 def _parsed(path: Path) -> ast.Module:
@@ -111,7 +129,9 @@ def _imports(tree: ast.Module) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
-            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+            yield node.module
+        elif isinstance(node, ast.Constant) and ENTRY_POINT.fullmatch(str(node.value)):
+            yield str(node.value).partition(":")[0]
 
 
 def files_in(folder: Path) -> list[Path]:

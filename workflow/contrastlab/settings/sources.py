@@ -16,6 +16,8 @@ BY_GAME = [("full_atari", "games"), ("full_atari", "checkpoints"), ("short_atari
 
 def own_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """The folder's contrastlab.yaml, if it has one, under the layers."""
+    if (misnamed := OWN_FILE.with_suffix(".yml")).exists() and not OWN_FILE.exists():
+        raise ContrastlabError(f"{misnamed} would not be read: rename it to {OWN_FILE}")
     merged: dict[str, Any] = {}
     for layer in (read_yaml(OWN_FILE) if OWN_FILE.exists() else {}, *layers):
         merged = overlay(merged, with_our_spellings(layer))

@@ -14,7 +14,7 @@ from contrastlab.report.bvsdim.words import count
 from contrastlab.report.experiments import words
 from contrastlab.report.experiments.per_seed import F1, LOSS, names_of
 from contrastlab.report.per_seed import Cell, collapsed
-from contrastlab.report.statistics import Sample, interval
+from contrastlab.report.statistics import Sample
 from contrastlab.report.style import MARKERS, PALETTE, figure, legend_above
 from contrastlab.report.tables import column
 from contrastlab.settings.experiments.jobs import ExperimentJob
@@ -66,17 +66,21 @@ def _points(job: ExperimentJob, own: pd.DataFrame, scope: str, key: str | None) 
 
 def _panel(axes: Axes, points: list[Point], looks: dict[str, tuple[Any, str]]) -> None:
     ticks = list(dict.fromkeys(point.x for point in points if point.x is not None))
-    for number, (series, (colour, marker)) in enumerate(looks.items()):
+    moving = list(dict.fromkeys(point.series for point in points if point.x is not None))
+    for series, (colour, marker) in looks.items():
         own = [point for point in points if point.series == series]
         if not own:
             continue
-        means, low, high = np.transpose([(p.sample.mean, *interval(p.sample)) for p in own])
+        means, spreads, _ = np.transpose([point.sample for point in own])
+        low, high = means - spreads, means + spreads
         if own[0].x is None:
             axes.axhline(means[0], ls="--", color=colour, label=series)
             axes.fill_between([-1, len(ticks) + 1], low[0], high[0], color=colour, alpha=0.12, lw=0)
         else:
-            # Apart a little, so that intervals do not hide each other.
-            shift = (0.8 if ticks == [""] else 0.2) * ((number + 0.5) / len(looks) - 0.5)
+            # Apart a little, so that bars do not hide each other.
+            shift = (0.8 if ticks == [""] else 0.2) * (
+                (moving.index(series) + 0.5) / len(moving) - 0.5
+            )
             x = np.array([ticks.index(str(point.x)) for point in own]) + shift
             axes.vlines(x, low, high, color=colour, lw=0.7)
             axes.plot(x, means, marker=marker, clip_on=False, color=colour, label=series)
@@ -99,7 +103,7 @@ def _probed(own: pd.DataFrame) -> str:
 
 def _note(job: ExperimentJob, measures: pd.DataFrame) -> str:
     seeds = count(len(job.seeds), "seed")
-    spread = f"Means and 95% intervals over {seeds}." if len(job.seeds) > 1 else "One seed."
+    spread = f"Means and standard deviations over {seeds}." if len(job.seeds) > 1 else "One seed."
     flagged = (
         f"{common.dataset(line.dataset)}, {words.line(line)}"
         for number, line in enumerate(job.lines)

@@ -46,6 +46,8 @@ class _Planner:
         for key in [*own, *(key for key in self.sweep if key != "slots")]:
             if any(f"{key}.".startswith(f"{neutral}.") for neutral in NEUTRAL_KEYS):
                 raise ContrastlabError(f"{key} cannot differ between experiments in this way")
+        for key in (key for key in self.sweep if "." not in key):
+            _refuse_bare(key, experiment, first.settings)
         if math.prod(map(len, self.sweep.values())) > MOST_POINTS:
             raise ContrastlabError(f"the sweep has more than {MOST_POINTS} combinations")
         others = {key: value for key, value in given.items() if key != "experiments"}
@@ -104,7 +106,9 @@ class _Planner:
     def _line(self, dataset: str, method: Variant, point: Point) -> Line:
         values = {key: self.sweep[key][n] for key, n in zip(self.sweep, point, strict=True)}
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
-        own = OwnFunction.at(method.function, method.options | options) if method.function else None
+        given = ("batch", "shape", "rng") if method.ranks else ("anchors", "rng")
+        place = method.function
+        own = OwnFunction.at(place, method.options | options, given) if place else None
         changes = {key: value for key, value in values.items() if not key.startswith(OPTIONS)}
         settings = self._load(changes).settings
         if not method.ranks:
@@ -146,6 +150,19 @@ class _Planner:
             above = with_our_spellings(nested(changes))
             self._loaded[key] = load_settings(PROJECT, overlay(self.given, above))
         return self._loaded[key]
+
+
+def _refuse_bare(key: str, experiment: Experiment, settings: Settings) -> None:
+    """`beta` is more often meant for `cswm.beta` than mistyped."""
+    if key not in Settings.model_fields:
+        meant = [name for name, _ in leaves(settings.model_dump()) if name.endswith(f".{key}")]
+        meant = sorted(meant, key=len)[:1] + [OPTIONS + key] * any(
+            m.function for m in experiment.methods
+        )
+        if meant:
+            raise ContrastlabError(
+                f"sweep: unknown key {key!r}; did you mean {' or '.join(meant)}?"
+            )
 
 
 def _with_baselines(block: dict[str, dict[Point, Line]], baseline: str, start: int) -> list[Line]:

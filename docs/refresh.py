@@ -1,0 +1,105 @@
+"""Copies what results/recorded gives into the README and the manual: `make docs`.
+
+A page marks each place as `<!-- recorded: NAME -->`, up to `<!-- end -->`.
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from PIL import Image, PngImagePlugin
+
+from contrastlab.cli import main
+from contrastlab.evidence.comparison_figure import drawn_cells
+from contrastlab.report import words
+from contrastlab.report.bvsdim import words as second
+from contrastlab.report.typeset import Display, to_markdown
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "docs/scores.md"]
+PICTURE = ROOT / "docs/comparison.png"
+PLACE = re.compile(r"(<!-- recorded: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+# Table, data set, scope, steps and the method that the paper sets against the baseline.
+HEADLINES = [
+    ("table1", "pong", "global", 10, "cswm_ta"),
+    ("table1", "space_invaders", "global", 10, "cswm_ta"),
+    ("table1", "shapes_immovable", "global", 10, "cswm_er"),
+    ("table3", "space_invaders_full", "global", 10, "cswm_er"),
+    ("table3", "space_invaders_full", "local", 1, "cswm_er"),
+]
+PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
+
+
+def filled(page: Path, replayed: Path) -> str:
+    def block(name: str) -> str:
+        if made := {"headlines": _headlines, "claims": _claims}.get(name):
+            return to_markdown(made(replayed))
+        return (replayed / f"{name}.md").read_text("utf-8")
+
+    return PLACE.sub(lambda at: f"{at[1]}{block(at[2])}{at[3]}", page.read_text("utf-8"))
+
+
+def points(replayed: Path) -> str:
+    """What the picture shows. It is kept in the file, as pixels depend on a machine's fonts."""
+    return _cells(replayed)[["row", "model", "steps", "mean", "std", "seeds", "scale"]].to_csv()
+
+
+def _cells(replayed: Path) -> pd.DataFrame:
+    return drawn_cells(pd.read_csv(replayed / "comparison.csv"))
+
+
+def _headlines(replayed: Path) -> Display:
+    cells, rows = _cells(replayed), []
+    for table, data, scope, steps, method in HEADLINES:
+        place = (cells[["table", "row", "scope", "steps"]] == [table, data, scope, steps]).all(
+            axis=1
+        )
+        if len(pair := cells[place & cells["model"].isin(["cswm", method])]):
+            score = f"{scope.capitalize()} {steps}-step Hits@1"
+            names = f"C-SWM → {words.METHODS[method]}"
+            rows.append([words.dataset(data), score, names, *_both(pair, ["cswm", method], 1)])
+    if len(pair := cells[cells["model"].isin(PROBED)]):
+        games = ", ".join(map(second.game, pair["row"].unique()))
+        rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
+    headings = ["Data", "Score", "Methods", "Our scale", "Ours", "Published"]
+    caption = f"Means over seeds, at the {cells['preset'].iloc[0]} preset."
+    return Display([("", heading) for heading in headings], rows, caption, text_columns=4)
+
+
+def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
+    means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
+    scale = "the paper's" if set(pair["scale"]) == {"paper"} else "smaller"
+    figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
+    return [f"{scale}, {second.count(int(pair['seeds'].min()), 'seed')}", *figures]
+
+
+def _claims(replayed: Path) -> Display:
+    columns = {
+        "claim": "Claim",
+        "published_verdict": "Published figures",
+        "ours_verdict": "Ours, at the paper's settings",
+        "other_scale_finding": "Ours, smaller",
+    }
+    claims = pd.read_csv(replayed / "claims.csv", keep_default_na=False)[list(columns)]
+    caption = "A verdict covers the cases that have figures, which claims_cases.csv lists."
+    return Display(
+        [("", name) for name in columns.values()], claims.to_numpy().tolist(), caption, 4
+    )
+
+
+def refresh(replayed: Path) -> None:
+    for page in PAGES:
+        page.write_text(filled(page, replayed), "utf-8")
+    (about := PngImagePlugin.PngInfo()).add_text("Points", points(replayed))
+    with Image.open(replayed / "comparison.png") as picture:
+        picture.convert("RGB").save(PICTURE, pnginfo=about, optimize=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        if status := main(["replay", str(ROOT / "results/recorded"), "--to", folder]):
+            sys.exit(status)
+        refresh(Path(folder))
