@@ -16,6 +16,7 @@ include: "workflow/rules/checks.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/infomax_report.smk"
 include: "workflow/rules/yardstick.smk"
+include: "workflow/rules/beyond_files.smk"
 include: "workflow/rules/experiments.smk"
 include: "workflow/rules/evidence.smk"
 

@@ -1,23 +1,10 @@
 # Ours against the published figures. These read whatever has finished, and start no training.
 import json
 
-ABOUT_ALL = ("results/comparison", "results/claims", "results/report")
-
 
 localrules:
     compare,
     page,
-
-
-def other_targets(wildcards):
-    """So that these come last in a build that has more to do."""
-    files = []
-    for target in workflow.dag_settings.targets:
-        if workflow.is_rule(target):
-            files += workflow.get_rule(target).input
-        elif not os.path.relpath(target).startswith(ABOUT_ALL):
-            files.append(target)
-    return [file for file in files if not callable(file)] * workflow.is_main_process
 
 
 rule compare:

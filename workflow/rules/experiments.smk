@@ -5,15 +5,6 @@ localrules:
     experiment,
 
 
-def experiment_of(wildcards):
-    checked(f"experiments/{wildcards.experiment}")
-    return build.experiments[wildcards.experiment]
-
-
-def experiment_json(wildcards):
-    return experiment_of(wildcards).model_dump_json()
-
-
 rule experiment:
     """An experiment's table, Welch's tests and plot."""
     input:
