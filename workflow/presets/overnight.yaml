@@ -29,8 +29,7 @@ figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], train
 bvsdim:
   games: [boxing, freeway, pong]
   seeds: 1
-  data: {steps: {pretraining: 48000, probing: 32000}}
-  training: {epochs: 5}
-  probe: {learning_rate: 1.0e-3}
-  supervised: {epochs: 5, learning_rate: 3.0e-4}
-  table1: {training: {epochs: 5}, probe: {epochs: 30}}
+  # The paper's data, network and probe, with a third of its pretraining.
+  training: {epochs: 10}
+  supervised: {epochs: 10}
+  table1: {training: {epochs: 10}, probe: {epochs: 30}}
