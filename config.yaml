@@ -147,7 +147,7 @@ figure6:
 probes:
   states: 40000  # at most, of the training split; an eighth of them is for validation
   min_entropy: 0.6
-  training: {epochs: 30, batch_size: 256, learning_rate: 3.0e-2, patience: 15}
+  training: {epochs: 30, batch_size: 256, learning_rate: 0.3, patience: 15}
 
 # Mengistu et al., on the benchmark of Anand et al. (2019).
 bvsdim:

@@ -31,7 +31,7 @@ NEUTRAL_KEYS = {
 }
 
 # Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "794788f326"
+SHIPPED_CHECKSUM = "21e75cf406"
 
 
 @dataclass(frozen=True)
