@@ -44,6 +44,13 @@ def test_table_has_14_rows_made_of_the_runs_scores(smoke):
         assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 2
 
 
+def test_finished_runs_are_scored_before_more_are_trained(smoke):
+    started = re.findall(r"^localrule (train|score):", (smoke / "output.txt").read_text(), re.M)
+    after_last_training = started[::-1].index("train")
+    assert len(started) == 56
+    assert after_last_training <= 3
+
+
 def test_runs_data_and_agents_leave_their_records(smoke):
     pictures = list(smoke.glob("results/**/*.png"))
     assert Counter(path.stem for path in pictures) == {"loss": 28, "sheet": 6, "curve": 2}

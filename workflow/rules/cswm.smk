@@ -57,6 +57,7 @@ rule score:
         "results/runs/{run}/seed{seed}/scores-{scoring}.csv",
     log:
         "results/runs/{run}/seed{seed}/scores-{scoring}.log",
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:

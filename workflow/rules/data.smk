@@ -31,6 +31,7 @@ rule collect:
         temp("results/data/{sharded}/shards/{shard}.h5"),
     log:
         "results/data/{sharded}/logs/shard{shard}.log",
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:
@@ -55,6 +56,7 @@ rule merge:
         "results/data/{sharded}/episodes.h5",
     log:
         "results/data/{sharded}/logs/merge.log",
+    priority: SCORES_FIRST
     localrule: True
     conda:
         CONDA_ENV
@@ -70,6 +72,7 @@ rule collect_whole:
         "results/data/{whole}/episodes.h5",
     log:
         "results/data/{whole}/logs/collect.log",
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:

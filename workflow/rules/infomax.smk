@@ -75,6 +75,7 @@ rule probe:
         "results/runs/{probed}/seed{seed}/{probe}.csv",
     log:
         "results/runs/{probed}/seed{seed}/{probe}.log",
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     threads: settings.threads
@@ -126,6 +127,7 @@ rule score_supervised:
         f"results/runs/{{supervised}}/seed{{seed}}/{infomax.supervised_scores}.csv",
     log:
         f"results/runs/{{supervised}}/seed{{seed}}/{infomax.supervised_scores}.log",
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
+# Scores and their episodes go before further trainings, so an unfinished build has some to report.
+SCORES_FIRST = 1
 
 # Use the package that this Snakefile came with, and this Python, even if it is not activated.
 HOME = ROOT / "workflow"

@@ -19,6 +19,7 @@ rule probe_codes:
         "results/runs/{run}/seed{seed}/{probing}.log",
     wildcard_constraints:
         probing=one_of(plan.probings),
+    priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:
