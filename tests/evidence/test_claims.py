@@ -110,7 +110,7 @@ def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, fin
     for preset in ("paper", "overnight"):
         claim = verdicts(short_pong(preset, aligned=aligned))[1].loc[DOUBLES]
         assert (claim["ours_verdict"], claim["other_scale_finding"]) == (verdict, "")
-        assert claim["ours_evidence"].startswith("1 of 6 cases. Pong, 1 slot")
+        assert claim["ours_evidence"].startswith("1 of 6 cases. Pong, one slot: ")
     for smaller in ({"preset": "quick"}, {"training": {"epochs": 199}}, {"ranking": {"pool": 50}}):
         comparison, claims, _ = verdicts(short_pong(aligned=aligned, **smaller))
         assert tuple(claims.loc[DOUBLES, ["ours_verdict", "other_scale_finding"]]) == (

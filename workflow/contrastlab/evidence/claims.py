@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from contrastlab.evidence import verdicts
 from contrastlab.evidence.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, Outcome
 from contrastlab.report import words
+from contrastlab.report.bvsdim.words import count
 from contrastlab.report.statistics import Sample
 
 Place = dict[str, str]
@@ -164,8 +165,10 @@ def _evidence(source: str, cases: list[Case], planned: int) -> str:
 
 def described(case: Case) -> str:
     places = 1 if case.slots else 3
-    where = f"{words.dataset(case.row)}, {case.slots} slot(s)" if case.slots else case.row
-    seeds = "" if isnan(case.seeds) else f", {case.seeds:.0f} seed(s)"
-    test = case.reason or f"p = {case.p:.2g}"
-    figures = f"{case.mean_a:.{places}f} against {case.mean_b:.{places}f}"
-    return f"{where}: {figures}{seeds}, {test}"
+    where = case.row
+    if case.slots:
+        where = f"{words.dataset(case.row)}, {count(int(case.slots), 'slot')}"
+    seeds = "" if isnan(case.seeds) else f", {count(int(case.seeds), 'seed')}"
+    test = f", {case.reason or f'p = {case.p:.2g}'}"
+    figures = f"{case.mean_a:.{places}f} ({case.a}) against {case.mean_b:.{places}f} ({case.b})"
+    return f"{where}: {figures}{seeds}{test * (test != seeds)}"
