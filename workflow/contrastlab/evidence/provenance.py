@@ -8,6 +8,7 @@ from typing import Any
 from contrastlab.episodes.summary import SUMMARY
 from contrastlab.evidence.record import Record
 from contrastlab.files import RUN, read_json
+from contrastlab.report.bvsdim.words import count
 from contrastlab.report.typeset import Display
 
 
@@ -22,8 +23,9 @@ def making(record: Record, folder: Path) -> list[tuple[str, str]]:
     if not runs:
         return []
     days, hours = sorted(run.pop("day") for run in runs), sum(run.pop("hours") for run in runs)
+    when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
     facts = [
-        ("Trainings", f"{len(runs):,}, begun from {days[0]} to {days[-1]}"),
+        ("Trainings", f"{len(runs):,}, begun {when}"),
         (
             "Hours",
             f"{hours:,.2f} by the clock, summed over trainings; collecting and scoring are extra",
@@ -31,7 +33,7 @@ def making(record: Record, folder: Path) -> list[tuple[str, str]]:
     ]
     for heading in runs[0]:
         counts = Counter(run[heading] for run in runs).most_common()
-        listed = (f"{value} ({count})" if len(counts) > 1 else value for value, count in counts)
+        listed = (f"{value} ({n})" if len(counts) > 1 else value for value, n in counts)
         facts.append((heading, "; ".join(listed)))
     return facts
 
@@ -41,7 +43,7 @@ def _facts(run: dict[str, Any]) -> dict[str, Any]:
     return {
         "day": run["started"][:10],
         "hours": run["seconds"] / 3600,
-        "Hardware": f"{run['hardware']} ({run['device']}), {run['threads']} thread(s)",
+        "Hardware": f"{run['hardware']} ({run['device']}), {count(run['threads'], 'thread')}",
         "Commit": versions.pop("commit") or "not a checkout",
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items() if version),
     }
