@@ -36,7 +36,11 @@ def test_json_is_the_authors_protocol_for_files_of_either_kind(rank, model, epis
     scores = score_model(
         load_model(Path("ours.pt")), [walker()], [1, 5, 10], pool=12, forgive=False
     )
-    value = {score[1:-1]: round(score.value, 2) for score in scores if score.protocol == "authors"}
+    value = {
+        (score.scope, score.steps, score.metric): round(score.value, 2)
+        for score in scores
+        if score.protocol == "authors"
+    }
     assert status == 0
     assert json.loads(out) == [
         {

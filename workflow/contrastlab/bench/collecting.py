@@ -11,7 +11,6 @@ from contrastlab.bench.work import Side
 from contrastlab.episodes.writer import write_episodes
 from contrastlab.settings.bvsdim.jobs import CollectionJob
 from contrastlab.settings.jobs import ShortAtariJob
-from contrastlab.worlds.any_world import collected
 
 EPISODES = 250
 STEPS = 8000
@@ -31,7 +30,8 @@ class Collecting:
             self.steps = job.rules.warmup[0] + job.steps
 
     def run(self, seed: int) -> None:
-        from contrastlab.worlds.atari import Atari  # see bench/data.py
+        from contrastlab.worlds.any_world import collected  # see bench/data.py
+        from contrastlab.worlds.atari import Atari
 
         if self.tuned:
             with tempfile.TemporaryDirectory() as folder:
