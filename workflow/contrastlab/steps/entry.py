@@ -25,6 +25,7 @@ def run(step: Callable[..., None]) -> None:
     Jobs arrive as JSON, and a list takes any number of paths.
     """
     gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
+    gc.enable()  # see __init__.py
     parser = argparse.ArgumentParser(description=step.__doc__, allow_abbrev=False)
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--stamp", help="ends the log, if all goes well")
