@@ -170,7 +170,8 @@ def train_agent(make_world: Callable[[], World], settings: A3C) -> tuple[Agent, 
         if stage.saved:
             outcomes += shared.restore(stage.saved)
         _supervise(workers, shared, outcomes, stage, settings.steps)
-    return agent, sorted(outcomes)
+    # By step alone, so that games which ended together keep their order.
+    return agent, sorted(outcomes, key=lambda outcome: outcome.step)
 
 
 def _supervise(
