@@ -13,6 +13,8 @@ from tests.samples import ROOT
 RECORD = ROOT / "results/recorded"
 # What 100 test episodes add to the spread between seeds, in points.
 NOISE = 5
+# One of an episode's 11 states, in percent.
+LOCAL_CHANCE = 100 / 11
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +68,10 @@ def test_episodic_negatives_repair_immovable_shapes(cells):
     shapes = hits(cells, "shapes_immovable", 10)
     assert shapes["cswm"] < 40
     assert shapes["cswm_er"] > 80
+
+
+def test_episodic_negatives_trade_global_for_local_on_space_invaders(cells):
+    overall = hits(cells, "space_invaders_full", 10)
+    assert overall["cswm_er"] < overall["cswm"]
+    local = hits(cells, "space_invaders_full", 1, "local")
+    assert local["cswm_er"] > max(local["cswm"], 2 * LOCAL_CHANCE)
