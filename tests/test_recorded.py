@@ -75,3 +75,10 @@ def test_episodic_negatives_trade_global_for_local_on_space_invaders(cells):
     assert overall["cswm_er"] < overall["cswm"]
     local = hits(cells, "space_invaders_full", 1, "local")
     assert local["cswm_er"] > max(local["cswm"], 2 * LOCAL_CHANCE)
+
+
+def test_stdim_and_bvsdim_beat_the_random_cnn_and_random_pairs(replayed):
+    games = pd.read_csv(replayed / "bvsdim/table2.csv").set_index("game")
+    learned = games[["stdim_c_mean", "bvsdim_gl_ll_0.80_mean"]].min(axis=1, skipna=False)
+    controls = games[["random_cnn_mean", "stdim_r_mean"]].max(axis=1, skipna=False)
+    assert (learned > controls).all()
