@@ -34,7 +34,10 @@ def draw_comparison(comparison: pd.DataFrame, paths: Sequence[Path]) -> None:
     columns = min(max(count, 3), MOST_COLUMNS)
     rows = ceil(count / columns)
     with figure(paths, PANEL * columns, PANEL * rows + 0.3, _note(cells)) as drawn:
-        panels = [drawn.add_subplot(rows, columns, number + 1) for number in range(count)]
+        places: list[Any] = list(range(1, count + 1))
+        if len(probed):  # to the row's end, or its labels would push the columns apart
+            places[-1] = (count, rows * columns)
+        panels = [drawn.add_subplot(rows, columns, place) for place in places]
         for axes, block in zip(panels, ranked, strict=False):
             _draw_ranked(axes, block)
         if len(probed):
