@@ -70,6 +70,13 @@ def test_episodic_negatives_repair_immovable_shapes(cells):
     assert shapes["cswm_er"] > 80
 
 
+def test_cubes_are_predicted_far_better_than_by_no_change():
+    (scores,) = RECORD.glob("runs/cubes_immovable-cswm_er-*/seed0/scores-test-*.csv")
+    ranked = pd.read_csv(scores).query("steps == 10 and metric == 'hits1'")
+    assert len(ranked) == 4
+    assert (ranked["value"] > 5 * ranked["no_change"]).all()
+
+
 def test_episodic_negatives_trade_global_for_local_on_space_invaders(cells):
     overall = hits(cells, "space_invaders_full", 10)
     assert overall["cswm_er"] < overall["cswm"]
