@@ -13,6 +13,7 @@ SLURM_PLUGIN := .venv/slurm
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
 		$(if $(CONFIG),--config $(CONFIG))
+	@echo "The table is in results/table3.md, and in .csv and .tex beside it."
 
 setup: $(READY)
 

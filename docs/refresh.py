@@ -60,7 +60,9 @@ def _headlines(replayed: Path) -> Display:
         if len(pair := cells[place & cells["model"].isin(["cswm", method])]):
             score = f"{scope.capitalize()} {steps}-step Hits@1"
             names = f"C-SWM → {words.METHODS[method]}"
-            rows.append([words.dataset(data), score, names, *_both(pair, ["cswm", method], 1)])
+            slots = second.count(int(pair["slots"].iloc[0]), "slot")
+            row = [f"{words.dataset(data)}; {slots}", score, names]
+            rows.append([*row, *_both(pair, ["cswm", method], 1)])
     if len(pair := cells[cells["model"].isin(PROBED)]):
         games = ", ".join(map(second.game, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])

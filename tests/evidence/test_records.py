@@ -198,6 +198,11 @@ def test_bad_record_is_refused(damage, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_replay_without_a_record_says_where_ours_is(capsys):
+    assert main(["replay"]) == 1
+    assert "in a clone of contrastlab" in capsys.readouterr().err
+
+
 def test_nothing_to_record_says_so(capsys):
     assert main(["record"]) == 1
     assert "no run has finished at the quick preset" in capsys.readouterr().err

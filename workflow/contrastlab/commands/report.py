@@ -7,7 +7,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.evidence.merging import add_record
 from contrastlab.evidence.outputs import verdicts_of, write_outputs
 from contrastlab.evidence.page import write_page
-from contrastlab.evidence.record import read_record
+from contrastlab.evidence.record import INDEX, read_record
 from contrastlab.evidence.recording import progress, snapshot
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.folder import RESULTS
@@ -42,6 +42,11 @@ def replay(options: Namespace) -> None:
     folder, out = options.folder, options.to
     if out.resolve() in (RESULTS.resolve(), folder.resolve()):
         raise ContrastlabError(f"--to {out} would mix two sets of results: name another folder")
+    if not (folder / INDEX).exists():
+        raise ContrastlabError(
+            f"there is no record in {folder}: name the folder of one. Ours is not installed, and "
+            "is results/recorded in a clone of contrastlab"
+        )
     stored = read_record(folder)
     write_outputs(stored, folder, out, [".csv", ".md", ".tex"], [".pdf", ".png"])
     (verdicts := verdicts_of(stored, folder)).write(out)

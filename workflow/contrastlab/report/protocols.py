@@ -44,10 +44,10 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
     columns = [("", heading) for heading in words.ROW] + [
         (scope.title(), heading)
         for scope, name in product(SCOPES, PROTOCOLS.values())
-        for heading in (name, "No change")
+        for heading in (name, f"{name}, still")
     ]
     caption = (
         f"{steps}-step Hits@1 in percent, by the authors' protocol and by the one that their paper "
-        "describes. Beside each is the score of the same encoder when it predicts no change. "
+        "describes. Still is the score of the same encoder when it predicts no change. "
     )
     return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)

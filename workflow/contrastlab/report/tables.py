@@ -46,6 +46,8 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
     columns += [heading(cell, with_scope=local) for cell in cells]
     shown = "Global (G) and local (L) Hits@1" if local else "Hits@1 and MRR"
     caption = f"{shown} in percent, by the authors' ranking protocol. "
+    if local:
+        caption += "Global ranks among other episodes, and local among an episode's own states. "
     return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)
 
 
