@@ -22,7 +22,8 @@ table2:
   batch_sizes: [64, 256]
   learning_rates: [5.0e-4, 2.0e-3]
   network: {width: 128}
-  training: {epochs: 20}
+  # After 20 epochs, 10-step scores on validation are still near chance.
+  training: {epochs: 100}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}
 figure6: {negatives: [1, 16, 256, 4096], learning_rates: [5.0e-4, 2.0e-3], training: {batch_size: 64}}
 
