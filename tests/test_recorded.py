@@ -70,8 +70,9 @@ def test_episodic_negatives_repair_immovable_shapes(cells):
     assert shapes["cswm_er"] > 80
 
 
-def test_cubes_are_predicted_far_better_than_by_no_change():
-    (scores,) = RECORD.glob("runs/cubes_immovable-cswm_er-*/seed0/scores-test-*.csv")
+@pytest.mark.parametrize("run", ["cubes_immovable-cswm_er", "pong-srn"])
+def test_cubes_and_srn_predict_far_better_than_no_change(run):
+    (scores,) = RECORD.glob(f"runs/{run}-*/seed0/scores-test-*.csv")
     ranked = pd.read_csv(scores).query("steps == 10 and metric == 'hits1'")
     assert len(ranked) == 4
     assert (ranked["value"] > 5 * ranked["no_change"]).all()
