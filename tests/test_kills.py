@@ -55,7 +55,7 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
         except subprocess.TimeoutExpired:
             send, number = STOPS[kills % len(STOPS)]
             send(build.pid, number)
-            build.wait()
+            build.wait(120)
             kills += 1
         else:  # it ended before its kill
             assert made(tmp_path) == made(unbroken)
@@ -65,6 +65,26 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
     snakemake(tmp_path, *CONFIG)
     assert made(tmp_path) == made(unbroken)
     assert not list(tmp_path.glob("results/**/*.checkpoint"))
+
+
+def test_sigterm_while_the_scheduler_holds_its_lock_ends_the_build(tmp_path):
+    # Snakemake holds that lock as it notes a finished job.
+    hook = """
+import signal, sys
+from snakemake.cli import main
+from snakemake.jobs import Job
+postprocess = Job.postprocess
+def interrupted(*arguments, **options):
+    signal.raise_signal(signal.SIGTERM)
+    return postprocess(*arguments, **options)
+Job.postprocess = interrupted
+main(sys.argv[1:])
+"""
+    python, _, _, *arguments = command(*CONFIG)
+    how = {"cwd": tmp_path, "capture_output": True, "text": True, "timeout": 120}
+    ended = subprocess.run([python, "-c", hook, *arguments], check=False, **how)
+    assert "Will exit after finishing currently running jobs" in ended.stderr
+    assert not (tmp_path / TABLE).exists()
 
 
 def test_second_build_in_a_folder_is_refused(tmp_path, monkeypatch):

@@ -36,6 +36,7 @@ from contrastlab.workspace.build import Build
 from contrastlab.workspace.failures import causes
 from contrastlab.workspace.folder import claim, link_scratch, sweep_checkpoints
 from contrastlab.workspace.history import note_build
+from contrastlab.workspace.signals import handle_sigterm_in_a_thread
 
 
 @contextmanager
@@ -64,6 +65,7 @@ os.environ[SECONDS_BETWEEN] = str(60 * settings.checkpoint_minutes)
 
 
 onstart:
+    handle_sigterm_in_a_thread()
     with or_refuse():
         if settings.device == "cuda" and workflow.local_exec:  # a login node needs no GPU
             require_gpu()
