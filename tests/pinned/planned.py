@@ -1,0 +1,29 @@
+"""The names that each preset plans."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+
+from contrastlab.workspace.build import Build
+
+PRESETS = ("smoke", "quick", "overnight", "paper")
+AGENTS = {"pong": "pong.tar", "space_invaders": "space_invaders.tar"}
+
+
+def planned_names():
+    """Returns the sorted names of data sets, runs, scores and the rest, for each case."""
+    cases = {preset: {"preset": preset} for preset in PRESETS}
+    cases["paper, with given agents"] = {"preset": "paper", "full_atari": {"checkpoints": AGENTS}}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for game, name in AGENTS.items():
+            Path(name).write_text(game)  # only its checksum counts
+        found = {case: _names(Build(settings)) for case, settings in cases.items()}
+    found["paper, with given agents"] -= found["paper"]
+    return {case: sorted(names) for case, names in found.items()}
+
+
+def _names(build):
+    first, second = build.plan, build.second.plan
+    files = [first.scorings, first.decoders, first.views, first.probings]
+    files += [second.divisions, second.probes, second.samples, [second.supervised_scores]]
+    return {path.name for path in build.folders()}.union(*files)
