@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 SLURM_PLUGIN := .venv/slurm
 
-.PHONY: all setup test test-outputs test-slurm lint format docs
+.PHONY: all setup test test-fast test-outputs test-slurm lint format docs revisions
 
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
@@ -28,6 +28,9 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 
 test: setup
 	$(BIN)/pytest -m "not outputs and not slurm"
+
+test-fast: setup
+	$(BIN)/pytest -m "not slow and not outputs and not slurm"
 
 test-outputs: setup
 	$(BIN)/pytest -m outputs
@@ -55,3 +58,7 @@ format: setup
 
 docs: setup
 	$(BIN)/python docs/refresh.py
+
+# After a change that alters no result, so that runs keep their names.
+revisions: setup
+	$(BIN)/python -m tests.pinned.update

@@ -31,6 +31,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
         pytest.param("device=cuda", "finds no GPU: use device=auto", marks=NO_GPU),
     ],
 )
+@pytest.mark.slow
 def test_build_stops_in_one_line_before_any_job(tmp_path, setting, message):
     output = snakemake(tmp_path, setting, fails=True)
     [line] = [line for line in output.splitlines() if message in line]
@@ -77,6 +78,7 @@ def test_small_file_that_would_fill_the_memory_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["contrastlab.yaml", "mine.yaml"])
+@pytest.mark.slow
 def test_settings_as_windows_saves_them(tmp_path, name):
     lines = ["preset: smoke", "games: ALE/SpaceInvaders-v5", "a3c:", "  steps: 1e6", "seeds: [7]"]
     (tmp_path / name).write_bytes("\r\n".join(lines).encode("utf-8-sig"))
@@ -92,6 +94,7 @@ def test_game_may_be_spelt_in_any_way_as_a_key():
     assert Build(given).settings.full_atari.games["space_invaders"].frame_skip == 5
 
 
+@pytest.mark.slow
 def test_path_with_signs_stays_text(tmp_path):
     (agent := tmp_path / "a {b} $(touch x) `c` <i>&_%#.tar").write_bytes(b"not an agent")
     config = ["preset=smoke", "games=pong", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]

@@ -10,6 +10,8 @@ import pytest
 
 from tests.builds import SMALL, TABLE, copy_project
 
+pytestmark = pytest.mark.slow
+
 
 def call(*command, **how):
     done = subprocess.run(command, capture_output=True, text=True, **how)

@@ -12,6 +12,8 @@ import pytest
 from contrastlab.workspace.folder import claim
 from tests.builds import SMALL, TABLE, command, snakemake, wait_for
 
+pytestmark = pytest.mark.slow
+
 CONFIG = (*SMALL, "pictures=false", "checkpoint_minutes=0.005")
 STOPS = [
     (os.killpg, signal.SIGKILL),

@@ -23,6 +23,7 @@ def same_weights(a, b):
     return all(map(torch.equal, a.state_dict().values(), b.state_dict().values()))
 
 
+@pytest.mark.slow
 def test_documented_example_runs_without_snakemake(tmp_path):
     [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     code += "import sys; print(codes.shape, len(scores), 'snakemake' in sys.modules)"
@@ -33,6 +34,7 @@ def test_documented_example_runs_without_snakemake(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["my_run"]
 
 
+@pytest.mark.slow
 def test_library_gives_what_the_workflow_gives(small_build):
     settings = parse_overrides(s for s in SMALL if not s.startswith("slots"))
     train, test = (cl.collect("pong_full", split, **settings) for split in ("train", "test"))

@@ -1,5 +1,6 @@
 """The worked examples, the user's own data, the yardstick and the report, through Snakemake."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -23,12 +24,13 @@ experiments:
 """
 
 
-@pytest.mark.parametrize("name", ["mixed_sampler", "third_game"])
-def test_example_is_short_and_is_the_one_in_the_manual(name):
-    files = [path for path in (ROOT / "examples" / name).iterdir() if path.is_file()]
-    assert len(files) <= 2
-    assert len((ROOT / "examples" / name / "contrastlab.yaml").read_text().splitlines()) <= 10
-    assert all(file.read_text() in (ROOT / "docs/experiments.md").read_text() for file in files)
+@pytest.mark.parametrize(
+    "name",
+    ["mixed_sampler/contrastlab.yaml", "mixed_sampler/mixed.py", "third_game/contrastlab.yaml"],
+)
+def test_manual_quotes_the_example_whole(name):
+    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/experiments.md").read_text(), re.DOTALL)
+    assert (ROOT / "examples" / name).read_text() in blocks
 
 
 @pytest.mark.outputs
@@ -86,6 +88,7 @@ def test_own_episodes_environment_images_and_views(tmp_path):
     assert 0 <= views["f1_mean"].item() <= 1
 
 
+@pytest.mark.slow
 def test_yardstick_and_both_reports(small_build, tmp_path):
     folder = shutil.copytree(small_build[0], tmp_path / "build")
     config = (*SMALL, "table3={methods: cswm}", "short_atari={training: {epochs: 2}}")

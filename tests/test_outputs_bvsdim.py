@@ -39,7 +39,7 @@ def test_another_probe_trains_no_encoder(built):
     [("probe.py", {"probe": 9}), ("scoring.py", {"probe": 9, "score_supervised": 1})],
 )
 def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, scoring):
-    project = copy_project(tmp_path, (f"contrastlab/infomax/{module}", "EDITED = 1\n"))
+    project = copy_project(tmp_path, (f"contrastlab/infomax/{module}", "assert __name__\n"))
     target = "results/bvsdim/table2.csv"
     planned = jobs(snakemake(built, *CONFIG, target=target, project=project, dry=True))
     assert planned == {**scoring, "bvsdim_table": 1}

@@ -92,8 +92,14 @@ def test_ranking_depends_on_distances_alone(rng):
 
     scores, order = scored(codes, predictions), rng.permutation(count)
     assert scored(2 * codes[order] + 7, 2 * predictions[order] + 7) == pytest.approx(scores)
-    for (*cell, metric), value in scores.items():
-        assert 0 <= scores[*cell, "hits1"] <= value + 1e-9 <= 100 + 2e-9, metric
+    for steps in (1, 3):  # by the authors' definition, one query at a time
+        ranks = []
+        for own, query in enumerate(codes[:, steps]):
+            distances = [sum((query - other) ** 2) for other in predictions[:, steps]]
+            ranks.append(1 + sum(distance < distances[own] for distance in distances))
+        expected = {"hits1": ranks.count(1) / count, "mrr": np.mean(1 / np.array(ranks))}
+        for metric, share in expected.items():
+            assert scores["authors", "global", steps, metric] == pytest.approx(100 * share)
     apart = rng.normal(size=codes.shape)
     assert set(scored(apart, apart).values()) == {100}
 

@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 import shutil
 import time
 
 import pandas as pd
 import pytest
 
+import contrastlab as cl
 from tests.builds import SMALL, TABLE, contrastlab, copy_project, jobs, snakemake
 
+pytestmark = pytest.mark.slow
+
 BOTH = f"{TABLE} results/figure1.pdf"
-EDIT = "EDITED = 1\n"
+EDIT = "assert __name__\n"  # runs on import, and so counts for all that uses the module
 
 
 @pytest.fixture
@@ -124,7 +128,9 @@ def test_deleted_run_is_trained_again_and_never_dropped(folder):
 
 def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edited):
     project = edited(("contrastlab/cswm/negatives.py", EDIT))
-    assert "differs in train_cswm." in contrastlab(folder, "keep", project=project)
+    assert "differs in train_cswm/baseline, train_cswm/time" in contrastlab(
+        folder, "keep", project=project
+    )
     assert planned(folder, project=project)["train"] == 2
     contrastlab(folder, "keep", 1, project=project)
     assert planned(folder, project=project) == {}
@@ -172,3 +178,54 @@ def test_data_and_runs_move_to_a_scratch_disk(folder, tmp_path):
     assert len(list(scratch.glob("runs/*/seed0/scores-*.csv"))) == 2 * 3
     scratch.rename(tmp_path / "unmounted")
     assert "which is missing: mount it" in snakemake(folder, *SMALL, fails=True)
+
+
+def test_code_edited_during_a_build_stops_the_jobs_that_use_it(folder, edited):
+    project = edited()
+    loss = project / "workflow/contrastlab/cswm/loss.py"
+    edit = f"open({str(loss)!r}, 'a').write({EDIT!r})"
+    setup = project / "workflow/rules/setup.smk"  # between the plan and the first job
+    setup.write_text(setup.read_text().replace("onstart:\n", f"onstart:\n    {edit}\n"))
+    config = [*SMALL, "seeds=[1]", "table3={methods: [cswm, world_model_ae]}", "pictures=false"]
+    output = snakemake(folder, *config, project=project, options=["--keep-going"], fails=True)
+    assert "contrastlab: the code of train_cswm/baseline was edited after this build" in output
+    [trained] = folder.glob("results/runs/*/seed1/model.pt")
+    assert "-world_model_ae-" in str(trained)
+
+
+def corrected(project, *corrections):
+    [path] = project.glob("workflow/contrastlab/*/revisions.json")
+    listed = [{"id": f"fix{n}", "why": f"Reason {n}.", **one} for n, one in enumerate(corrections)]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"corrections": listed}))
+    return project
+
+
+def test_correction_renames_only_what_it_affects_and_says_why(folder, edited):
+    project = corrected(
+        edited(),
+        {"steps": ["train_cswm"], "where": {"contrast.sampler": "episodic"}},
+        {"steps": ["collect"], "where": {"game": "space_invaders"}},
+    )
+    [old], config = folder.glob("results/runs/*-cswm_er-*"), [*SMALL, "pictures=false"]
+    output = snakemake(folder, *config, project=project)
+    assert jobs(output) == {"train": 1, "score": 1, "table": 1}
+    assert f"Reason 0.\n  {old.relative_to(folder)}\nThe old ones stay" in output
+    assert "Reason" not in snakemake(folder, *config, project=project, dry=True)
+
+    listed = contrastlab(folder, "prune", "--remove", project=project)
+    assert listed.startswith("Nothing is unused.\n\nSuperseded by a correction: Reason 0.")
+    assert old.name in listed
+    assert cl.load_run(old / "seed0").architecture.slots == 3
+    contrastlab(folder, "prune", "--remove", "--superseded", project=project)
+    assert [path.exists() for path in (old, *old.parent.glob("*-cswm_er-*"))] == [False, True]
+
+
+def test_corrected_data_and_scores_supersede_all_that_was_made_from_them(folder, edited):
+    project = corrected(
+        edited(), {"steps": ["score"]}, {"steps": ["collect"], "where": {"split": "train"}}
+    )
+    listed = contrastlab(folder, "prune", project=project).partition("Superseded")[2]
+    expected = [*folder.glob("results/runs/*"), *folder.glob("results/data/pong_full-*")]
+    assert set(re.findall(r"results/\S+", listed)) == {str(p.relative_to(folder)) for p in expected}
+    listed = contrastlab(folder, "prune", project=corrected(project, {"steps": ["score"]}))
+    assert len(re.findall(r"results/runs/\S+/scores-test-\w+\.csv", listed)) == 3

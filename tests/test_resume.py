@@ -6,7 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import product
 
@@ -177,10 +177,15 @@ def test_no_flipped_byte_changes_what_a_checkpoint_holds(path):
     saved.stages = {"stage1": b"one", "stage2": b"two"}
     saved.save()
     content = path.read_bytes()
+    assert resume.Checkpoint(path, NEVER).stages == saved.stages
+    refused = set()
     for place, bit in product(range(len(content)), (1, 8, 128)):
         path.write_bytes(content[:place] + bytes([content[place] ^ bit]) + content[place + 1 :])
-        with suppress(ContrastlabError):
-            assert resume.Checkpoint(path, NEVER).stages == saved.stages
+        try:
+            assert resume.Checkpoint(path, NEVER).stages == saved.stages  # as in a zip's dates
+        except ContrastlabError:
+            refused.add(place)
+    assert refused >= {content.index(state) + n for state in (b"one", b"two") for n in range(3)}
 
 
 @pytest.mark.parametrize("what", ["train.checkpoint", "episodes.h5"])
@@ -249,6 +254,7 @@ def test_resumed_collection_equals_an_unbroken_one(kind, path, monkeypatch):
     np.testing.assert_equal(asdict(read_episodes(resumed)), asdict(read_episodes(unbroken)))
 
 
+@pytest.mark.slow
 def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
     settings = plan().settings.a3c.model_copy(update={"steps": 10**9, "workers": 1})
     monkeypatch.setattr("contrastlab.worlds.a3c._recent", lambda games: games and terminate())

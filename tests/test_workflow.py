@@ -14,6 +14,8 @@ from contrastlab.episodes.store import read_episodes
 from contrastlab.settings.labels import labelled_games
 from tests.builds import TABLE, jobs, snakemake
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):

@@ -25,6 +25,7 @@ def objective(method):
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_seed_and_threads_decide_the_weights(method, threads):
     torch.set_num_threads(threads)
     job, episodes = run_job(method, network={"channels": 32}, training={"epochs": 1}), walker()
@@ -34,6 +35,7 @@ def test_seed_and_threads_decide_the_weights(method, threads):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_both_paths_follow_the_same_losses(method, float64):
     curves = []
     for compute in ("patches", "dense"):
@@ -43,6 +45,7 @@ def test_both_paths_follow_the_same_losses(method, float64):
 
 
 @pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er"])
+@pytest.mark.slow
 def test_cswm_learns_to_predict_a_walker(method):
     job = run_job(
         method, slots=1, network={"width": 64}, training={"epochs": 8, "learning_rate": 2e-3}

@@ -23,6 +23,7 @@ from tests.builds import contrastlab
 from tests.samples import ROOT, bvsdim
 
 
+@pytest.mark.slow
 def test_command_counts_the_jobs_and_builds_nothing(tmp_path):
     config = ["preset=smoke", "games=pong", "slots=1", "seeds=3", "table3={methods: cswm}"]
     config += ["full_atari={policy: random}"]
@@ -34,6 +35,7 @@ def test_command_counts_the_jobs_and_builds_nothing(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(timing, "LEAST_SECONDS", 0)
@@ -59,6 +61,7 @@ def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
     assert all(cost.seconds > 0 and cost.memory_mb > 0 for cost in tried.values())
 
 
+@pytest.mark.slow
 def test_unknown_target_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ContrastlabError, match=r"(?s)cannot plan.*results/table9\.csv"):

@@ -106,6 +106,7 @@ def test_published_figures_with_nothing_run():
     ("aligned", "verdict", "finding"),
     [(28, SUPPORTED, "seen"), (9, CONTRADICTED, "not seen")],
 )
+@pytest.mark.slow
 def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, finding):
     for preset in ("paper", "overnight"):
         claim = verdicts(short_pong(preset, aligned=aligned))[1].loc[DOUBLES]

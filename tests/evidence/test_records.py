@@ -29,6 +29,7 @@ def everything():
     return {path: path.read_bytes() for path in RECORD.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_report_of_nothing_says_so():
     assert main(["report"]) == 0
     page = Path("results/report.html").read_text()
@@ -36,6 +37,7 @@ def test_report_of_nothing_says_so():
     assert "96 of 96 published cells have none of ours" in page
 
 
+@pytest.mark.slow
 def test_report_counts_the_finished_seeds_and_names_the_rest():
     build = short_pong()
     next(Path("results/runs").glob("pong-cswm_ta-*/seed0/*.csv")).unlink()
@@ -76,6 +78,7 @@ def test_block_has_the_same_methods_and_seeds_in_every_game():
     assert (len(block.entries), block.seeds) == (2 * 4, (0, 1))
 
 
+@pytest.mark.slow
 def test_record_grows_piece_by_piece_and_replays_without_the_runs():
     short_pong(seeds=2)
     assert record() == 0

@@ -38,6 +38,7 @@ def test_values_and_gradients_agree(source, float64):
 
 def test_auto_shares_only_frames_that_repeat():
     encoder, dense_passes = Encoder(2), []
+    encoder(static())  # checks the fast path
     encoder.lower.register_forward_hook(lambda _, inputs, __: dense_passes.append(len(inputs[0])))
     encoder(played("pong"))
     encoder(static())

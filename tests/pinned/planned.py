@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from pathlib import Path
 
+from contrastlab.settings.fingerprint import renamings
 from contrastlab.workspace.build import Build
 
 PRESETS = ("smoke", "quick", "overnight", "paper")
@@ -23,7 +24,9 @@ def planned_names():
 
 
 def _names(build):
-    first, second = build.plan, build.second.plan
-    files = [first.scorings, first.decoders, first.views, first.probings]
-    files += [second.divisions, second.probes, second.samples, [second.supervised_scores]]
-    return {path.name for path in build.folders()}.union(*files)
+    """With those that corrections have replaced."""
+    return build.names() | {one.old for name in build.names() for one in renamings(name)}
+
+
+if __name__ == "__main__":
+    print(*(name for names in planned_names().values() for name in names))

@@ -10,7 +10,7 @@ from tests.samples import paper
 
 def test_figure4_draws_means_and_intervals_by_beta_over_the_baseline(tmp_path):
     job = paper(games="pong", seeds=5, figure4={"seeds": 3}).reports["figure4"]
-    layout = score_figures.FIGURES["figure4"]
+    layout = score_figures.FIGURE4
     points = score_figures.points(job, gather(job, made_up_scores(job, tmp_path), layout.cells))
     # Three seeds, 2 apart: Student's t is 4.303.
     assert (points["ci_high"] - points["mean"]).tolist() == pytest.approx([4.968] * 6, abs=1e-3)
@@ -24,7 +24,7 @@ def test_figure4_draws_means_and_intervals_by_beta_over_the_baseline(tmp_path):
 
 def test_figure3_keeps_a_run_that_both_tables_share_in_both_panels(tmp_path):
     planned = paper(games="pong")
-    job, layout = planned.reports["figure3"], score_figures.FIGURES["figure3"]
+    job, layout = planned.reports["figure3"], score_figures.FIGURE3
     rows = [planned.plan.settled(row, (32, 5e-4)) if row.tuning else row for row in job.rows]
     job, files = job.model_copy(update={"rows": tuple(rows)}), []
     assert rows[0].run == rows[3].run

@@ -15,6 +15,7 @@ def settings(**changes):
     return plan("paper").settings.a3c.model_copy(update=changes)
 
 
+@pytest.mark.slow
 def test_workers_learn_a_small_task_together():
     chosen = settings(
         steps=8000, workers=2, emulators=4, rollout=10, learning_rate=3e-4, discount=0.5

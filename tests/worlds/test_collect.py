@@ -42,6 +42,7 @@ def test_collector_gives_the_authors_bytes(game, monkeypatch):
 
 
 @pytest.mark.parametrize("agent", [None, by_screen])
+@pytest.mark.slow
 def test_shards_join_into_the_same_episodes(agent):
     job = data_job() if agent is None else with_agent(data_job())
     whole = collect(job, range(10), agent)

@@ -23,6 +23,7 @@ def test_labels_are_the_benchmarks():
 
 
 @pytest.mark.parametrize("game", labelled_games())
+@pytest.mark.slow
 def test_every_game_gives_real_frames_whose_labels_vary(game):
     episodes = collect(game, 200)
     frames, ram = (np.concatenate([getattr(e, n) for e in episodes]) for n in ("frames", "states"))

@@ -57,6 +57,9 @@ def _parser() -> argparse.ArgumentParser:
     status.add_argument("targets", nargs="*", metavar="TARGET", help="list each of its runs")
     prune = command("prune", "prune:prune", "list the runs and data that are no longer used")
     prune.add_argument("--remove", action="store_true", help="also delete them")
+    prune.add_argument(
+        "--superseded", action="store_true", help="with --remove, also those that were corrected"
+    )
     keep = command("keep", "keep:keep", "keep results across a change of code that alters none")
     either = keep.add_mutually_exclusive_group()
     either.add_argument("version", nargs="?", type=_count, metavar="N", help="default: list them")

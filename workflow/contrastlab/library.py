@@ -20,7 +20,7 @@ from contrastlab.cswm.encoding import encode_episodes
 from contrastlab.cswm.model_file import load_model, save_model
 from contrastlab.cswm.negatives import Sampler
 from contrastlab.cswm.networks import WorldModel
-from contrastlab.cswm.observations import prepare
+from contrastlab.cswm.observations import training_observations
 from contrastlab.cswm.scoring import score_model
 from contrastlab.episodes import writer
 from contrastlab.episodes.any_format import read_any_parts
@@ -101,7 +101,7 @@ def train(
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
     data, device = _dataset(episodes, plan.data), _device(plan.settings)
     job = plan.model(data, cast(Method, kind), data.slots_for(cast(Method, kind), slots))
-    given = job, episodes, prepare(episodes, job.arithmetic, device, job.extractor), seed, device
+    given = job, episodes, training_observations(job, episodes, device), seed, device
     model, _ = train_cswm(*given, sampler) if job.contrast else train_autoencoder(*given)
     return model.to(CPU)
 
@@ -116,7 +116,7 @@ def pretrain(
     """An encoder of the second paper. The last fifth of the episodes is for validation."""
     chosen, spans = _settings(settings), episodes.spans()
     own, builder = (
-        Recipe(views="own", local_local=True),
+        Recipe(views="own", ratio=None, local_local=True),
         None if isinstance(method, str) else method,
     )
     job = EncoderJob(

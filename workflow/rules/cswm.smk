@@ -1,12 +1,15 @@
+PATCHES_ID = named("patches", "index_patches").removeprefix("patches-")
+
+
 rule index_patches:
     """Number a training split's distinct patches, for all of its runs."""
     input:
         episodes_of("{data}"),
         once=once("index_patches"),
     output:
-        f"results/data/{{data}}/patches-{{extractor}}-{fingerprint('index_patches')}.h5",
+        f"results/data/{{data}}/patches-{{extractor}}-{PATCHES_ID}.h5",
     log:
-        f"results/data/{{data}}/logs/patches-{{extractor}}-{fingerprint('index_patches')}.log",
+        f"results/data/{{data}}/logs/patches-{{extractor}}-{PATCHES_ID}.log",
     wildcard_constraints:
         data=one_of(splits),
         extractor="small|medium",

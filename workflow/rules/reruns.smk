@@ -2,7 +2,7 @@
 # so a copied folder would train again, and a stale table would pass for current.
 import time
 
-from contrastlab.settings.fingerprint import fingerprint
+from contrastlab.settings.fingerprint import stamp, step_of
 from contrastlab.workspace.stamps import is_current
 
 STAMPS, IS_CURRENT = {}, {}  # by rule, as functions of its wildcards
@@ -35,6 +35,9 @@ def renewed(name, step, told=lambda wildcards: None, after=lambda: [], **inputs)
     `after` gives only tables that are current, no input's time counts. Otherwise NOW is newer.
     """
 
+    def variant(wildcards):
+        return wildcards.get("report") or wildcards.get("name") or name.removeprefix("plot_")
+
     def paths_of(wildcards):
         return {key: function(wildcards) for key, function in inputs.items()}
 
@@ -50,7 +53,7 @@ def renewed(name, step, told=lambda wildcards: None, after=lambda: [], **inputs)
                 os.utime(output, (BEGAN - 60,) * 2)  # from the future, by another machine's clock
         return {key: list(map(flag, paths[key])) for key in paths}
 
-    STAMPS[name] = lambda wildcards: fingerprint(step, told(wildcards))
+    STAMPS[name] = lambda wildcards: stamp(step_of(step, variant(wildcards)), told(wildcards))
     IS_CURRENT[name] = current
     return with_now
 

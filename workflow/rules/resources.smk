@@ -8,7 +8,7 @@ def asks(more_mb=lambda wildcards: 0, long=False, gpu=False):
     """A retry gets that much memory and time again. A `long` job continues from its checkpoint."""
     slurm, gpu = settings.slurm, gpu and settings.device != "cpu"
     minutes = slurm.minutes if long else -(-slurm.minutes // 4)
-    named = {
+    chosen = {
         "slurm_account": slurm.account,
         "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
         "gpu": int(gpu),
@@ -17,7 +17,7 @@ def asks(more_mb=lambda wildcards: 0, long=False, gpu=False):
         "mem_mb": lambda wildcards, attempt: attempt * (BASE_MB + more_mb(wildcards)),
         "runtime": lambda wildcards, attempt: attempt * minutes,
         # As functions, or Snakemake would try a name as an expression.
-        **{key: lambda wildcards, value=value: value for key, value in named.items() if value},
+        **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
     }
 
 

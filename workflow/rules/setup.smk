@@ -29,10 +29,12 @@ shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_
 from contrastlab.allocator import tune_allocator
 from contrastlab.errors import EXPECTED, explained
 from contrastlab.resume import SECONDS_BETWEEN
+from contrastlab.settings.fingerprint import freeze_code, named
 from contrastlab.settings.load import announcement
 from contrastlab.settings.machine import JOBS_PER_GPU, require_gpu
 from contrastlab.settings.sources import own_settings
 from contrastlab.workspace.build import Build
+from contrastlab.workspace.corrections import correction_notices
 from contrastlab.workspace.failures import causes
 from contrastlab.workspace.folder import claim, link_scratch, sweep_checkpoints
 from contrastlab.workspace.history import note_build
@@ -50,10 +52,13 @@ def or_refuse():
 
 
 with or_refuse():
+    freeze_code()
     build = Build(own_settings(config))
     if workflow.is_main_process:
         link_scratch(build.settings.scratch)
         print(announcement(build.loaded), file=sys.stderr)
+        for line in correction_notices(build.names()):
+            print(line, file=sys.stderr)
 
 settings, plan, paper, bvsdim_paper = build.settings, build.plan, build.first, build.second
 splits, infomax = plan.data.splits, bvsdim_paper.plan

@@ -3,7 +3,12 @@
 from argparse import Namespace
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.fingerprint import RESULT_STEPS, code_of_results, own_code, treat_as_same
+from contrastlab.settings.fingerprint import (
+    RESULT_STEPS,
+    own_revision,
+    treat_as_same,
+    with_variants,
+)
 from contrastlab.workspace.folder import claim
 from contrastlab.workspace.history import History, read_history
 
@@ -22,20 +27,21 @@ def keep(options: Namespace) -> None:
 
 def _adopt(history: History, version: int | None) -> None:
     """With no version, today's code stands for itself again."""
-    earlier = history.versions[version - 1].digests if version else {}
-    for step in RESULT_STEPS:
-        history.same_code.pop(own_code(step), None)
-        if earlier.get(step, own_code(step)) != own_code(step):
-            history.same_code[own_code(step)] = earlier[step]
+    for step in with_variants(RESULT_STEPS):
+        own = own_revision(step)
+        earlier = history.versions[version - 1].revision_of(step) if version else None
+        for key in (own, f"{step} {own}"):
+            history.same_code.pop(key, None)
+        if earlier and earlier != own:
+            history.same_code[f"{step} {own}"] = earlier
     history.save()
 
 
 def _show(history: History) -> None:
     treat_as_same(history.same_code)
-    now = code_of_results()
     for number, version in enumerate(history.versions, 1):
         built = ", ".join(f"{preset} on {time}" for preset, time in version.built.items())
-        changed = [step for step in now if version.digests.get(step, now[step]) != now[step]]
+        changed = version.differs_in()
         standing = f"differs in {', '.join(changed)}" if changed else "its results are in use"
         print(f"Version {number} (built {built}): {standing}.")
     print("If no difference can alter a result, `contrastlab keep N` uses those of version N.")

@@ -9,6 +9,7 @@ from contrastlab.commands.options import overrides_of
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.load import PROJECT, preset_files
 from contrastlab.workspace.build import Build
+from contrastlab.workspace.corrections import superseded
 from contrastlab.workspace.folder import LARGE, RESULTS, claim
 from contrastlab.workspace.history import PATH, read_history
 
@@ -18,34 +19,47 @@ NARROWING = ("games", "slots", "table3")
 
 
 def prune(options: Namespace) -> None:
-    found = [path for kind in LARGE for path in sorted((RESULTS / kind).glob("*"))]
     used = _used(options)
-    unused = [p for p in found if p not in used and NAMED.fullmatch(p.name) and any(p.rglob(LOCKS))]
-    if not unused:
+    corrected = {one.path: one.why for one in superseded(used)}
+    unused = [
+        path
+        for kind in LARGE
+        for path in sorted((RESULTS / kind).glob("*"))
+        if path.name not in used and path not in corrected
+        if NAMED.fullmatch(path.name) and any(path.rglob(LOCKS))
+    ]
+    if unused:
+        _list_or_remove(unused, "unused", options.remove, "--remove")
+    else:
         print("Nothing is unused.")
-        return
+    for why in dict.fromkeys(corrected.values()):
+        print(f"\nSuperseded by a correction: {why}")
+        paths, remove = [path for path in corrected if corrected[path] == why], options.superseded
+        _list_or_remove(paths, "superseded", options.remove and remove, "--remove --superseded")
 
-    sizes = [sum(f.stat().st_size for f in path.rglob("*") if f.is_file()) for path in unused]
-    for path, size in zip(unused, sizes, strict=True):
+
+def _list_or_remove(paths: list[Path], state: str, remove: bool, flags: str) -> None:
+    sizes = [sum(f.stat().st_size for f in [p, *p.rglob("*")] if f.is_file()) for p in paths]
+    for path, size in zip(paths, sizes, strict=True):
         print(f"{size / 1e6:10,.1f} MB  {path}")
-    total = f"{len(unused)} folder(s), {sum(sizes) / 1e9:.2f} GB"
-    if not options.remove:
-        print(f"{total}, are unused. `contrastlab prune --remove` deletes them for good.")
+    total = f"{len(paths)} result(s), {sum(sizes) / 1e9:.2f} GB"
+    if not remove:
+        print(f"{total}, are {state}. `contrastlab prune {flags}` deletes them for good.")
         return
     with claim():
-        for path in unused:
-            path.unlink() if path.is_symlink() else shutil.rmtree(path)
+        for path in paths:
+            path.unlink() if path.is_symlink() or path.is_file() else shutil.rmtree(path)
     print(f"Removed {total}.")
 
 
-def _used(options: Namespace) -> set[Path]:
+def _used(options: Namespace) -> set[str]:
     """By these settings, by any preset, or by an output's last builds; for all games and slots."""
     wanted = [overrides_of(options), *({"preset": name} for name in preset_files(PROJECT))]
-    used = set[Path]().union(*map(_folders, wanted))
+    used = set[str]().union(*map(_names, wanted))
     recorded = {repr(given): (name, given) for name, given in read_history().settings.items()}
     for name, overrides in recorded.values():
         try:
-            used |= _folders(overrides)
+            used |= _names(overrides)
         except ContrastlabError as error:
             raise ContrastlabError(
                 f"cannot tell what the build {name!r} used ({error}): mend that, or take it "
@@ -54,6 +68,6 @@ def _used(options: Namespace) -> set[Path]:
     return used
 
 
-def _folders(overrides: dict[str, object]) -> set[Path]:
+def _names(overrides: dict[str, object]) -> set[str]:
     wider = {key: value for key, value in overrides.items() if key not in NARROWING}
-    return Build(overrides).folders() | Build(wider).folders()
+    return Build(overrides).names() | Build(wider).names()

@@ -45,6 +45,8 @@ class _Cells(torch.autograd.Function):
     ) -> tuple[Tensor, ...]:
         table, area = responses.detach().numpy(), second.shape[1:3].numel()
         activation, norm = extractor.activation, extractor.norm
+        if type(activation) not in (nn.ReLU, nn.LeakyReLU):
+            raise TypeError("the extractor has another activation")
         slope = activation.negative_slope if isinstance(activation, nn.LeakyReLU) else 0
         ctx.save_for_backward(responses, gain)
         ctx.shape, ctx.training, ctx.passes, logits = second.shape, norm.training, [], []

@@ -1,11 +1,13 @@
 """Trains a C-SWM."""
 
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from contrastlab.cswm import negatives, shortcuts
+from contrastlab.cswm import shortcuts
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.loss import contrastive_terms
@@ -38,9 +40,7 @@ class ContrastiveObjective:
         """The loss against `sampled` negatives or, with none, against other rows of the batch."""
         if sampled is None:
             code, following = self._encode(batch, batch.following())
-            negative = code.index_select(
-                0, sent(negatives.baseline(len(code), self.rng), code.device)
-            )
+            negative = code.index_select(0, sent(self._sampler(len(code), self.rng), code.device))
         else:
             code, following, negative = self._encode(batch, batch.following(), sampled)
         if self.contrast.sampler == "many":
@@ -58,19 +58,24 @@ class ContrastiveObjective:
         codes = self.observations.codes(self.model, passes)
         return torch.split(codes, [len(index.step) for index in passes])
 
-    def _sample(self, batch: Index) -> Index | None:
+    @property
+    def _sampler(self) -> Any:
+        """Looked up by name, so that editing one sampler renames only its own runs."""
+        return resolve_name(f"contrastlab.cswm.negatives:{self.contrast.sampler}")
+
+    def _sample(self, batch: Index) -> Any:
         shape = Shape(*self.actions.shape)
         match self.contrast:
             case Contrast(sampler="baseline"):
                 return None
             case Contrast(sampler="time_aligned"):
-                return negatives.time_aligned(batch, shape, self.rng)
+                return self._sampler(batch, shape, self.rng)
             case Contrast(sampler="episodic", beta=float(beta)):
-                return negatives.episodic(batch, shape, self.rng, beta)
+                return self._sampler(batch, shape, self.rng, beta)
             case Contrast(sampler="many", negatives=int(count)):
-                return negatives.many(count, shape, self.rng)
+                return self._sampler(count, shape, self.rng)
             case Contrast(sampler="own") if self.own:
-                return negatives.own(self.own, batch, shape, self.rng)
+                return self._sampler(self.own, batch, shape, self.rng)
         raise ContrastlabError(f"the {self.contrast.sampler} sampler lacks its setting")
 
 

@@ -6,6 +6,7 @@ from contrastlab.cswm.fourier import convolved
 from contrastlab.cswm.geometry import GEOMETRIES, MAP_SIZES
 from contrastlab.cswm.networks import Architecture, mlp
 from contrastlab.settings.sections import EXACT, Arithmetic
+from contrastlab.sharing.check import fast_path_agrees
 from contrastlab.training.placement import convolving_in, may_share
 
 DECODER_WIDTH = 32
@@ -18,6 +19,7 @@ class Decoder(nn.Module):
     def __init__(self, architecture: Architecture, arithmetic: Arithmetic = EXACT) -> None:
         super().__init__()
         self.arithmetic = arithmetic
+        self._fast_path_fits: bool | None = None
         a, (kernel, _, padding, cell) = architecture, GEOMETRIES["medium"]
         self.maps = mlp(a.slot_size, DECODER_WIDTH, MAP_SIZE**2)
         self.pixels = nn.Sequential(
@@ -28,13 +30,29 @@ class Decoder(nn.Module):
         )
 
     def forward(self, code: Tensor) -> Tensor:
-        maps = self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE))
-        last = self.pixels[-1]
-        if may_share(self.arithmetic, code.device) and isinstance(last, nn.ConvTranspose2d):
-            return convolved(self.pixels[:-1](maps), last)
+        if not may_share(self.arithmetic, code.device):
+            return self._plain(code)
+        if self._fast_path_fits is None:
+            few = code[:4].detach()
+            self._fast_path_fits = fast_path_agrees(
+                self, lambda copy: copy._plain(few), lambda copy: copy._fast(few)
+            )
+        return self._fast(code) if self._fast_path_fits else self._plain(code)
+
+    def _plain(self, code: Tensor) -> Tensor:
+        maps = self._maps(code)
         with convolving_in(self.arithmetic.precision, code.device):
             logits: Tensor = self.pixels(maps)
         return logits.to(code.dtype)
+
+    def _fast(self, code: Tensor) -> Tensor:
+        *first, last = self.pixels
+        assert isinstance(last, nn.ConvTranspose2d)
+        return convolved(nn.Sequential(*first)(self._maps(code)), last)
+
+    def _maps(self, code: Tensor) -> Tensor:
+        maps: Tensor = self.maps(code).unflatten(2, (MAP_SIZE, MAP_SIZE))
+        return maps
 
 
 def reconstruction_loss(logits: Tensor, pixels: Tensor) -> Tensor:

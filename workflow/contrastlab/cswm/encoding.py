@@ -11,9 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.index import Index
 from contrastlab.cswm.networks import WorldModel
-from contrastlab.cswm.observations import Observations, prepare
+from contrastlab.cswm.observations import Observations, extracts_alike, prepare
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.settings.sections import EXACT
 
@@ -23,7 +24,10 @@ BATCH = 128  # the large extractor then needs 0.1 GB
 def encode_episodes(model: WorldModel, episodes: Episodes) -> Tensor:
     """As `encode`, by the faster path on the model's device."""
     device = next(model.parameters()).device
-    return encode(model, prepare(episodes, EXACT, device, model.architecture.extractor), episodes)
+    observations = prepare(episodes, EXACT, device, model.architecture.extractor)
+    with torch.no_grad():
+        fits = extracts_alike(model.eval(), observations, episodes)
+    return encode(model, observations if fits else DenseObservations(episodes, device), episodes)
 
 
 @torch.no_grad()

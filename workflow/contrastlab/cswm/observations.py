@@ -1,19 +1,25 @@
 """Chooses how the extractor is run."""
 
 import torch
+from torch import Tensor
 
+from contrastlab.cswm import shortcuts
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.geometry import GEOMETRIES
+from contrastlab.cswm.index import Index
+from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.patch_index import PatchIndex, index_patches, patches_repeat
 from contrastlab.cswm.patches import PatchObservations
 from contrastlab.cswm.windows import WindowObservations
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.settings.jobs import ExtractorName
+from contrastlab.settings.jobs import ExtractorName, RunJob
 from contrastlab.settings.sections import Arithmetic
+from contrastlab.sharing.check import fast_path_agrees
 from contrastlab.training.placement import may_share
 
 Observations = DenseObservations | PatchObservations | WindowObservations
 """Each takes indices on its `home` device."""
+CHECKED_ROWS = 6
 
 
 def prepare(
@@ -32,3 +38,48 @@ def prepare(
         index = index or index_patches([episodes.frames], GEOMETRIES[extractor])
         return PatchObservations(episodes, index)
     return DenseObservations(episodes, device, arithmetic.precision)
+
+
+def training_observations(job: RunJob, episodes: Episodes, device: torch.device) -> Observations:
+    """As `prepare`, but plain if the fast path does not fit the job's networks."""
+    observations = prepare(episodes, job.arithmetic, device, job.extractor)
+    fits = trains_alike(job, observations, episodes)
+    return observations if fits else DenseObservations(episodes, device)
+
+
+def trains_alike(job: RunJob, observations: Observations, first: Episodes) -> bool:
+    """Whether a step on `observations` is the plain one, on the `first` of their episodes."""
+    if isinstance(observations, DenseObservations):
+        return True
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        model = WorldModel(Architecture.of(job, first))
+    batch, dense = _spread(first, first.steps), DenseObservations(first, observations.home)
+    passes = [batch, batch.following()]
+    actions = torch.arange(2 * CHECKED_ROWS) % first.action_count
+
+    def plain(model: WorldModel) -> Tensor:
+        codes = dense.codes(model, passes)
+        return torch.cat([codes, model.transition(codes, actions)])
+
+    def fast(model: WorldModel) -> Tensor:
+        codes = observations.codes(model, passes)
+        return torch.cat([codes, shortcuts.predict(model.transition, codes, actions)])
+
+    return fast_path_agrees(model, plain, fast)
+
+
+def extracts_alike(model: WorldModel, observations: Observations, episodes: Episodes) -> bool:
+    """Whether the extractor gives the plain maps on `observations`."""
+    if isinstance(observations, DenseObservations):
+        return True
+    passes = [_spread(episodes, episodes.steps + 1)]
+    dense = DenseObservations(episodes, observations.home)
+    return fast_path_agrees(
+        model.extractor, lambda e: dense.maps(e, passes), lambda e: observations.maps(e, passes)
+    )
+
+
+def _spread(episodes: Episodes, per_episode: int) -> Index:
+    rows = torch.linspace(0, len(episodes) * per_episode - 1, CHECKED_ROWS)
+    return Index.of_rows(rows.long(), per_episode)

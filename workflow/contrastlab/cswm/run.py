@@ -8,10 +8,10 @@ import torch
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.model_file import save_model
 from contrastlab.cswm.networks import WorldModel
-from contrastlab.cswm.observations import Observations, prepare
+from contrastlab.cswm.observations import Observations, prepare, trains_alike
 from contrastlab.cswm.patch_index import read_index
 from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import read_episodes, read_outline
+from contrastlab.episodes.store import read_episodes, read_outline, read_parts
 from contrastlab.progress import log
 from contrastlab.settings.jobs import RunJob
 from contrastlab.training.loop import Fit
@@ -30,7 +30,11 @@ def load_training_data(
     index = read_index(*patches) if patches and may_share(job.arithmetic, device) else None
     # With an index, only the autoencoder's targets need the frames.
     episodes = read_outline(path) if index and job.contrast else read_episodes(path)
-    return episodes, prepare(episodes, job.arithmetic, device, job.extractor, index)
+    observations = prepare(episodes, job.arithmetic, device, job.extractor, index)
+    if trains_alike(job, observations, next(read_parts(path, 2))):
+        return episodes, observations
+    episodes = read_episodes(path)
+    return episodes, DenseObservations(episodes, device)
 
 
 def train_run(

@@ -12,6 +12,8 @@ from torch.nn.functional import linear
 
 from contrastlab.cswm.networks import Transition, WorldModel
 
+LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
+
 
 def code(model: WorldModel, maps: Tensor) -> Tensor:
     """As `model.code`."""
@@ -42,6 +44,8 @@ def predict(transition: Transition, code: Tensor, action: Tensor) -> Tensor:
 
 def _hidden(layers: nn.Sequential, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """All but the last layer of an MLP, on (rows, size), with these weights for its first."""
+    if [type(layer) for layer in layers] != LAYERS:
+        raise TypeError("the MLP has other layers")
     with torch.no_grad():
         before = torch.addmm(bias[:, None], weight, inputs.T)  # a unit to a row
         off, on = before.amax(1) <= 0, before.amin(1) > 0

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter
 from contrastlab.evidence.provenance import named
 from contrastlab.evidence.record import Record
 from contrastlab.report import words
-from contrastlab.report.curves import draw_learning_curve
+from contrastlab.report.curves import draw_agent_curve
 from contrastlab.report.experiments.words import method
 from contrastlab.report.style import COLUMN, LOOKS, PALETTE, figure
 
@@ -26,7 +26,7 @@ def draw_curves(record: Record, folder: Path, out: Path) -> Iterator[tuple[str, 
     """Gives each picture's title and file."""
     for number, path in enumerate(named(record, folder, "curve.csv")):
         title = f"A3C on {words.dataset(path.parent.name.rpartition('-')[0])}"
-        draw_learning_curve(pd.read_csv(path), title, picture := out / f"agent{number}.png")
+        draw_agent_curve(pd.read_csv(path), title, picture := out / f"agent{number}.png")
         yield title, picture
 
     panels: dict[str, list[Curve]] = {}

@@ -11,7 +11,6 @@ from torch.nn.functional import cross_entropy
 from contrastlab.episodes.division import Division, labels_of
 from contrastlab.episodes.episodes import Episodes
 from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.pretraining import EPSILON
 from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.labels import Variable
 from contrastlab.training.learner import Learner
@@ -19,6 +18,7 @@ from contrastlab.training.loop import Fit, seeded, train
 from contrastlab.training.placement import sent
 
 CLASSES = 256
+EPSILON = 1e-5  # of Adam
 PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
 ROWS_AT_ONCE = 128
 

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import Format
 from contrastlab.settings.sections import EXACT, Arithmetic
-from contrastlab.sharing.distinct import distinct_windows
+from contrastlab.sharing.check import fast_path_agrees
+from contrastlab.sharing.distinct import Distinct, distinct_windows
 from contrastlab.sharing.maps import SharedMaps
 from contrastlab.training.placement import convolving_in, may_share, sent
 from contrastlab.training.weights import fill, load_weights, save_weights
@@ -24,6 +25,7 @@ class Encoder(nn.Module):
     def __init__(self, channels: int, arithmetic: Arithmetic = EXACT) -> None:
         super().__init__()
         self.local_size, self.arithmetic = 4 * channels, arithmetic
+        self._checked: bool | None = None
         self.lower = nn.Sequential(
             nn.Conv2d(1, channels, 8, stride=4),
             nn.ReLU(inplace=True),
@@ -46,21 +48,32 @@ class Encoder(nn.Module):
 
     def local(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the local features, (batch, local size, 11, 8)."""
-        dtype = torch.get_default_dtype()
         if may_share(self.arithmetic, frames.device):
-            # The first convolution's 8x8 windows, at stride 4, in words of 4 pixels.
-            words = frames[:, 0].contiguous().numpy().view(np.int32)
-            windows = distinct_windows(words, size=(8, 2), stride=(4, 1))
+            windows = _first_windows(frames)
             repeat = len(windows.values) <= MOST_DISTINCT * windows.places.size
-            if repeat or self.arithmetic.compute == "patches":
-                pixels = torch.from_numpy(windows.values.view(np.uint8)).to(dtype).div_(255)
-                weight, bias = (self.lower[0].get_parameter(name) for name in ("weight", "bias"))
-                vectors = nn.functional.linear(pixels, weight.flatten(1), bias)
-                shared = SharedMaps(vectors, windows.places, windows.counts)
-                return shared.through(list(self.lower)[1:]).dense()
+            if (repeat or self.arithmetic.compute == "patches") and self._fast_path_fits(frames):
+                return self._fast(windows)
+        return self._plain(frames)
+
+    def _plain(self, frames: Tensor) -> Tensor:
         with convolving_in(self.arithmetic.precision, frames.device):
-            maps: Tensor = self.lower(frames.to(dtype).div_(255))
-        return maps.to(dtype)
+            maps: Tensor = self.lower(frames.to(torch.get_default_dtype()).div_(255))
+        return maps.to(torch.get_default_dtype())
+
+    def _fast(self, windows: Distinct) -> Tensor:
+        pixels = torch.from_numpy(windows.values.view(np.uint8)).to(torch.get_default_dtype())
+        weight, bias = (self.lower[0].get_parameter(name) for name in ("weight", "bias"))
+        vectors = nn.functional.linear(pixels.div_(255), weight.flatten(1), bias)
+        shared = SharedMaps(vectors, windows.places, windows.counts)
+        return shared.through(list(self.lower)[1:]).dense()
+
+    def _fast_path_fits(self, frames: Tensor) -> bool:
+        if self._checked is None:
+            few = frames[:2]
+            self._checked = fast_path_agrees(
+                self, lambda copy: copy._plain(few), lambda copy: copy._fast(_first_windows(few))
+            )
+        return self._checked
 
     def forward(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the global feature, (batch, 256)."""
@@ -72,6 +85,12 @@ class Encoder(nn.Module):
         """As `forward`, for any number of frames, on any device."""
         device = next(self.parameters()).device
         return torch.cat([self(sent(part, device)) for part in frames.split(FRAMES_AT_ONCE)])
+
+
+def _first_windows(frames: Tensor) -> Distinct:
+    """The first convolution's 8x8 windows, at stride 4, in words of 4 pixels."""
+    words = frames[:, 0].contiguous().numpy().view(np.int32)
+    return distinct_windows(words, size=(8, 2), stride=(4, 1))
 
 
 def save_encoder(path: Path, encoder: Encoder) -> None:

@@ -5,6 +5,7 @@ Frames are uint8, as (batch, 1, height, width). Each builder returns the anchors
 """
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 
 import torch
 from torch import Generator, Tensor
@@ -30,22 +31,23 @@ def build_views(
     def at(offset: int) -> Tensor:
         return sent(frames.index_select(0, rows + offset), rng.device)
 
-    match recipe.views, recipe.ratio:
-        case "previous", _:
-            return at(0), at(-1)[None]
-        case "neighbours", _:
-            return mixed(at(0), at(-1), at(1))
-        case "member", _:
-            return member(at(0), rng)
-        case "augmented", _:
-            return augmented(at(0), rng)
-        case "balanced", float(ratio):
-            return balanced(at(0), ratio, rng)
-        case "noise", float(ratio):
-            return noisy(at(0), ratio, rng)
-        case "own", _ if builder:
-            return own(builder, at(0), rng)
-    raise ValueError(f"{recipe} needs a ratio or a builder")
+    # Looked up by name, so that editing one kind of view renames only its own runs.
+    build: Callable[..., Views] = resolve_name(f"{__name__}:{recipe.views}")
+    if recipe.views in REACH:
+        return build(at)
+    if recipe.views == "own":
+        return build(builder, at(0), rng)
+    return build(at(0), rng) if recipe.ratio is None else build(at(0), recipe.ratio, rng)
+
+
+def previous(frames_at: Callable[[int], Tensor]) -> Views:
+    """ST-DIM (C): the frame before."""
+    return frames_at(0), frames_at(-1)[None]
+
+
+def neighbours(frames_at: Callable[[int], Tensor]) -> Views:
+    """BVS-DIM on consecutive frames: mixed with the frames before and after."""
+    return mixed(frames_at(0), frames_at(-1), frames_at(1))
 
 
 def mixed(anchors: Tensor, first: Tensor, second: Tensor) -> Views:
@@ -64,7 +66,7 @@ def balanced(anchors: Tensor, ratio: float, rng: Generator) -> Views:
     return _restored(mixed(anchors, first, second), ratio, rng)
 
 
-def noisy(anchors: Tensor, ratio: float, rng: Generator) -> Views:
+def noise(anchors: Tensor, ratio: float, rng: Generator) -> Views:
     """BVS-DIM-N: the same, with uniform noise for the other frames."""
     first, second = anchors.new_empty(2, *anchors.shape).random_(256, generator=rng)
     return _restored(mixed(anchors, first, second), ratio, rng)

@@ -22,7 +22,7 @@ def draw_loss_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
             axes.set(xlabel="Training step", ylabel=f"Loss: {term}", yscale=scale)
 
 
-def draw_learning_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
+def draw_agent_curve(curve: pd.DataFrame, title: str, path: Path) -> None:
     """The score of each game that an agent finished, from the columns step and score."""
     with figure([path], 5, 3) as drawn:
         axes = drawn.subplots()

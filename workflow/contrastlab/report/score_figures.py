@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -19,7 +20,7 @@ def points(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
     """What the figure draws: means over seeds, with their 95% intervals."""
     records = []
     for _, run in per_seed.groupby("row"):
-        for cell in FIGURES[job.name].cells:
+        for cell in layout_of(job).cells:
             sample = Sample.of(values(run, cell).tolist())
             low, high = interval(sample)
             figures = {"mean": sample.mean, "ci_low": low, "ci_high": high, "seeds": sample.size}
@@ -29,7 +30,7 @@ def points(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
 
 
 def draw(job: ReportJob, table: pd.DataFrame, paths: Sequence[Path]) -> None:
-    layout = FIGURES[job.name]
+    layout = layout_of(job)
     bands = " and 95% intervals" if table["seeds"].max() > 1 else ""
     note = [
         f"Means{bands} over {words.seeds(job)}; slots: {job.rows[0].slots}.",
@@ -99,8 +100,12 @@ class Layout(NamedTuple):
     height: float
 
 
-FIGURES = {
-    "figure3": Layout([Cell("global", n, "hits1") for n in range(1, 11)], _by_steps, 3.3),
-    "figure4": Layout([Cell(scope, 10, "hits1") for scope in ("global", "local")], _by_beta, 3.4),
-    "figure6": Layout([Cell("global", 10, "hits1")], _by_negatives, 2.1),
-}
+def layout_of(job: ReportJob) -> Layout:
+    """Looked up by name, so that editing one figure redraws only that one."""
+    layout: Layout = resolve_name(f"{__name__}:{job.name.upper()}")
+    return layout
+
+
+FIGURE3 = Layout([Cell("global", n, "hits1") for n in range(1, 11)], _by_steps, 3.3)
+FIGURE4 = Layout([Cell(scope, 10, "hits1") for scope in ("global", "local")], _by_beta, 3.4)
+FIGURE6 = Layout([Cell("global", 10, "hits1")], _by_negatives, 2.1)

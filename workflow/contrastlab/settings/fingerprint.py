@@ -1,36 +1,56 @@
-"""Fingerprints of settings and code, which name every output of the workflow.
+"""Names each result by what its job computes: its settings, and the revision of its code.
 
-Snakemake does not notice edits to a module, and deletes an output before it remakes it. With the
+Snakemake does not notice edits to a module, and deletes an output before it remakes it. With a
 fingerprint in the path, a change makes a new folder, and going back finds the old one.
+
+revisions.json gives released code a revision that outlives refactoring. Edited code has none, and
+stands for itself. docs/architecture.md has the whole scheme.
 """
 
-import ast
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-PACKAGE = Path(__file__).parents[1]
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.code_digest import code_digest, forget_sources, source_checksum
+from contrastlab.settings.sources import leaves
 
-# These pass values along, or report on the work; editing them cannot change a result.
-NEUTRAL = (
-    "contrastlab.arrays",
-    "contrastlab.choice",
-    "contrastlab.commit",
-    "contrastlab.errors",
-    "contrastlab.files",
-    "contrastlab.probe_scores",
-    "contrastlab.progress",
-    "contrastlab.resume",
-    "contrastlab.settings.",
-    "contrastlab.steps.entry",
-    "contrastlab.training.record",
-)
+REVISIONS = Path(__file__).with_name("revisions.json")
+PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
+"""The variable through which a build tells its jobs the digests that it planned with."""
+NAME = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 
+_NEGATIVES, _VIEWS = "contrastlab.cswm.negatives", "contrastlab.infomax.views"
+# Code that a step calls by name, so that editing one variant leaves the others' results alone.
+VARIANTS: dict[str, dict[str, list[str]]] = {
+    "train_cswm": {
+        **{name: [f"{_NEGATIVES}:{name}"] for name in ("baseline", "time_aligned", "episodic")},
+        "many": [f"{_NEGATIVES}:many"],
+        "own": [f"{_NEGATIVES}:{name}" for name in ("own", "time_aligned", "episodic")],
+    },
+    "pretrain": {
+        name: [f"{_VIEWS}:{name}"]
+        for name in ("previous", "neighbours", "member", "balanced", "noise", "augmented", "own")
+    },
+    "score_figure": {f"figure{n}": [f"contrastlab.report.score_figures:FIGURE{n}"] for n in "346"},
+    "model_figure": {f"figure{n}": [f"contrastlab.steps.model_figure:FIGURE{n}"] for n in "257"},
+    "bvsdim_figure": {
+        name: [f"contrastlab.report.bvsdim.score_figures:draw_{name}"]
+        for name in ("ratios", "games")
+    },
+    "plot_curve": {
+        "loss": ["contrastlab.report.curves:draw_loss_curve"],
+        "agent": ["contrastlab.report.curves:draw_agent_curve"],
+    },
+}
+ALSO_RUNS = {"collect": ["contrastlab.steps.merge:main"], "sample_views": [_VIEWS]}
 # The steps whose outputs have a fingerprint in their path.
 RESULT_STEPS = (
     *("train_agent", "collect", "collect_grid", "collect_short", "index_patches", "train_cswm"),
@@ -38,79 +58,155 @@ RESULT_STEPS = (
     *("divide", "pretrain", "probe", "train_supervised", "score_supervised", "sample_views"),
     *("probe_codes", "collect_gym", "collect_gym_long", "import_episodes", "import_frames"),
 )
-
-_same: dict[str, str] = {}
-
-
-def treat_as_same(digests: Mapping[str, str]) -> None:
-    """From now on, code with one of these digests is named as the code that it maps to."""
-    _same.clear()
-    _same.update(digests)
+REPORT_STEPS = (
+    *("table", "welch", "figure1", "score_figure", "model_figure", "protocols", "probes"),
+    *("bvsdim_table", "bvsdim_tests", "bvsdim_figure", "views_figure", "experiment"),
+    *("describe", "plot_curve"),
+)
 
 
-def code_of_results() -> dict[str, str]:
-    return {step: _code(step) for step in RESULT_STEPS}
+class Released(BaseModel):
+    digest: str
+    revision: str
 
 
-def named(label: str, step: str, job: BaseModel) -> str:
-    """The name of a job's folder or file."""
-    told = job.model_dump(mode="json", exclude={"file": {"path"}})
-    return f"{label}-{fingerprint(step, told)}"
+class Correction(BaseModel):
+    """A release's change to the results of some jobs, which renames them."""
+
+    id: str
+    steps: list[str]
+    where: dict[str, Any] = {}
+    """Settings of the job, by dotted keys, that it must have to be affected."""
+    why: str
+
+    def affects(self, step: str, settings: Mapping[str, Any]) -> bool:
+        values = dict(leaves(settings))
+        named = bool({step, step.partition("/")[0]} & set(self.steps))
+        return named and all(values.get(key) == value for key, value in self.where.items())
 
 
-def fingerprint(step: str, settings: Any = None) -> str:
-    """Changes with `settings`, and with the code of `step` and of all it imports."""
-    return _digest(json.dumps([_code(step), settings], sort_keys=True))[:10]
+class Revisions(BaseModel):
+    config_checksum: str
+    corrections: list[Correction]
+    code: dict[str, Released]
 
 
-def _code(step: str) -> str:
-    return _same.get(own_code(step), own_code(step))
+class Renaming(NamedTuple):
+    old: str
+    current: str
+    why: str
+
+
+_kept: dict[str, str] = {}
+_earlier_names: dict[str, list[str]] = {}
+"""For each name that was given out: what it was before each correction, and then itself."""
 
 
 @cache
-def own_code(step: str) -> str:
-    sources: dict[str, str] = {}
-    waiting = [f"contrastlab.steps.{step}"]
-    while waiting:
-        module = waiting.pop()
-        if module not in sources:
-            sources[module], imported = _read(module)
-            waiting += imported
-    return _digest(json.dumps(sources, sort_keys=True))
+def revisions() -> Revisions:
+    return Revisions.model_validate_json(REVISIONS.read_bytes())
 
 
-@cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """A module's source without comments, docstrings or layout, and the modules it imports."""
-    tree = ast.parse(_path(module).read_bytes())
+def with_variants(steps: tuple[str, ...]) -> list[str]:
+    """Returns `step/variant` for each variant of a step, or the step alone if it has none."""
+    return [
+        f"{step}/{variant}".rstrip("/") for step in steps for variant in VARIANTS.get(step, [""])
+    ]
+
+
+def digest_on_disk(step: str) -> str:
+    name, _, variant = step.partition("/")
+    more = VARIANTS[name][variant] if variant else ALSO_RUNS.get(name, [])
+    return code_digest(f"contrastlab.steps.{name}:main", *more)
+
+
+def planned_digest(step: str) -> str:
+    """Returns the digest that the running build began with, or else that of the code on disk."""
+    return _planned().get(step) or digest_on_disk(step)
+
+
+def freeze_code() -> None:
+    """Makes this process, and all that it starts, plan with the code as it is now."""
+    planned = {"all files": _planned().get("all files") or source_checksum()}
+    planned |= {step: planned_digest(step) for step in with_variants(RESULT_STEPS + REPORT_STEPS)}
+    os.environ[PLANNED_CODE] = json.dumps(planned)
+
+
+def require_planned_code(step: str) -> None:
+    """Stops a job whose result would be stored under the name of other code."""
+    if step in _planned() and _planned().get("all files") != source_checksum():
+        forget_sources()
+        if _planned()[step] != digest_on_disk(step):
+            raise ContrastlabError(
+                f"the code of {step} was edited after this build began: start the build again"
+            )
+
+
+def _planned() -> dict[str, str]:
+    digests: dict[str, str] = json.loads(os.getenv(PLANNED_CODE, "{}"))
+    return digests
+
+
+def own_revision(step: str) -> str:
+    released, digest = revisions().code.get(step), planned_digest(step)
+    return released.revision if released and released.digest == digest else digest
+
+
+def revision(step: str) -> str:
+    """Returns what stands for the step's code in names, after `contrastlab keep`."""
+    own = own_revision(step)
+    return _kept.get(f"{step} {own}") or _kept.get(own, own)  # release 1c0e7d4 stored the latter
+
+
+def treat_as_same(kept: Mapping[str, str]) -> None:
+    _kept.clear()
+    _kept.update(kept)
+
+
+def named(label: str, step: str, job: BaseModel | None = None) -> str:
+    """Returns the name of a job's folder or file. Settings at their defaults are left out."""
+    step = step_of(step, job)
+    settings = job and job.model_dump(
+        mode="json", exclude={"file": {"path"}}, exclude_defaults=True
+    )
+    text, corrections = (
+        json.dumps([revision(step), settings], sort_keys=True),
+        revisions().corrections,
+    )
     names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parent = module.split(".")[: -node.level] if node.level else []
-            origin = ".".join([*parent, *filter(None, [node.module])])
-            names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-    ours = [name for name in names if name.startswith("contrastlab.") and _path(name).is_file()]
-    return bare(tree), [name for name in ours if not name.startswith(NEUTRAL)]
+    for count in range(len(corrections) + 1):
+        applied = [one.id for one in corrections[:count] if one.affects(step, settings or {})]
+        names.append(f"{label}-{_hash(_before_correction(count, text) + ' '.join(applied))}")
+    _earlier_names[names[-1]] = names
+    return names[-1]
 
 
-def bare(tree: ast.Module) -> str:
-    """The source, after taking the docstrings out of the tree."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [statement for statement in node.body if not _is_docstring(statement)]
-    # Python versions differ in the quotes that they choose for f-strings.
-    return ast.unparse(tree).replace('"', "'")
+def step_of(step: str, job: object) -> str:
+    """Returns the step with the job's variant of it."""
+    if step not in VARIANTS:
+        return step
+    return f"{step}/{job if isinstance(job, str) else getattr(job, 'variant')}"  # noqa: B009
 
 
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+def renamings(name: str) -> Iterator[Renaming]:
+    """Yields the names that corrections have taken from a result, the oldest first."""
+    names = _earlier_names[name]
+    for correction, old, new in zip(revisions().corrections, names, names[1:], strict=False):
+        if old != new:
+            yield Renaming(old, name, correction.why)
 
 
-def _path(module: str) -> Path:
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+def stamp(step: str, settings: Any) -> str:
+    """Returns a fingerprint for a table or figure, which any change of its code redraws."""
+    return _hash(json.dumps([planned_digest(step), settings], sort_keys=True))
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _before_correction(number: int, settings: str) -> str:
+    """Settings hold the names of the job's inputs, which a correction may have changed too."""
+    if number == len(revisions().corrections):
+        return settings
+    return NAME.sub(lambda at: _earlier_names.get(at[0], [at[0]] * (number + 1))[number], settings)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

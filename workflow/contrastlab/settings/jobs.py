@@ -20,6 +20,7 @@ from contrastlab.settings.sections import (
 )
 
 Policy = Literal["a3c", "checkpoint", "random"]
+SamplerName = Literal["baseline", "time_aligned", "episodic", "many", "own"]
 ExtractorName = Literal["small", "medium", "large"]
 
 
@@ -91,9 +92,9 @@ class ImportJob(SplitJob):
 class Contrast(Section):
     """The contrastive loss and the source of its negatives."""
 
-    sampler: Literal["baseline", "time_aligned", "episodic", "many", "own"]
-    beta: float | None = None
-    negatives: int | None = None
+    sampler: SamplerName
+    beta: float | None
+    negatives: int | None
     own: OwnFunction | None = Field(default=None, exclude_if=lambda own: own is None)
     margin: float
     sigma: float
@@ -118,6 +119,10 @@ class RunJob(Section):
     def at(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
         return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+
+    @property
+    def variant(self) -> str | None:
+        return self.contrast.sampler if self.contrast else None
 
     @property
     def step(self) -> str:
@@ -193,3 +198,7 @@ class ReportJob(Section):
     rows: tuple[Row, ...]
     preset: str
     changes: tuple[str, ...]
+
+    @property
+    def variant(self) -> str:
+        return self.name

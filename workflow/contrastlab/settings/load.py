@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.fingerprint import PACKAGE
+from contrastlab.settings.code_digest import PACKAGE
+from contrastlab.settings.fingerprint import revisions
 from contrastlab.settings.labels import labelled_games
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import suggest
@@ -29,9 +30,6 @@ NEUTRAL_KEYS = {
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
-
-# Of the other values in config.yaml as shipped, so that an edited one cannot pass for the papers'.
-SHIPPED_CHECKSUM = "21e75cf406"
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> Loaded:
     # Whatever paper.yaml overlays is a departure from the papers too.
     usual = _decisive(_validate(base if name == "paper" else preset))
     changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
-    if checksum(root) != SHIPPED_CHECKSUM:
+    if checksum(root) != revisions().config_checksum:  # or it could pass for the papers'
         changes.insert(0, "config.yaml was edited")
     return Loaded(settings, tuple(changes))
 

@@ -12,7 +12,6 @@ from pydantic import JsonValue
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.files import require_file, write_text
-from contrastlab.settings.fingerprint import bare
 from contrastlab.settings.sections import Section, suggest
 from contrastlab.settings.signatures import check_call
 
@@ -122,6 +121,19 @@ def _reached(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
         if not any(node.name in words for node in spare):
             return kept
         spare = [node for node in spare if node.name not in words]
+
+
+def bare(tree: ast.Module) -> str:
+    """The source without docstrings. Names of runs depend on this text, so it must not change."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    # Python versions differ in the quotes that they choose for f-strings.
+    return ast.unparse(tree).replace('"', "'")
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _imports(tree: ast.Module) -> Iterator[str]:

@@ -20,6 +20,7 @@ from contrastlab.settings.jobs import (
     FullAtariJob,
     Row,
     RunJob,
+    SamplerName,
     ScoreJob,
     ShortAtariJob,
     TuningJob,
@@ -29,6 +30,15 @@ from contrastlab.settings.labels import grid_variables, labelled_games, whole_ra
 from contrastlab.settings.own import OwnFunction
 from contrastlab.settings.schema import Settings
 from contrastlab.settings.sections import Method
+
+SAMPLERS: dict[Method, SamplerName] = {
+    "cswm": "baseline",
+    "srn": "baseline",
+    "cswm_ta": "time_aligned",
+    "cswm_er": "episodic",
+    "cswm_many": "many",
+    "cswm_own": "own",
+}
 
 
 class Plan:
@@ -173,20 +183,17 @@ class Plan:
     def _contrast(
         self, method: Method, beta: float, negatives: int | None, own: OwnFunction | None
     ) -> Contrast | None:
-        margin, sigma = self.settings.cswm.margin, self.settings.cswm.sigma
-        match method:
-            case "cswm" | "srn":
-                return Contrast(sampler="baseline", margin=margin, sigma=sigma)
-            case "cswm_ta":
-                return Contrast(sampler="time_aligned", margin=margin, sigma=sigma)
-            case "cswm_er":
-                return Contrast(sampler="episodic", beta=beta, margin=margin, sigma=sigma)
-            case "cswm_many":
-                return Contrast(sampler="many", negatives=negatives, margin=margin, sigma=sigma)
-            case "cswm_own":
-                return Contrast(sampler="own", own=own, margin=margin, sigma=sigma)
-            case "world_model_ae":
-                return None
+        if method == "world_model_ae":
+            return None
+        sampler = SAMPLERS[method]
+        return Contrast(
+            sampler=sampler,
+            beta=beta if sampler == "episodic" else None,
+            negatives=negatives if sampler == "many" else None,
+            own=own if sampler == "own" else None,
+            margin=self.settings.cswm.margin,
+            sigma=self.settings.cswm.sigma,
+        )
 
 
 def _label(job: RunJob) -> str:

@@ -1,6 +1,7 @@
 """Rule bvsdim_figure."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 from contrastlab.files import write_text
 from contrastlab.report.bvsdim import score_figures
@@ -14,7 +15,7 @@ def main(job: OutputJob, scores: list[Path], csv: Path, pictures: list[Path]) ->
     """Draw the search over ratios or the scores by game, and write the points."""
     points = score_figures.points(job, gather(job, scores))
     write_text(csv, points.to_csv(index=False, float_format=SHORT))
-    score_figures.FIGURES[job.name](job, points, pictures)
+    resolve_name(f"contrastlab.report.bvsdim.score_figures:draw_{job.name}")(job, points, pictures)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 from contrastlab.episodes.store import read_starts
 from contrastlab.episodes.writer import collecting
 from contrastlab.errors import ContrastlabError
+from contrastlab.settings.fingerprint import require_planned_code
 from contrastlab.settings.jobs import FullAtariJob
 from contrastlab.steps.entry import run
 from contrastlab.worlds.atari import Atari
@@ -29,6 +30,7 @@ def _load(path: Path, job: FullAtariJob) -> Greedy:
 
     from contrastlab.worlds.agent import load_agent
 
+    require_planned_code("collect")  # again, as more was imported
     torch.set_num_threads(1)  # rounding, and with it a close choice of action, depends on threads
     return load_agent(path, Atari(job.game, job.rules.frame_skip).action_count).greedy
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, get_origin, get_type_hints
 
 from filelock import FileLock, Timeout
@@ -16,6 +17,7 @@ from pydantic import BaseModel
 from contrastlab.errors import EXPECTED, explained
 from contrastlab.progress import log
 from contrastlab.resume import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
+from contrastlab.settings.fingerprint import VARIANTS, require_planned_code, step_of
 from contrastlab.workspace.stamps import last_line
 
 
@@ -39,6 +41,7 @@ def run(step: Callable[..., None]) -> None:
     try:
         with _alone(path):
             _log_to_file(path)
+            _require_planned_code(step, arguments.get("job") or arguments.get("kind"))
             with checkpointing(
                 path.with_suffix(UNFINISHED), float(os.getenv(SECONDS_BETWEEN, 300))
             ):
@@ -51,6 +54,15 @@ def run(step: Callable[..., None]) -> None:
     except Exception:
         log.exception("unexpected error")
         sys.exit(1)
+
+
+def _require_planned_code(function: Callable[..., None], job: object) -> None:
+    """All of the step's code is imported first, so that no later edit can reach this job."""
+    name = function.__globals__["__spec__"].name.rpartition(".")[2]
+    step = "collect" if name == "merge" else step_of(name, job)
+    for root in VARIANTS.get(name, {}).get(step.partition("/")[2], []):
+        resolve_name(root)
+    require_planned_code(step)
 
 
 def _argument(kind: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from contrastlab.steps.entry import run
 
 def main(job: ReportJob, scores: list[Path], csv: Path, pictures: list[Path]) -> None:
     """Draw Figure 3, 4 or 6, and write its points."""
-    per_seed = gather(job, scores, score_figures.FIGURES[job.name].cells)
+    per_seed = gather(job, scores, score_figures.layout_of(job).cells)
     points = score_figures.points(job, per_seed)
     write_text(csv, points.to_csv(index=False, float_format=SHORT))
     score_figures.draw(job, points, pictures)

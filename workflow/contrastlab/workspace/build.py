@@ -113,3 +113,10 @@ class Build:
             "tunings": [*first.tunings],
         }
         return {RESULTS / kind / name for kind in names for name in names[kind]}
+
+    def names(self) -> set[str]:
+        """Of those folders, and of the files in them that have a fingerprint."""
+        first, second = self.plan, self.second.plan
+        files: list[Iterable[str]] = [first.scorings, first.decoders, first.views, first.probings]
+        files += [second.divisions, second.probes, second.samples, [second.supervised_scores]]
+        return {path.name for path in self.folders()}.union(*files)

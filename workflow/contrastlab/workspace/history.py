@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from contrastlab.files import Format, read_json, write_json
-from contrastlab.settings.fingerprint import code_of_results
+from contrastlab.settings.fingerprint import RESULT_STEPS, revision, with_variants
 from contrastlab.workspace.folder import RESULTS
 
 BUILDS = Format("contrastlab.builds", 1)
@@ -16,9 +16,18 @@ PATH = RESULTS / "builds.json"
 
 class Version(BaseModel):
     digests: dict[str, str]
-    """Of each step's code."""
+    """The revision of each step's code."""
     built: dict[str, str] = {}
     """When each preset was last built with it."""
+
+    def revision_of(self, step: str) -> str | None:
+        """Release 1c0e7d4 had one for all of a step's variants."""
+        return self.digests.get(step) or self.digests.get(step.partition("/")[0])
+
+    def differs_in(self) -> list[str]:
+        """Returns the steps whose code is another today."""
+        steps = with_variants(RESULT_STEPS)
+        return [step for step in steps if self.revision_of(step) not in (None, revision(step))]
 
 
 class History(BaseModel):
@@ -26,7 +35,7 @@ class History(BaseModel):
     """What the user gave, by preset and output, in the last build to start and the last to end."""
     versions: list[Version] = []
     same_code: dict[str, str] = {}
-    """Digests, and the earlier ones whose results they take over."""
+    """For a step and its revision, the earlier revision whose results it takes over."""
 
     def save(self) -> None:
         write_json(PATH, BUILDS, self.model_dump(mode="json"))
@@ -44,11 +53,12 @@ def note_build(
     outputs: Iterable[str],
     overrides: Mapping[str, Any],
 ) -> None:
-    history, digests = read_history(), code_of_results()
+    history, digests = read_history(), {s: revision(s) for s in with_variants(RESULT_STEPS)}
     for output in sorted(outputs) or ["other"]:
         history.settings[f"{preset} {output} {event}"] = dict(overrides)
-    version = next((one for one in history.versions if one.digests == digests), None)
+    version = next((one for one in history.versions if not one.differs_in()), None)
     if version is None:
         history.versions.append(version := Version(digests=digests))
+    version.digests = digests
     version.built[preset] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     history.save()

@@ -89,6 +89,3 @@ def _note(job: OutputJob, table: pd.DataFrame, split: str) -> str:
     flagged = table[(table["collapsed"] > 0) & (table["game"] != "mean")][["game", "method"]]
     names = (f"{words.game(game)}, {words.method(method)}" for game, method in flagged.to_numpy())
     return f"On {split} frames; {spread}. {words.origin(job)}{collapse_of(names)}"
-
-
-FIGURES = {"ratios": draw_ratios, "games": draw_games}

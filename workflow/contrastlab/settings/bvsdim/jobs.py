@@ -55,6 +55,10 @@ class EncoderJob(Section):
     training: Schedule
     arithmetic: Arithmetic
 
+    @property
+    def variant(self) -> str:
+        return self.recipe.views
+
 
 class ProbeJob(Section):
     division: str
@@ -103,3 +107,7 @@ class OutputJob(Section):
     """The games of the published table, at each frame skip."""
     preset: str
     changes: tuple[str, ...]
+
+    @property
+    def variant(self) -> str:
+        return self.name

@@ -19,16 +19,16 @@ class Recipe(Section):
     """How an encoder is pretrained."""
 
     views: ViewName
-    ratio: float | None = None
+    ratio: float | None
     local_local: bool
     own: OwnFunction | None = Field(default=None, exclude_if=lambda own: own is None)
 
 
 FIXED = {
-    "stdim_c": Recipe(views="previous", local_local=True),
-    "stdim_r": Recipe(views="member", local_local=True),
-    "amdim": Recipe(views="augmented", local_local=True),
-    "bvsdim_consecutive": Recipe(views="neighbours", local_local=False),
+    "stdim_c": Recipe(views="previous", ratio=None, local_local=True),
+    "stdim_r": Recipe(views="member", ratio=None, local_local=True),
+    "amdim": Recipe(views="augmented", ratio=None, local_local=True),
+    "bvsdim_consecutive": Recipe(views="neighbours", ratio=None, local_local=False),
 }
 WITH_RATIO = re.compile(r"(bvsdim(_noise)?_gl(_ll)?)_(\d*\.?\d+)")
 

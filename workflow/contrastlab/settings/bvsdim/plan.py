@@ -19,7 +19,7 @@ from contrastlab.settings.bvsdim.jobs import (
 )
 from contrastlab.settings.bvsdim.methods import BASELINES, Recipe, recipe
 from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.fingerprint import fingerprint, named
+from contrastlab.settings.fingerprint import named
 from contrastlab.settings.games import emulated_games, unknown_data
 from contrastlab.settings.labels import labelled_games, whole_ram
 from contrastlab.settings.own import GymWorld, OwnFile
@@ -45,7 +45,7 @@ class Plan:
         self.samples: dict[str, SampleJob] = {}
         self.baselines: set[str] = set()
         """Run folders that hold a probe and no encoder."""
-        self.supervised_scores = f"probe-{fingerprint('score_supervised')}"
+        self.supervised_scores = named("probe", "score_supervised")
 
     def _follow(self, settings: Settings) -> None:
         self.settings, self.arithmetic = settings.bvsdim, settings.arithmetic

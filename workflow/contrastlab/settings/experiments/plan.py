@@ -133,7 +133,9 @@ class _Planner:
         self, settings: Settings, dataset: str, method: Variant, own: OwnFunction | None
     ) -> Line:
         plan, schedules = self.second.under(settings), settings.bvsdim
-        recipe = Recipe(views="own", local_local=method.local_local, own=own) if own else None
+        recipe = None
+        if own:
+            recipe = Recipe(views="own", ratio=None, local_local=method.local_local, own=own)
         source, name = plan.source(dataset), own.name if own else method.name
         entry = plan.entry(source, USUAL_SKIP, name, schedules.training, schedules.probe, recipe)
         return Line(
