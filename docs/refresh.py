@@ -15,7 +15,7 @@ from contrastlab.cli import main
 from contrastlab.evidence.comparison_figure import drawn_cells
 from contrastlab.report import words
 from contrastlab.report.bvsdim import words as second
-from contrastlab.report.typeset import Display, to_markdown
+from contrastlab.report.typeset import TextTable, to_markdown
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs/scores.md"]
@@ -51,7 +51,7 @@ def _cells(replayed: Path) -> pd.DataFrame:
     return drawn_cells(pd.read_csv(replayed / "comparison.csv"))
 
 
-def _headlines(replayed: Path) -> Display:
+def _headlines(replayed: Path) -> TextTable:
     cells, rows = _cells(replayed), []
     for table, data, scope, steps, method in HEADLINES:
         place = (cells[["table", "row", "scope", "steps"]] == [table, data, scope, steps]).all(
@@ -68,7 +68,7 @@ def _headlines(replayed: Path) -> Display:
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
     headings = ["Data", "Score", "Methods", "Our scale", "Ours", "Published"]
     caption = f"Means over seeds, at the {cells['preset'].iloc[0]} preset."
-    return Display([("", heading) for heading in headings], rows, caption, text_columns=4)
+    return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
 
 def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
@@ -78,7 +78,7 @@ def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     return [f"{scale}, {second.count(int(pair['seeds'].min()), 'seed')}", *figures]
 
 
-def _claims(replayed: Path) -> Display:
+def _claims(replayed: Path) -> TextTable:
     columns = {
         "claim": "Claim",
         "published_verdict": "Published figures",
@@ -87,7 +87,7 @@ def _claims(replayed: Path) -> Display:
     }
     claims = pd.read_csv(replayed / "claims.csv", keep_default_na=False)[list(columns)]
     caption = "A verdict covers the cases that have figures, which claims_cases.csv lists."
-    return Display(
+    return TextTable(
         [("", name) for name in columns.values()], claims.to_numpy().tolist(), caption, 4
     )
 

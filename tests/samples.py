@@ -5,12 +5,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from contrastlab.episodes.episodes import NO_ACTION, Episodes
+from contrastlab.config.load import load_settings
+from contrastlab.config.sections import Arithmetic
+from contrastlab.data.episodes import NO_ACTION, Episodes
 from contrastlab.settings.bvsdim.outputs import Outputs
-from contrastlab.settings.load import load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.sections import Arithmetic
 
 ROOT = Path(__file__).parents[1]
 ORACLE = ROOT / "tests/oracle"

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from contrastlab.cli import main
-from contrastlab.episodes.store import read_episodes
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.config.sources import parse_overrides, user_settings
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.report.typeset import Display, to_latex, to_markdown
-from contrastlab.settings.sources import own_settings, parse_overrides
+from contrastlab.report.typeset import TextTable, to_latex, to_markdown
 from contrastlab.workspace.build import Build
 from tests.builds import jobs, snakemake
 from tests.samples import walker
@@ -90,7 +90,7 @@ def test_settings_as_windows_saves_them(tmp_path, name):
 
 
 def test_game_may_be_spelt_in_any_way_as_a_key():
-    given = own_settings({"full_atari": {"games": {"SpaceInvaders": {"frame_skip": 5}}}})
+    given = user_settings({"full_atari": {"games": {"SpaceInvaders": {"frame_skip": 5}}}})
     assert Build(given).settings.full_atari.games["space_invaders"].frame_skip == 5
 
 
@@ -103,19 +103,19 @@ def test_path_with_signs_stays_text(tmp_path):
 
     [change] = Build(parse_overrides(config)).loaded.changes
     assert change.startswith("full_atari."), "so that no spreadsheet takes it for a formula"
-    table = Display([("", "a")], [["b"]], change, 1)
+    table = TextTable([("", "a")], [["b"]], change, 1)
     assert r"\`c\` \<i>" in to_markdown(table)
     assert r"\{b\} \$(touch x) `c` \textless{}i\textgreater{}\&\_\%\#" in to_latex(table)
 
 
 def test_init_writes_every_key_as_a_comment(tmp_path, capsys):
     assert main(["init", "--preset", "paper"]) == 0
-    assert own_settings() == {"preset": "paper"}
+    assert user_settings() == {"preset": "paper"}
     head, preset, body = (file := tmp_path / "contrastlab.yaml").read_text().partition("\npreset:")
     file.write_text(head + preset + body.replace("\n# ", "\n"))
-    assert len(own_settings()) > 20
-    assert Build(own_settings()).settings == Build({"preset": "paper"}).settings
+    assert len(user_settings()) > 20
+    assert Build(user_settings()).settings == Build({"preset": "paper"}).settings
 
     assert main(["init"]) == 1
     assert "contrastlab.yaml exists" in capsys.readouterr().err
-    assert own_settings()["preset"] == "paper"
+    assert user_settings()["preset"] == "paper"

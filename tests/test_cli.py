@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from contrastlab.cli import main
-from contrastlab.cswm.model_file import load_model, save_model
-from contrastlab.cswm.scoring import score_model
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.writer import write_episodes
+from contrastlab.evaluation.ranking import score_model
+from contrastlab.methods.cswm.model_file import load_model, save_model
 from tests.samples import ORACLE, walker, write_authors_layout
 
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 import contrastlab as cl
-from contrastlab.settings.own import OwnFunction
-from contrastlab.settings.sources import parse_overrides
-from contrastlab.training.own import load_function
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.sources import parse_overrides
+from contrastlab.training.plugins import load_function
 from tests.builds import SMALL
 from tests.samples import ROOT, walker
 
@@ -107,4 +107,4 @@ def test_mistake_in_a_users_file_is_located(tmp_path, monkeypatch, body, options
     monkeypatch.setattr(sys, "path", [*sys.path])
     (tmp_path / "mine.py").write_text(f"import numpy, torch\ndef mine():\n    return {body}\n")
     with pytest.raises(cl.ContrastlabError, match=message):
-        load_function(OwnFunction.at(f"{tmp_path}/mine.py:mine", options, ()))()
+        load_function(CustomFunction.at(f"{tmp_path}/mine.py:mine", options, ()))()

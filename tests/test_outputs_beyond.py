@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from contrastlab.episodes.store import read_episodes
+from contrastlab.data.reader import read_episodes
 from tests.builds import SMALL, TABLE, jobs, snakemake
 from tests.samples import ROOT, walker, write_npz
 

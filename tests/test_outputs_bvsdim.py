@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from contrastlab.arrays import read_arrays
+from contrastlab.storage.arrays import read_arrays
 from tests.builds import copy_project, jobs, rules, snakemake
 
 pytestmark = pytest.mark.outputs

@@ -7,14 +7,14 @@ import pytest
 import torch
 import yaml
 
-from contrastlab.cswm import negatives
-from contrastlab.cswm.index import Index, Shape
-from contrastlab.cswm.scoring import score_codes
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import read_episodes, read_parts
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.config.schema import Settings
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_episodes, read_parts
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.schema import Settings
+from contrastlab.evaluation.ranking import score_codes
+from contrastlab.methods.cswm import negatives
+from contrastlab.training.batches import Index, Shape
 from contrastlab.workspace.build import Build
 from tests.samples import ROOT
 

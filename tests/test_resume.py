@@ -16,26 +16,26 @@ import torch
 from filelock import FileLock
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from contrastlab import resume
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import labelled_games
+from contrastlab.config.methods import recipe
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.decoding import train_decoder
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
-from contrastlab.episodes.store import read_episodes
-from contrastlab.episodes.writer import write_episodes
-from contrastlab.errors import ContrastlabError, explained
-from contrastlab.infomax.classifier import Task
-from contrastlab.infomax.pool import Pool
+from contrastlab.data.atari.a3c import train_agent
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.writer import write_episodes
+from contrastlab.errors import ContrastlabError, error_message
+from contrastlab.infomax.classifier import ProbeTask
 from contrastlab.infomax.pretraining import pretrain
 from contrastlab.infomax.probe import probe
-from contrastlab.resume import Interrupted, Stage, checkpointing
-from contrastlab.settings.bvsdim.methods import recipe
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import labelled_games
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.steps import collect, collect_grid, collect_long, collect_short
+from contrastlab.storage import checkpoints as resume
+from contrastlab.storage.checkpoints import CheckpointPart, Interrupted, checkpointing
+from contrastlab.training.batches import FramePool
 from contrastlab.training.loop import seeded
-from contrastlab.worlds.a3c import train_agent
 from tests.samples import bvsdim, data_job, paper, plan, run_job, split_job, walker
 from tests.worlds.toys import Signposts
 
@@ -67,7 +67,7 @@ def encoder():
     job = next(iter(bvsdim().plan.encoders.values()))
     job = job.model_copy(update={"recipe": recipe("bvsdim_gl_ll_0.80")})
     with seeded(0):
-        frames, pool = torch.randint(256, (48, 1, 210, 160)).byte(), Pool.of_bag(range(48))
+        frames, pool = torch.randint(256, (48, 1, 210, 160)).byte(), FramePool.uniform(range(48))
     trained, fit = pretrain(job, frames, pool, pool._replace(size=1), 0, CPU)
     return trained.state_dict(), fit
 
@@ -76,9 +76,11 @@ def probes():
     """On noise, so that rates fall and the variables stop at different epochs."""
     with seeded(0):
         features, labels = torch.randn(60, 8), torch.randint(3, (60, 3))
-    pools = {"train": Pool.of_bag(range(30)), "validation": Pool.of_bag(range(30, 60))}
+    pools = {"train": FramePool.uniform(range(30)), "validation": FramePool.uniform(range(30, 60))}
     schedule = Schedule(epochs=40, batch_size=10, learning_rate=0.05, patience=12)
-    predict, fit = probe(Task(labelled_games()["pong"][:3], labels, pools), features, schedule, 0)
+    predict, fit = probe(
+        ProbeTask(labelled_games()["pong"][:3], labels, pools), features, schedule, 0
+    )
     return predict(torch.arange(60)), fit
 
 
@@ -206,20 +208,20 @@ def test_full_disk_is_named_and_keeps_the_earlier_file(path, what):
             write()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, (usual, usual))
-    assert f"no room to write {path.with_name(what)}" in explained(error.value)
+    assert f"no room to write {path.with_name(what)}" in error_message(error.value)
     assert {p: p.read_bytes() for p in path.parent.iterdir()} == before
 
 
 def stop_at_pause(number, monkeypatch):
-    pauses, pause = [], Stage.pause
+    pauses, save_if_due = [], CheckpointPart.save_if_due
 
     def counted(stage, save=False):
         pauses.append(1)
         if len(pauses) == number:
             terminate()
-        pause(stage, save)
+        save_if_due(stage, save)
 
-    monkeypatch.setattr(Stage, "pause", counted)
+    monkeypatch.setattr(CheckpointPart, "save_if_due", counted)
     return pauses
 
 
@@ -257,7 +259,7 @@ def test_resumed_collection_equals_an_unbroken_one(kind, path, monkeypatch):
 @pytest.mark.slow
 def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
     settings = plan().settings.a3c.model_copy(update={"steps": 10**9, "workers": 1})
-    monkeypatch.setattr("contrastlab.worlds.a3c._recent", lambda games: games and terminate())
+    monkeypatch.setattr("contrastlab.data.atari.a3c._recent", lambda games: games and terminate())
     with pytest.raises(Interrupted), checkpointing(path, NEVER):
         train_agent(Signposts, settings)
     monkeypatch.undo()

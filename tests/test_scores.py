@@ -1,7 +1,7 @@
 import pytest
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.scores import Score, read_scores, write_scores
+from contrastlab.storage.scores import Score, read_scores, write_scores
 
 SCORES = [Score("authors", "global", 1, "hits1", 100 / 3), Score("described", "local", 5, "mrr", 0)]
 

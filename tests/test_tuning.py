@@ -1,10 +1,9 @@
 import pytest
 
-from contrastlab.choice import CHOICE, read_choice
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import write_json
-from contrastlab.scores import Score, write_scores
-from contrastlab.tuning import choose
+from contrastlab.evaluation.tuning import choose
+from contrastlab.storage.files import write_json
+from contrastlab.storage.scores import CHOICE, Score, read_choice, write_scores
 from tests.samples import paper
 
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from contrastlab.cli import main
-from contrastlab.episodes.store import read_episodes
-from contrastlab.settings.labels import labelled_games
+from contrastlab.config.games import labelled_games
+from contrastlab.data.reader import read_episodes
 from tests.builds import TABLE, jobs, snakemake
 
 pytestmark = pytest.mark.slow
@@ -135,9 +135,11 @@ def test_paper_plans_280_trainings(tmp_path):
 
 def test_paper_plans_bvsdim_on_all_22_games(tmp_path):
     output = snakemake(tmp_path, "preset=paper", target="bvsdim", dry=True)
-    collected = Counter(re.findall(r"steps\.collect_long .*--out \S+/(\w+)_skip(\d+)-", output))
-    assert {game for game, skip in collected if skip == "4"} == set(labelled_games())
-    assert (len(collected), set(collected.values())) == (22 + 16, {2})
+    collect_episodes = Counter(
+        re.findall(r"steps\.collect_long .*--out \S+/(\w+)_skip(\d+)-", output)
+    )
+    assert {game for game, skip in collect_episodes if skip == "4"} == set(labelled_games())
+    assert (len(collect_episodes), set(collect_episodes.values())) == (22 + 16, {2})
     # Table 1, Table 2, and the ratios that Table 2 lacks.
     assert jobs(output)["pretrain"] == 3 * ((22 + 16) * 2 + 22 * 7 + 5 * 7)
     assert jobs(output)["train_supervised"] == 3 * 336

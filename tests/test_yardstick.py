@@ -6,14 +6,19 @@ import pytest
 import torch
 
 from contrastlab.collapse import tied_pairs
-from contrastlab.cswm.scoring import score_codes
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.collect import collect_episodes
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.probe_scores import ProbeScore, read_probe_scores, write_probe_scores
-from contrastlab.scores import read_scores, write_scores
+from contrastlab.evaluation import code_probes as code_probe
+from contrastlab.evaluation.ranking import score_codes
 from contrastlab.steps import bvsdim_table, bvsdim_tests, probes, protocols, table, welch
-from contrastlab.worlds.any_world import collected
-from contrastlab.yardstick import code_probe
+from contrastlab.storage.scores import (
+    ProbeScore,
+    read_probe_scores,
+    read_scores,
+    write_probe_scores,
+    write_scores,
+)
 from tests.report.test_bvsdim import scored
 from tests.report.test_tables import made_up_scores
 from tests.samples import paper
@@ -27,7 +32,7 @@ def shapes(tmp_path_factory):
     planned = paper(games="shapes", grids=sizes, probes={"states": 4000, **schedule}).plan
     [job], folder = planned.probings.values(), tmp_path_factory.mktemp("shapes")
     for name in (job.train, job.test):
-        write_episodes(folder / name, collected(planned.data.splits[name]))
+        write_episodes(folder / name, collect_episodes(planned.data.splits[name]))
     return job, folder / job.train, folder / job.test
 
 

@@ -6,8 +6,8 @@ import torch
 
 from contrastlab.cswm.decoder import Decoder
 from contrastlab.cswm.decoding import decode_predictions, train_decoder
-from contrastlab.cswm.networks import Architecture, WorldModel
-from contrastlab.settings.jobs import DecoderJob
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.settings.jobs import DecoderSpec
 from tests.samples import arithmetic, run_job, walker
 
 
@@ -16,7 +16,7 @@ def test_decoder_learns_while_the_model_stays_frozen():
     model = WorldModel(Architecture.of(job, episodes))
     before = deepcopy(model.state_dict())
     _, fit = train_decoder(
-        model, episodes, DecoderJob(training=job.training, arithmetic=job.arithmetic), seed=0
+        model, episodes, DecoderSpec(training=job.training, arithmetic=job.arithmetic), seed=0
     )
     assert fit.epoch_losses[-1] < 0.9 * fit.epoch_losses[0]
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from contrastlab.cswm import negatives
-from contrastlab.cswm.index import Index, Shape
+from contrastlab.methods.cswm import negatives
+from contrastlab.training.batches import Index, Shape
 
 DRAWS = 120_000
 SHAPE = Shape(episodes=4, steps=5)

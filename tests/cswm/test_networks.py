@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from contrastlab.cswm.extractors import make_extractor
-from contrastlab.cswm.networks import Transition
+from contrastlab.methods.cswm.extractors import make_extractor
+from contrastlab.methods.cswm.networks import Transition
 
 
 @pytest.mark.parametrize("slots", [2, 5, 7])

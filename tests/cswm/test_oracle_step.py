@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from contrastlab.cswm.contrastive import ContrastiveObjective
-from contrastlab.cswm.index import Index
 from contrastlab.cswm.loss import contrastive_terms
-from contrastlab.cswm.model_file import model_from_weights, our_name
 from contrastlab.cswm.observations import prepare
+from contrastlab.methods.cswm.model_file import layer_name, model_from_weights
+from contrastlab.training.batches import Index
 from tests.samples import ORACLE, arithmetic, make_episodes, run_job
 
 ROWS = 8
@@ -19,7 +19,7 @@ ROWS = 8
 def group(oracle, prefix):
     large = "weights/obj_extractor.cnn4.weight" in oracle
     return {
-        our_name(name.removeprefix(prefix), large): torch.from_numpy(oracle[name])
+        layer_name(name.removeprefix(prefix), large): torch.from_numpy(oracle[name])
         for name in oracle
         if name.startswith(prefix)
     }

@@ -2,11 +2,10 @@ import numpy as np
 import torch
 
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.geometry import GEOMETRIES
-from contrastlab.cswm.patch_index import index_patches, read_index
 from contrastlab.cswm.patches import PatchObservations
 from contrastlab.cswm.run import load_training_data
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.writer import write_episodes
+from contrastlab.fast.patch_index import GEOMETRIES, index_patches, read_index
 from contrastlab.steps import index_patches as step
 from tests.samples import noise, run_job, walker
 

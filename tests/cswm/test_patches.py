@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.extractors import make_extractor
-from contrastlab.cswm.index import Index
 from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.patches import PatchObservations
-from contrastlab.cswm.responses import responses_to
 from contrastlab.cswm.windows import WindowObservations
-from contrastlab.worlds.collect import collect
+from contrastlab.data.atari.full import collect
+from contrastlab.fast.first_convolution import responses_to
+from contrastlab.methods.cswm.extractors import make_extractor
+from contrastlab.training.batches import Index
 from tests.samples import arithmetic, data_job, make_episodes, noise, walker
 
 CPU = torch.device("cpu")

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from contrastlab.cswm.ranking import authors_global, authors_local, described
+from contrastlab.evaluation.protocols import authors_global, authors_local, described
 
 # The target is always the third candidate.
 DISTANCES = np.array(

@@ -6,14 +6,14 @@ import torch
 
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.encoding import encode
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
 from contrastlab.cswm.prediction import predict
-from contrastlab.cswm.scoring import score_codes, score_model
-from contrastlab.episodes.store import read_parts
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.reader import read_parts
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
+from contrastlab.evaluation.ranking import score_codes, score_model
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.training.batches import Index
 from tests.samples import arithmetic, walker
 
 SMALL = Architecture(input_channels=6, channels=4, width=16, slots=3, slot_size=4, action_count=4)
@@ -115,6 +115,6 @@ def test_parts_and_batches_of_queries_change_no_score(tmp_path, monkeypatch):
     model, episodes = WorldModel(SMALL), walker(count=30)
     whole = by_key(score_model(model, [episodes], [1, 10], pool=30, forgive=True))
     write_episodes(tmp_path / "episodes.h5", [episodes])
-    monkeypatch.setattr("contrastlab.cswm.scoring.QUERIES_AT_ONCE", 7)
+    monkeypatch.setattr("contrastlab.evaluation.ranking.QUERIES_AT_ONCE", 7)
     parts = read_parts(tmp_path / "episodes.h5", 11)
     assert by_key(score_model(model, parts, [1, 10], pool=30, forgive=True)) == pytest.approx(whole)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from contrastlab.cswm.model_file import load_model, save_model
-from contrastlab.cswm.networks import Architecture, WorldModel
-from contrastlab.cswm.set_refiner import FSPool, Refiner
+from contrastlab.methods.cswm.model_file import load_model, save_model
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.methods.cswm.set_refiner import FSPool, Refiner
 from tests.cswm.test_training import objective
 from tests.samples import plan, run_job, walker
 

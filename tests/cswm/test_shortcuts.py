@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from contrastlab.cswm import shortcuts
-from contrastlab.cswm.networks import Architecture, WorldModel
+from contrastlab.fast import mlp as shortcuts
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
 
 BIASES = {"mixed": [0], "off": [-50], "on": [50], "of each kind": [-50, 0, 50, 50]}
 

@@ -4,9 +4,9 @@ import torch
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import first_objective, train_cswm
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.index import Index
 from contrastlab.cswm.observations import prepare
-from contrastlab.cswm.scoring import score_model
+from contrastlab.evaluation.ranking import score_model
+from contrastlab.training.batches import Index
 from tests.samples import run_job, walker
 
 CPU = torch.device("cpu")

@@ -2,7 +2,7 @@ import h5py
 import numpy as np
 import pytest
 
-from contrastlab.episodes.any_format import count_episodes, read_any_parts
+from contrastlab.data.other_formats import count_episodes, read_any_parts
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker, write_authors_layout
 

@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from contrastlab.episodes.division import divide, read_division, write_division
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.config.games import Variable
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.splits import divide, read_splits, write_splits
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.bvsdim.jobs import DivisionJob
+from contrastlab.settings.bvsdim.jobs import SplittingSpec
 from contrastlab.settings.bvsdim.plan import PERCENTS
-from contrastlab.settings.labels import Variable
 from contrastlab.steps.divide import main
 
 VARIABLES = [Variable(name=name, address=n, categories=("a",)) for n, name in enumerate("xyz")]
@@ -30,7 +30,7 @@ def episodes_of(lengths):
 def job_of(purpose="probing", **changes):
     job = {"data": "pong", "percents": PERCENTS[purpose], "min_frames": 4, "seed": 0}
     job |= {"variables": VARIABLES, "min_entropy": 0.6 if purpose == "probing" else None}
-    return DivisionJob(**job | changes)
+    return SplittingSpec(**job | changes)
 
 
 def divided(episodes, purpose="probing", **changes):
@@ -76,8 +76,8 @@ def test_test_frames_seen_in_another_split_are_left_out(tmp_path):
     train, validation, test = (8 * split[0] for split in divided(episodes).episodes.values())
     copies = {test + 1: train, test + 2: validation + 5, test + 4: test + 3, validation: train + 1}
     episodes.frames[list(copies)] = episodes.frames[list(copies.values())]
-    write_division(tmp_path / "splits.json", divided(episodes))
-    division = read_division(tmp_path / "splits.json")
+    write_splits(tmp_path / "splits.json", divided(episodes))
+    division = read_splits(tmp_path / "splits.json")
     assert division.frames(episodes, "test") == [[test + n for n in (0, 3, 4, 5, 6, 7)]]
     assert division.frames(episodes, "validation") == [list(range(validation, validation + 8))]
 

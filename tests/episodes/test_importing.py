@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from contrastlab.episodes.division import labels_of
-from contrastlab.episodes.importing import import_collection, import_split
-from contrastlab.episodes.joining import joined
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.episodes import concatenate
+from contrastlab.data.importing import import_collection, import_split
+from contrastlab.data.splits import labels_of
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.bvsdim.plan import Plan
 from tests.samples import plan, split_job, walker, write_authors_layout, write_npz
@@ -22,12 +22,12 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def split(name="train", **own):
     data = plan(datasets={"mine": own}).data
-    return joined(import_split(split_job(data, data.by_name("mine"), name)))
+    return concatenate(import_split(split_job(data, data.by_name("mine"), name)))
 
 
 def collection(purpose, **own):
     second = Plan(plan(datasets={"mine": own}).settings)
-    return joined(import_collection(second.collection("mine", 4, purpose)))
+    return concatenate(import_collection(second.collection("mine", 4, purpose)))
 
 
 def observations(episodes):

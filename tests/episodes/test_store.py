@@ -4,9 +4,9 @@ import h5py
 import numpy as np
 import pytest
 
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.episodes.store import read_episodes, read_starts
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_episodes, read_starts
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from tests.samples import walker
 

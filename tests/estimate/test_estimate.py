@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from contrastlab.config.load import load_settings
+from contrastlab.config.sources import parse_overrides
 from contrastlab.errors import ContrastlabError
 from contrastlab.estimate import timing
 from contrastlab.estimate.pending import after_tuning, dry_run
@@ -15,10 +17,8 @@ from contrastlab.estimate.samples import name_of, take_sample
 from contrastlab.estimate.timing import Cost, training_cost
 from contrastlab.estimate.totals import hours, memory_gb
 from contrastlab.estimate.trials import trial_of
-from contrastlab.settings.load import load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.sources import parse_overrides
 from tests.builds import contrastlab
 from tests.samples import ROOT, bvsdim
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from contrastlab.evidence.outputs import verdicts_of
 from contrastlab.evidence.recording import snapshot
-from contrastlab.probe_scores import ProbeScore, write_probe_scores
-from contrastlab.scores import Score, write_scores
+from contrastlab.storage.scores import ProbeScore, Score, write_probe_scores, write_scores
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.paths import score_files
 

@@ -12,7 +12,7 @@ from contrastlab.cli import main
 from contrastlab.evidence.finished import files_of, finished, largest_block
 from contrastlab.evidence.merging import add_record
 from contrastlab.evidence.record import Record, read_record
-from contrastlab.files import write_text
+from contrastlab.storage.files import write_text
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.history import note_build
 from tests.evidence.made_up import probe, rank, short_pong

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from contrastlab.infomax.encoder import Encoder
-from contrastlab.worlds.collect_long import collect_long
+from contrastlab.data.atari.lives import collect_long
+from contrastlab.methods.infomax.encoder import Encoder
 from tests.samples import arithmetic, bvsdim
 
 

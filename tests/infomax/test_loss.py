@@ -3,9 +3,9 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.infomax.encoder import ENCODER, Encoder, load_encoder, save_encoder
 from contrastlab.infomax.loss import InfoMax
-from contrastlab.training.weights import save_weights
+from contrastlab.methods.infomax.encoder import ENCODER, Encoder, load_encoder, save_encoder
+from contrastlab.storage.weights import save_weights
 
 
 def frames(*shape):

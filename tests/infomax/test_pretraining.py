@@ -3,13 +3,13 @@ import math
 import pytest
 import torch
 
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.methods import recipe
+from contrastlab.config.sections import EXACT
 from contrastlab.errors import ContrastlabError
-from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.pretraining import anchor_pool, pretrain
-from contrastlab.settings.bvsdim.jobs import EncoderJob
-from contrastlab.settings.bvsdim.methods import recipe
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.sections import EXACT
+from contrastlab.settings.bvsdim.jobs import EncoderSpec
+from contrastlab.training.batches import FramePool
 
 SHUFFLED = ["bvsdim_gl_0.70", "bvsdim_gl_ll_0.80", "bvsdim_noise_gl_ll_0.80", "stdim_r", "amdim"]
 
@@ -19,7 +19,7 @@ def train(method, episodes, epochs, seed=0):
     blocks = torch.randint(256, (48, 1, 7, 8), generator=torch.Generator().manual_seed(0))
     frames = blocks.to(torch.uint8).repeat_interleave(30, 2).repeat_interleave(20, 3)
     schedule = Schedule(epochs=epochs, batch_size=8, learning_rate=3e-3, patience=15)
-    job = EncoderJob(
+    job = EncoderSpec(
         division="", recipe=recipe(method), channels=2, training=schedule, arithmetic=EXACT
     )
     pools = [[e for e in episodes if (e[0] < 32) == first] for first in (True, False)]
@@ -57,7 +57,7 @@ def test_no_pair_crosses_from_one_episode_to_another(method, rows):
 
 
 def test_episodes_are_drawn_equally_whatever_their_length():
-    pool = Pool.of_episodes([range(100), range(100, 10_000)])
+    pool = FramePool.by_episode([range(100), range(100, 10_000)])
     batches = pool.batches(64, torch.Generator().manual_seed(0))
     assert [len(batch) for batch in batches] == [64] * (10_000 // 64)
     assert (torch.cat(batches) < 100).float().mean() == pytest.approx(0.5, abs=0.02)

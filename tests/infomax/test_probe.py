@@ -5,26 +5,28 @@ from sklearn.metrics import f1_score
 from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from contrastlab.infomax.classifier import Task, first_head
-from contrastlab.infomax.pool import Pool
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import Variable
+from contrastlab.config.sections import EXACT
+from contrastlab.infomax.classifier import ProbeTask, new_head
 from contrastlab.infomax.probe import probe
 from contrastlab.infomax.scoring import majority, score
 from contrastlab.infomax.supervised import supervise
-from contrastlab.settings.bvsdim.jobs import SupervisedJob
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable
-from contrastlab.settings.sections import EXACT
+from contrastlab.settings.bvsdim.jobs import SupervisedSpec
+from contrastlab.training.batches import FramePool
 
 
 def task(labels, train, validation, test):
     variables = [Variable(name=f"v{n}", address=n, categories=()) for n in range(labels.shape[1])]
     splits = {"train": train, "validation": validation, "test": test}
-    return Task(variables, labels, {name: Pool.of_episodes(e) for name, e in splits.items()})
+    return ProbeTask(
+        variables, labels, {name: FramePool.by_episode(e) for name, e in splits.items()}
+    )
 
 
 def probe_alone(task, number, features, schedule, seed):
     """The benchmark's recipe for one variable, written out."""
-    head, labels = first_head(task.variables[number], 8, seed), task.labels[:, number]
+    head, labels = new_head(task.variables[number], 8, seed), task.labels[:, number]
     adam = torch.optim.Adam(head.parameters(), schedule.learning_rate, eps=1e-5)
     plateau = ReduceLROnPlateau(adam, "max", factor=0.2, patience=5, min_lr=1e-5)
     rng, (rows, weights, _) = torch.Generator().manual_seed(seed), task.pools["validation"]
@@ -90,6 +92,6 @@ def test_supervised_encoder_learns_where_a_bar_is():
         frame[..., 40 * place : 40 * place + 20] = 255
     bars = task(places[:, None], [range(80)], [range(80, 100)], [range(100, 120)])
     schedule = Schedule(epochs=8, batch_size=8, learning_rate=3e-3, patience=15)
-    job = SupervisedJob(division="", channels=2, training=schedule, arithmetic=EXACT)
+    job = SupervisedSpec(division="", channels=2, training=schedule, arithmetic=EXACT)
     predict, _ = supervise(bars, frames, job, 0, torch.device("cpu"))
     assert [s.f1 for s in score(bars, predict)] == [1, 1]

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from contrastlab.infomax import augment
-from contrastlab.infomax.views import build_views, others
-from contrastlab.settings.bvsdim.methods import recipe
+from contrastlab.config.methods import recipe
+from contrastlab.methods.infomax import views as augment
+from contrastlab.methods.infomax.views import build_views, others
 
 
 def generator():

@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+from contrastlab.config.load import PROJECT, checksum
+from contrastlab.config.sources import user_settings
 from contrastlab.settings import fingerprint
-from contrastlab.settings.load import PROJECT, checksum
-from contrastlab.settings.sources import own_settings
 from contrastlab.workspace.build import Build
 from tests.pinned import tiny_build
 from tests.pinned.planned import planned_names
@@ -52,7 +52,7 @@ def checked_results(folder):
                 "to revisions.json, so that the results which it changes get new names."
             )
     with contextlib.chdir(folder), mock.patch.dict(os.environ, tiny_build.as_released()):
-        names = Build(own_settings()).names()
+        names = Build(user_settings()).names()
     corrected = [one.old for name in names for one in fingerprint.renamings(name)]
     for path in pinned.keys() - found.keys():
         if not any(name in path for name in corrected):

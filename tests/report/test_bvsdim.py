@@ -3,10 +3,10 @@ from scipy import stats
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.evidence.cells import published_cells
-from contrastlab.probe_scores import ProbeScore, read_probe_scores, write_probe_scores
 from contrastlab.report.bvsdim import comparisons, score_figures, tables
 from contrastlab.report.bvsdim.per_seed import gather, levels
 from contrastlab.report.statistics import tally, wilcoxon
+from contrastlab.storage.scores import ProbeScore, read_probe_scores, write_probe_scores
 from tests.samples import bvsdim
 
 BVS = "bvsdim_gl_ll_0.80"

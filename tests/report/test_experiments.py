@@ -3,9 +3,8 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from contrastlab.probe_scores import ProbeScore, write_probe_scores
-from contrastlab.scores import Score, write_scores
 from contrastlab.steps import experiment
+from contrastlab.storage.scores import ProbeScore, Score, write_probe_scores, write_scores
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.paths import score_files
 from tests.report.test_tables import KEYS

@@ -3,7 +3,7 @@ from matplotlib.figure import Figure
 
 from contrastlab.report import score_figures
 from contrastlab.report.per_seed import gather
-from contrastlab.scores import Score, write_scores
+from contrastlab.storage.scores import Score, write_scores
 from tests.report.test_tables import made_up_scores
 from tests.samples import paper
 

@@ -6,7 +6,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.report import tables
 from contrastlab.report.per_seed import gather
 from contrastlab.report.typeset import to_latex, to_markdown
-from contrastlab.scores import Score, read_scores, write_scores
+from contrastlab.storage.scores import Score, read_scores, write_scores
 from tests.samples import paper
 
 KEYS = list(product(("authors", "described"), ("global", "local"), (1, 5, 10), ("hits1", "mrr")))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from contrastlab.config.custom import GymWorld
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import write_text
-from contrastlab.settings.own import GymWorld
+from contrastlab.storage.files import write_text
 from contrastlab.workspace.build import Build
 
 MINE = """\

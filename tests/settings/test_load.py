@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from contrastlab.config.load import banner, load_settings
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.load import announcement, load_settings
 from tests.samples import ROOT
 
 
@@ -29,7 +29,7 @@ def test_paper_preset_is_the_papers_scale():
 def test_run_announces_its_preset(preset, policy):
     loaded = load(preset=preset)
     assert loaded.settings.full_atari.policy == policy
-    said = announcement(loaded)
+    said = banner(loaded)
     assert f"preset {preset}" in said
     assert ("scaled down" in said) == ("--config preset=paper" in said) == (preset != "paper")
 
@@ -64,7 +64,7 @@ def test_user_beats_preset_and_the_change_is_owned_up_to():
     assert (loaded.settings.training.epochs, loaded.settings.training.batch_size) == (9, 64)
     assert "training.epochs=9" in loaded.changes
     assert all(change.endswith("training.epochs=9") for change in loaded.changes)
-    assert "training.epochs=9" in announcement(loaded)
+    assert "training.epochs=9" in banner(loaded)
 
 
 def test_users_training_reaches_data_sets_with_values_of_their_own():

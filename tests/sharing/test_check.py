@@ -7,13 +7,13 @@ import torch
 from torch import nn
 
 import contrastlab as cl
-from contrastlab.cswm import networks
 from contrastlab.cswm.decoder import Decoder
-from contrastlab.cswm.extractors import LargeExtractor, TwoLayerExtractor
-from contrastlab.cswm.networks import Architecture, Transition
 from contrastlab.cswm.observations import DenseObservations, training_observations
-from contrastlab.episodes.pixels import grey
-from contrastlab.infomax.encoder import Encoder
+from contrastlab.data.pixels import to_grey_screen
+from contrastlab.methods.cswm import networks
+from contrastlab.methods.cswm.extractors import LargeExtractor, TwoLayerExtractor
+from contrastlab.methods.cswm.networks import Architecture, Transition
+from contrastlab.methods.infomax.encoder import Encoder
 from tests.samples import run_job, walker
 
 TINY = {"preset": "smoke", "device": "cpu", "training": {"epochs": 1}}
@@ -85,7 +85,7 @@ def test_edited_extractor_is_the_one_that_is_scored(name, kind, monkeypatch, cap
 @pytest.mark.parametrize("edited", [False, True])
 def test_encoder_uses_its_own_layers(edited, caplog):
     encoder = Encoder(2)
-    frames = torch.stack([torch.tensor(grey(frame)) for frame in walker(1).frames])
+    frames = torch.stack([torch.tensor(to_grey_screen(frame)) for frame in walker(1).frames])
     if edited:
         encoder.lower[1] = nn.Softmax(-1)
     torch.testing.assert_close(encoder.local(frames), encoder.lower(frames / 255))

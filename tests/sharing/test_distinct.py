@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from contrastlab.sharing.distinct import MIXER, distinct_rows, distinct_windows
+from contrastlab.fast.distinct import MIXER, distinct_rows, distinct_windows
 
 
 @pytest.mark.parametrize("seed", range(12))

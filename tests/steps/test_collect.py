@@ -1,6 +1,6 @@
 import pytest
 
-from contrastlab.episodes.store import read_starts
+from contrastlab.data.reader import read_starts
 from contrastlab.errors import ContrastlabError
 from contrastlab.steps.collect import main
 from tests.samples import data_job

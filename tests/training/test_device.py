@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from contrastlab.config.machine import JOBS_PER_GPU
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.machine import JOBS_PER_GPU
 from contrastlab.training import device
-from contrastlab.training.device import choose_device, take_seat
+from contrastlab.training.device import choose_device, claim_gpu
 
 
 @pytest.fixture(autouse=True)
@@ -36,9 +36,9 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_an_error(monkeypatch):
 
 
 def test_job_waits_until_a_seat_is_free(held, tmp_path):
-    assert [take_seat(["a", "b"], 1, tmp_path) for _ in range(2)] == [0, 1]
+    assert [claim_gpu(["a", "b"], 1, tmp_path) for _ in range(2)] == [0, 1]
     with ThreadPoolExecutor() as pool:
-        third = pool.submit(take_seat, ["a", "b"], 1, tmp_path)
+        third = pool.submit(claim_gpu, ["a", "b"], 1, tmp_path)
         started_early = wait([third], timeout=0.5).done
         held[1].release()
         assert third.result(timeout=30) == 1

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from contrastlab.config.sections import Training
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.sections import Training
-from contrastlab.training.learner import Learner
 from contrastlab.training.loop import Epochs, fit, train
+from contrastlab.training.state import Learner
 
 
 def run(loss_at_step, rows, epochs, batch_size):

@@ -8,26 +8,26 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from contrastlab.config.games import labelled_games
+from contrastlab.config.methods import recipe
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.decoding import train_decoder
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
-from contrastlab.infomax.classifier import Task
-from contrastlab.infomax.pool import Pool
+from contrastlab.infomax.classifier import ProbeTask
 from contrastlab.infomax.pretraining import pretrain
 from contrastlab.infomax.probe import probe
 from contrastlab.infomax.supervised import supervise
-from contrastlab.settings.bvsdim.methods import recipe
-from contrastlab.settings.jobs import DecoderJob
-from contrastlab.settings.labels import labelled_games
-from contrastlab.training.course import Course
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.settings.jobs import DecoderSpec
+from contrastlab.training.batches import FramePool
 from contrastlab.training.loop import _step
+from contrastlab.training.state import TrainState
 from tests.samples import bvsdim, run_job, walker
 
 META = torch.device("meta")
 FRAMES = torch.zeros(40, 1, 210, 160, dtype=torch.uint8)
-POOL = Pool.of_episodes([range(40)], 1, 1)
+POOL = FramePool.by_episode([range(40)], 1, 1)
 
 
 class DeviceGenerator(torch.Generator):
@@ -62,7 +62,7 @@ def trained(monkeypatch):
     def one_step(learners, objective, epochs, *_):
         batch = next(iter(epochs.draw()))
         with NothingOnTheCpu():
-            Course(1000, learners, epochs.rngs).add(_step(learners, objective(batch)))
+            TrainState(1000, learners, epochs.rngs).add(_step(learners, objective(batch)))
         for learner in learners:
             assert all(parameter.grad.is_meta for parameter in learner.module.parameters())
             assert learner.optimizer.defaults["fused"]
@@ -97,7 +97,7 @@ def test_autoencoder(trained):
 def test_decoder(trained):
     job, episodes = run_job(), walker()
     model = WorldModel(Architecture.of(job, episodes)).to(META)
-    decoding = DecoderJob(training=job.training, arithmetic=job.arithmetic)
+    decoding = DecoderSpec(training=job.training, arithmetic=job.arithmetic)
     assert trained == [train_decoder(model, episodes, decoding, 0)[0]]
 
 
@@ -122,7 +122,9 @@ def test_probes_and_supervision(trained):
     job, variables = next(iter(bvsdim().plan.supervised.values())), labelled_games()["pong"]
 
     def task(count):
-        return Task(variables[:count], torch.zeros(40, count, dtype=torch.long), {"train": POOL})
+        return ProbeTask(
+            variables[:count], torch.zeros(40, count, dtype=torch.long), {"train": POOL}
+        )
 
     probe(task(3), torch.zeros(40, 256, device=META), job.training, 0)
     supervise(task(1), FRAMES, job, 0, META)

@@ -4,9 +4,9 @@ from statistics import fmean
 import pytest
 import torch
 
+from contrastlab.data.atari.a3c import Player, Rollout, a3c_loss, train_agent
+from contrastlab.data.atari.agent import Agent
 from contrastlab.errors import ContrastlabError
-from contrastlab.worlds.a3c import Player, Rollout, a3c_loss, train_agent
-from contrastlab.worlds.agent import Agent
 from tests.samples import plan
 from tests.worlds.toys import Crash, Signposts
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from contrastlab.data.atari.agent import load_agent, views
 from contrastlab.errors import ContrastlabError
-from contrastlab.worlds.agent import load_agent, views
 
 
 def baby_a3c(actions):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import contrastlab as cl
-from contrastlab.episodes.joining import joined
-from contrastlab.worlds.collect_gym import collect_gym
+from contrastlab.data.episodes import concatenate
+from contrastlab.data.gym import collect_gym
 from tests.samples import plan, split_job
 
 
@@ -55,7 +55,7 @@ def test_frames_states_and_actions_line_up():
 def test_collection_goes_on_from_any_episode():
     data = plan(**own()).data
     job = split_job(data, data.by_name("mine"))
-    whole, rest = (joined(collect_gym(job, start)) for start in (0, 5))
+    whole, rest = (concatenate(collect_gym(job, start)) for start in (0, 5))
     assert np.array_equal(whole.frames[5 * 12 :], rest.frames)
 
 

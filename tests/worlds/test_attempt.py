@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.attempt import Episode, Script, draw_script, play
+from contrastlab.data.atari.attempts import ActionPlan, Episode, draw_actions, play
+from contrastlab.data.atari.emulator import Atari
 from tests.samples import data_job
 
 
@@ -12,7 +12,7 @@ def idle(game, warmup):
     """What comes of an attempt in which the player does nothing."""
     rules = data_job(game).rules
     with pytest.raises(StopIteration) as stop:
-        next(play(Atari(game, rules.frame_skip), rules, Script([0] * warmup, [0] * 10), set()))
+        next(play(Atari(game, rules.frame_skip), rules, ActionPlan([0] * warmup, [0] * 10), set()))
     return stop.value.value
 
 
@@ -34,11 +34,11 @@ def test_space_invaders_discards_a_life_lost_at_any_time():
 def test_scripts_follow_the_settings():
     job = data_job().model_copy(update={"epsilon": 0.3})
     rng = np.random.default_rng(0)
-    scripts = [draw_script(job, 6, rng) for _ in range(2000)]
-    assert {len(script.warmup) for script in scripts} == set(range(58, 100))
-    random = [action is not None for script in scripts for action in script.warmup]
+    scripts = [draw_actions(job, 6, rng) for _ in range(2000)]
+    assert {len(plan.warmup) for plan in scripts} == set(range(58, 100))
+    random = [action is not None for plan in scripts for action in plan.warmup]
     assert np.mean(random) == pytest.approx(0.3, abs=0.01)
-    stored = np.array([script.stored for script in scripts])
+    stored = np.array([plan.stored for plan in scripts])
     assert stored.shape == (2000, 10)
     assert np.bincount(stored.flat) / stored.size == pytest.approx([1 / 6] * 6, abs=0.01)
 

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from contrastlab.episodes.episodes import NO_ACTION
-from contrastlab.episodes.summary import summarise
+from contrastlab.data.atari import full as collector
+from contrastlab.data.atari.agent import Agent
+from contrastlab.data.atari.attempts import ActionPlan
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.full import collect
+from contrastlab.data.episodes import NO_ACTION
+from contrastlab.data.summary import summarise
 from contrastlab.errors import ContrastlabError
-from contrastlab.worlds import collect as collector
-from contrastlab.worlds.agent import Agent
-from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.attempt import Script
-from contrastlab.worlds.collect import collect
 from tests.samples import ORACLE, data_job
 
 
@@ -29,7 +29,7 @@ def starts(episodes):
 def test_collector_gives_the_authors_bytes(game, monkeypatch):
     oracle = np.load(ORACLE / "atari_replay.npz")
     actions = oracle[f"{game}_actions"]
-    scripts = (Script(row[:-10], row[-10:]) for row in actions.tolist())
+    scripts = (ActionPlan(row[:-10], row[-10:]) for row in actions.tolist())
     monkeypatch.setattr(collector, "draw_script", lambda *_: next(scripts))
 
     episodes = collect(data_job(game), range(3))
@@ -89,7 +89,7 @@ def test_starts_of_earlier_splits_are_discarded():
 
 def test_summary_counts_the_attempts(monkeypatch):
     # Left alone, Pong's player concedes a point between steps 60 and 70.
-    scripts = (Script([0] * length, [0] * 10) for length in (90, 58, 90, 90, 60, 58))
+    scripts = (ActionPlan([0] * length, [0] * 10) for length in (90, 58, 90, 90, 60, 58))
     monkeypatch.setattr(collector, "draw_script", lambda *_: next(scripts))
     summary = summarise(collect(data_job(), range(3)))
     assert (summary["episodes"], summary["attempts"], summary["share_kept"]) == (3, 6, 0.5)

@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 
-from contrastlab.episodes.division import entropy
+from contrastlab.config.games import labelled_games
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.lives import Lives, collect_long
+from contrastlab.data.splits import entropy
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.bvsdim.jobs import CollectionJob
-from contrastlab.settings.labels import labelled_games
-from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.collect_long import collect_long
-from contrastlab.worlds.lives import Lives
+from contrastlab.settings.bvsdim.jobs import FramesSpec
 
 
 def collect(game, steps, frame_skip=4, purpose="probing", emulators=1):
-    job = CollectionJob(
+    job = FramesSpec(
         game=game, frame_skip=frame_skip, purpose=purpose, steps=steps, emulators=emulators, seed=0
     )
     return list(collect_long(job))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from contrastlab.data.atari import short as collector
+from contrastlab.data.atari.attempts import ActionPlan
 from contrastlab.errors import ContrastlabError
-from contrastlab.worlds import collect_short as collector
-from contrastlab.worlds.attempt import Script
 from tests.samples import ORACLE, plan, split_job
 
 
@@ -16,11 +16,11 @@ def short_job(game, **settings):
 def test_short_set_has_the_authors_bytes_and_warm_up(game, monkeypatch):
     oracle, job = np.load(ORACLE / "atari_replay.npz"), short_job(game)
     actions = oracle[f"{game}_actions"]
-    drawn = collector.draw_short_script(job, 6, np.random.default_rng(0))
+    drawn = collector.draw_short_actions(job, 6, np.random.default_rng(0))
     assert len(drawn.warmup + drawn.stored) == actions.shape[1]
     assert (drawn.warmup[-1], set(drawn.warmup)) == (0, set(range(6)))
 
-    scripts = (Script(row[:-10], row[-10:]) for row in actions.tolist())
+    scripts = (ActionPlan(row[:-10], row[-10:]) for row in actions.tolist())
     monkeypatch.setattr(collector, "draw_short_script", lambda *_: next(scripts))
     [episodes] = collector.collect_short(job)
     assert episodes.frames.tobytes() == oracle[f"{game}_frames"].tobytes()

@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from contrastlab.data.grid_worlds import GridWorld, collect_grid
 from contrastlab.errors import ContrastlabError
-from contrastlab.worlds.collect_grid import collect_grid
-from contrastlab.worlds.grid import GridWorld
 from tests.samples import ORACLE, plan, split_job
 
 DIAGONAL = [[0, 0], [1, 1], [2, 2], [3, 3], [4, 4]]

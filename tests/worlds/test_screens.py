@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.screens import Greyer
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.screens import GreyScreens
 
 
 def playing(game, frame_skip):
@@ -25,7 +25,7 @@ def test_shrinking_changed_rows_equals_shrinking_all(game, rows):
 
 @pytest.mark.parametrize("game", ["asteroids", "ms_pacman", "yars_revenge"])
 def test_grey_from_colour_numbers_equals_grey_from_rgb(game):
-    greyer, before = Greyer(), None
+    greyer, before = GreyScreens(), None
     for atari in playing(game, 3):
         greyer.note(atari.colour_numbers(), atari.screen)
         if before is not None:

@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from contrastlab.cswm.index import Index, Shape
-    from contrastlab.cswm.negatives import episodic, time_aligned
-    from contrastlab.episodes.episodes import Episodes
-    from contrastlab.errors import ContrastlabError
-    from contrastlab.library import (
+    from contrastlab.api import (
         collect,
         encode,
         load_run,
@@ -24,6 +20,10 @@ if TYPE_CHECKING:
         train,
         write_episodes,
     )
+    from contrastlab.data.episodes import Episodes
+    from contrastlab.errors import ContrastlabError
+    from contrastlab.methods.cswm.negatives import episodic, time_aligned
+    from contrastlab.training.batches import Index, Shape
 
 __all__ = [
     "ContrastlabError",
@@ -45,8 +45,8 @@ __all__ = [
 
 _LIGHTER = {
     "ContrastlabError": "errors",
-    "Episodes": "episodes.episodes",
-    **dict.fromkeys(["Index", "Shape", "episodic", "time_aligned"], "cswm.negatives"),
+    "Episodes": "data.episodes",
+    **dict.fromkeys(["Index", "Shape", "episodic", "time_aligned"], "methods.cswm.negatives"),
 }
 
 
@@ -54,7 +54,7 @@ def __getattr__(name: str) -> Any:
     """On first use, as Snakemake imports the package at every parse, and must not load torch."""
     if name not in __all__:
         raise AttributeError(f"module 'contrastlab' has no attribute {name!r}")
-    return getattr(import_module(f"contrastlab.{_LIGHTER.get(name, 'library')}"), name)
+    return getattr(import_module(f"contrastlab.{_LIGHTER.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from contrastlab import __version__
-from contrastlab.errors import EXPECTED, explained
+from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.progress import log
 
 RECORDED, REPLAYED = Path("results/recorded"), Path("results/replayed")
@@ -29,8 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Imported only now, so that --help does not wait for torch.
         resolve_name(f"contrastlab.commands.{options.command}")(options)
-    except EXPECTED as error:
-        print(f"contrastlab: {explained(error)}", file=sys.stderr)
+    except USER_ERRORS as error:
+        print(f"contrastlab: {error_message(error)}", file=sys.stderr)
         return 1
     finally:
         log.removeHandler(to_terminal)

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
-from contrastlab.allocator import tune_allocator
+from contrastlab.config.machine import tune_allocator
 from contrastlab.errors import ContrastlabError
 
 

@@ -1,7 +1,8 @@
 # The files that the first paper's jobs read, and what the rules of both papers share.
 from contrastlab.workspace.build import choice_of
 from contrastlab.workspace.folder import RESULTS
-from contrastlab.workspace.paths import probe_files, score_files
+from contrastlab.workspace.paths import probe_files
+from contrastlab.workspace.paths import score_files
 
 
 def table_forms(stem, category):
@@ -36,7 +37,7 @@ def episodes_of(data):
 
 def patches_of(wildcards):
     job = plan.runs[wildcards.run]
-    if job.extractor == "large" or not job.arithmetic.shares or settings.device == "cuda":
+    if job.extractor == "large" or not job.arithmetic.allows_fast_path or settings.device == "cuda":
         return []
     return expand(rules.index_patches.output, data=job.data, extractor=job.extractor)
 

@@ -2,7 +2,8 @@
 # so a copied folder would train again, and a stale table would pass for current.
 import time
 
-from contrastlab.settings.fingerprint import stamp, step_of
+from contrastlab.settings.fingerprint import stamp
+from contrastlab.settings.fingerprint import step_of
 from contrastlab.workspace.stamps import is_current
 
 STAMPS, IS_CURRENT = {}, {}  # by rule, as functions of its wildcards

@@ -25,7 +25,7 @@ def training_mb(wildcards):
     """The frames, and a step on the CPU, on which device=auto may fall back."""
     job = plan.runs[wildcards.run]
     rows = job.training.batch_size + (job.contrast and job.contrast.negatives or 0) // 3
-    dense = job.extractor == "large" and not job.arithmetic.shares
+    dense = job.extractor == "large" and not job.arithmetic.allows_fast_path
     return data_mb(splits[job.data]) + rows * (11 if dense else 4) * job.network.channels // 32
 
 

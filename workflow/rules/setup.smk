@@ -26,17 +26,22 @@ for variable, folder in [("PYTHONPATH", HOME), ("PATH", Path(sys.executable).par
 os.environ.update(CONTRASTLAB_HOME=str(HOME))
 shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_HOME}}"; ')
 
-from contrastlab.allocator import tune_allocator
-from contrastlab.errors import EXPECTED, explained
-from contrastlab.resume import SECONDS_BETWEEN
-from contrastlab.settings.fingerprint import freeze_code, named
-from contrastlab.settings.load import announcement
-from contrastlab.settings.machine import JOBS_PER_GPU, require_gpu
-from contrastlab.settings.sources import own_settings
+from contrastlab.config.machine import tune_allocator
+from contrastlab.errors import USER_ERRORS
+from contrastlab.errors import error_message
+from contrastlab.storage.checkpoints import SECONDS_BETWEEN
+from contrastlab.settings.fingerprint import freeze_code
+from contrastlab.settings.fingerprint import named
+from contrastlab.config.load import banner
+from contrastlab.config.machine import JOBS_PER_GPU
+from contrastlab.config.machine import require_gpu
+from contrastlab.config.sources import user_settings
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.corrections import correction_notices
 from contrastlab.workspace.failures import causes
-from contrastlab.workspace.folder import claim, link_scratch, sweep_checkpoints
+from contrastlab.workspace.folder import claim
+from contrastlab.workspace.folder import link_scratch
+from contrastlab.workspace.folder import sweep_checkpoints
 from contrastlab.workspace.history import note_build
 from contrastlab.workspace.signals import handle_sigterm_in_a_thread
 
@@ -46,17 +51,17 @@ def or_refuse():
     """Ends the build with one line, where Snakemake would print a traceback."""
     try:
         yield
-    except EXPECTED as error:
-        print(f"contrastlab: {explained(error)}", file=sys.stderr)
+    except USER_ERRORS as error:
+        print(f"contrastlab: {error_message(error)}", file=sys.stderr)
         sys.exit(1)
 
 
 with or_refuse():
     freeze_code()
-    build = Build(own_settings(config))
+    build = Build(user_settings(config))
     if workflow.is_main_process:
         link_scratch(build.settings.scratch)
-        print(announcement(build.loaded), file=sys.stderr)
+        print(banner(build.loaded), file=sys.stderr)
         for line in correction_notices(build.names()):
             print(line, file=sys.stderr)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from contrastlab.bench import worker
 from contrastlab.bench.measure import errors
 from contrastlab.bench.rows import Row
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Device
 from contrastlab.isolated import fresh_process
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Device
 
 # Several times what rounding gives on a CPU. They have not been tried against a GPU.
 LIMITS = {

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from contrastlab.episodes.store import read_outline
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.config.schema import Settings
+from contrastlab.data.reader import read_without_frames
+from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
-from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, CollectionJob
+from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP, FramesSpec
 from contrastlab.settings.datasets import Dataset, Datasets
-from contrastlab.settings.jobs import SplitJob
-from contrastlab.settings.schema import Settings
+from contrastlab.settings.jobs import SplitSpec
 
 EPISODES = 1000
 STEPS = 10
 FRAMES = 8000  # of a game at full size
 
 
-def dataset(settings: Settings, name: str) -> tuple[Dataset, SplitJob]:
+def dataset(settings: Settings, name: str) -> tuple[Dataset, SplitSpec]:
     """One of C-SWM's, and its training split with a random warm-up."""
     random = settings.full_atari.model_copy(update={"policy": "random", "checkpoints": {}})
     data = Datasets(settings.model_copy(update={"full_atari": random}))
@@ -31,12 +31,12 @@ def dataset(settings: Settings, name: str) -> tuple[Dataset, SplitJob]:
     return found, data.splits[found.splits["train"]]
 
 
-def collection_job(settings: Settings, name: str) -> SplitJob | CollectionJob:
+def collection_job(settings: Settings, name: str) -> SplitSpec | FramesSpec:
     if name.endswith("_skip4"):
         data = settings.bvsdim.data
-        return CollectionJob(
+        return FramesSpec(
             game=name.removesuffix("_skip4"),
-            frame_skip=USUAL_SKIP,
+            frame_skip=DEFAULT_SKIP,
             purpose="probing",
             steps=min(data.steps.probing, FRAMES),
             emulators=1,
@@ -53,9 +53,9 @@ def prepared(settings: Settings, name: str, folder: Path) -> Path:
         log.info("collecting %s", path)
         try:
             # Imported here, so that prepared episodes need no emulator.
-            from contrastlab.worlds.any_world import collected
+            from contrastlab.data.collect import collect_episodes
 
-            write_episodes(path, collected(collection_job(settings, name)))
+            write_episodes(path, collect_episodes(collection_job(settings, name)))
         except ImportError as error:
             raise ContrastlabError(
                 f"{path} does not exist, and collecting it needs {error.name}: on another machine, "
@@ -66,6 +66,6 @@ def prepared(settings: Settings, name: str, folder: Path) -> Path:
 
 def times_smaller(path: Path) -> float:
     """Than each transition's `obs` and `next_obs` in float64."""
-    outline = read_outline(path)
+    outline = read_without_frames(path)
     transitions = (outline.lengths - outline.stack).sum()
     return float(transitions * np.prod(outline.observation_shape) * 2 * 8 / path.stat().st_size)

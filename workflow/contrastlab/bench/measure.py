@@ -8,9 +8,9 @@ import numpy as np
 
 from contrastlab.bench import worker
 from contrastlab.bench.rows import Row
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Device
 from contrastlab.isolated import fresh_process
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Device
 
 
 class Measurement(NamedTuple):

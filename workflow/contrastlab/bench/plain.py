@@ -10,15 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from contrastlab.cswm.index import Index
+from contrastlab.config.bvsdim import Schedule
 from contrastlab.cswm.loss import contrastive_terms
-from contrastlab.cswm.networks import WorldModel
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.infomax.classifier import Predictor, Task, classify, first_head
-from contrastlab.infomax.encoder import FEATURES, Encoder
+from contrastlab.data.episodes import Episodes
+from contrastlab.infomax.classifier import Predictor, ProbeTask, classify, new_head
 from contrastlab.infomax.loss import InfoMax
-from contrastlab.settings.bvsdim.sections import Schedule
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.methods.infomax.encoder import FEATURES, Encoder
 from contrastlab.settings.jobs import Contrast
+from contrastlab.training.batches import Index
 
 
 def default_layout(module: nn.Module) -> None:
@@ -63,7 +63,7 @@ def infomax_terms(model: InfoMax, anchors: Tensor, views: Tensor) -> dict[str, T
 
 
 def probes(
-    task: Task,
+    task: ProbeTask,
     encoder: Encoder,
     frames: Tensor,
     schedule: Schedule,
@@ -80,8 +80,8 @@ def probes(
 
     predictors = []
     for number, variable in enumerate(task.variables):
-        alone = Task([variable], task.labels[:, [number]], task.pools)
-        head = first_head(variable, FEATURES, seed).to(device)
+        alone = ProbeTask([variable], task.labels[:, [number]], task.pools)
+        head = new_head(variable, FEATURES, seed).to(device)
         predictors.append(classify(alone, [head], partial(logits, head), schedule, seed, device)[0])
     return predictors
 

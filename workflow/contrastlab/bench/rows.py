@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from contrastlab.bench.collecting import Collecting
 from contrastlab.bench.work import Probing, Side, Work, cswm_steps, infomax_steps
+from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.sections import suggest
 
 ATARI = ("pong", "space_invaders", "pong_full", "space_invaders_full")
 

@@ -10,25 +10,24 @@ from torch import Generator, Tensor, nn
 
 from contrastlab.bench import plain
 from contrastlab.bench.data import dataset
-from contrastlab.cswm import negatives
+from contrastlab.config.games import labelled_games
+from contrastlab.config.methods import recipe
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import GRID_OBJECTS
 from contrastlab.cswm.contrastive import first_objective
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.observations import prepare
-from contrastlab.episodes.store import read_episodes
-from contrastlab.infomax.classifier import Task
-from contrastlab.infomax.encoder import Encoder
+from contrastlab.data.reader import read_episodes
+from contrastlab.infomax.classifier import ProbeTask
 from contrastlab.infomax.loss import InfoMax
-from contrastlab.infomax.pool import Pool
 from contrastlab.infomax.probe import probe
-from contrastlab.infomax.views import build_views
-from contrastlab.settings.bvsdim.methods import recipe
-from contrastlab.settings.labels import labelled_games
+from contrastlab.methods.cswm import negatives
+from contrastlab.methods.infomax.encoder import Encoder
+from contrastlab.methods.infomax.views import build_views
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import GRID_OBJECTS
+from contrastlab.training.batches import FramePool, Index, Shape
+from contrastlab.training.device import CPU, place_data, to_device
 from contrastlab.training.loop import seeded
-from contrastlab.training.placement import CPU, placed, sent
 
 ATARI_SLOTS = 3
 PROBED_FRAMES = 200
@@ -60,15 +59,20 @@ class Steps:
         batch_size: int,
         learning_rate: float,
         side: Side,
-        home: torch.device,
+        data_device: torch.device,
     ) -> None:
-        self.module, self.terms, self.batch_size, self.home = module, terms, batch_size, home
+        self.module, self.terms, self.batch_size, self.data_device = (
+            module,
+            terms,
+            batch_size,
+            data_device,
+        )
         self.optimizer = torch.optim.Adam(
             module.parameters(), learning_rate, fused=side.tuned or None
         )
 
     def run(self, seed: int, batch_size: int | None = None) -> None:
-        rng = Generator(self.home if seed else CPU).manual_seed(seed)
+        rng = Generator(self.data_device if seed else CPU).manual_seed(seed)
         self.loss = torch.stack(list(self.terms(batch_size or self.batch_size, rng).values())).sum()
         self.optimizer.zero_grad()
         self.loss.backward()
@@ -91,9 +95,9 @@ def cswm_steps(side: Side) -> Steps:
         if side.tuned
         else DenseObservations(episodes, CPU)
     )
-    objective, home = (
+    objective, data_device = (
         first_objective(job, episodes, observations, 0, side.device),
-        observations.home,
+        observations.data_device,
     )
     model, shape = objective.model, Shape(len(episodes), episodes.steps)
     loss = objective if side.tuned else plain.PlainContrastive(model, episodes, objective.contrast)
@@ -102,15 +106,19 @@ def cswm_steps(side: Side) -> Steps:
         rows = torch.randperm(shape.episodes * shape.steps, generator=rng, device=rng.device)
         batch = Index.of_rows(rows[:size], shape.steps)
         passes = batch, negatives.episodic(batch, shape, rng, side.settings.cswm.beta)
-        return loss.terms(*(Index(p.episode.to(home), p.step.to(home)) for p in passes))
+        return loss.terms(
+            *(Index(p.episode.to(data_device), p.step.to(data_device)) for p in passes)
+        )
 
-    return Steps(model, terms, job.training.batch_size, job.training.learning_rate, side, home)
+    return Steps(
+        model, terms, job.training.batch_size, job.training.learning_rate, side, data_device
+    )
 
 
 def infomax_steps(method: str, side: Side) -> Steps:
     settings, how = side.settings.bvsdim, recipe(method)
     frames = torch.from_numpy(read_episodes(side.episodes).frames)
-    held = placed(frames, side.device) if side.tuned else frames
+    held = place_data(frames, side.device) if side.tuned else frames
     with seeded(0):
         encoder = Encoder(settings.network.channels, side.settings.arithmetic)
         model = InfoMax(encoder, how.local_local).to(side.device)
@@ -120,7 +128,7 @@ def infomax_steps(method: str, side: Side) -> Steps:
     def terms(size: int, rng: Generator) -> dict[str, Tensor]:
         rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
         made = build_views(how, frames if rng.device == CPU else held, rows, rng)
-        batch = (sent(part, side.device) for part in made)
+        batch = (to_device(part, side.device) for part in made)
         return model.forward(*batch) if side.tuned else plain.infomax_terms(model, *batch)
 
     schedule = settings.training
@@ -139,10 +147,10 @@ class Probing:
         labels = torch.from_numpy(episodes.states[wanted][:, [v.address for v in variables]]).long()
         tenths = {"train": range(7), "validation": range(7, 8), "test": range(8, 10)}
         pools = {
-            split: Pool.of_bag([row for row in range(len(labels)) if row % 10 in own])
+            split: FramePool.uniform([row for row in range(len(labels)) if row % 10 in own])
             for split, own in tenths.items()
         }
-        self.task = Task(variables, labels, pools)
+        self.task = ProbeTask(variables, labels, pools)
         with seeded(0):
             self.encoder = Encoder(side.settings.bvsdim.network.channels).to(side.device)
         if not side.tuned:

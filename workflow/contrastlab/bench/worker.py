@@ -11,9 +11,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from contrastlab.bench.rows import Row
 from contrastlab.bench.work import Side, Steps, Work
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Device
 from contrastlab.isolated import peak_memory_mb
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Device
 from contrastlab.training.device import choose_device
 
 # Arrays cross between processes as copies. Tensors would need shared memory, which may be small.

@@ -10,19 +10,19 @@ from typing import Any
 
 from tabulate import tabulate
 
-from contrastlab.allocator import tune_allocator
 from contrastlab.bench.agreement import agreement
 from contrastlab.bench.data import prepared, times_smaller
 from contrastlab.bench.measure import Measurement, measure
 from contrastlab.bench.rows import Row, chosen_rows
+from contrastlab.config.load import PROJECT, LoadedSettings, load_settings
+from contrastlab.config.machine import tune_allocator
+from contrastlab.config.sections import Device
+from contrastlab.config.sources import parse_overrides
 from contrastlab.errors import ContrastlabError
 from contrastlab.isolated import fresh_process
 from contrastlab.progress import log
-from contrastlab.settings.load import PROJECT, Loaded, load_settings
-from contrastlab.settings.sections import Device
-from contrastlab.settings.sources import parse_overrides
+from contrastlab.storage.run_record import describe_machine
 from contrastlab.training.device import choose_device
-from contrastlab.training.record import describe_machine
 
 
 def bench(options: Namespace) -> None:
@@ -49,19 +49,21 @@ def check_gpu(options: Namespace) -> None:
         raise ContrastlabError(f"the check failed for {', '.join(failed)}")
 
 
-def _settings(options: Namespace, device: Device = "cpu") -> Loaded:
+def _settings(options: Namespace, device: Device = "cpu") -> LoadedSettings:
     usual = {"preset": "paper", "device": device}
     return load_settings(PROJECT, usual | parse_overrides(options.config))
 
 
 @contextmanager
-def _episodes(loaded: Loaded, rows: list[Row], folder: Path | None) -> Iterator[dict[str, Path]]:
+def _episodes(
+    loaded: LoadedSettings, rows: list[Row], folder: Path | None
+) -> Iterator[dict[str, Path]]:
     with tempfile.TemporaryDirectory() as scratch:
         names = dict.fromkeys(row.data for row in rows)
         yield {name: prepared(loaded.settings, name, folder or Path(scratch)) for name in names}
 
 
-def _machine(loaded: Loaded) -> dict[str, Any]:
+def _machine(loaded: LoadedSettings) -> dict[str, Any]:
     """Asked of another process, so that this one holds none of a GPU's memory."""
     with fresh_process() as process:
         device = process.submit(choose_device, loaded.settings.device, loaded.settings.threads)
@@ -69,7 +71,7 @@ def _machine(loaded: Loaded) -> dict[str, Any]:
 
 
 def _measured(
-    loaded: Loaded, rows: list[Row], files: dict[str, Path], repeats: int
+    loaded: LoadedSettings, rows: list[Row], files: dict[str, Path], repeats: int
 ) -> dict[str, Any]:
     settings, machine, measured = loaded.settings, _machine(loaded), list[Measurement]()
     for row in rows:

@@ -10,11 +10,11 @@ import torch
 from tabulate import tabulate
 
 from contrastlab.commands.options import overrides_of
+from contrastlab.config.load import banner
+from contrastlab.config.machine import JOBS_PER_GPU
 from contrastlab.estimate.pending import after_tuning, dry_run
 from contrastlab.estimate.totals import Total, hours, memory_gb
 from contrastlab.estimate.trials import costs
-from contrastlab.settings.load import announcement
-from contrastlab.settings.machine import JOBS_PER_GPU
 from contrastlab.workspace.build import Build
 
 
@@ -22,7 +22,7 @@ def estimate(options: Namespace) -> None:
     build = Build(overrides_of(options))
     settings, jobs = build.settings, dry_run(options.targets, options.configfile, options.config)
     jobs += after_tuning(jobs, build.plan, build.first)
-    print(announcement(build.loaded), file=sys.stderr)
+    print(banner(build.loaded), file=sys.stderr)
 
     os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
     found = costs(jobs, build.plan, build.second.plan, options.cores) if jobs else []

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from contrastlab.settings.sources import own_settings, parse_overrides, read_yaml
+from contrastlab.config.sources import parse_overrides, read_yaml, user_settings
 
 
 def overrides_of(options: Namespace) -> dict[str, Any]:
-    return own_settings(*map(read_yaml, options.configfile), parse_overrides(options.config))
+    return user_settings(*map(read_yaml, options.configfile), parse_overrides(options.config))

@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from contrastlab.commands.options import overrides_of
+from contrastlab.config.load import PROJECT, preset_files
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.load import PROJECT, preset_files
 from contrastlab.workspace.build import Build
 from contrastlab.workspace.corrections import superseded
 from contrastlab.workspace.folder import LARGE, RESULTS, claim

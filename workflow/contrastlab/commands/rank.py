@@ -4,11 +4,11 @@ import json
 import sys
 from argparse import Namespace
 
-from contrastlab.cswm.model_file import load_model
-from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
-from contrastlab.episodes.any_format import count_episodes, read_any_parts
+from contrastlab.config.sections import HORIZONS
+from contrastlab.data.other_formats import count_episodes, read_any_parts
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.sections import HORIZONS
+from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
+from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.training.device import choose_device
 
 ATARI_POOL = 100

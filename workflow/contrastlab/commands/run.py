@@ -7,10 +7,10 @@ from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
 
+from contrastlab.config.load import PROJECT, SNAKEMAKE, preset_file
+from contrastlab.config.sources import USER_CONFIG, parse_overrides, read_yaml
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import write_text
-from contrastlab.settings.load import PROJECT, SNAKEMAKE, preset_file
-from contrastlab.settings.sources import OWN_FILE, parse_overrides, read_yaml
+from contrastlab.storage.files import write_text
 
 HEADER = """\
 # contrastlab reads this file when it runs in this folder, and --config overrides it.
@@ -55,10 +55,10 @@ def _profile(name: str) -> str:
 
 
 def init(options: Namespace) -> None:
-    if OWN_FILE.exists():
-        raise ContrastlabError(f"{OWN_FILE} exists: edit it, or move it away first")
+    if USER_CONFIG.exists():
+        raise ContrastlabError(f"{USER_CONFIG} exists: edit it, or move it away first")
     shipped = (PROJECT / "config.yaml").read_text(encoding="utf-8")
     lines = shipped.partition("\npreset:")[2].splitlines()[1:]
     body = "".join(f"# {line}\n" if line else "\n" for line in lines)
-    write_text(OWN_FILE, HEADER.format(preset=preset_file(PROJECT, options.preset).stem) + body)
-    print(f"Wrote {OWN_FILE}.")
+    write_text(USER_CONFIG, HEADER.format(preset=preset_file(PROJECT, options.preset).stem) + body)
+    print(f"Wrote {USER_CONFIG}.")

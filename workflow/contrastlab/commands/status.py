@@ -8,9 +8,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from contrastlab.commands.options import overrides_of
+from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
-from contrastlab.resume import UNFINISHED
-from contrastlab.settings.sections import suggest
+from contrastlab.storage.checkpoints import UNFINISHED
 from contrastlab.workspace.build import Build
 
 STATES = ("done", "partial", "missing")

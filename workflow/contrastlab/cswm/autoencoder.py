@@ -3,24 +3,28 @@
 import torch
 from torch import Tensor, nn
 
+from contrastlab.config.sections import Training
 from contrastlab.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.encoding import encode
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import Observations
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.settings.jobs import RunJob
-from contrastlab.settings.sections import Training
-from contrastlab.training.loop import Fit, fit, seeded
-from contrastlab.training.placement import sent
+from contrastlab.data.episodes import Episodes
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.settings.jobs import WorldModelSpec
+from contrastlab.training.batches import Index
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import History, fit, seeded
 
 
 def train_autoencoder(
-    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
-) -> tuple[WorldModel, dict[str, Fit]]:
+    job: WorldModelSpec,
+    episodes: Episodes,
+    observations: Observations,
+    seed: int,
+    device: torch.device,
+) -> tuple[WorldModel, dict[str, History]]:
     architecture = Architecture.of(job, episodes)
-    with seeded(seed, observations.home) as rng:
+    with seeded(seed, observations.data_device) as rng:
         model = WorldModel(architecture).to(device)
         decoder = Decoder(architecture, job.arithmetic).to(device)
     first = _learn_to_reconstruct(model, decoder, observations, episodes, job.training, rng)
@@ -35,7 +39,7 @@ def _learn_to_reconstruct(
     episodes: Episodes,
     training: Training,
     rng: torch.Generator,
-) -> Fit:
+) -> History:
     targets = observations
     if not isinstance(targets, DenseObservations):
         targets = DenseObservations(episodes, next(model.parameters()).device)
@@ -56,13 +60,13 @@ def _learn_transition(
     episodes: Episodes,
     training: Training,
     rng: torch.Generator,
-) -> Fit:
+) -> History:
     codes = encode(model, observations, episodes)
     current, following = codes[:, :-1].flatten(0, 1), codes[:, 1:].flatten(0, 1)
     actions = torch.from_numpy(episodes.observation_actions()).flatten().to(codes.device)
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
-        rows = sent(rows, codes.device)
+        rows = to_device(rows, codes.device)
         error = model.transition(current[rows], actions[rows]) - following[rows]
         return {"transition": error.square().sum((1, 2)).mean()}
 

@@ -7,19 +7,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from contrastlab.cswm import shortcuts
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.index import Index, Shape
 from contrastlab.cswm.loss import contrastive_terms
-from contrastlab.cswm.negatives import Sampler
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import Observations
-from contrastlab.episodes.episodes import Episodes
+from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.jobs import Contrast, RunJob
-from contrastlab.training.loop import Fit, fit, seeded
-from contrastlab.training.own import load_function
-from contrastlab.training.placement import sent
+from contrastlab.fast import mlp as shortcuts
+from contrastlab.methods.cswm.negatives import Sampler
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.settings.jobs import Contrast, WorldModelSpec
+from contrastlab.training.batches import Index, Shape
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import History, fit, seeded
+from contrastlab.training.plugins import load_function
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,14 @@ class ContrastiveObjective:
         """The loss against `sampled` negatives or, with none, against other rows of the batch."""
         if sampled is None:
             code, following = self._encode(batch, batch.following())
-            negative = code.index_select(0, sent(self._sampler(len(code), self.rng), code.device))
+            negative = code.index_select(
+                0, to_device(self._sampler(len(code), self.rng), code.device)
+            )
         else:
             code, following, negative = self._encode(batch, batch.following(), sampled)
         if self.contrast.sampler == "many":
             negative = negative[:, None]
-        action = sent(self.actions[batch.episode, batch.step], code.device)
+        action = to_device(self.actions[batch.episode, batch.step], code.device)
         if isinstance(self.observations, DenseObservations):
             predicted = self.model.transition(code, action)
         else:
@@ -61,7 +63,7 @@ class ContrastiveObjective:
     @property
     def _sampler(self) -> Any:
         """Looked up by name, so that editing one sampler renames only its own runs."""
-        return resolve_name(f"contrastlab.cswm.negatives:{self.contrast.sampler}")
+        return resolve_name(f"contrastlab.methods.cswm.negatives:{self.contrast.sampler}")
 
     def _sample(self, batch: Index) -> Any:
         shape = Shape(*self.actions.shape)
@@ -80,26 +82,30 @@ class ContrastiveObjective:
 
 
 def first_objective(
-    job: RunJob, episodes: Episodes, observations: Observations, seed: int, device: torch.device
+    job: WorldModelSpec,
+    episodes: Episodes,
+    observations: Observations,
+    seed: int,
+    device: torch.device,
 ) -> ContrastiveObjective:
     """With a model that has not been trained."""
     if job.contrast is None:
         raise ContrastlabError(f"{job.method} is not a contrastive method")
-    with seeded(seed, observations.home) as rng:
+    with seeded(seed, observations.data_device) as rng:
         model = WorldModel(Architecture.of(job, episodes)).to(device)
-    actions = torch.from_numpy(episodes.observation_actions()).to(observations.home)
+    actions = torch.from_numpy(episodes.observation_actions()).to(observations.data_device)
     own = load_function(job.contrast.own) if job.contrast.own else None
     return ContrastiveObjective(model, observations, actions, job.contrast, rng, own)
 
 
 def train_cswm(
-    job: RunJob,
+    job: WorldModelSpec,
     episodes: Episodes,
     observations: Observations,
     seed: int,
     device: torch.device,
     sampler: Sampler | None = None,
-) -> tuple[WorldModel, dict[str, Fit]]:
+) -> tuple[WorldModel, dict[str, History]]:
     """`sampler` is for a job whose own sampler is in no file."""
     loss = first_objective(job, episodes, observations, seed, device)
     loss = replace(loss, own=sampler or loss.own)

@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from contrastlab.cswm.fourier import convolved
-from contrastlab.cswm.geometry import GEOMETRIES, MAP_SIZES
-from contrastlab.cswm.networks import Architecture, mlp
-from contrastlab.settings.sections import EXACT, Arithmetic
-from contrastlab.sharing.check import fast_path_agrees
-from contrastlab.training.placement import convolving_in, may_share
+from contrastlab.config.sections import EXACT, Arithmetic
+from contrastlab.fast.check import fast_path_agrees
+from contrastlab.fast.fourier import convolved
+from contrastlab.fast.patch_index import GEOMETRIES, MAP_SIZES
+from contrastlab.methods.cswm.networks import Architecture, mlp
+from contrastlab.training.device import autocast_convolutions, can_use_fast_path
 
 DECODER_WIDTH = 32
 MAP_SIZE = MAP_SIZES["medium"]
@@ -30,7 +30,7 @@ class Decoder(nn.Module):
         )
 
     def forward(self, code: Tensor) -> Tensor:
-        if not may_share(self.arithmetic, code.device):
+        if not can_use_fast_path(self.arithmetic, code.device):
             return self._plain(code)
         if self._fast_path_fits is None:
             few = code[:4].detach()
@@ -41,7 +41,7 @@ class Decoder(nn.Module):
 
     def _plain(self, code: Tensor) -> Tensor:
         maps = self._maps(code)
-        with convolving_in(self.arithmetic.precision, code.device):
+        with autocast_convolutions(self.arithmetic.precision, code.device):
             logits: Tensor = self.pixels(maps)
         return logits.to(code.dtype)
 

@@ -6,35 +6,35 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.cswm.dense import DenseObservations
 from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.prediction import predict
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.files import Format
-from contrastlab.settings.jobs import DecoderJob
-from contrastlab.settings.sections import HORIZONS
-from contrastlab.training.loop import Fit, fit, seeded
-from contrastlab.training.placement import sent
+from contrastlab.data.episodes import Episodes
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.settings.jobs import DecoderSpec
+from contrastlab.storage.files import Format
+from contrastlab.training.batches import Index
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import History, fit, seeded
 
 DECODER = Format("contrastlab.decoder", 1)
 
 
 def train_decoder(
-    model: WorldModel, episodes: Episodes, job: DecoderJob, seed: int
-) -> tuple[Decoder, Fit]:
+    model: WorldModel, episodes: Episodes, job: DecoderSpec, seed: int
+) -> tuple[Decoder, History]:
     """Runs on the model's device, and leaves the model as it was."""
     codes = encode_episodes(model, episodes)
     device, targets = codes.device, DenseObservations(episodes, codes.device)
-    with seeded(seed, targets.home) as rng:
+    with seeded(seed, targets.data_device) as rng:
         decoder = Decoder(model.architecture, job.arithmetic).to(device)
-    codes, steps = codes.to(targets.home), episodes.steps
+    codes, steps = codes.to(targets.data_device), episodes.steps
 
     def objective(rows: Tensor) -> dict[str, Tensor]:
         batch = Index.of_rows(rows, steps)
-        logits = decoder(sent(codes[batch.episode, batch.step], device))
+        logits = decoder(to_device(codes[batch.episode, batch.step], device))
         return {"reconstruction": reconstruction_loss(logits, targets.pixels(batch))}
 
     return decoder, fit(decoder, objective, len(episodes) * steps, job.training, rng)

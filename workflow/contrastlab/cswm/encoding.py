@@ -11,12 +11,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.config.sections import EXACT
 from contrastlab.cswm.dense import DenseObservations
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import WorldModel
 from contrastlab.cswm.observations import Observations, extracts_alike, prepare
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.settings.sections import EXACT
+from contrastlab.data.episodes import Episodes
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.training.batches import Index
 
 BATCH = 128  # the large extractor then needs 0.1 GB
 
@@ -40,7 +40,7 @@ def encode(model: WorldModel, observations: Observations, episodes: Episodes) ->
     per_episode = episodes.steps + 1
 
     def codes(rows: Tensor) -> Tensor:
-        batch = Index.of_rows(rows.to(observations.home), per_episode)
+        batch = Index.of_rows(rows.to(observations.data_device), per_episode)
         return model.code(observations.maps(model.extractor, [batch]))
 
     keys = ids[episodes.observation_frames()].reshape(-1, episodes.stack)

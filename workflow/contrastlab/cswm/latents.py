@@ -6,8 +6,8 @@ import torch
 from numpy.typing import NDArray
 
 from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.networks import WorldModel
-from contrastlab.episodes.episodes import Episodes
+from contrastlab.data.episodes import Episodes
+from contrastlab.methods.cswm.networks import WorldModel
 
 
 @torch.no_grad()

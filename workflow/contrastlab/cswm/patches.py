@@ -10,25 +10,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contrastlab.cswm import shortcuts
-from contrastlab.cswm.cells import cell_logits
-from contrastlab.cswm.extractors import Extractor, TwoLayerExtractor
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import WorldModel
-from contrastlab.cswm.patch_index import PatchIndex
-from contrastlab.cswm.responses import in_trios, responses_to
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.sharing.compiled import Array
-from contrastlab.sharing.distinct import distinct_rows
-from contrastlab.sharing.maps import spread
+from contrastlab.data.episodes import Episodes
+from contrastlab.fast import mlp as shortcuts
+from contrastlab.fast.cells import cell_logits
+from contrastlab.fast.distinct import Array, distinct_rows
+from contrastlab.fast.first_convolution import pad_to_rgb, responses_to
+from contrastlab.fast.patch_index import PatchIndex
+from contrastlab.fast.shared_maps import gather_rows
+from contrastlab.methods.cswm.extractors import Extractor, TwoLayerExtractor
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.training.batches import Index
 
 
 class PatchObservations:
-    home = torch.device("cpu")
+    data_device = torch.device("cpu")
 
     def __init__(self, episodes: Episodes, index: PatchIndex) -> None:
         """The pixels of `episodes` are not read."""
-        self._patches, self._ids = in_trios(index.patches), index.ids
+        self._patches, self._ids = pad_to_rgb(index.patches), index.ids
         self._frames_of = torch.from_numpy(episodes.observation_frames())
         self.nbytes = index.patches.nbytes + index.ids.nbytes
 
@@ -65,5 +64,7 @@ class PatchObservations:
         for of_pass, logits in zip(cells, cell_logits(extractor, responses, cells), strict=True):
             observations = distinct_rows(of_pass.places.reshape(-1, count))
             places.append(observations.places + sum(map(len, maps)))
-            maps.append(spread(logits.sigmoid(), observations.values.reshape(-1, *ids.shape[2:])))
+            maps.append(
+                gather_rows(logits.sigmoid(), observations.values.reshape(-1, *ids.shape[2:]))
+            )
         return torch.cat(maps).permute(0, 3, 1, 2), torch.from_numpy(np.concatenate(places))

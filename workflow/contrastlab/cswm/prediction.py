@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from contrastlab.cswm.encoding import once_per_key
-from contrastlab.cswm.networks import WorldModel
+from contrastlab.methods.cswm.networks import WorldModel
 
 
 @torch.no_grad()

@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contrastlab.cswm import shortcuts
-from contrastlab.cswm.extractors import Extractor, LargeExtractor
-from contrastlab.cswm.index import Index
-from contrastlab.cswm.networks import WorldModel
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.sharing.distinct import distinct_rows
-from contrastlab.sharing.maps import SharedMaps
+from contrastlab.data.episodes import Episodes
+from contrastlab.fast import mlp as shortcuts
+from contrastlab.fast.distinct import distinct_rows
+from contrastlab.fast.shared_maps import SharedMaps
+from contrastlab.methods.cswm.extractors import Extractor, LargeExtractor
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.training.batches import Index
 
 
 class WindowObservations:
-    home = torch.device("cpu")
+    data_device = torch.device("cpu")
 
     def __init__(self, episodes: Episodes) -> None:
         self._frames = episodes.frames

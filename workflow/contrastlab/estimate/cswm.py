@@ -5,41 +5,39 @@ import time
 
 import torch
 
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Training
 from contrastlab.cswm.autoencoder import train_autoencoder
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.decoding import train_decoder
 from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.geometry import GEOMETRIES
-from contrastlab.cswm.networks import Architecture, WorldModel
 from contrastlab.cswm.observations import prepare
-from contrastlab.cswm.patch_index import index_patches, write_index
 from contrastlab.cswm.patches import PatchObservations
-from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
-from contrastlab.episodes.store import read_episodes
+from contrastlab.data.reader import read_episodes
 from contrastlab.estimate.infomax import blank_task
 from contrastlab.estimate.samples import Sample, steps_of
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost, weights_mb
+from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
+from contrastlab.fast.patch_index import GEOMETRIES, index_patches, write_index
 from contrastlab.infomax.probe import probe
 from contrastlab.isolated import peak_memory_mb
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.settings.jobs import (
-    CodeProbeJob,
-    DecoderJob,
+    CodeProbeSpec,
+    DecoderSpec,
     ExtractorName,
-    RunJob,
-    ScoreJob,
-    SplitJob,
+    RankingSpec,
+    SplitSpec,
+    WorldModelSpec,
 )
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Training
-from contrastlab.training.device import choose_device
-from contrastlab.training.placement import CPU
+from contrastlab.training.device import CPU, choose_device
 
 # Distinct patches grow more slowly than frames: as this power on full Space Invaders, from 1,000
 # to 10,000 episodes.
 GROWTH = 0.87
 
 
-def indexing(extractor: ExtractorName, source: SplitJob, sample: Sample) -> Cost:
+def indexing(extractor: ExtractorName, source: SplitSpec, sample: Sample) -> Cost:
     frames, times = read_episodes(sample.path).frames, 1 / sample.share(source)
     path, geometry = sample.path.with_suffix(f".{extractor}"), GEOMETRIES[extractor]
     began = time.perf_counter()
@@ -50,7 +48,7 @@ def indexing(extractor: ExtractorName, source: SplitJob, sample: Sample) -> Cost
     return Cost(seconds * times, memory, path.stat().st_size * times**GROWTH / 1e6)
 
 
-def training(job: RunJob, settings: Settings, source: SplitJob, sample: Sample) -> Cost:
+def training(job: WorldModelSpec, settings: Settings, source: SplitSpec, sample: Sample) -> Cost:
     """The autoencoder's second stage, on codes alone, is left out."""
     device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
     observations = prepare(episodes, job.arithmetic, device, job.extractor)
@@ -67,7 +65,7 @@ def training(job: RunJob, settings: Settings, source: SplitJob, sample: Sample) 
 
 
 def decoding(
-    job: DecoderJob, run: RunJob, settings: Settings, source: SplitJob, sample: Sample
+    job: DecoderSpec, run: WorldModelSpec, settings: Settings, source: SplitSpec, sample: Sample
 ) -> Cost:
     device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
     model = WorldModel(Architecture.of(run, episodes)).to(device)
@@ -76,7 +74,7 @@ def decoding(
     return training_cost(lambda: train_decoder(model, episodes, job, 0), steps, device, more)
 
 
-def scoring(job: ScoreJob, run: RunJob, source: SplitJob, sample: Sample) -> Cost:
+def scoring(job: RankingSpec, run: WorldModelSpec, source: SplitSpec, sample: Sample) -> Cost:
     torch.set_num_threads(1)
     episodes = read_episodes(sample.path)
     model, pool = WorldModel(Architecture.of(run, episodes)), min(job.pool, len(episodes))
@@ -88,7 +86,7 @@ def scoring(job: ScoreJob, run: RunJob, source: SplitJob, sample: Sample) -> Cos
     return Cost(max(first - again, 0) + again / sample.share(source), peak_memory_mb() + more / 1e6)
 
 
-def probing(job: CodeProbeJob, run: RunJob, source: SplitJob, sample: Sample) -> Cost:
+def probing(job: CodeProbeSpec, run: WorldModelSpec, source: SplitSpec, sample: Sample) -> Cost:
     """With every variable, and every epoch."""
     torch.set_num_threads(1)
     episodes, schedule = read_episodes(sample.path), job.settings.training
@@ -103,5 +101,5 @@ def probing(job: CodeProbeJob, run: RunJob, source: SplitJob, sample: Sample) ->
     return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
 
 
-def _steps(training: Training, source: SplitJob) -> int:
+def _steps(training: Training, source: SplitSpec) -> int:
     return training.epochs * math.ceil(steps_of(source) / training.batch_size)

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from contrastlab.episodes.store import read_episodes
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import Variable, labelled_games, whole_ram
+from contrastlab.config.schema import Settings
+from contrastlab.data.reader import read_episodes
 from contrastlab.estimate.samples import Sample
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost
-from contrastlab.infomax.classifier import Task
-from contrastlab.infomax.encoder import FEATURES, Encoder
-from contrastlab.infomax.pool import Pool
+from contrastlab.infomax.classifier import ProbeTask
 from contrastlab.infomax.pretraining import anchor_pool, pretrain
 from contrastlab.infomax.probe import probe
 from contrastlab.infomax.supervised import supervise
-from contrastlab.settings.bvsdim.jobs import CollectionJob, EncoderJob, SupervisedJob
+from contrastlab.methods.infomax.encoder import FEATURES, Encoder
+from contrastlab.settings.bvsdim.jobs import EncoderSpec, FramesSpec, SupervisedSpec
 from contrastlab.settings.bvsdim.plan import PERCENTS
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable, labelled_games, whole_ram
-from contrastlab.settings.schema import Settings
+from contrastlab.training.batches import FramePool
 from contrastlab.training.device import choose_device
 
 FORWARD_SHARE = 1 / 3  # of a step, which is what a batch of validation costs
 
 
-def pretraining(job: EncoderJob, settings: Settings, source: CollectionJob, sample: Sample) -> Cost:
+def pretraining(job: EncoderSpec, settings: Settings, source: FramesSpec, sample: Sample) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     pool = anchor_pool(job.recipe, [range(len(frames))])
     return training_cost(
@@ -37,7 +37,7 @@ def pretraining(job: EncoderJob, settings: Settings, source: CollectionJob, samp
 
 
 def supervision(
-    job: SupervisedJob, settings: Settings, source: CollectionJob, sample: Sample
+    job: SupervisedSpec, settings: Settings, source: FramesSpec, sample: Sample
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     task, steps = _task(source, len(frames), slice(1)), _steps(job.training, source)
@@ -47,7 +47,7 @@ def supervision(
     return cost._replace(disk_mb=0)  # its weights are not kept
 
 
-def probing(schedule: Schedule, settings: Settings, source: CollectionJob, sample: Sample) -> Cost:
+def probing(schedule: Schedule, settings: Settings, source: FramesSpec, sample: Sample) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     encoder = Encoder(settings.bvsdim.network.channels).to(device)
     features, task = encoder.encode(frames), _task(source, len(frames), slice(None))
@@ -61,21 +61,21 @@ def _frames(sample: Sample) -> Tensor:
     return torch.from_numpy(read_episodes(sample.path).frames)
 
 
-def _more_bytes(frames: Tensor, source: CollectionJob) -> int:
+def _more_bytes(frames: Tensor, source: FramesSpec) -> int:
     return frames[0].nbytes * max(source.steps - len(frames), 0)
 
 
-def _task(source: CollectionJob, frames: int, which: slice) -> Task:
+def _task(source: FramesSpec, frames: int, which: slice) -> ProbeTask:
     return blank_task((labelled_games().get(source.game) or whole_ram())[which], frames)
 
 
-def blank_task(variables: Sequence[Variable], frames: int) -> Task:
+def blank_task(variables: Sequence[Variable], frames: int) -> ProbeTask:
     """Blank labels take as long as any."""
-    pools = {"train": Pool.of_bag(range(frames)), "validation": Pool.of_bag([0])}
-    return Task(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
+    pools = {"train": FramePool.uniform(range(frames)), "validation": FramePool.uniform([0])}
+    return ProbeTask(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
 
 
-def _steps(schedule: Schedule, source: CollectionJob) -> float:
+def _steps(schedule: Schedule, source: FramesSpec) -> float:
     percents = PERCENTS[source.purpose]
     share = (percents["train"] + FORWARD_SHARE * percents["validation"]) / 100
     return schedule.epochs * source.steps * share / schedule.batch_size

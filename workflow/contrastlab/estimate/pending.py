@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from contrastlab.config.load import SNAKEMAKE
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.load import SNAKEMAKE
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
 

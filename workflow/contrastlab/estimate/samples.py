@@ -6,23 +6,23 @@ from typing import NamedTuple
 import torch
 
 from contrastlab.bench.data import STEPS
-from contrastlab.episodes.store import read_outline
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.atari.a3c import Player, a3c_loss
+from contrastlab.data.atari.agent import Agent
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.full import collect
+from contrastlab.data.collect import collect_episodes
+from contrastlab.data.reader import read_without_frames
+from contrastlab.data.writer import write_episodes
 from contrastlab.estimate.timing import Cost, seconds_of, training_cost
 from contrastlab.isolated import peak_memory_mb
-from contrastlab.settings.bvsdim.jobs import CollectionJob, ImportedCollectionJob
+from contrastlab.settings.bvsdim.jobs import FramesSpec, ImportedFramesSpec
 from contrastlab.settings.fingerprint import named
-from contrastlab.settings.jobs import AgentJob, FullAtariJob, GridJob, ImportJob, SplitJob
-from contrastlab.training.placement import CPU
-from contrastlab.worlds.a3c import Player, a3c_loss
-from contrastlab.worlds.agent import Agent
-from contrastlab.worlds.any_world import collected
-from contrastlab.worlds.atari import Atari
-from contrastlab.worlds.collect import collect
+from contrastlab.settings.jobs import AgentSpec, FullAtariSpec, GridSpec, ImportSpec, SplitSpec
+from contrastlab.training.device import CPU
 
-Source = SplitJob | CollectionJob
+Source = SplitSpec | FramesSpec
 
-FEWEST_EPISODES = 32
+MIN_EPISODES = 32
 FRAMES = 1000  # of a game at full size
 
 
@@ -37,42 +37,42 @@ class Sample(NamedTuple):
 
 
 def steps_of(source: Source) -> int:
-    return source.steps * (source.episodes if isinstance(source, SplitJob) else 1)
+    return source.steps * (source.episodes if isinstance(source, SplitSpec) else 1)
 
 
 def name_of(source: Source) -> str:
     """Sources of one name differ only in size and seed, and share a sample."""
-    if isinstance(source, ImportJob | ImportedCollectionJob):
+    if isinstance(source, ImportSpec | ImportedFramesSpec):
         return named("imported", source.step, source)
-    if isinstance(source, SplitJob):
+    if isinstance(source, SplitSpec):
         return source.dataset
     return f"{source.game}_skip{source.frame_skip}"
 
 
 def take_sample(source: Source, batch_size: int, folder: Path) -> Sample:
     """Several batches' worth, or a batch would repeat more patches than the real ones do."""
-    if isinstance(source, SplitJob):
-        small = {"episodes": min(source.episodes, max(FEWEST_EPISODES, batch_size // 2))}
-        small |= {"steps": STEPS} if isinstance(source, GridJob) else {}
+    if isinstance(source, SplitSpec):
+        small = {"episodes": min(source.episodes, max(MIN_EPISODES, batch_size // 2))}
+        small |= {"steps": STEPS} if isinstance(source, GridSpec) else {}
     else:
         small = {"steps": min(source.steps, FRAMES), "emulators": 1}
     job, path = source.model_copy(update=small), folder / f"{name_of(source)}.h5"
     torch.set_num_threads(1)
 
     def store() -> None:
-        if isinstance(job, FullAtariJob) and job.policy != "random":
+        if isinstance(job, FullAtariSpec) and job.policy != "random":
             untrained = Agent(Atari(job.game, job.rules.frame_skip).action_count)
             write_episodes(path, [collect(job, range(job.episodes), untrained.greedy)])
         else:
-            write_episodes(path, collected(job))
+            write_episodes(path, collect_episodes(job))
 
-    seconds, outline = seconds_of(store), read_outline(path)
+    seconds, outline = seconds_of(store), read_without_frames(path)
     return Sample(path, steps_of(job) or len(outline.frames), seconds, peak_memory_mb())
 
 
 def sized(source: Source, sample: Sample) -> Source:
     """The size of the user's file is known only now. Its sample is all of it."""
-    if isinstance(source, ImportJob):
+    if isinstance(source, ImportSpec):
         return source.model_copy(update={"episodes": max(sample.steps // source.steps, 1)})
     return source.model_copy(update={"steps": source.steps or sample.steps})
 
@@ -82,7 +82,7 @@ def collecting(source: Source, sample: Sample) -> Cost:
     return Cost(sample.seconds / share, sample.memory_mb, sample.path.stat().st_size / 1e6 / share)
 
 
-def agent_training(job: AgentJob) -> Cost:
+def agent_training(job: AgentSpec) -> Cost:
     """One worker's updates, of which `a3c.workers` run side by side."""
     torch.set_num_threads(1)
     settings = job.a3c

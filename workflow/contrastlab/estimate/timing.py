@@ -15,8 +15,8 @@ from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
 from contrastlab.isolated import peak_memory_mb
 
-FEWEST_STEPS = 3
-LEAST_SECONDS = 1.0
+MIN_STEPS = 3
+MIN_SECONDS = 1.0
 
 
 class Cost(NamedTuple):
@@ -45,7 +45,7 @@ def training_cost(
         if optimizer is watched[0]:
             torch.get_device_module(device).synchronize()
             ends.append(time.perf_counter())
-            if len(ends) >= FEWEST_STEPS and ends[-1] - ends[0] >= LEAST_SECONDS:
+            if len(ends) >= MIN_STEPS and ends[-1] - ends[0] >= MIN_SECONDS:
                 raise _Enough
 
     began = time.perf_counter()

@@ -14,15 +14,15 @@ from contrastlab.estimate.samples import Source, name_of, sized, steps_of, take_
 from contrastlab.estimate.timing import Cost, starting
 from contrastlab.isolated import fresh_process
 from contrastlab.progress import Progress, log
-from contrastlab.settings.bvsdim.jobs import EncoderJob, ProbeJob, SupervisedJob
+from contrastlab.settings.bvsdim.jobs import EncoderSpec, ProbeSpec, SupervisedSpec
 from contrastlab.settings.bvsdim.plan import Plan as InfoMaxPlan
 from contrastlab.settings.jobs import (
-    AgentJob,
-    CodeProbeJob,
-    DecoderJob,
-    FullAtariJob,
-    RunJob,
-    ScoreJob,
+    AgentSpec,
+    CodeProbeSpec,
+    DecoderSpec,
+    FullAtariSpec,
+    RankingSpec,
+    WorldModelSpec,
 )
 from contrastlab.settings.plan import Plan
 
@@ -45,9 +45,9 @@ def trial_of(job: Pending, plan: Plan, second: InfoMaxPlan) -> Trial | None:
     settings, splits, told = plan.settings, plan.data.splits, job.flags.get("job", "")
     match job.step:
         case "train_agent":
-            return Trial(partial(samples.agent_training, AgentJob.model_validate_json(told)))
+            return Trial(partial(samples.agent_training, AgentSpec.model_validate_json(told)))
         case "collect":
-            whole = FullAtariJob.model_validate_json(told)
+            whole = FullAtariSpec.model_validate_json(told)
             shard = {"episodes": len(whole.shards[int(job.flags["shard"])])}
             return Trial(partial(samples.collecting), whole.model_copy(update=shard))
         case "collect_grid" | "collect_short" | "collect_gym" | "import_episodes":
@@ -62,26 +62,26 @@ def trial_of(job: Pending, plan: Plan, second: InfoMaxPlan) -> Trial | None:
             work = partial(cswm.training, run, settings)
             return Trial(work, splits[run.data], run.training.batch_size)
         case "train_decoder":
-            run, decoder = _run(job, plan), DecoderJob.model_validate_json(told)
+            run, decoder = _run(job, plan), DecoderSpec.model_validate_json(told)
             return Trial(partial(cswm.decoding, decoder, run, settings), splits[run.data])
         case "score":
-            scoring = ScoreJob.model_validate_json(told)
+            scoring = RankingSpec.model_validate_json(told)
             return Trial(partial(cswm.scoring, scoring, _run(job, plan)), splits[scoring.data])
         case "probe_codes":
-            probing = CodeProbeJob.model_validate_json(told)
+            probing = CodeProbeSpec.model_validate_json(told)
             return Trial(partial(cswm.probing, probing, _run(job, plan)), splits[probing.train])
         case "pretrain":
-            work = partial(infomax.pretraining, EncoderJob.model_validate_json(told), settings)
+            work = partial(infomax.pretraining, EncoderSpec.model_validate_json(told), settings)
         case "train_supervised":
-            work = partial(infomax.supervision, SupervisedJob.model_validate_json(told), settings)
-        case "probe" if schedule := ProbeJob.model_validate_json(told).training:
+            work = partial(infomax.supervision, SupervisedSpec.model_validate_json(told), settings)
+        case "probe" if schedule := ProbeSpec.model_validate_json(told).training:
             work = partial(infomax.probing, schedule, settings)
         case _:
             return None
     return Trial(work, second.collections[job.folder("episodes")])
 
 
-def _run(job: Pending, plan: Plan) -> RunJob:
+def _run(job: Pending, plan: Plan) -> WorldModelSpec:
     """Runs that differ only in their rate cost the same."""
     run = plan.runs[job.folder("out")]
     return run.at(run.training.batch_size, SAFE_RATE)

@@ -54,11 +54,11 @@ def tables_beside(comparison: pd.DataFrame) -> Iterator[Beside]:
         cells = table.to_dict("records")
         paper, name = cells[0]["paper"], cells[0]["table"]
         first = paper == "biza"
-        placed = {(_labels(cell), _column(cell)): cell for cell in cells}
-        rows, columns = (list(dict.fromkeys(side)) for side in zip(*placed, strict=True))
+        place_data = {(_labels(cell), _column(cell)): cell for cell in cells}
+        rows, columns = (list(dict.fromkeys(side)) for side in zip(*place_data, strict=True))
         lines = []
         for row in rows:
-            own = [placed.get((row, column)) for column in columns]
+            own = [place_data.get((row, column)) for column in columns]
             run = [cell for cell in own if cell and cell["scale"]]
             seeds = str(min(cell["seeds"] for cell in run)) if run else ""
             scale = " and ".join(sorted({cell["scale"] for cell in run}))

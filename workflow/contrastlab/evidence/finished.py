@@ -4,8 +4,8 @@ from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
+from contrastlab.config.methods import REFERENCE
 from contrastlab.settings.bvsdim.jobs import OutputJob
-from contrastlab.settings.bvsdim.methods import REFERENCE
 from contrastlab.settings.experiments.jobs import ExperimentJob
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.workspace.paths import AnyJob, probe_files, score_files

@@ -6,9 +6,9 @@ from typing import Any
 from contrastlab.errors import ContrastlabError
 from contrastlab.evidence.finished import files_of, finished
 from contrastlab.evidence.record import INDEX, Record, field_of, parts_of, read_record
-from contrastlab.files import write_bytes
 from contrastlab.settings.experiments.jobs import ExperimentJob
 from contrastlab.settings.jobs import ReportJob, Row
+from contrastlab.storage.files import write_bytes
 from contrastlab.workspace.paths import AnyJob
 
 PLACE = ("dataset", "game", "frame_skip", "method", "slots", "beta", "negatives", "swept")

@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from contrastlab.config.methods import REFERENCE
 from contrastlab.evidence.cells import our_cells, published_cells, shown
 from contrastlab.evidence.claims import judge
 from contrastlab.evidence.comparison import compare
 from contrastlab.evidence.comparison_figure import draw_comparison
 from contrastlab.evidence.record import Record
-from contrastlab.files import write_bytes, write_text
 from contrastlab.report.table_files import SHORT
 from contrastlab.settings.bvsdim.jobs import OutputJob
-from contrastlab.settings.bvsdim.methods import REFERENCE
 from contrastlab.settings.experiments.jobs import ExperimentJob
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps import (
@@ -28,6 +27,7 @@ from contrastlab.steps import (
     table,
     welch,
 )
+from contrastlab.storage.files import write_bytes, write_text
 from contrastlab.workspace.paths import probe_files, score_files
 
 

@@ -14,7 +14,6 @@ from markupsafe import Markup
 from PIL import Image
 
 import contrastlab
-from contrastlab.commit import commit
 from contrastlab.evidence import provenance
 from contrastlab.evidence.beside import PAPERS, tables_beside
 from contrastlab.evidence.cells import shown
@@ -24,8 +23,9 @@ from contrastlab.evidence.curves import draw_curves
 from contrastlab.evidence.finished import files_of
 from contrastlab.evidence.outputs import Verdicts, write_outputs
 from contrastlab.evidence.record import Record
-from contrastlab.files import write_text
 from contrastlab.report.typeset import to_html
+from contrastlab.storage.files import write_text
+from contrastlab.storage.versions import commit
 
 FIGURES = {
     "figure1": "Biza et al., Figure 1: the worlds",

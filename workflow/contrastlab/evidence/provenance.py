@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from contrastlab.episodes.summary import SUMMARY
+from contrastlab.data.summary import SUMMARY
 from contrastlab.evidence.record import Record
-from contrastlab.files import RUN, read_json
 from contrastlab.report.bvsdim.words import count
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
+from contrastlab.storage.files import RUN, read_json
 
 
 def named(record: Record, folder: Path, file: str) -> list[Path]:
@@ -49,14 +49,14 @@ def _facts(run: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def data_sheet(record: Record, folder: Path) -> Display:
+def data_sheet(record: Record, folder: Path) -> TextTable:
     rows = [
         [data_name(path), *read_json(path, SUMMARY, lambda one: [*_data_facts(one)], "describe it")]
         for path in named(record, folder, "summary.json")
     ]
     headings = ["Data set", "Episodes", "Distinct starts", "Attempts kept", "Warm-up"]
     caption = "Warm-up is the mean number of steps before the stored ones, where that varies."
-    return Display([("", heading) for heading in headings], rows, caption, text_columns=1)
+    return TextTable([("", heading) for heading in headings], rows, caption, text_columns=1)
 
 
 def data_name(path: Path) -> str:

@@ -9,10 +9,10 @@ from typing import Any, Self
 from pydantic import BaseModel, model_validator
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.files import Format, read_json, write_json
 from contrastlab.settings.bvsdim.jobs import OutputJob
 from contrastlab.settings.experiments.jobs import ExperimentJob
 from contrastlab.settings.jobs import ReportJob
+from contrastlab.storage.files import Format, read_json, write_json
 from contrastlab.workspace.paths import AnyJob
 
 RECORD = Format("contrastlab.record", 1)

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from contrastlab.episodes.division import Division, labels_of
-from contrastlab.episodes.episodes import Episodes
-from contrastlab.infomax.pool import Pool
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable
-from contrastlab.training.learner import Learner
-from contrastlab.training.loop import Fit, seeded, train
-from contrastlab.training.placement import sent
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import Variable
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.splits import Splits, labels_of
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import History, seeded, train
+from contrastlab.training.state import Learner
 
 CLASSES = 256
 EPSILON = 1e-5  # of Adam
@@ -29,39 +29,41 @@ Logits = Callable[[Tensor, Sequence[int]], Tensor]
 """Maps the numbers of frames and of variables to (frames, variables, classes)."""
 
 
-class Task(NamedTuple):
+class ProbeTask(NamedTuple):
     variables: Sequence[Variable]
     labels: Tensor
     """(frames, variables)"""
-    pools: Mapping[str, Pool]
+    pools: Mapping[str, FramePool]
     """By split."""
 
 
-def task_of(episodes: Episodes, division: Division, variables: Sequence[Variable]) -> Task:
+def probe_task(episodes: Episodes, division: Splits, variables: Sequence[Variable]) -> ProbeTask:
     labels = torch.from_numpy(labels_of(episodes)[:, [v.address for v in variables]]).long()
-    pools = {name: Pool.of_episodes(division.frames(episodes, name)) for name in division.episodes}
-    return Task(variables, labels, pools)
+    pools = {
+        name: FramePool.by_episode(division.frames(episodes, name)) for name in division.episodes
+    }
+    return ProbeTask(variables, labels, pools)
 
 
-def first_head(variable: Variable, size: int, seed: int) -> nn.Linear:
+def new_head(variable: Variable, size: int, seed: int) -> nn.Linear:
     """Seeded by its name, so that it does not depend on which other variables are probed."""
     with seeded(zlib.crc32(f"{variable.name}/{seed}".encode())):
         return nn.Linear(size, CLASSES)
 
 
 def classify(
-    task: Task,
+    task: ProbeTask,
     modules: Sequence[nn.Module],
     logits: Logits,
     schedule: Schedule,
     seed: int,
-    home: torch.device,
-) -> tuple[Predictor, Fit]:
+    data_device: torch.device,
+) -> tuple[Predictor, History]:
     """The loss is a sum over variables, so each module gets the gradient it would get alone.
 
-    `logits` takes the numbers of frames on the device `home`.
+    `logits` takes the numbers of frames on the device `data_device`.
     """
-    labels = task.labels.T.to(home)
+    labels = task.labels.T.to(data_device)
     learners = [
         Learner(module, schedule.learning_rate, EPSILON, "max", schedule.patience, PLATEAU)
         for module in modules
@@ -73,12 +75,14 @@ def classify(
     def objective(rows: Tensor) -> dict[str, Tensor]:
         scores = logits(rows, going()).flatten(0, 1)
         of_rows = labels[:, rows]  # indexing by a list would copy it to the device, and wait
-        true = sent(torch.stack([of_rows[number] for number in going()], 1), scores.device)
+        true = to_device(torch.stack([of_rows[number] for number in going()], 1), scores.device)
         return {"cross_entropy": cross_entropy(scores, true.flatten(), reduction="sum") / len(rows)}
 
     @torch.no_grad()
     def predict(rows: Tensor, wanted: Sequence[int] = range(len(modules))) -> Tensor:
-        parts = [logits(part, wanted).argmax(2) for part in rows.to(home).split(ROWS_AT_ONCE)]
+        parts = [
+            logits(part, wanted).argmax(2) for part in rows.to(data_device).split(ROWS_AT_ONCE)
+        ]
         return torch.cat(parts).cpu()
 
     def validate() -> list[float]:
@@ -87,5 +91,5 @@ def classify(
         # Rounded, or the order of a sum could pass for a gain.
         return (weights @ right.double() / weights.sum()).round(decimals=12).tolist()
 
-    epochs = task.pools["train"].epochs(schedule, torch.Generator(home).manual_seed(seed))
+    epochs = task.pools["train"].epochs(schedule, torch.Generator(data_device).manual_seed(seed))
     return predict, train(learners, objective, epochs, validate, "validation_accuracy")

@@ -7,7 +7,7 @@ scored above any raw one. Here the negatives are the other anchors' views.
 import torch
 from torch import Tensor, nn
 
-from contrastlab.infomax.encoder import FEATURES, Encoder
+from contrastlab.methods.infomax.encoder import FEATURES, Encoder
 
 
 class InfoMax(nn.Module):

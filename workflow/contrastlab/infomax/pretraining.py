@@ -5,42 +5,42 @@ from collections.abc import Sequence
 import torch
 from torch import Generator, Tensor
 
-from contrastlab.infomax.encoder import Encoder
+from contrastlab.config.methods import Recipe
 from contrastlab.infomax.loss import InfoMax
-from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.views import REACH, Builder, build_views
-from contrastlab.settings.bvsdim.jobs import EncoderJob
-from contrastlab.settings.bvsdim.methods import Recipe
-from contrastlab.training.learner import Learner
-from contrastlab.training.loop import Fit, seeded, train
-from contrastlab.training.own import load_function
-from contrastlab.training.placement import placed
+from contrastlab.methods.infomax.encoder import Encoder
+from contrastlab.methods.infomax.views import REACH, Builder, build_views
+from contrastlab.settings.bvsdim.jobs import EncoderSpec
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import place_data
+from contrastlab.training.loop import History, seeded, train
+from contrastlab.training.plugins import load_function
+from contrastlab.training.state import Learner
 
 EPSILON = 1e-5
 
 
-def anchor_pool(recipe: Recipe, episodes: Sequence[Sequence[int]]) -> Pool:
+def anchor_pool(recipe: Recipe, episodes: Sequence[Sequence[int]]) -> FramePool:
     """Only a method that looks at neighbouring frames is told where the episodes are."""
     if recipe.views in REACH:
-        return Pool.of_episodes(episodes, *REACH[recipe.views])
-    return Pool.of_bag([row for frames in episodes for row in frames])
+        return FramePool.by_episode(episodes, *REACH[recipe.views])
+    return FramePool.uniform([row for frames in episodes for row in frames])
 
 
 def pretrain(
-    job: EncoderJob,
+    job: EncoderSpec,
     frames: Tensor,
-    training: Pool,
-    validation: Pool,
+    training: FramePool,
+    validation: FramePool,
     seed: int,
     device: torch.device,
     builder: Builder | None = None,
-) -> tuple[Encoder, Fit]:
+) -> tuple[Encoder, History]:
     """The encoder of the epoch with the lowest validation loss.
 
     `builder` is for a job whose own view builder is in no file.
     """
     builder = load_function(job.recipe.own) if job.recipe.own else builder
-    schedule, frames = job.training, placed(frames, device)
+    schedule, frames = job.training, place_data(frames, device)
     with seeded(seed, frames.device) as rng:
         model = InfoMax(Encoder(job.channels, job.arithmetic), job.recipe.local_local).to(device)
         training_seed, validation_seed = torch.randint(2**32, (2,)).tolist()

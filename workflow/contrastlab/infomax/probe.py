@@ -6,14 +6,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from contrastlab.infomax.classifier import CLASSES, Predictor, Task, classify, first_head
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.training.loop import Fit
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.infomax.classifier import CLASSES, Predictor, ProbeTask, classify, new_head
+from contrastlab.training.loop import History
 
 
-def probe(task: Task, features: Tensor, schedule: Schedule, seed: int) -> tuple[Predictor, Fit]:
+def probe(
+    task: ProbeTask, features: Tensor, schedule: Schedule, seed: int
+) -> tuple[Predictor, History]:
     """One classifier for each variable on (frames, size) features, all in one product."""
-    heads = [first_head(v, features.shape[1], seed).to(features.device) for v in task.variables]
+    heads = [new_head(v, features.shape[1], seed).to(features.device) for v in task.variables]
 
     def logits(rows: Tensor, going: Sequence[int]) -> Tensor:
         weight = torch.cat([heads[number].weight for number in going])

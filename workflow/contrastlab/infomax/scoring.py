@@ -6,17 +6,17 @@ from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor
 
 from contrastlab.collapse import tied_pairs
-from contrastlab.infomax.classifier import Predictor, Task
-from contrastlab.probe_scores import ProbeScore
+from contrastlab.infomax.classifier import Predictor, ProbeTask
+from contrastlab.storage.scores import ProbeScore
 
 
-def majority(task: Task) -> Predictor:
+def majority(task: ProbeTask) -> Predictor:
     """The commonest label of the training frames."""
     commonest = task.labels[task.pools["train"].rows].mode(0).values
     return lambda rows: commonest.expand(len(rows), -1)
 
 
-def score(task: Task, predict: Predictor, features: Tensor | None = None) -> list[ProbeScore]:
+def score(task: ProbeTask, predict: Predictor, features: Tensor | None = None) -> list[ProbeScore]:
     """Each frame counts once, by 1 / its episode's length: what the benchmark's sampling nears.
 
     `features`, if the predictions rest on any, are checked for a collapse.

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from contrastlab.infomax.classifier import Predictor, Task, classify, first_head
-from contrastlab.infomax.encoder import FEATURES, Encoder
-from contrastlab.settings.bvsdim.jobs import SupervisedJob
-from contrastlab.training.loop import Fit, seeded
-from contrastlab.training.placement import placed, sent
+from contrastlab.infomax.classifier import Predictor, ProbeTask, classify, new_head
+from contrastlab.methods.infomax.encoder import FEATURES, Encoder
+from contrastlab.settings.bvsdim.jobs import SupervisedSpec
+from contrastlab.training.device import place_data, to_device
+from contrastlab.training.loop import History, seeded
 
 
 def supervise(
-    task: Task, frames: Tensor, job: SupervisedJob, seed: int, device: torch.device
-) -> tuple[Predictor, Fit]:
+    task: ProbeTask, frames: Tensor, job: SupervisedSpec, seed: int, device: torch.device
+) -> tuple[Predictor, History]:
     """A whole encoder for the task's one variable, trained end to end."""
     [variable] = task.variables
     with seeded(seed):
         encoder = Encoder(job.channels, job.arithmetic)
-    model = nn.Sequential(encoder, first_head(variable, FEATURES, seed)).to(device)
-    frames = placed(frames, device)
+    model = nn.Sequential(encoder, new_head(variable, FEATURES, seed)).to(device)
+    frames = place_data(frames, device)
 
     def logits(rows: Tensor, _: Sequence[int]) -> Tensor:
-        scores: Tensor = model(sent(frames.index_select(0, rows), device))
+        scores: Tensor = model(to_device(frames.index_select(0, rows), device))
         return scores[:, None]
 
     return classify(task, [model], logits, job.training, seed, frames.device)

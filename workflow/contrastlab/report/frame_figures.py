@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from contrastlab.arrays import Arrays
 from contrastlab.report import words
 from contrastlab.report.style import PALETTE
+from contrastlab.storage.arrays import Arrays
 
 # Top, left, height and width in a frame of Space Invaders.
 ZOOMS = {"Aliens": (15, 6, 17, 27), "Ship": (37, 6, 13, 27)}

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from contrastlab.arrays import Arrays
 from contrastlab.report.frame_figures import show
 from contrastlab.report.slots import match_slots
 from contrastlab.report.style import GREY, PALETTE
+from contrastlab.storage.arrays import Arrays
 
 OBJECTS = {1: "Blue triangle (immovable)", 3: "Purple circle (movable)"}
 

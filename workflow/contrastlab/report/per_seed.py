@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from contrastlab.collapse import MOST_TIED
+from contrastlab.collapse import COLLAPSED_FROM
 from contrastlab.errors import ContrastlabError
-from contrastlab.scores import Score, read_scores
 from contrastlab.settings.jobs import ReportJob
+from contrastlab.storage.scores import Score, read_scores
 
 TUNED = "ours, tuned on validation"
 TUNING = ["batch_size", "learning_rate", "settings"]
@@ -63,7 +63,7 @@ def values(
 
 def collapsed(rows: pd.DataFrame) -> int:
     """How many of the encoders behind these scores, of either paper, have collapsed."""
-    return len(rows.loc[rows["tied"] >= MOST_TIED, ["run", "seed"]].drop_duplicates())
+    return len(rows.loc[rows["tied"] >= COLLAPSED_FROM, ["run", "seed"]].drop_duplicates())
 
 
 def labels(run: pd.DataFrame, names: list[str]) -> dict[str, object]:

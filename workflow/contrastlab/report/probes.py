@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from contrastlab.probe_scores import read_probe_scores
+from contrastlab.config.sections import HORIZONS
 from contrastlab.report import per_seed, words
 from contrastlab.report.bvsdim.per_seed import levels
 from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, collapsed, labels, values
 from contrastlab.report.style import COLUMN, GREY, LOOKS, figure, legend_above
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.settings.jobs import ReportJob
-from contrastlab.settings.sections import HORIZONS
+from contrastlab.storage.scores import read_probe_scores
 
 STEPS = max(HORIZONS)
 RANKINGS = {f"hits1_{scope}_{STEPS}": Cell(scope, STEPS, "hits1") for scope in ("global", "local")}
@@ -54,7 +54,7 @@ def summarise(seeds: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def display(job: ReportJob, table: pd.DataFrame) -> Display:
+def display(job: ReportJob, table: pd.DataFrame) -> TextTable:
     lines = [
         [
             *words.row(row, figures["collapsed"]),
@@ -71,7 +71,9 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
         "F1 of linear probes of the true state (RAM on Atari, positions in the grid worlds) on "
         "frozen codes, beside Hits@1 in percent by the authors' protocol. "
     )
-    return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)
+    return TextTable(
+        columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2
+    )
 
 
 def draw(job: ReportJob, table: pd.DataFrame, paths: Sequence[Path]) -> None:

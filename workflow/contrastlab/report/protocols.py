@@ -4,11 +4,11 @@ from itertools import product
 
 import pandas as pd
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.report import words
 from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, collapsed, labels, values
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.settings.jobs import ReportJob
-from contrastlab.settings.sections import HORIZONS
 
 PROTOCOLS = {"authors": "Authors'", "described": "Described"}
 SCOPES = ("global", "local")
@@ -29,7 +29,7 @@ def summarise(per_seed: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def display(job: ReportJob, table: pd.DataFrame) -> Display:
+def display(job: ReportJob, table: pd.DataFrame) -> TextTable:
     """10-step Hits@1 alone, so that it fits a page."""
     steps = max(HORIZONS)
     shown = table[(table["steps"] == steps) & (table["metric"] == "hits1")]
@@ -50,4 +50,6 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
         f"{steps}-step Hits@1 in percent, by the authors' protocol and by the one that their paper "
         "describes. Still is the score of the same encoder when it predicts no change. "
     )
-    return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)
+    return TextTable(
+        columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2
+    )

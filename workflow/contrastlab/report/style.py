@@ -9,7 +9,7 @@ import matplotlib
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from contrastlab.files import atomic
+from contrastlab.storage.files import atomic_write
 
 COLUMN = 3.4  # inches. The paper's figures are drawn at the size of one column of a page.
 PALETTE = sns.color_palette("colorblind")
@@ -43,7 +43,7 @@ def figure(paths: Sequence[Path], width: float, height: float, note: str = "") -
             lines = textwrap.fill(note, int(21 * width))
             drawn.text(0.5, 0, lines, ha="center", va="top", size=6, color=GREY)
         for path in paths:
-            with atomic(path) as scratch:
+            with atomic_write(path) as scratch:
                 drawn.savefig(scratch, dpi=300 if width <= COLUMN else 150, bbox_inches="tight")
 
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from contrastlab.files import write_text
-from contrastlab.report.typeset import Display, to_html, to_latex, to_markdown
+from contrastlab.report.typeset import TextTable, to_html, to_latex, to_markdown
+from contrastlab.storage.files import write_text
 
 SHORT = "%.6g"
 
 
 def write_table(
-    paths: Sequence[Path], table: pd.DataFrame, display: Display, numbers: str | None = None
+    paths: Sequence[Path], table: pd.DataFrame, display: TextTable, numbers: str | None = None
 ) -> None:
     """`numbers` is the format of the CSV's floats."""
     csv = table.to_csv(index=False, float_format=numbers)

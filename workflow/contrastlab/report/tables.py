@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.report import words
 from contrastlab.report.per_seed import IDENTITY, ORIGIN, Cell, collapsed, labels, values
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.settings.jobs import ReportJob
-from contrastlab.settings.sections import HORIZONS
 
 GLOBAL = [Cell("global", steps, metric) for steps in HORIZONS for metric in ("hits1", "mrr")]
 GLOBAL_AND_LOCAL = [Cell(s, steps, "hits1") for steps in HORIZONS for s in ("global", "local")]
@@ -27,7 +27,7 @@ def summarise(job: ReportJob, per_seed: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def display(job: ReportJob, table: pd.DataFrame) -> Display:
+def display(job: ReportJob, table: pd.DataFrame) -> TextTable:
     """The table in the paper's words, with a caption that says how it was made."""
     cells, tuned = CELLS[job.name], "batch_size" in table
     lines = []
@@ -48,7 +48,9 @@ def display(job: ReportJob, table: pd.DataFrame) -> Display:
     caption = f"{shown} in percent, by the authors' ranking protocol. "
     if local:
         caption += "Global ranks among other episodes, and local among an episode's own states. "
-    return Display(columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2)
+    return TextTable(
+        columns, lines, caption + words.making(job, table["collapsed"]), text_columns=2
+    )
 
 
 def heading(cell: Cell, with_scope: bool) -> tuple[str, str]:

@@ -20,7 +20,7 @@ LATEX = {
 
 
 @dataclass(frozen=True)
-class Display:
+class TextTable:
     columns: list[tuple[str, str]]
     """Each column's group, which may be empty, and its heading."""
     rows: list[list[str]]
@@ -30,7 +30,7 @@ class Display:
     """So many leading columns are aligned left, and the rest right."""
 
 
-def to_markdown(table: Display) -> str:
+def to_markdown(table: TextTable) -> str:
     headings = [", ".join(filter(None, column)) for column in table.columns]
     lines = [[_markdown(cell) for cell in line] for line in [headings, *table.rows]]
     columns = []
@@ -43,7 +43,7 @@ def to_markdown(table: Display) -> str:
     return f"{body}\n{_markdown(table.caption)}\n"
 
 
-def to_latex(table: Display) -> str:
+def to_latex(table: TextTable) -> str:
     groups, rules, first = [], [], 1
     for group, members in groupby(group for group, _ in table.columns):
         span = len(list(members))
@@ -78,7 +78,7 @@ def to_latex(table: Display) -> str:
     return "\n".join(lines) + "\n"
 
 
-def to_html(table: Display) -> str:
+def to_html(table: TextTable) -> str:
     def row(tag: str, cells: list[str]) -> str:
         sides = ("text" if n < table.text_columns else "figure" for n in range(len(cells)))
         pairs = zip(sides, map(escape, cells), strict=True)

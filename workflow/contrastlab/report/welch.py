@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.errors import ContrastlabError
 from contrastlab.report import words
 from contrastlab.report.per_seed import collapsed, labels, values
 from contrastlab.report.statistics import Sample, holm, welch
 from contrastlab.report.tables import CELLS
-from contrastlab.report.typeset import Display
-from contrastlab.settings.sections import HORIZONS
+from contrastlab.report.typeset import TextTable
 
 FIGURES = ["Difference", "95% interval", "t", "df", "p", "Holm p", "d"]
 
@@ -59,7 +59,7 @@ def figures_of(test: Mapping[Any, Any], places: int) -> list[str]:
     return [difference, span, *(format(test[name], form) for name, form in forms.items())]
 
 
-def display(tests: pd.DataFrame) -> Display:
+def display(tests: pd.DataFrame) -> TextTable:
     """Global 10-step Hits@1 alone, which the paper's claims are about, so that it fits a page."""
     steps = max(HORIZONS)
     lines = []
@@ -83,4 +83,4 @@ def display(tests: pd.DataFrame) -> Display:
         f"over all of a table's tests, which welch.csv lists. {words.preset(tests['preset'][0])}"
     )
     caption += words.changes(tests["changes"]) + words.collapse(tests["collapsed"])
-    return Display([("", heading) for heading in headings], lines, caption, text_columns=2)
+    return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

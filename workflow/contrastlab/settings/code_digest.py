@@ -16,12 +16,12 @@ PACKAGE = Path(__file__).parents[1]
 
 # These only report on the work, so editing them cannot change a result.
 IGNORED_MODULES = (
-    "contrastlab.commit",
+    "contrastlab.storage.versions",
     "contrastlab.errors",
     "contrastlab.progress",
     "contrastlab.settings.fingerprint",
     "contrastlab.steps.entry",
-    "contrastlab.training.record",
+    "contrastlab.storage.run_record",
 )
 # Any other decorator may put a function to use without naming it, as a registry does.
 PLAIN_DECORATORS = ("cache", "compiled", "contextmanager", "dataclass", "torch.no_grad")

@@ -5,23 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from contrastlab.errors import ContrastlabError
-from contrastlab.settings.fingerprint import named
-from contrastlab.settings.games import emulated_games, unknown_data
-from contrastlab.settings.jobs import (
-    AgentJob,
-    ExtractorName,
-    FullAtariJob,
-    GridJob,
-    GymJob,
-    ImportJob,
-    Policy,
-    ShortAtariJob,
-    SplitJob,
-)
-from contrastlab.settings.own import GymWorld, OwnFile
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import (
+from contrastlab.config.custom import GymWorld, UserFile
+from contrastlab.config.games import emulated_games, unknown_data
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import (
     GRID_OBJECTS,
     HORIZONS,
     Game,
@@ -30,7 +17,20 @@ from contrastlab.settings.sections import (
     Network,
     Training,
 )
-from contrastlab.settings.values import game_name
+from contrastlab.config.values import game_name
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.fingerprint import named
+from contrastlab.settings.jobs import (
+    AgentSpec,
+    ExtractorName,
+    FullAtariSpec,
+    GridSpec,
+    GymSpec,
+    ImportSpec,
+    Policy,
+    ShortAtariSpec,
+    SplitSpec,
+)
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Datasets:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.agents: dict[str, AgentJob] = {}
-        self.splits: dict[str, SplitJob] = {}
+        self.agents: dict[str, AgentSpec] = {}
+        self.splits: dict[str, SplitSpec] = {}
 
     def by_name(self, given: str) -> Dataset:
         """One of the user's, or one of ours by its name in a table."""
@@ -85,7 +85,7 @@ class Datasets:
         name = f"{world}_immovable" if immovable else world
         splits = {}
         for split, episodes in grids.episodes:
-            job = GridJob(
+            job = GridSpec(
                 dataset=name,
                 split=split,
                 episodes=episodes,
@@ -116,7 +116,7 @@ class Datasets:
         sizes = dict(data.episodes) | {"test": test_episodes or data.episodes.test}
         splits = {}
         for split, episodes in sizes.items():
-            job = ShortAtariJob(
+            job = ShortAtariSpec(
                 dataset=game,
                 split=split,
                 episodes=episodes,
@@ -138,7 +138,7 @@ class Datasets:
         policy, agent = self._policy(game)
         splits: dict[str, str] = {}
         for split, episodes in data.episodes:
-            job = FullAtariJob(
+            job = FullAtariSpec(
                 dataset=f"{game}_full",
                 split=split,
                 episodes=episodes,
@@ -162,14 +162,16 @@ class Datasets:
             raise ContrastlabError(f"{name} is a folder of images, and a world model needs actions")
         splits = {}
         for split, file, fewest in [("train", None, 2), ("test", own.test, settings.ranking.pool)]:
-            job: SplitJob
+            job: SplitSpec
             told: dict[str, Any] = {"dataset": name, "split": split, "steps": data.steps}
             if own.gym:
                 world, count = GymWorld.of(own.gym, own.options), getattr(data.episodes, split)
-                job = GymJob(**told, episodes=count, seed=data.seed, world=world, warmup=own.warmup)
+                job = GymSpec(
+                    **told, episodes=count, seed=data.seed, world=world, warmup=own.warmup
+                )
             else:
-                found = OwnFile.at(file or own.file)
-                job = ImportJob(
+                found = UserFile.at(file or own.file)
+                job = ImportSpec(
                     **told, episodes=0, seed=0, file=found, shared=not own.test, fewest=fewest
                 )
             splits[split] = self._add(job)
@@ -192,7 +194,7 @@ class Datasets:
     def _rules(self, game: str) -> Game:
         return self.settings.full_atari.games.get(game, self.settings.full_atari.other_games)
 
-    def _add(self, job: SplitJob) -> str:
+    def _add(self, job: SplitSpec) -> str:
         name = named(f"{job.dataset}-{job.split}", job.step, job)
         self.splits[name] = job
         return name
@@ -203,7 +205,7 @@ class Datasets:
             return "checkpoint", hashlib.sha256(self.checkpoint(game).read_bytes()).hexdigest()
         if data.policy == "random":
             return "random", None
-        job = AgentJob(game=game, frame_skip=self._rules(game).frame_skip, a3c=self.settings.a3c)
+        job = AgentSpec(game=game, frame_skip=self._rules(game).frame_skip, a3c=self.settings.a3c)
         name = named(game, "train_agent", job)
         self.agents[name] = job
         return "a3c", name

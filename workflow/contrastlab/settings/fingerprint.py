@@ -18,16 +18,16 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from contrastlab.config.sources import leaves
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.code_digest import code_digest, forget_sources, source_checksum
-from contrastlab.settings.sources import leaves
 
 REVISIONS = Path(__file__).with_name("revisions.json")
 PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
 """The variable through which a build tells its jobs the digests that it planned with."""
 NAME = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 
-_NEGATIVES, _VIEWS = "contrastlab.cswm.negatives", "contrastlab.infomax.views"
+_NEGATIVES, _VIEWS = "contrastlab.methods.cswm.negatives", "contrastlab.methods.infomax.views"
 # Code that a step calls by name, so that editing one variant leaves the others' results alone.
 VARIANTS: dict[str, dict[str, list[str]]] = {
     "train_cswm": {

@@ -4,10 +4,10 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
-from contrastlab.settings.bvsdim.sections import CodeProbe
-from contrastlab.settings.labels import Variable
-from contrastlab.settings.own import GymWorld, OwnFile, OwnFunction
-from contrastlab.settings.sections import (
+from contrastlab.config.bvsdim import CodeProbe
+from contrastlab.config.custom import CustomFunction, GymWorld, UserFile
+from contrastlab.config.games import Variable
+from contrastlab.config.sections import (
     A3C,
     Arithmetic,
     Game,
@@ -24,13 +24,13 @@ SamplerName = Literal["baseline", "time_aligned", "episodic", "many", "own"]
 ExtractorName = Literal["small", "medium", "large"]
 
 
-class AgentJob(Section):
+class AgentSpec(Section):
     game: str
     frame_skip: int
     a3c: A3C
 
 
-class SplitJob(Section):
+class SplitSpec(Section):
     """One split of one data set."""
 
     step: ClassVar[str]
@@ -41,20 +41,20 @@ class SplitJob(Section):
     seed: int
 
 
-class GridJob(SplitJob):
+class GridSpec(SplitSpec):
     step = "collect_grid"
     world: GridName
     immovable: bool
 
 
-class ShortAtariJob(SplitJob):
+class ShortAtariSpec(SplitSpec):
     step = "collect_short"
     game: str
     rules: Game
     """Its warm-up has one length, and ends in a no-op."""
 
 
-class FullAtariJob(SplitJob):
+class FullAtariSpec(SplitSpec):
     step = "collect"
     game: str
     rules: Game
@@ -73,17 +73,17 @@ class FullAtariJob(SplitJob):
         return [range(first, min(first + self.shard_size, self.episodes)) for first in firsts]
 
 
-class GymJob(SplitJob):
+class GymSpec(SplitSpec):
     step = "collect_gym"
     world: GymWorld
     warmup: tuple[int, int]
 
 
-class ImportJob(SplitJob):
+class ImportSpec(SplitSpec):
     """Its `episodes` are 0, as nothing is known of the file before it is read."""
 
     step = "import_episodes"
-    file: OwnFile
+    file: UserFile
     shared: bool
     """Whether the file holds both splits."""
     fewest: int
@@ -95,12 +95,12 @@ class Contrast(Section):
     sampler: SamplerName
     beta: float | None
     negatives: int | None
-    own: OwnFunction | None = Field(default=None, exclude_if=lambda own: own is None)
+    own: CustomFunction | None = Field(default=None, exclude_if=lambda own: own is None)
     margin: float
     sigma: float
 
 
-class RunJob(Section):
+class WorldModelSpec(Section):
     """A model to train, at any seed."""
 
     dataset: str
@@ -130,7 +130,7 @@ class RunJob(Section):
         return "train_cswm" if self.contrast else "train_autoencoder"
 
 
-class ScoreJob(Section):
+class RankingSpec(Section):
     data: str
     horizons: tuple[int, ...]
     pool: int
@@ -143,7 +143,7 @@ class Candidate(Section):
     run: str
 
 
-class TuningJob(Section):
+class TuningSpec(Section):
     """A choice among runs, by their scores on validation episodes."""
 
     candidates: tuple[Candidate, ...]
@@ -151,14 +151,14 @@ class TuningJob(Section):
     seeds: tuple[int, ...]
 
 
-class ViewJob(Section):
+class ArraysSpec(Section):
     """Arrays for a figure, from a trained model and test episodes."""
 
     data: str
     decoder: str | None
 
 
-class CodeProbeJob(Section):
+class CodeProbeSpec(Section):
     """Linear probes of the true state, on a model's frozen codes."""
 
     train: str
@@ -167,7 +167,7 @@ class CodeProbeJob(Section):
     settings: CodeProbe
 
 
-class DecoderJob(Section):
+class DecoderSpec(Section):
     training: Training
     arithmetic: Arithmetic
 

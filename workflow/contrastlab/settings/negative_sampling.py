@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import product
 from typing import get_args
 
+from contrastlab.config.load import LoadedSettings
+from contrastlab.config.sections import GRID_OBJECTS, GridName, Method
 from contrastlab.settings.datasets import Dataset
-from contrastlab.settings.jobs import DecoderJob, ReportJob, Row
-from contrastlab.settings.load import Loaded
+from contrastlab.settings.jobs import DecoderSpec, ReportJob, Row
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.sections import GRID_OBJECTS, GridName, Method
 
 # An output's caption leaves out changes to those of these sections that it does not read.
 SPECIAL_SECTIONS = {
@@ -21,7 +21,7 @@ SPECIAL_SECTIONS = {
 class NegativeSampling:
     """An output that `games` or `slots` leave with nothing to show is absent."""
 
-    def __init__(self, loaded: Loaded, plan: Plan) -> None:
+    def __init__(self, loaded: LoadedSettings, plan: Plan) -> None:
         self.loaded, self.settings, self.plan = loaded, loaded.settings, plan
         settings = loaded.settings
         self.worlds: list[GridName] = [w for w in get_args(GridName) if w in settings.games]
@@ -141,7 +141,7 @@ class NegativeSampling:
         if "space_invaders" not in self.full_games:
             return []
         data = self.plan.data.full_atari("space_invaders")
-        decoder = DecoderJob(
+        decoder = DecoderSpec(
             training=self.settings.figure5.training.applied_to(data.training),
             arithmetic=self.settings.arithmetic,
         )

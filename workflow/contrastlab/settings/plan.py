@@ -9,27 +9,27 @@ from copy import copy
 from itertools import product
 from typing import Self
 
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.games import grid_variables, labelled_games, whole_ram
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Method
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.datasets import Dataset, Datasets
 from contrastlab.settings.fingerprint import named
 from contrastlab.settings.jobs import (
+    ArraysSpec,
     Candidate,
-    CodeProbeJob,
+    CodeProbeSpec,
     Contrast,
-    DecoderJob,
-    FullAtariJob,
+    DecoderSpec,
+    FullAtariSpec,
+    RankingSpec,
     Row,
-    RunJob,
     SamplerName,
-    ScoreJob,
-    ShortAtariJob,
-    TuningJob,
-    ViewJob,
+    ShortAtariSpec,
+    TuningSpec,
+    WorldModelSpec,
 )
-from contrastlab.settings.labels import grid_variables, labelled_games, whole_ram
-from contrastlab.settings.own import OwnFunction
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Method
 
 SAMPLERS: dict[Method, SamplerName] = {
     "cswm": "baseline",
@@ -47,12 +47,12 @@ class Plan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.data = Datasets(settings)
-        self.runs: dict[str, RunJob] = {}
-        self.scorings: dict[str, ScoreJob] = {}
-        self.tunings: dict[str, TuningJob] = {}
-        self.decoders: dict[str, DecoderJob] = {}
-        self.views: dict[str, ViewJob] = {}
-        self.probings: dict[str, CodeProbeJob] = {}
+        self.runs: dict[str, WorldModelSpec] = {}
+        self.scorings: dict[str, RankingSpec] = {}
+        self.tunings: dict[str, TuningSpec] = {}
+        self.decoders: dict[str, DecoderSpec] = {}
+        self.views: dict[str, ArraysSpec] = {}
+        self.probings: dict[str, CodeProbeSpec] = {}
 
     def under(self, settings: Settings) -> Self:
         """With other settings. The jobs that it names join this plan."""
@@ -68,12 +68,12 @@ class Plan:
         slots: int,
         beta: float | None = None,
         negatives: int | None = None,
-        own: OwnFunction | None = None,
-    ) -> RunJob:
+        own: CustomFunction | None = None,
+    ) -> WorldModelSpec:
         settings = self.settings
         beta = settings.cswm.beta if beta is None else beta
         contrast = self._contrast(method, beta, negatives, own)
-        return RunJob(
+        return WorldModelSpec(
             dataset=data.name,
             data=data.splits["train"],
             method=method,
@@ -87,7 +87,7 @@ class Plan:
             arithmetic=settings.arithmetic,
         )
 
-    def row(self, data: Dataset, job: RunJob, most_seeds: int | None = None) -> Row:
+    def row(self, data: Dataset, job: WorldModelSpec, most_seeds: int | None = None) -> Row:
         """Train `job` at the first `most_seeds` seeds, and score it on the test split."""
         return Row(
             dataset=data.name,
@@ -104,7 +104,7 @@ class Plan:
     def tuned_row(
         self,
         data: Dataset,
-        job: RunJob,
+        job: WorldModelSpec,
         batch_sizes: Sequence[int],
         rates: Sequence[float],
         most_seeds: int | None = None,
@@ -115,7 +115,7 @@ class Plan:
             for size, rate in product(sorted(batch_sizes), sorted(rates))
         )
         scoring, seeds = self._add_scoring(data, "validation"), self.settings.tuning.seeds
-        tuning = TuningJob(candidates=candidates, scoring=scoring, seeds=seeds)
+        tuning = TuningSpec(candidates=candidates, scoring=scoring, seeds=seeds)
         name = named(_label(job), "tune", tuning)
         self.tunings[name] = tuning
         return self.row(data, job, most_seeds).model_copy(update={"run": None, "tuning": name})
@@ -132,9 +132,9 @@ class Plan:
         train, test = self.runs[str(row.run)].data, self.scorings[row.scoring].data
         split = self.data.splits[train]
         variables = grid_variables()
-        if isinstance(split, FullAtariJob | ShortAtariJob):
+        if isinstance(split, FullAtariSpec | ShortAtariSpec):
             variables = labelled_games().get(split.game) or whole_ram()
-        job = CodeProbeJob(
+        job = CodeProbeSpec(
             train=train, test=test, variables=variables, settings=self.settings.probes
         )
         name = named("codes", "probe_codes", job)
@@ -153,24 +153,26 @@ class Plan:
                 )
 
     def latents(self, data: Dataset) -> str:
-        job = ViewJob(data=data.splits["test"], decoder=None)
+        job = ArraysSpec(data=data.splits["test"], decoder=None)
         name = named("latents", "embed", job)
         self.views[name] = job
         return name
 
-    def decoded(self, data: Dataset, decoder: DecoderJob) -> str:
-        job = ViewJob(data=data.splits["test"], decoder=named("decoder", "train_decoder", decoder))
+    def decoded(self, data: Dataset, decoder: DecoderSpec) -> str:
+        job = ArraysSpec(
+            data=data.splits["test"], decoder=named("decoder", "train_decoder", decoder)
+        )
         name = named("decoded", "decode", job)
         self.decoders[str(job.decoder)], self.views[name] = decoder, job
         return name
 
-    def _add_run(self, job: RunJob) -> str:
+    def _add_run(self, job: WorldModelSpec) -> str:
         name = named(_label(job), job.step, job)
         self.runs[name] = job
         return name
 
     def _add_scoring(self, data: Dataset, split: str) -> str:
-        job = ScoreJob(
+        job = RankingSpec(
             data=data.splits[split],
             horizons=data.horizons,
             pool=data.pool,
@@ -181,7 +183,7 @@ class Plan:
         return name
 
     def _contrast(
-        self, method: Method, beta: float, negatives: int | None, own: OwnFunction | None
+        self, method: Method, beta: float, negatives: int | None, own: CustomFunction | None
     ) -> Contrast | None:
         if method == "world_model_ae":
             return None
@@ -196,6 +198,6 @@ class Plan:
         )
 
 
-def _label(job: RunJob) -> str:
+def _label(job: WorldModelSpec) -> str:
     own = job.contrast and job.contrast.own
     return f"{job.dataset}-{own.name if own else job.method}-k{job.slots}"

@@ -3,12 +3,12 @@
 from pathlib import Path
 from pkgutil import resolve_name
 
-from contrastlab.files import write_text
 from contrastlab.report.bvsdim import score_figures
 from contrastlab.report.bvsdim.per_seed import gather
 from contrastlab.report.table_files import SHORT
 from contrastlab.settings.bvsdim.jobs import OutputJob
 from contrastlab.steps.entry import run
+from contrastlab.storage.files import write_text
 
 
 def main(job: OutputJob, scores: list[Path], csv: Path, pictures: list[Path]) -> None:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.writer import collecting
-from contrastlab.settings.jobs import GridJob
+from contrastlab.data.grid_worlds import collect_grid
+from contrastlab.data.writer import collecting
+from contrastlab.settings.jobs import GridSpec
 from contrastlab.steps.entry import run
-from contrastlab.worlds.collect_grid import collect_grid
 
 
-def main(job: GridJob, out: Path) -> None:
+def main(job: GridSpec, out: Path) -> None:
     """Collect one split of a grid world."""
     with collecting(out) as file:
         file.extend(collect_grid(job, start=len(file.so_far())))

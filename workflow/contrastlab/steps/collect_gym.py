@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.writer import collecting
-from contrastlab.settings.jobs import GymJob
+from contrastlab.data.gym import collect_gym
+from contrastlab.data.writer import collecting
+from contrastlab.settings.jobs import GymSpec
 from contrastlab.steps.entry import run
-from contrastlab.worlds.collect_gym import collect_gym
 
 
-def main(job: GymJob, out: Path) -> None:
+def main(job: GymSpec, out: Path) -> None:
     """Collect one split for a world model."""
     with collecting(out) as file:
         file.extend(collect_gym(job, start=len(file.so_far())))

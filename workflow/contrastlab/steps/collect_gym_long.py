@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.writer import collecting
-from contrastlab.settings.bvsdim.jobs import GymCollectionJob
+from contrastlab.data.gym import collect_gym_long
+from contrastlab.data.writer import collecting
+from contrastlab.settings.bvsdim.jobs import GymFramesSpec
 from contrastlab.steps.entry import run
-from contrastlab.worlds.collect_gym import collect_gym_long
 
 
-def main(job: GymCollectionJob, out: Path) -> None:
+def main(job: GymFramesSpec, out: Path) -> None:
     """Collect frames for pretraining or for probing."""
     with collecting(out) as file:
         file.extend(collect_gym_long(job, file.so_far()))

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.writer import collecting
-from contrastlab.settings.jobs import ShortAtariJob
+from contrastlab.data.atari.short import collect_short
+from contrastlab.data.writer import collecting
+from contrastlab.settings.jobs import ShortAtariSpec
 from contrastlab.steps.entry import run
-from contrastlab.worlds.collect_short import collect_short
 
 
-def main(job: ShortAtariJob, out: Path) -> None:
+def main(job: ShortAtariSpec, out: Path) -> None:
     """Collect one split of a short Atari set."""
     with collecting(out) as file:
         file.extend(collect_short(job, start=len(file.so_far())))

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import read_frames, read_outline
-from contrastlab.episodes.summary import SUMMARY, summarise
-from contrastlab.files import write_json
+from contrastlab.data.reader import read_frames, read_without_frames
+from contrastlab.data.summary import SUMMARY, summarise
 from contrastlab.progress import log
 from contrastlab.report.contact_sheet import draw_contact_sheet, shown_frames
 from contrastlab.steps.entry import run
+from contrastlab.storage.files import write_json
 
 
 def main(episodes: Path, title: str, summary: Path, sheet: Path) -> None:
     """Write a split's summary and contact sheet."""
-    split = read_outline(episodes)
+    split = read_without_frames(episodes)
     facts = summarise(split)
     caption = f"{title}: {facts['episodes']:,} episodes"
     if facts["distinct_starts"]:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from contrastlab.arrays import write_arrays
 from contrastlab.cswm.latents import latents
-from contrastlab.cswm.model_file import load_model
-from contrastlab.episodes.store import read_parts
+from contrastlab.data.reader import read_parts
+from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import write_arrays
 from contrastlab.training.device import choose_device
 
 EPISODES = 500  # of 10 steps, for the paper's 5,000 states

@@ -14,10 +14,10 @@ from typing import Any, get_origin, get_type_hints
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from contrastlab.errors import EXPECTED, explained
+from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.progress import log
-from contrastlab.resume import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
 from contrastlab.settings.fingerprint import VARIANTS, require_planned_code, step_of
+from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
 from contrastlab.workspace.stamps import last_line
 
 
@@ -48,8 +48,8 @@ def run(step: Callable[..., None]) -> None:
                 step(**arguments)
             if stamp:
                 log.debug(last_line(stamp, arguments))
-    except EXPECTED as error:
-        log.error("error: %s", explained(error))
+    except USER_ERRORS as error:
+        log.error("error: %s", error_message(error))
         sys.exit(1)
     except Exception:
         log.exception("unexpected error")

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from contrastlab.files import write_text
 from contrastlab.report.experiments import comparisons, plot, table
 from contrastlab.report.experiments.per_seed import gather
 from contrastlab.report.table_files import SHORT, write_table
 from contrastlab.settings.experiments.jobs import ExperimentJob
 from contrastlab.steps.entry import run
+from contrastlab.storage.files import write_text
 
 
 def main(

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from contrastlab.arrays import write_arrays
-from contrastlab.episodes.store import read_parts
+from contrastlab.data.reader import read_parts
 from contrastlab.report.frame_figures import draw_worlds
 from contrastlab.report.style import COLUMN, figure
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import write_arrays
 
 
 def main(episodes: list[Path], npz: Path, pictures: list[Path]) -> None:

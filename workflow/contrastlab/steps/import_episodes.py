@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.importing import import_split
-from contrastlab.episodes.writer import write_episodes
-from contrastlab.settings.jobs import ImportJob
+from contrastlab.data.importing import import_split
+from contrastlab.data.writer import write_episodes
+from contrastlab.settings.jobs import ImportSpec
 from contrastlab.steps.entry import run
 
 
-def main(job: ImportJob, out: Path) -> None:
+def main(job: ImportSpec, out: Path) -> None:
     """Make one split for a world model."""
     write_episodes(out, import_split(job))
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.importing import import_collection
-from contrastlab.episodes.writer import write_episodes
-from contrastlab.settings.bvsdim.jobs import ImportedCollectionJob
+from contrastlab.data.importing import import_collection
+from contrastlab.data.writer import write_episodes
+from contrastlab.settings.bvsdim.jobs import ImportedFramesSpec
 from contrastlab.steps.entry import run
 
 
-def main(job: ImportedCollectionJob, out: Path) -> None:
+def main(job: ImportedFramesSpec, out: Path) -> None:
     """Make the frames for pretraining or for probing."""
     write_episodes(out, import_collection(job))
 

@@ -2,9 +2,14 @@
 
 from pathlib import Path
 
-from contrastlab.cswm.geometry import GEOMETRIES
-from contrastlab.cswm.patch_index import SAMPLE, index_patches, patches_repeat, write_index
-from contrastlab.episodes.store import read_frames, read_outline, read_sample
+from contrastlab.data.reader import read_frames, read_sample, read_without_frames
+from contrastlab.fast.patch_index import (
+    GEOMETRIES,
+    SAMPLE,
+    index_patches,
+    patches_repeat,
+    write_index,
+)
 from contrastlab.progress import log
 from contrastlab.settings.jobs import ExtractorName
 from contrastlab.steps.entry import run
@@ -16,7 +21,7 @@ def main(extractor: ExtractorName, episodes: Path, out: Path) -> None:
         log.info("the frames hardly repeat, so they are not indexed")
         write_index(out, None)
         return
-    parts = read_frames(episodes, read_outline(episodes).spans())
+    parts = read_frames(episodes, read_without_frames(episodes).spans())
     index = index_patches(parts, GEOMETRIES[extractor])
     log.info("%d of %d patches are distinct", len(index.patches), index.ids.size)
     write_index(out, index)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from contrastlab.episodes.store import read_episodes
-from contrastlab.episodes.writer import write_episodes
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.writer import write_episodes
 from contrastlab.steps.entry import run
 
 

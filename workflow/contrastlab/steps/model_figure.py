@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from contrastlab.arrays import Arrays, read_arrays, write_arrays
 from contrastlab.report import frame_figures, latent_figures, words
 from contrastlab.report.style import COLUMN, figure
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import Arrays, read_arrays, write_arrays
 
 
 class Layout(NamedTuple):

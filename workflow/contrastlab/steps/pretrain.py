@@ -4,20 +4,20 @@ from pathlib import Path
 
 import torch
 
-from contrastlab.episodes.division import read_division
-from contrastlab.episodes.store import read_episodes
-from contrastlab.infomax.encoder import save_encoder
+from contrastlab.config.sections import Device
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.splits import read_splits
 from contrastlab.infomax.pretraining import anchor_pool, pretrain
+from contrastlab.methods.infomax.encoder import save_encoder
 from contrastlab.progress import log
-from contrastlab.settings.bvsdim.jobs import EncoderJob
-from contrastlab.settings.sections import Device
+from contrastlab.settings.bvsdim.jobs import EncoderSpec
 from contrastlab.steps.entry import run
+from contrastlab.storage.run_record import RunRecord, write_record
 from contrastlab.training.device import choose_device
-from contrastlab.training.record import Record, write_record
 
 
 def main(
-    job: EncoderJob,
+    job: EncoderSpec,
     episodes: Path,
     splits: Path,
     seed: int,
@@ -27,9 +27,9 @@ def main(
 ) -> None:
     """Pretrain an encoder at one seed, into the folder `out`."""
     chosen = choose_device(device, threads)
-    record = Record(chosen)
+    record = RunRecord(chosen)
     log.info("training on %s, with %d thread(s)", chosen, threads)
-    division, data = read_division(splits), read_episodes(episodes)
+    division, data = read_splits(splits), read_episodes(episodes)
     training, validation = (
         anchor_pool(job.recipe, division.frames(data, split)) for split in ("train", "validation")
     )

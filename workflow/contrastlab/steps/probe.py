@@ -4,23 +4,23 @@ from pathlib import Path
 
 import torch
 
-from contrastlab.episodes.division import read_division
-from contrastlab.episodes.store import read_frames, read_outline
-from contrastlab.infomax.classifier import task_of
-from contrastlab.infomax.encoder import Encoder, load_encoder
+from contrastlab.config.sections import Device
+from contrastlab.data.reader import read_frames, read_without_frames
+from contrastlab.data.splits import read_splits
+from contrastlab.infomax.classifier import probe_task
 from contrastlab.infomax.probe import probe
 from contrastlab.infomax.scoring import majority, score
-from contrastlab.probe_scores import write_probe_scores
+from contrastlab.methods.infomax.encoder import Encoder, load_encoder
 from contrastlab.progress import log
-from contrastlab.settings.bvsdim.jobs import ProbeJob
-from contrastlab.settings.sections import Device
+from contrastlab.settings.bvsdim.jobs import ProbeSpec
 from contrastlab.steps.entry import run
+from contrastlab.storage.scores import write_probe_scores
 from contrastlab.training.device import choose_device
 from contrastlab.training.loop import seeded
 
 
 def main(
-    job: ProbeJob,
+    job: ProbeSpec,
     encoder: list[Path],
     episodes: Path,
     splits: Path,
@@ -31,12 +31,12 @@ def main(
 ) -> None:
     """Probe an encoder at one seed. The random CNN and the majority class have no `encoder`."""
     chosen = choose_device(device, threads)
-    division, outline = read_division(splits), read_outline(episodes)
+    division, outline = read_splits(splits), read_without_frames(episodes)
     if not division.variables:
         log.info("the frames have no labels, so there is nothing to probe")
         write_probe_scores(out, [])
         return
-    task = task_of(outline, division, division.variables)
+    task = probe_task(outline, division, division.variables)
     if job.training is None:
         write_probe_scores(out, score(task, majority(task)))
         return

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from contrastlab.files import write_text
 from contrastlab.report import probes as report
 from contrastlab.report.table_files import SHORT, write_table
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
+from contrastlab.storage.files import write_text
 
 
 def main(

@@ -5,21 +5,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from contrastlab.arrays import write_arrays
-from contrastlab.episodes.division import read_division
-from contrastlab.episodes.store import read_episodes
-from contrastlab.infomax.pool import Pool
-from contrastlab.infomax.views import build_views
-from contrastlab.settings.bvsdim.jobs import SampleJob
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.splits import read_splits
+from contrastlab.methods.infomax.views import build_views
+from contrastlab.settings.bvsdim.jobs import ViewSampleSpec
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import write_arrays
+from contrastlab.training.batches import FramePool
 
 ANCHORS = 256
 
 
-def main(job: SampleJob, episodes: Path, splits: Path, out: Path) -> None:
+def main(job: ViewSampleSpec, episodes: Path, splits: Path, out: Path) -> None:
     """Build each method's views of one batch. Keep the first, and the share of pixels changed."""
     data, rng = read_episodes(episodes), torch.Generator().manual_seed(0)
-    pool = Pool.of_episodes(read_division(splits).frames(data, "train"), before=1, after=1)
+    pool = FramePool.by_episode(read_splits(splits).frames(data, "train"), before=1, after=1)
     rows = pool.batches(ANCHORS, rng)[0]
     arrays, changed = {}, []
     for method, recipe in job.recipes.items():

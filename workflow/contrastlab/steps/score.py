@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from contrastlab.cswm.model_file import load_model
-from contrastlab.cswm.scoring import EPISODES_AT_ONCE, score_model
-from contrastlab.episodes.store import read_parts
+from contrastlab.data.reader import read_parts
+from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
+from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.progress import log
-from contrastlab.scores import write_scores
-from contrastlab.settings.jobs import ScoreJob
+from contrastlab.settings.jobs import RankingSpec
 from contrastlab.steps.entry import run
+from contrastlab.storage.scores import write_scores
 from contrastlab.training.device import choose_device
 
 
-def main(job: ScoreJob, model: Path, episodes: Path, out: Path) -> None:
+def main(job: RankingSpec, model: Path, episodes: Path, out: Path) -> None:
     """Rank one model's predictions. On one CPU thread, so that a model always scores the same."""
     trained = load_model(model).to(choose_device("cpu", threads=1))
     parts = read_parts(episodes, EPISODES_AT_ONCE)

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from contrastlab.files import write_text
 from contrastlab.report import score_figures
 from contrastlab.report.per_seed import gather
 from contrastlab.report.table_files import SHORT
 from contrastlab.settings.jobs import ReportJob
 from contrastlab.steps.entry import run
+from contrastlab.storage.files import write_text
 
 
 def main(job: ReportJob, scores: list[Path], csv: Path, pictures: list[Path]) -> None:

@@ -4,21 +4,21 @@ from pathlib import Path
 
 import torch
 
-from contrastlab.arrays import read_arrays
-from contrastlab.episodes.division import read_division
-from contrastlab.episodes.store import read_outline
-from contrastlab.infomax.classifier import task_of
+from contrastlab.data.reader import read_without_frames
+from contrastlab.data.splits import read_splits
+from contrastlab.infomax.classifier import probe_task
 from contrastlab.infomax.scoring import score
-from contrastlab.probe_scores import write_probe_scores
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import read_arrays
+from contrastlab.storage.scores import write_probe_scores
 
 
 def main(predictions: list[Path], episodes: Path, splits: Path, out: Path) -> None:
     """Score the supervised baseline's predictions of each variable."""
-    division = read_division(splits)
+    division = read_splits(splits)
     found = {name: labels for path in predictions for name, labels in read_arrays(path).items()}
     predicted = torch.stack([torch.from_numpy(found[one.name]) for one in division.variables], 1)
-    task = task_of(read_outline(episodes), division, division.variables)
+    task = probe_task(read_without_frames(episodes), division, division.variables)
     write_probe_scores(out, score(task, lambda rows: predicted[rows]))
 
 

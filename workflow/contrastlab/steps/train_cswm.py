@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from contrastlab.config.sections import Device
 from contrastlab.cswm.contrastive import train_cswm
 from contrastlab.cswm.run import train_run
-from contrastlab.settings.jobs import RunJob
-from contrastlab.settings.sections import Device
+from contrastlab.settings.jobs import WorldModelSpec
 from contrastlab.steps.entry import run
 from contrastlab.training.device import choose_device
 
 
 def main(
-    job: RunJob,
+    job: WorldModelSpec,
     episodes: Path,
     patches: list[Path],
     seed: int,

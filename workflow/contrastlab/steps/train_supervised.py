@@ -4,21 +4,21 @@ from pathlib import Path
 
 import torch
 
-from contrastlab.arrays import write_arrays
-from contrastlab.episodes.division import read_division
-from contrastlab.episodes.store import read_episodes
-from contrastlab.infomax.classifier import task_of
+from contrastlab.config.sections import Device
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.splits import read_splits
+from contrastlab.infomax.classifier import probe_task
 from contrastlab.infomax.supervised import supervise
 from contrastlab.progress import log
-from contrastlab.settings.bvsdim.jobs import SupervisedJob
-from contrastlab.settings.sections import Device
+from contrastlab.settings.bvsdim.jobs import SupervisedSpec
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import write_arrays
+from contrastlab.storage.run_record import RunRecord, write_record
 from contrastlab.training.device import choose_device
-from contrastlab.training.record import Record, write_record
 
 
 def main(
-    job: SupervisedJob,
+    job: SupervisedSpec,
     variable: str,
     episodes: Path,
     splits: Path,
@@ -28,14 +28,14 @@ def main(
     out: Path,
 ) -> None:
     """Train an encoder on one variable's labels, into the folder `out`."""
-    chosen, division = choose_device(device, threads), read_division(splits)
-    record = Record(chosen)
+    chosen, division = choose_device(device, threads), read_splits(splits)
+    record = RunRecord(chosen)
     # Jobs are planned before the data can say which variables are probed.
     wanted = [one for one in division.variables if one.name == variable]
     predicted, stages = {}, {}
     if wanted:
         data = read_episodes(episodes)
-        task, frames = task_of(data, division, wanted), torch.from_numpy(data.frames)
+        task, frames = probe_task(data, division, wanted), torch.from_numpy(data.frames)
         predict, stages["supervised"] = supervise(task, frames, job, seed, chosen)
         rows = torch.cat([task.pools[split].rows for split in ("validation", "test")])
         labels = torch.full([len(frames)], -1).index_put_((rows,), predict(rows)[:, 0])

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from contrastlab.choice import CHOICE
-from contrastlab.files import write_json
+from contrastlab.evaluation.tuning import choose
 from contrastlab.progress import log
-from contrastlab.settings.jobs import TuningJob
+from contrastlab.settings.jobs import TuningSpec
 from contrastlab.steps.entry import run
-from contrastlab.tuning import choose
+from contrastlab.storage.files import write_json
+from contrastlab.storage.scores import CHOICE
 
 
-def main(job: TuningJob, scores: list[Path], out: Path) -> None:
+def main(job: TuningSpec, scores: list[Path], out: Path) -> None:
     """Choose a batch size and learning rate from the candidates' validation scores."""
     choice = choose(job, scores)
     log.info("chose batch size %(batch_size)d and learning rate %(learning_rate)g", choice)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from contrastlab.arrays import read_arrays, write_arrays
 from contrastlab.report.bvsdim.views_figure import draw_views
 from contrastlab.steps.entry import run
+from contrastlab.storage.arrays import read_arrays, write_arrays
 
 
 def main(sample: Path, preset: str, npz: Path, pictures: list[Path]) -> None:

@@ -10,23 +10,22 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from contrastlab.resume import resumable
-from contrastlab.settings.sections import Training
-from contrastlab.training.course import Course, Point
-from contrastlab.training.learner import Learner
-from contrastlab.training.placement import CPU
+from contrastlab.config.sections import Training
+from contrastlab.storage.checkpoints import resumable
+from contrastlab.training.device import CPU
+from contrastlab.training.state import CurvePoint, Learner, TrainState
 
 Objective = Callable[[Tensor], dict[str, Tensor]]
 """Maps the numbers of a batch's rows to named terms, whose sum is the loss."""
 
 
 @dataclass(frozen=True)
-class Fit:
+class History:
     steps: int
     kept_epochs: list[int]
     """Of each learner, counted from 1."""
     epoch_losses: list[float]
-    curve: list[Point]
+    curve: list[CurvePoint]
 
 
 class Epochs(NamedTuple):
@@ -49,7 +48,7 @@ def seeded(seed: int, sampling_on: torch.device = CPU) -> Iterator[torch.Generat
 
 def fit(
     module: nn.Module, objective: Objective, rows: int, settings: Training, rng: torch.Generator
-) -> Fit:
+) -> History:
     """Adam over shuffled passes. `module` is left at its epoch of lowest training loss."""
     size = settings.batch_size
     passes = Epochs(
@@ -67,13 +66,13 @@ def train(
     epochs: Epochs,
     validate: Callable[[], list[float]] | None = None,
     measure: str = "validation",
-) -> Fit:
+) -> History:
     """Train until the epochs end or every learner has stopped, and leave each at its best epoch.
 
     `validate` gives the `measure` of each learner that is still going. Without it, epochs are
     judged by the training loss.
     """
-    course = Course(epochs.most * epochs.steps, learners, epochs.rngs)
+    course = TrainState(epochs.most * epochs.steps, learners, epochs.rngs)
     with resumable(course.state) as stage:
         if stage.saved:
             course.restore(stage.saved)
@@ -86,7 +85,7 @@ def train(
                 break
             course.batches = course.batches or deque(epochs.draw())
             while course.batches:
-                stage.pause()
+                stage.save_if_due()
                 course.add(_step(going, objective(course.batches.popleft())))
 
             results = [course.end_epoch()]
@@ -100,7 +99,7 @@ def train(
         for learner in learners:
             learner.finish()
     kept = [learner.kept_epoch for learner in learners]
-    return Fit(course.step, kept, course.epoch_losses, course.curve)
+    return History(course.step, kept, course.epoch_losses, course.curve)
 
 
 def _step(learners: Sequence[Learner], terms: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from contrastlab.choice import read_choice
+from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings import fingerprint
 from contrastlab.settings.bvsdim.outputs import Outputs
 from contrastlab.settings.experiments.plan import plan_experiment
-from contrastlab.settings.jobs import FullAtariJob, ReportJob
+from contrastlab.settings.jobs import FullAtariSpec, ReportJob
 from contrastlab.settings.limits import check_data, check_trainings
-from contrastlab.settings.load import PROJECT, load_settings
 from contrastlab.settings.negative_sampling import NegativeSampling
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.sections import suggest
+from contrastlab.storage.scores import read_choice
 from contrastlab.workspace.folder import RESULTS
 from contrastlab.workspace.history import read_history
 from contrastlab.workspace.paths import AnyJob, score_files
@@ -48,8 +48,8 @@ class Build:
         """Only for an output that is wanted, so that another's settings cannot stand in the way."""
         if output.startswith("experiments/") and output not in self.outputs:
             name, known = output.partition("/")[2], list(self.experiments)
-            mend = suggest(name, known) if known else "the settings have none"
-            raise ContrastlabError(f"there is no experiment called {name}; {mend}")
+            fix = suggest(name, known) if known else "the settings have none"
+            raise ContrastlabError(f"there is no experiment called {name}; {fix}")
         if output not in self.outputs:
             raise ContrastlabError(
                 f"{output} has nothing to show with these games, slots and methods"
@@ -101,7 +101,7 @@ class Build:
     def agents(self, data: Iterable[str]) -> set[str]:
         """Those that the workflow trains, to collect these data sets."""
         jobs = map(self.plan.data.splits.get, data)
-        return {str(j.agent) for j in jobs if isinstance(j, FullAtariJob) and j.policy == "a3c"}
+        return {str(j.agent) for j in jobs if isinstance(j, FullAtariSpec) and j.policy == "a3c"}
 
     def folders(self) -> set[Path]:
         """Of every agent, data set, run and tuning, at any seed."""

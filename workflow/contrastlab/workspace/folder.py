@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.resume import FINISHED, lock_of
+from contrastlab.storage.checkpoints import FINISHED, lock_of
 
 RESULTS = Path("results")
 LARGE = ("agents", "data", "runs", "tunings")

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from contrastlab.files import Format, read_json, write_json
 from contrastlab.settings.fingerprint import RESULT_STEPS, revision, with_variants
+from contrastlab.storage.files import Format, read_json, write_json
 from contrastlab.workspace.folder import RESULTS
 
 BUILDS = Format("contrastlab.builds", 1)

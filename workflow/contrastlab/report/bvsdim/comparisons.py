@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from contrastlab.config.methods import REFERENCE
 from contrastlab.errors import ContrastlabError
 from contrastlab.report import words as common
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import at_level
 from contrastlab.report.per_seed import collapsed
 from contrastlab.report.statistics import Sample, holm, tally, welch, wilcoxon
-from contrastlab.report.typeset import Display
-from contrastlab.settings.bvsdim.methods import REFERENCE
+from contrastlab.report.typeset import TextTable
 
 COLUMNS = [
     *("table", "frame_skip", "method_a", "method_b", "test", "game", "games", "seeds"),
@@ -59,7 +59,7 @@ def _paired(a: list[float], b: list[float]) -> dict[str, Any]:
     return {"test": "wilcoxon"} | means | counts | wilcoxon(a, b)._asdict()
 
 
-def display(tests: pd.DataFrame) -> Display:
+def display(tests: pd.DataFrame) -> TextTable:
     """The paired tests alone, so that it fits a page."""
     lines = []
     for test in tests[tests["test"] == "wilcoxon"].to_dict("records"):
@@ -81,4 +81,4 @@ def display(tests: pd.DataFrame) -> Display:
         f"Welch's test within each game. {common.preset(tests['preset'][0])}"
     )
     caption += common.changes(tests["changes"]) + common.collapse(tests["collapsed"])
-    return Display([("", heading) for heading in headings], lines, caption, text_columns=2)
+    return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

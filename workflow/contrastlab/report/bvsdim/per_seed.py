@@ -7,8 +7,8 @@ from statistics import fmean
 import pandas as pd
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.probe_scores import ProbeScore, read_probe_scores
 from contrastlab.settings.bvsdim.jobs import OutputJob
+from contrastlab.storage.scores import ProbeScore, read_probe_scores
 
 SPLITS = ("validation", "test")
 COLUMNS = [

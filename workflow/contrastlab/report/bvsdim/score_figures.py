@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from contrastlab.config.methods import REFERENCE, recipe
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import SPLITS, at_level
 from contrastlab.report.per_seed import collapsed
@@ -13,7 +14,6 @@ from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import COLUMN, GREY, MARKERS, PALETTE, figure, legend_above
 from contrastlab.report.words import collapse_of
 from contrastlab.settings.bvsdim.jobs import OutputJob
-from contrastlab.settings.bvsdim.methods import REFERENCE, recipe
 
 
 def points(job: OutputJob, per_seed: pd.DataFrame) -> pd.DataFrame:

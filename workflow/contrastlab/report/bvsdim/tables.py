@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from contrastlab.collapse import MOST_TIED
+from contrastlab.collapse import COLLAPSED_FROM
+from contrastlab.config.methods import REFERENCE
 from contrastlab.report.bvsdim import words
 from contrastlab.report.bvsdim.per_seed import at_level
 from contrastlab.report.statistics import Sample, outcome, tally
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.report.words import collapse, marked, spread
-from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, OutputJob
-from contrastlab.settings.bvsdim.methods import REFERENCE
+from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP, OutputJob
 
 
 class Layout(NamedTuple):
@@ -36,7 +36,7 @@ class Column(NamedTuple):
 
     @property
     def key(self) -> str:
-        return self.method if self.frame_skip == USUAL_SKIP else f"frameskip_{self.method}"
+        return self.method if self.frame_skip == DEFAULT_SKIP else f"frameskip_{self.method}"
 
 
 def columns(job: OutputJob) -> list[Column]:
@@ -61,14 +61,14 @@ def summarise(job: OutputJob, per_seed: pd.DataFrame) -> pd.DataFrame:
             record["games"] = part["game"].nunique()
         for column in columns(job):
             record |= dict(_cell(part, column, metric, name in names, versus=level == "game"))
-        flagged = part[part["tied"] >= MOST_TIED][list(Column._fields)].drop_duplicates()
+        flagged = part[part["tied"] >= COLLAPSED_FROM][list(Column._fields)].drop_duplicates()
         record["collapsed"] = " ".join(Column(*pair).key for pair in flagged.to_numpy())
         records.append(record)
     table = pd.DataFrame(records, columns=list(records[-1]))  # the last row has every column
     return table.assign(seeds=len(job.seeds), preset=job.preset, changes="; ".join(job.changes))
 
 
-def display(job: OutputJob, table: pd.DataFrame) -> Display:
+def display(job: OutputJob, table: pd.DataFrame) -> TextTable:
     """The table in the paper's words, with a caption that says how it was made."""
     level, _, shown = TABLES[job.name]
     grouped, lines = job.name == "table1", []
@@ -95,13 +95,13 @@ def display(job: OutputJob, table: pd.DataFrame) -> Display:
         held = " and ".join(f"{skip} frames in {words.skip(skip)}" for skip in skips)
         caption.append(f"An action is held for {held}.")
     if level == "category":
-        caption.append(f"From {_games(job, USUAL_SKIP)}.")
+        caption.append(f"From {_games(job, DEFAULT_SKIP)}.")
 
     headings = [("", level.title()), *[("", "Games")] * (level == "category")]
     for column in columns(job):
         headings.append((words.skip(column.frame_skip) * grouped, words.method(column.method)))
     caption.append(words.origin(job) + collapse(table["collapsed"]))
-    return Display(headings, lines, " ".join(caption), text_columns=1)
+    return TextTable(headings, lines, " ".join(caption), text_columns=1)
 
 
 def _cell(
@@ -126,7 +126,7 @@ def _mean_label(job: OutputJob) -> str:
     skips = dict.fromkeys(entry.frame_skip for entry in job.entries)
     if all(played(job, skip) == set(job.papers_games[skip]) for skip in skips):
         return "mean"
-    where = {skip: "" if skip == USUAL_SKIP else "Frameskip: " for skip in skips}
+    where = {skip: "" if skip == DEFAULT_SKIP else "Frameskip: " for skip in skips}
     return f"mean ({'; '.join(where[skip] + _games(job, skip) for skip in skips)})"
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from contrastlab.arrays import Arrays
+from contrastlab.config.methods import recipe
 from contrastlab.report import words as common
 from contrastlab.report.bvsdim import words
 from contrastlab.report.style import COLUMN, figure
-from contrastlab.settings.bvsdim.methods import recipe
+from contrastlab.storage.arrays import Arrays
 
 ROWS = ["Anchor", "First view", "Second view", "Changed pixels"]
 FEW = 0.02

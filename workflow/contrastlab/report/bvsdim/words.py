@@ -1,8 +1,8 @@
 """The paper's words for our names, and the sentences that say how an output was made."""
 
+from contrastlab.config.methods import recipe
 from contrastlab.report import words
-from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, OutputJob
-from contrastlab.settings.bvsdim.methods import recipe
+from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP, OutputJob
 
 METHODS = {
     "stdim_c": "ST-DIM (C)",
@@ -38,7 +38,7 @@ def game(name: str) -> str:
 
 
 def skip(frames: int) -> str:
-    return "NoFrameskip" if frames == USUAL_SKIP else "Frameskip"
+    return "NoFrameskip" if frames == DEFAULT_SKIP else "Frameskip"
 
 
 def count(number: int, noun: str) -> str:

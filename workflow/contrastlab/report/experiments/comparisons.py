@@ -7,7 +7,7 @@ from contrastlab.report.experiments import words
 from contrastlab.report.experiments.per_seed import ACCURACY, LOSS, identity, names_of, origin
 from contrastlab.report.per_seed import collapsed
 from contrastlab.report.statistics import Sample, Welch, holm, welch
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.report.welch import FIGURES, figures_of
 from contrastlab.settings.experiments.jobs import ExperimentJob
 
@@ -38,7 +38,7 @@ def compare(job: ExperimentJob, measures: pd.DataFrame) -> pd.DataFrame:
     return tests.set_index("pair")
 
 
-def display(job: ExperimentJob, tests: pd.DataFrame) -> Display:
+def display(job: ExperimentJob, tests: pd.DataFrame) -> TextTable:
     places, lines = 1 if job.protocol else 3, []
     for pair, test in zip(tests.index, tests.to_dict("records"), strict=True):
         methods = " vs ".join(words.line(job.lines[number]) for number in pair)
@@ -53,4 +53,4 @@ def display(job: ExperimentJob, tests: pd.DataFrame) -> Display:
         caption = "There is nothing to test: that takes two lines of a data set that have scores."
     columns = [("", heading) for heading in ["Data set", "Methods", "Score", *FIGURES]]
     caption += f" {words.origin(job)}{common.collapse(tests['collapsed'])}"
-    return Display(columns, lines, caption, text_columns=3)
+    return TextTable(columns, lines, caption, text_columns=3)

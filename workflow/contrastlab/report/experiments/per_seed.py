@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from contrastlab.probe_scores import read_probe_scores
 from contrastlab.report.bvsdim.per_seed import SPLITS, levels
 from contrastlab.report.per_seed import checked_scores
 from contrastlab.report.tables import GLOBAL_AND_LOCAL, column
 from contrastlab.settings.experiments.jobs import ExperimentJob, Line
+from contrastlab.storage.scores import read_probe_scores
 
 F1, ACCURACY, LOSS = "f1", "accuracy", "validation_loss"
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.report import words as common
 from contrastlab.report.bvsdim.words import count
 from contrastlab.report.experiments import words
@@ -18,7 +19,6 @@ from contrastlab.report.statistics import Sample
 from contrastlab.report.style import MARKERS, PALETTE, figure, legend_above
 from contrastlab.report.tables import column
 from contrastlab.settings.experiments.jobs import ExperimentJob
-from contrastlab.settings.sections import HORIZONS
 
 WIDTH = 5.6
 

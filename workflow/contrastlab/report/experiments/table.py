@@ -7,7 +7,7 @@ from contrastlab.report.bvsdim.words import over_seeds
 from contrastlab.report.experiments import words
 from contrastlab.report.experiments.per_seed import identity, names_of, origin
 from contrastlab.report.per_seed import collapsed
-from contrastlab.report.typeset import Display
+from contrastlab.report.typeset import TextTable
 from contrastlab.settings.experiments.jobs import ExperimentJob
 
 
@@ -22,7 +22,7 @@ def summarise(job: ExperimentJob, measures: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def display(job: ExperimentJob, table: pd.DataFrame) -> Display:
+def display(job: ExperimentJob, table: pd.DataFrame) -> TextTable:
     names = [name for name in words.HEADINGS if f"{name}_mean" in table]
     places, lines = 1 if job.protocol else 2, []
     for line, row in zip(job.lines, table.to_dict("records"), strict=True):
@@ -37,4 +37,4 @@ def display(job: ExperimentJob, table: pd.DataFrame) -> Display:
     headings = ["Data set", "Method", *("Slots" if key == "slots" else key for key in keys)]
     caption = f"{words.scores(job, names)} Each cell: {over_seeds(job.seeds)}. {words.origin(job)}"
     columns = [("", heading) for heading in headings] + [words.HEADINGS[name] for name in names]
-    return Display(columns, lines, caption + common.collapse(table["collapsed"]), text_columns=2)
+    return TextTable(columns, lines, caption + common.collapse(table["collapsed"]), text_columns=2)

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
+from contrastlab.config.methods import WITH_RATIO
 from contrastlab.report import words
 from contrastlab.report.bvsdim import words as second
 from contrastlab.report.experiments.per_seed import ACCURACY, F1, LOSS
 from contrastlab.report.tables import GLOBAL_AND_LOCAL, column, heading
-from contrastlab.settings.bvsdim.methods import WITH_RATIO
 from contrastlab.settings.experiments.jobs import ExperimentJob, Line
 
 HEADINGS = {column(cell): heading(cell, with_scope=True) for cell in GLOBAL_AND_LOCAL} | {

@@ -2,17 +2,17 @@
 
 from typing import ClassVar, Literal
 
-from contrastlab.settings.bvsdim.methods import Recipe
-from contrastlab.settings.bvsdim.sections import Schedule
-from contrastlab.settings.labels import Variable
-from contrastlab.settings.own import GymWorld, OwnFile
-from contrastlab.settings.sections import Arithmetic, Section
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.custom import GymWorld, UserFile
+from contrastlab.config.games import Variable
+from contrastlab.config.methods import Recipe
+from contrastlab.config.sections import Arithmetic, Section
 
 Purpose = Literal["pretraining", "probing"]
-USUAL_SKIP = 4
+DEFAULT_SKIP = 4
 
 
-class CollectionJob(Section):
+class FramesSpec(Section):
     step: ClassVar[str] = "collect_long"
     game: str
     frame_skip: int
@@ -22,19 +22,19 @@ class CollectionJob(Section):
     seed: int
 
 
-class GymCollectionJob(CollectionJob):
+class GymFramesSpec(FramesSpec):
     step = "collect_gym_long"
     world: GymWorld
 
 
-class ImportedCollectionJob(CollectionJob):
+class ImportedFramesSpec(FramesSpec):
     """Its `steps` are 0, as nothing is known of the file or folder before it is read."""
 
     step = "import_frames"
-    file: OwnFile
+    file: UserFile
 
 
-class DivisionJob(Section):
+class SplittingSpec(Section):
     """Which episodes of a collection go to which split, and which variables are probed."""
 
     data: str
@@ -46,7 +46,7 @@ class DivisionJob(Section):
     min_entropy: float | None
 
 
-class EncoderJob(Section):
+class EncoderSpec(Section):
     """An encoder to pretrain, at any seed."""
 
     division: str
@@ -60,7 +60,7 @@ class EncoderJob(Section):
         return self.recipe.views
 
 
-class ProbeJob(Section):
+class ProbeSpec(Section):
     division: str
     features: Literal["encoder", "random_cnn", "majority"]
     channels: int | None
@@ -68,7 +68,7 @@ class ProbeJob(Section):
     training: Schedule | None
 
 
-class SupervisedJob(Section):
+class SupervisedSpec(Section):
     """An encoder for each variable, trained on its labels."""
 
     division: str
@@ -77,7 +77,7 @@ class SupervisedJob(Section):
     arithmetic: Arithmetic
 
 
-class SampleJob(Section):
+class ViewSampleSpec(Section):
     """Anchors and their views, for a figure."""
 
     game: str

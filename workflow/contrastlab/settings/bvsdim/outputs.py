@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from contrastlab.settings.bvsdim.jobs import USUAL_SKIP, Entry, OutputJob
-from contrastlab.settings.bvsdim.methods import BASELINES, FIXED, REFERENCE, at_ratio, recipe
+from contrastlab.config.games import labelled_games
+from contrastlab.config.load import LoadedSettings
+from contrastlab.config.methods import BASELINES, FIXED, REFERENCE, at_ratio, recipe
+from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP, Entry, OutputJob
 from contrastlab.settings.bvsdim.plan import Plan
-from contrastlab.settings.labels import labelled_games
-from contrastlab.settings.load import Loaded
 
 # Those that the paper's Table 1 leaves out at the larger frame skip.
 NOT_AT_LARGER_SKIP = ("berzerk", "breakout", "frostbite", "qbert", "riverraid", "seaquest")
@@ -16,7 +16,7 @@ TABLE4_GAME = "boxing"
 class Outputs:
     """An output that the games or methods leave with nothing to show is absent."""
 
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: LoadedSettings) -> None:
         self.loaded, self.settings = loaded, loaded.settings.bvsdim
         self.plan = Plan(loaded.settings)
         self.jobs: dict[str, OutputJob] = {}
@@ -42,7 +42,10 @@ class Outputs:
                 name=name,
                 entries=tuple(entries),
                 seeds=self.settings.seeds,
-                papers_games={self.settings.table1.frameskip.frames: fewer, USUAL_SKIP: everything},
+                papers_games={
+                    self.settings.table1.frameskip.frames: fewer,
+                    DEFAULT_SKIP: everything,
+                },
                 preset=self.loaded.settings.preset,
                 changes=tuple(change for change in self.loaded.changes if _bears(change, name)),
             )
@@ -50,7 +53,7 @@ class Outputs:
     def _entries(self, games: Iterable[str], methods: Iterable[str]) -> list[Entry]:
         settings = self.settings
         return [
-            self.plan.entry(game, USUAL_SKIP, method, settings.training, settings.probe)
+            self.plan.entry(game, DEFAULT_SKIP, method, settings.training, settings.probe)
             for game in games
             for method in methods
         ]
@@ -59,7 +62,7 @@ class Outputs:
         settings, table = self.settings, self.settings.table1
         training = table.training.applied_to(settings.training)
         probe = table.probe.applied_to(settings.probe)
-        data = [(game, USUAL_SKIP) for game in settings.games]
+        data = [(game, DEFAULT_SKIP) for game in settings.games]
         data += [(g, table.frameskip.frames) for g in settings.games if g in table.frameskip.games]
         return [
             self.plan.entry(game, skip, method, training, probe)

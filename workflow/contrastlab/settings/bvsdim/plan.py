@@ -3,28 +3,27 @@
 from copy import copy
 from typing import Any, Self
 
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.custom import GymWorld, UserFile
+from contrastlab.config.games import emulated_games, labelled_games, unknown_data, whole_ram
+from contrastlab.config.methods import BASELINES, Recipe, recipe
+from contrastlab.config.schema import Settings
+from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
 from contrastlab.settings.bvsdim.jobs import (
-    USUAL_SKIP,
-    CollectionJob,
-    DivisionJob,
-    EncoderJob,
+    DEFAULT_SKIP,
+    EncoderSpec,
     Entry,
-    GymCollectionJob,
-    ImportedCollectionJob,
-    ProbeJob,
+    FramesSpec,
+    GymFramesSpec,
+    ImportedFramesSpec,
+    ProbeSpec,
     Purpose,
-    SampleJob,
-    SupervisedJob,
+    SplittingSpec,
+    SupervisedSpec,
+    ViewSampleSpec,
 )
-from contrastlab.settings.bvsdim.methods import BASELINES, Recipe, recipe
-from contrastlab.settings.bvsdim.sections import Schedule
 from contrastlab.settings.fingerprint import named
-from contrastlab.settings.games import emulated_games, unknown_data
-from contrastlab.settings.labels import labelled_games, whole_ram
-from contrastlab.settings.own import GymWorld, OwnFile
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.values import game_name
 
 PERCENTS = {
     "pretraining": {"train": 80, "validation": 20},
@@ -37,12 +36,12 @@ class Plan:
 
     def __init__(self, settings: Settings) -> None:
         self._follow(settings)
-        self.collections: dict[str, CollectionJob] = {}
-        self.divisions: dict[str, DivisionJob] = {}
-        self.encoders: dict[str, EncoderJob] = {}
-        self.probes: dict[str, ProbeJob] = {}
-        self.supervised: dict[str, SupervisedJob] = {}
-        self.samples: dict[str, SampleJob] = {}
+        self.collections: dict[str, FramesSpec] = {}
+        self.divisions: dict[str, SplittingSpec] = {}
+        self.encoders: dict[str, EncoderSpec] = {}
+        self.probes: dict[str, ProbeSpec] = {}
+        self.supervised: dict[str, SupervisedSpec] = {}
+        self.samples: dict[str, ViewSampleSpec] = {}
         self.baselines: set[str] = set()
         """Run folders that hold a probe and no encoder."""
         self.supervised_scores = named("probe", "score_supervised")
@@ -82,7 +81,7 @@ class Plan:
         probing = self._division(game, skip, "probing")
         if method == "supervised":
             schedule = self.settings.supervised.applied_to(probe)
-            whole = SupervisedJob(
+            whole = SupervisedSpec(
                 division=probing, channels=channels, training=schedule, arithmetic=self.arithmetic
             )
             run = named(label, "train_supervised", whole)
@@ -91,7 +90,7 @@ class Plan:
                 game=game, frame_skip=skip, method=method, run=run, probe=self.supervised_scores
             )
 
-        job = ProbeJob(division=probing, features="encoder", channels=None, training=probe)
+        job = ProbeSpec(division=probing, features="encoder", channels=None, training=probe)
         if method == "random_cnn":
             job = job.model_copy(update={"features": method, "channels": channels})
         elif method == "majority":
@@ -103,7 +102,7 @@ class Plan:
             run = named(label, "probe", job)
             self.baselines.add(run)
         else:
-            encoder = EncoderJob(
+            encoder = EncoderSpec(
                 division=self._division(game, skip, "pretraining"),
                 recipe=own or recipe(method),
                 channels=channels,
@@ -115,9 +114,9 @@ class Plan:
         return Entry(game=game, frame_skip=skip, method=method, run=run, probe=name)
 
     def sample(self, game: str, methods: list[str]) -> str:
-        job = SampleJob(
+        job = ViewSampleSpec(
             game=game,
-            division=self._division(game, USUAL_SKIP, "pretraining"),
+            division=self._division(game, DEFAULT_SKIP, "pretraining"),
             recipes={method: recipe(method) for method in methods},
         )
         name = named("views", "sample_views", job)
@@ -127,7 +126,7 @@ class Plan:
     def min_frames_key(self, division: str) -> str:
         """The setting to name when too few episodes are long enough."""
         skip = self.collections[self.divisions[division].data].frame_skip
-        return f"bvsdim.{'data' if skip == USUAL_SKIP else 'table1.frameskip'}.min_frames"
+        return f"bvsdim.{'data' if skip == DEFAULT_SKIP else 'table1.frameskip'}.min_frames"
 
     def _label(self, game: str, skip: int) -> str:
         return game if game in self.own else f"{game}_skip{skip}"
@@ -139,25 +138,25 @@ class Plan:
         if ordered and self.own[name].images:
             raise ContrastlabError(f"{method} needs frames in time order, and {name} has images")
 
-    def collection(self, game: str, skip: int, purpose: Purpose) -> CollectionJob:
+    def collection(self, game: str, skip: int, purpose: Purpose) -> FramesSpec:
         data, own = self.settings.data, self.own.get(game)
         told: dict[str, Any] = {"game": game, "purpose": purpose, "seed": data.seed}
         steps = getattr(data.steps, purpose)
         if own is None:
-            return CollectionJob(**told, frame_skip=skip, steps=steps, emulators=data.emulators)
+            return FramesSpec(**told, frame_skip=skip, steps=steps, emulators=data.emulators)
         told |= {"frame_skip": 1, "emulators": 1}
         if own.gym:
-            return GymCollectionJob(**told, steps=steps, world=GymWorld.of(own.gym, own.options))
-        return ImportedCollectionJob(**told, steps=0, file=OwnFile.at(own.file))
+            return GymFramesSpec(**told, steps=steps, world=GymWorld.of(own.gym, own.options))
+        return ImportedFramesSpec(**told, steps=0, file=UserFile.at(own.file))
 
     def _division(self, game: str, skip: int, purpose: Purpose) -> str:
         data, probing = self.settings.data, purpose == "probing"
         collection = self.collection(game, skip, purpose)
-        shortest = (data if skip == USUAL_SKIP else self.settings.table1.frameskip).min_frames
+        shortest = (data if skip == DEFAULT_SKIP else self.settings.table1.frameskip).min_frames
         variables = labelled_games().get(game) or whole_ram()
         if game in self.own:
             shortest, variables = 1, ()
-        job = DivisionJob(
+        job = SplittingSpec(
             data=named(f"{self._label(game, skip)}-{purpose}", collection.step, collection),
             percents=PERCENTS[purpose],
             min_frames=shortest,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from contrastlab.settings.sections import Section
+from contrastlab.config.sections import Section
 
 
 class Line(Section):

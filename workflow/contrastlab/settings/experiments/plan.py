@@ -6,20 +6,20 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any, cast
 
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.experiments import Experiment, ExperimentMethod
+from contrastlab.config.load import KEYS_WITHOUT_EFFECT, PROJECT, LoadedSettings, load_settings
+from contrastlab.config.methods import Recipe
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Method
+from contrastlab.config.sources import leaves, nested, normalize_game_names, overlay
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.bvsdim.jobs import USUAL_SKIP
-from contrastlab.settings.bvsdim.methods import Recipe
+from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP
 from contrastlab.settings.bvsdim.plan import Plan as InfoMaxPlan
 from contrastlab.settings.experiments.jobs import ExperimentJob, Line
-from contrastlab.settings.experiments.sections import Experiment, Variant
-from contrastlab.settings.load import NEUTRAL_KEYS, PROJECT, Loaded, load_settings
-from contrastlab.settings.own import OwnFunction
 from contrastlab.settings.plan import Plan
-from contrastlab.settings.schema import Settings
-from contrastlab.settings.sections import Method
-from contrastlab.settings.sources import leaves, nested, overlay, with_our_spellings
 
-MOST_POINTS = 256
+MAX_POINTS = 256
 OPTIONS = "options."
 
 Point = tuple[int, ...]
@@ -44,16 +44,16 @@ class _Planner:
         self.first, self.second = first, second
         own = [key for key, _ in leaves(experiment.settings)]
         for key in [*own, *(key for key in self.sweep if key != "slots")]:
-            if any(f"{key}.".startswith(f"{neutral}.") for neutral in NEUTRAL_KEYS):
+            if any(f"{key}.".startswith(f"{neutral}.") for neutral in KEYS_WITHOUT_EFFECT):
                 raise ContrastlabError(f"{key} cannot differ between experiments in this way")
         for key in (key for key in self.sweep if "." not in key):
             _refuse_bare(key, experiment, first.settings)
-        if math.prod(map(len, self.sweep.values())) > MOST_POINTS:
-            raise ContrastlabError(f"the sweep has more than {MOST_POINTS} combinations")
+        if math.prod(map(len, self.sweep.values())) > MAX_POINTS:
+            raise ContrastlabError(f"the sweep has more than {MAX_POINTS} combinations")
         others = {key: value for key, value in given.items() if key != "experiments"}
-        self.given = overlay(others, with_our_spellings(nested(experiment.settings)))
+        self.given = overlay(others, normalize_game_names(nested(experiment.settings)))
         self.points = list(product(*(range(len(values)) for values in self.sweep.values())))
-        self._loaded: dict[str, Loaded] = {}
+        self._loaded: dict[str, LoadedSettings] = {}
 
     def job(self, name: str) -> ExperimentJob:
         experiment, loaded = self.experiment, self._load({})
@@ -87,7 +87,7 @@ class _Planner:
             key not in self.sweep and key.startswith("bvsdim.") != self.experiment.reference.ranks
         )
 
-    def _lines(self, dataset: str, method: Variant) -> dict[Point, Line]:
+    def _lines(self, dataset: str, method: ExperimentMethod) -> dict[Point, Line]:
         """At each point. Points that differ only in keys which do not matter have equal lines."""
         found = {point: self._line(dataset, method, point) for point in self.points}
         matter = [
@@ -103,12 +103,12 @@ class _Planner:
             for point, line in found.items()
         }
 
-    def _line(self, dataset: str, method: Variant, point: Point) -> Line:
+    def _line(self, dataset: str, method: ExperimentMethod, point: Point) -> Line:
         values = {key: self.sweep[key][n] for key, n in zip(self.sweep, point, strict=True)}
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
         given = ("batch", "shape", "rng") if method.ranks else ("anchors", "rng")
         place = method.function
-        own = OwnFunction.at(place, method.options | options, given) if place else None
+        own = CustomFunction.at(place, method.options | options, given) if place else None
         changes = {key: value for key, value in values.items() if not key.startswith(OPTIONS)}
         settings = self._load(changes).settings
         if not method.ranks:
@@ -130,14 +130,14 @@ class _Planner:
         )
 
     def _probed(
-        self, settings: Settings, dataset: str, method: Variant, own: OwnFunction | None
+        self, settings: Settings, dataset: str, method: ExperimentMethod, own: CustomFunction | None
     ) -> Line:
         plan, schedules = self.second.under(settings), settings.bvsdim
         recipe = None
         if own:
             recipe = Recipe(views="own", ratio=None, local_local=method.local_local, own=own)
         source, name = plan.source(dataset), own.name if own else method.name
-        entry = plan.entry(source, USUAL_SKIP, name, schedules.training, schedules.probe, recipe)
+        entry = plan.entry(source, DEFAULT_SKIP, name, schedules.training, schedules.probe, recipe)
         return Line(
             dataset=source,
             method=method.name,
@@ -147,9 +147,9 @@ class _Planner:
             scoring=entry.probe,
         )
 
-    def _load(self, changes: Mapping[str, Any]) -> Loaded:
+    def _load(self, changes: Mapping[str, Any]) -> LoadedSettings:
         if (key := repr(changes)) not in self._loaded:
-            above = with_our_spellings(nested(changes))
+            above = normalize_game_names(nested(changes))
             self._loaded[key] = load_settings(PROJECT, overlay(self.given, above))
         return self._loaded[key]
 

@@ -1,0 +1,1 @@
+"""Typed settings and their limits. Nothing here imports torch, as Snakemake loads it often."""

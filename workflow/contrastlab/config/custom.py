@@ -1,0 +1,191 @@
+"""What users bring: functions, environments and files. Each is known by its content."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from pydantic import JsonValue
+
+from contrastlab.config.sections import Section, suggest
+from contrastlab.errors import ContrastlabError
+from contrastlab.storage.files import require_file, write_text
+
+DIGESTS = Path(".snakemake/contrastlab/digests")
+REMEMBERED_FROM = 20 * 10**6  # bytes
+ENTRY_POINT = re.compile(r"[\w.]+:\w+")  # as Gymnasium's `register` takes it
+
+
+class CustomFunction(Section):
+    file: str
+    name: str
+    options: dict[str, JsonValue]
+    code: str
+    """A digest of all that it can reach in its file, and of the files that it imports beside it."""
+
+    @classmethod
+    def at(cls, place: str, options: dict[str, JsonValue], given: Sequence[str]) -> Self:
+        """From `file.py:function`, which will be called with the arguments `given`."""
+        file, _, name = place.rpartition(":")
+        code = code_of(Path(file), name)
+        check_call(_parsed(Path(file)), place, given, list(options))
+        return cls(file=file, name=name, options=options, code=code)
+
+
+class GymWorld(Section):
+    id: str
+    options: dict[str, JsonValue]
+    code: str | None
+    """A digest of the module that registers it, if that lies in this folder."""
+
+    @classmethod
+    def of(cls, name: str, options: dict[str, JsonValue]) -> Self:
+        files = _files_of(name.rpartition(":")[0], Path())
+        return cls(id=name, options=options, code=_digest(_trees(files), Path()) if files else None)
+
+
+class UserFile(Section):
+    """Or folder. Its path is left out of a job's name, so that it can be moved."""
+
+    path: str
+    content: str
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        if not path.exists():
+            raise ContrastlabError(f"{path} does not exist")
+        return cls(path=str(path), content=content_of(path))
+
+    def unchanged(self) -> Path:
+        if content_of(Path(self.path)) != self.content:
+            raise ContrastlabError(changed(self.path))
+        return Path(self.path)
+
+
+def changed(path: str) -> str:
+    return f"{path} has changed since the build began: start the build again"
+
+
+def code_of(path: Path, function: str) -> str:
+    """Comments, docstrings and the functions that `function` does not use are left out."""
+    trees = _trees([path])
+    trees[path].body = _reached(trees[path], function, path)
+    return _digest(trees, path.parent)
+
+
+def _digest(trees: dict[Path, ast.Module], folder: Path) -> str:
+    """Of these files, and of all that they import from `folder`."""
+    waiting = list(trees)
+    while waiting:
+        for module in _imports(trees[waiting.pop()]):
+            more = [file for file in _files_of(module, folder) if file not in trees]
+            trees |= _trees(more)
+            waiting += more
+    return hashlib.sha256("\n".join(map(bare, trees.values())).encode()).hexdigest()
+
+
+def _files_of(module: str, folder: Path) -> list[Path]:
+    """A package counts whole, as its parts import each other in many ways."""
+    if not (name := module.partition(".")[0]):
+        return []
+    return sorted([*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")])
+
+
+def _trees(files: list[Path]) -> dict[Path, ast.Module]:
+    return {file: _parsed(file) for file in files}
+
+
+def _parsed(path: Path) -> ast.Module:
+    require_file(path)
+    try:
+        return ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError) as error:
+        line = f", line {error.lineno}" if isinstance(error, SyntaxError) else ""
+        raise ContrastlabError(f"{path}{line} is not Python: {error.args[0]}") from error
+
+
+def _reached(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    if function not in (known := [node.name for node in functions]):
+        fix = suggest(function, known) if known else "write one with def"
+        raise ContrastlabError(f"{path} has no function {function}; {fix}")
+    # A decorator may put a function to use without naming it.
+    spare = [node for node in functions if node.name != function and not node.decorator_list]
+    while True:
+        kept = [node for node in tree.body if node not in spare]
+        words = set(re.findall(r"\w+", bare(ast.Module(kept, []))))
+        if not any(node.name in words for node in spare):
+            return kept
+        spare = [node for node in spare if node.name not in words]
+
+
+def bare(tree: ast.Module) -> str:
+    """The source without docstrings. Names of runs depend on this text, so it must not change."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    # Python versions differ in the quotes that they choose for f-strings.
+    return ast.unparse(tree).replace('"', "'")
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module
+        elif isinstance(node, ast.Constant) and ENTRY_POINT.fullmatch(str(node.value)):
+            yield str(node.value).partition(":")[0]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, less the hidden ones."""
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
+
+
+def content_of(path: Path) -> str:
+    """Of a large file or folder it is remembered, as every parse of the workflow asks for it."""
+    files = files_in(path) if path.is_dir() else [path]
+    marks = [(str(file.resolve()), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+    note = DIGESTS / hashlib.sha256(repr(marks).encode()).hexdigest()
+    if note.exists():
+        return note.read_text()
+    digest = hashlib.sha256()
+    for file in files:
+        with file.open("rb") as opened:
+            own = hashlib.file_digest(opened, "sha256").hexdigest()
+        digest.update(ascii((file.relative_to(path).as_posix(), own)).encode())
+    if sum(size for _, size, _ in marks) >= REMEMBERED_FROM:
+        with suppress(OSError):  # another job is writing the same
+            write_text(note, digest.hexdigest())
+    return digest.hexdigest()
+
+
+def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequence[str]) -> None:
+    """`given` are passed by position, and `options` by name."""
+    name = place.rpartition(":")[2]
+    *_, node = (n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name)
+    if node.decorator_list:  # it may take anything
+        return
+    taken = node.args
+    ordered = [one.arg for one in taken.posonlyargs + taken.args]
+    if len(ordered) < len(given) and not taken.vararg:
+        raise ContrastlabError(f"{place} must take ({', '.join(given)}), and then its options")
+    named = dict(zip((one.arg for one in taken.kwonlyargs), taken.kw_defaults, strict=True))
+    known = [*ordered[len(given) :], *named]
+    for option in options:
+        if option not in known and not taken.kwarg:
+            fix = suggest(option, known) if known else "add it to its arguments"
+            raise ContrastlabError(f"{place} has no option {option}; {fix}")
+    needed = ordered[len(given) : len(ordered) - len(taken.defaults)]
+    for option in [*needed, *(key for key, default in named.items() if default is None)]:
+        if option not in options:
+            raise ContrastlabError(f"{place} needs {option}: give it in `options`, or a default")

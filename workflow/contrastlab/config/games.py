@@ -1,0 +1,60 @@
+"""The emulator's games, and which byte of each game's RAM holds what.
+
+ram_labels.csv is the annotation of Anand et al. (2019), Unsupervised State Representation Learning
+in Atari, under the emulator's names for the games.
+"""
+
+import csv
+from difflib import get_close_matches
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from contrastlab.config.sections import GRID_OBJECTS, Section
+
+FOR_SEVERAL_PLAYERS = {"combat", "joust", "maze_craze", "warlords"}
+
+
+@cache
+def emulated_games() -> list[str]:
+    spec = find_spec("ale_py")
+    files = Path(spec.origin).parent.glob("roms/*.bin") if spec and spec.origin else ()
+    return sorted({file.stem for file in files} - FOR_SEVERAL_PLAYERS)
+
+
+def unknown_data(name: str, known: list[str]) -> str:
+    close = get_close_matches(name.lower(), known, n=1)
+    fix = f"did you mean {close[0]}?" if close else "name a game, or an entry of `datasets`"
+    return f"unknown data set {name!r}; {fix}"
+
+
+class Variable(Section):
+    name: str
+    address: int
+    categories: tuple[str, ...]
+    """Qbert's tiles are in none, and one byte of Asteroids is in two."""
+
+
+def grid_variables() -> tuple[Variable, ...]:
+    """Each object's row and column. Objects 0 and 1 are those that may be immovable."""
+    return tuple(
+        Variable(name=f"{axis}_{thing}", address=2 * thing + place, categories=("position",))
+        for thing in range(GRID_OBJECTS)
+        for place, axis in enumerate(("row", "column"))
+    )
+
+
+def whole_ram() -> tuple[Variable, ...]:
+    """For a game that nobody has labelled."""
+    return tuple(Variable(name=f"ram_{n}", address=n, categories=("ram",)) for n in range(128))
+
+
+@cache
+def labelled_games() -> dict[str, tuple[Variable, ...]]:
+    games: dict[str, tuple[Variable, ...]] = {}
+    with Path(__file__).with_name("ram_labels.csv").open(newline="", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            categories = tuple(filter(None, row["categories"].split("|")))
+            one = Variable(name=row["variable"], address=int(row["address"]), categories=categories)
+            games[row["game"]] = (*games.get(row["game"], ()), one)
+    return games

@@ -1,0 +1,158 @@
+"""Overlays config.yaml, a preset and the user's own values, and checks the result."""
+
+import hashlib
+import reprlib
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from contrastlab.config.games import labelled_games
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import suggest
+from contrastlab.config.sources import leaves, overlay, read_yaml
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.code_digest import PACKAGE
+from contrastlab.settings.fingerprint import revisions
+
+_INSTALLED = PACKAGE / "project"
+PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
+"""The folder of the Snakefile: inside the package in a wheel, and around it in a checkout."""
+SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
+
+# These choose which results are made and where; they do not alter a result.
+KEYS_WITHOUT_EFFECT = {
+    *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
+    *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures", "experiments", "datasets"),
+    *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
+    *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
+}
+
+
+@dataclass(frozen=True)
+class LoadedSettings:
+    settings: Settings
+    changes: tuple[str, ...]
+    """The user's departures from the preset, as `key=value`, so that tables can own up to them."""
+
+
+def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
+    """The settings of the workflow in `root`, with `overrides` on top."""
+    base = read_yaml(root / "config.yaml")
+    chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
+    name, preset = chosen.stem, overlay(base, read_yaml(chosen))
+    overrides = {**overrides, "preset": name}
+    settings = _validate(_with_other_games(overlay(_spread(preset, overrides), overrides)))
+    settings = _for_both_papers(settings, overrides)
+    # Whatever paper.yaml overlays is a departure from the papers too.
+    usual = _decisive(_validate(base if name == "paper" else preset))
+    changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
+    if checksum(root) != revisions().config_checksum:  # or it could pass for the papers'
+        changes.insert(0, "config.yaml was edited")
+    return LoadedSettings(settings, tuple(changes))
+
+
+def preset_files(root: Path) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(root.glob("workflow/presets/*.yaml"))}
+
+
+def preset_file(root: Path, name: str) -> Path:
+    presets = preset_files(root)
+    if found := presets.get(name) or presets.get(name.lower()):
+        return found
+    raise ContrastlabError(f"preset: unknown preset {name!r}; {suggest(name, list(presets))}")
+
+
+def checksum(root: Path) -> str:
+    """Of the values in config.yaml that can alter a result."""
+    values = _leaves(read_yaml(root / "config.yaml"))
+    return hashlib.sha256(repr(sorted(values)).encode()).hexdigest()[:10]
+
+
+def banner(loaded: LoadedSettings) -> str:
+    """What a run says before anything else."""
+    settings, games = loaded.settings, loaded.settings.bvsdim.games
+    listed = ", ".join(games) if 0 < len(games) <= 5 else len(games)
+    lines = [
+        f"contrastlab: preset {settings.preset}; seeds: {len(settings.seeds)}; "
+        f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}. "
+        f"For BVS-DIM, seeds: {len(settings.bvsdim.seeds)}; games: {listed}."
+    ]
+    if settings.experiments:
+        names = ", ".join(settings.experiments)
+        lines.append(f"Experiments, with data sets and slots of their own: {names}.")
+    if settings.preset != "paper":
+        lines.append(
+            "This run is scaled down, and its scores are not the paper's. "
+            "For the full one, add --config preset=paper (with make, CONFIG=preset=paper)."
+        )
+    if loaded.changes:
+        lines.append(f"Changed from the preset: {'; '.join(loaded.changes)}.")
+    return "\n".join(lines)
+
+
+def _decisive(settings: Settings) -> dict[str, Any]:
+    return dict(_leaves(settings.model_dump(mode="json")))
+
+
+def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's `network`, `training` and `probe` also replace a data set's or table's own values.
+
+    Otherwise `training={epochs: 5}` would leave short Atari at its own 200. BVS-DIM and the
+    probes train other things, and have their own.
+    """
+    spread = dict(tree)
+    for key, branch in tree.items():
+        if not isinstance(branch, Mapping):
+            continue
+        given = overrides[key] if isinstance(overrides.get(key), Mapping) else {}
+        if key in ("network", "training", "probe"):
+            spread[key] = {name: given.get(name, branch[name]) for name in branch}
+        else:
+            spread[key] = _spread(branch, given if key in ("bvsdim", "probes") else overrides)
+    return spread
+
+
+def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    """The user's `games` and `seeds` also replace those under `bvsdim`, unless given there too."""
+    games = tuple(game for game in settings.games if game in labelled_games())
+    changes = {
+        key: value
+        for key, value in [("games", games), ("seeds", settings.seeds)]
+        if key in overrides and key not in (overrides.get("bvsdim") or {})
+    }
+    return settings.model_copy(update={"bvsdim": settings.bvsdim.model_copy(update=changes)})
+
+
+def _leaves(tree: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The values that can alter a result of the papers, by their dotted keys."""
+    return [(k, v) for k, v in leaves(tree) if not {k, k.partition(".")[0]} & KEYS_WITHOUT_EFFECT]
+
+
+def _with_other_games(values: dict[str, Any]) -> dict[str, Any]:
+    """A game that the user adds needs only the rules in which it differs."""
+    section = values.get("full_atari")
+    if not (isinstance(section, Mapping) and isinstance(section.get("games"), Mapping)):
+        return values
+    filled = {"games": dict.fromkeys(section["games"], section["other_games"])}
+    return {**values, "full_atari": overlay(filled, section)}
+
+
+def _validate(values: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(part for part in problem["loc"] if isinstance(part, str)).replace(
+                ".[key]", ""
+            )
+            message = problem["msg"].removeprefix("Value error, ")
+            if not isinstance(problem["input"], Mapping):
+                message += f" (got {reprlib.repr(problem['input'])})"
+            problems.append(f"{key}: {message}" if key else message)
+        # A value of `training` is also that of its copies, and a list can have many bad ones.
+        raise ContrastlabError("; ".join(list(dict.fromkeys(problems))[-3:])) from error

@@ -1,0 +1,33 @@
+"""What the workflow sets up for its jobs without importing PyTorch: GPUs and the allocator."""
+
+import os
+import subprocess
+import sys
+
+from contrastlab.errors import ContrastlabError
+
+JOBS_PER_GPU = "CONTRASTLAB_JOBS_PER_GPU"
+"""The variable through which the workflow passes that setting. Without it, no job waits."""
+
+NO_GPU = "device is cuda, but PyTorch finds no GPU: use device=auto"
+
+
+def require_gpu() -> None:
+    """Asks another process, as Snakemake would hold on to PyTorch's memory."""
+    question = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    if subprocess.run([sys.executable, "-c", question], capture_output=True).returncode:
+        raise ContrastlabError(NO_GPU)
+
+
+ALLOCATOR_SETTINGS = {
+    # glibc hands large tensors back to the system at every step, and then faults them in again.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(4 * 2**30),
+    # Its cache of small blocks would then split freed tensors up, and memory would keep growing.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+}
+
+
+def tune_allocator() -> dict[str, str]:
+    """For the processes that this one starts. The user's own values stand."""
+    return {name: os.environ.setdefault(name, value) for name, value in ALLOCATOR_SETTINGS.items()}

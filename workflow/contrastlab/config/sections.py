@@ -1,0 +1,255 @@
+"""The sections of config.yaml. The values live there alone, so nothing here supplies one."""
+
+from difflib import get_close_matches
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+
+from contrastlab.config.values import (
+    MAX_VALUES,
+    BatchSize,
+    Count,
+    Fraction,
+    GameName,
+    Interval,
+    LargeCount,
+    Name,
+    NonNegative,
+    Positive,
+    Seeds,
+    ShortList,
+    SmallCount,
+    UserPath,
+    Weight,
+)
+
+Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "cswm_own", "srn", "world_model_ae"]
+GridName = Literal["shapes", "cubes"]
+Device = Literal["auto", "cpu", "cuda"]
+Compute = Literal["auto", "patches", "dense"]
+Precision = Literal["float32", "bfloat16"]
+
+HORIZONS = (1, 5, 10)
+GRID_OBJECTS = 5
+SCREEN_ROWS = 250
+
+
+def suggest(word: str, known: list[str]) -> str:
+    close = get_close_matches(word, known, n=1)
+    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        if isinstance(given, dict):
+            for key in given:
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+        elif not isinstance(given, cls):
+            raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
+        return given
+
+
+class Slurm(Section):
+    account: Name | None
+    cpu_partition: Name | None
+    gpu_partition: Name | None
+    minutes: Count
+
+
+class Game(Section):
+    frame_skip: SmallCount
+    rows: Interval
+    warmup: Interval
+    discard: Literal["point_in_warmup", "life_lost", "nothing"]
+
+    @field_validator("rows")
+    @classmethod
+    def _on_screen(cls, rows: tuple[int, int]) -> tuple[int, int]:
+        if rows[1] > SCREEN_ROWS:
+            raise ValueError(f"no screen has more than {SCREEN_ROWS} rows, and most have 210")
+        return rows
+
+    @field_validator("warmup")
+    @classmethod
+    def _fills_an_observation(cls, warmup: tuple[int, int]) -> tuple[int, int]:
+        if warmup[0] < 2:
+            raise ValueError("the first observation needs 2 steps of warm-up")
+        return warmup
+
+
+class SplitSizes(Section):
+    """Episodes per split, in the order of collection."""
+
+    train: Count
+    validation: Count
+    test: Count
+
+
+class FullAtari(Section):
+    episodes: SplitSizes
+    steps: Count
+    policy: Literal["a3c", "random"]
+    checkpoints: dict[GameName, UserPath]
+    epsilon: Fraction
+    seed: NonNegative
+    shard_size: Count
+    games: dict[GameName, Game]
+    other_games: Game
+
+
+class A3C(Section):
+    steps: Count
+    workers: SmallCount
+    emulators: SmallCount
+    rollout: LargeCount
+    learning_rate: Positive
+    discount: Fraction
+    value_weight: Weight
+    entropy_weight: Weight
+    max_gradient_norm: Positive
+    seed: NonNegative
+
+
+class Network(Section):
+    width: LargeCount
+    channels: SmallCount
+
+
+class CSWM(Section):
+    slot_size: SmallCount
+    margin: Positive
+    sigma: Positive
+    beta: Fraction
+
+
+class WorldModelAE(Section):
+    code_size: SmallCount
+
+
+class SetRefiner(Section):
+    summary_size: SmallCount
+    steps: Count
+    rate: Positive
+    momentum: Fraction
+
+
+class Arithmetic(Section):
+    compute: Compute
+    precision: Precision
+
+    @property
+    def allows_fast_path(self) -> bool:
+        """Whether a CPU may compute repeated patches once. The loops that do so are in float32."""
+        return self.compute != "dense" and self.precision == "float32"
+
+
+EXACT = Arithmetic(compute="auto", precision="float32")
+"""What every model is scored with."""
+
+
+class Training(Section):
+    epochs: Count
+    batch_size: BatchSize
+    learning_rate: Positive
+
+
+Usual = TypeVar("Usual", bound=Section)
+
+
+class Overrides(Section):
+    """What differs from another section."""
+
+    def applied_to(self, usual: Usual) -> Usual:
+        return usual.model_copy(update=self.model_dump(exclude_none=True))
+
+
+class NetworkOverrides(Overrides):
+    width: LargeCount | None = None
+    channels: SmallCount | None = None
+
+
+class TrainingOverrides(Overrides):
+    epochs: Count | None = None
+    batch_size: BatchSize | None = None
+    learning_rate: Positive | None = None
+
+
+class TrainAndTest(Section):
+    train: Count
+    test: Count
+
+
+class GridModel(Section):
+    network: NetworkOverrides
+    training: TrainingOverrides
+
+
+class Grids(Section):
+    episodes: TrainAndTest
+    steps: TrainAndTest
+    slot_size: SmallCount
+    seed: NonNegative
+    shapes: GridModel
+    cubes: GridModel
+
+
+class ShortAtari(Section):
+    episodes: SplitSizes
+    steps: Count
+    warmup: dict[GameName, Count]
+    seed: NonNegative
+    network: NetworkOverrides
+    training: TrainingOverrides
+
+
+class Ranking(Section):
+    pool: Count
+
+
+class Table3(Section):
+    methods: ShortList[Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]]
+
+
+class Tuning(Section):
+    seeds: Seeds
+
+
+class Table2(Section):
+    slots: ShortList[SmallCount]
+    test_episodes: Count
+    srn_seeds: Count
+    batch_sizes: ShortList[BatchSize]
+    learning_rates: ShortList[Positive]
+    network: NetworkOverrides
+    training: TrainingOverrides
+
+    @model_validator(mode="after")
+    def _few_candidates(self) -> Self:
+        if len(self.batch_sizes) * len(self.learning_rates) > MAX_VALUES:
+            raise ValueError(f"batch_sizes and learning_rates make more than {MAX_VALUES} pairs")
+        return self
+
+
+class Figures(Section):
+    slots: SmallCount
+
+
+class Figure4(Section):
+    betas: ShortList[Fraction]
+    seeds: Count
+
+
+class Figure5(Section):
+    training: TrainingOverrides
+
+
+class Figure6(Section):
+    negatives: ShortList[LargeCount]
+    learning_rates: ShortList[Positive]
+    training: TrainingOverrides

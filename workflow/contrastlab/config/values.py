@@ -1,0 +1,103 @@
+"""Types of single settings, which accept the spellings that YAML and `--config` deliver."""
+
+import re
+import reprlib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+T = TypeVar("T")
+
+MAX_VALUES = 64
+
+
+def _number(value: Any) -> Any:
+    """YAML reads `1e6` as text, and pydantic would take `true` for 1."""
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    if isinstance(value, str) and not value.strip().isdecimal():
+        try:
+            return float(value)
+        except ValueError:
+            raise ValueError("expected a number") from None
+    return value
+
+
+def listed(value: Any) -> Any:
+    """One value, or text with commas, stands for a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _few(values: tuple[T, ...]) -> tuple[T, ...]:
+    if len(values) > MAX_VALUES:
+        raise ValueError(f"give at most {MAX_VALUES} values")
+    return values
+
+
+def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    if not values:
+        raise ValueError("give at least one")
+    if len(set(values)) < len(values):
+        raise ValueError("a value is given twice")
+    return values
+
+
+def _seed_list(value: Any) -> Any:
+    """A single number is a count: 3 stands for the seeds 0, 1 and 2."""
+    if isinstance(value, list | tuple) or (isinstance(value, str) and "," in value):
+        return value
+    count = _number(value)
+    if not re.fullmatch(r"0*[1-9]\d{0,3}(\.0)?", reprlib.repr(count).strip("' ")):
+        raise ValueError("give a count from 1 to 9999, or a list of seeds such as [0, 7]")
+    return list(range(int(count)))
+
+
+def game_name(name: str) -> str:
+    """SpaceInvaders and ALE/SpaceInvaders-v5 are both space_invaders."""
+    bare = re.sub(r"^ALE/|-v\d+$", "", name.strip())
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", bare).lower()
+
+
+def _text(value: Any) -> Any:
+    """An account may be all digits."""
+    return str(value) if type(value) is int else value
+
+
+def _plain(name: str) -> str:
+    """Such a name means nothing to a shell, a path, HTML or a spreadsheet."""
+    if not re.fullmatch(r"\w[\w.,@-]*", name, re.ASCII):
+        raise ValueError("a name has only letters, digits and _ . , @ - and starts with no sign")
+    return name
+
+
+def _expanded(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("there is no such user's home") from None
+
+
+def _rising(span: tuple[int, int]) -> tuple[int, int]:
+    if span[0] >= span[1]:
+        raise ValueError("the end is excluded, so it must be above the start")
+    return span
+
+
+Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
+SmallCount = Annotated[int, Field(ge=1, le=1024), BeforeValidator(_number)]
+LargeCount = Annotated[int, Field(ge=1, le=65536), BeforeValidator(_number)]
+BatchSize = Annotated[int, Field(ge=2, le=65536), BeforeValidator(_number)]  # 2, to draw negatives
+NonNegative = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_number)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+Interval = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_rising)]
+GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_plain)]
+UserPath = Annotated[Path, AfterValidator(_expanded)]
+Name = Annotated[str, BeforeValidator(_text), AfterValidator(_plain)]
+DistinctList = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
+ShortList = Annotated[DistinctList[T], AfterValidator(_few)]
+Seeds = Annotated[DistinctList[NonNegative], BeforeValidator(_seed_list)]

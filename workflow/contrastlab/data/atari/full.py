@@ -1,0 +1,122 @@
+"""Collects the full Atari sets (Biza et al., appendix C.3): a warm-up, then random steps."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contrastlab.data.atari.attempts import REASONS, Episode, Screen, draw_actions, join, play
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.episodes import Episodes, episode_rng
+from contrastlab.errors import ContrastlabError
+from contrastlab.progress import Progress
+from contrastlab.settings.jobs import FullAtariSpec
+
+Greedy = Callable[[Sequence[Screen]], list[int]]
+"""An agent: its chosen action for each of a batch of screens."""
+Lane = Generator[Screen, int, None]
+"""An emulator at work: it yields a screen when it needs the agent, and is sent the action."""
+
+EMULATORS = 8  # side by side, so that an agent acts for them in one batch
+EPISODES_AT_ONCE = 32  # a few seconds' worth, as a job can only stop between parts
+MIN_ATTEMPTS = 300  # before a collection is judged
+LOWEST_SHARE_KEPT = 0.02
+
+
+def collect(
+    job: FullAtariSpec, numbers: range, agent: Greedy | None = None, avoid: Set[bytes] = frozenset()
+) -> Episodes:
+    """The episodes `numbers` of a split, none of which starts in a state of `avoid`.
+
+    Each has a random stream of its own, so how a split is cut into jobs does not change it.
+    """
+    return next(collect_parts(job, numbers, agent, avoid, size=len(numbers)))
+
+
+def collect_parts(
+    job: FullAtariSpec,
+    numbers: range,
+    agent: Greedy | None,
+    avoid: Set[bytes],
+    size: int = EPISODES_AT_ONCE,
+) -> Iterator[Episodes]:
+    if agent is None and job.epsilon < 1:
+        raise ContrastlabError(f"a warm-up with epsilon {job.epsilon} needs an agent")
+    collection = _Collection(job, avoid, len(numbers))
+    lanes = 1 if agent is None else min(EMULATORS, len(numbers))
+    emulators = [Atari(job.game, job.rules.frame_skip) for _ in range(lanes)]
+
+    def lane(atari: Atari, waiting: Iterator[int]) -> Lane:
+        for number in waiting:  # shared, so a free lane takes the next episode
+            yield from collection.fill(atari, number)
+
+    for first in range(0, len(numbers), size):
+        waiting = iter(part := numbers[first : first + size])
+        _play_side_by_side([lane(atari, waiting) for atari in emulators], agent)
+        yield collection.episodes(part, emulators[0].action_count)
+
+
+def _play_side_by_side(lanes: list[Lane], agent: Greedy | None) -> None:
+    """Each lane plays on until it needs the agent; then all get their answers at once."""
+    asking = {}
+    for lane in lanes:
+        with suppress(StopIteration):  # a lane that never asks runs to its end here
+            asking[lane] = next(lane)
+    while asking and agent:
+        for lane, action in zip(list(asking), agent(list(asking.values())), strict=True):
+            try:
+                asking[lane] = lane.send(action)
+            except StopIteration:
+                del asking[lane]
+
+
+@dataclass
+class _Collection:
+    job: FullAtariSpec
+    avoid: Set[bytes]
+    wanted: int
+
+    def __post_init__(self) -> None:
+        self.kept: dict[int, Episode] = {}
+        self.discarded: dict[int, Counter[str]] = {}
+        self.attempts = 0
+        self.progress = Progress("episode", self.wanted)
+
+    def fill(self, atari: Atari, number: int) -> Lane:
+        """Try until episode `number` is kept."""
+        rng = episode_rng(self.job.seed, self.job.game, self.job.split, number)
+        self.discarded[number] = Counter()
+        while number not in self.kept:
+            plan = draw_actions(self.job, atari.action_count, rng)
+            result = yield from play(atari, self.job.rules, plan, self.avoid)
+            self.attempts += 1
+            if isinstance(result, str):
+                self.discarded[number][result] += 1
+                self._stop_if_hopeless()
+            else:
+                self.kept[number] = result
+            share = len(self.kept) / self.attempts
+            self.progress.update(len(self.kept), f"{share:.0%} of attempts kept")
+
+    def _stop_if_hopeless(self) -> None:
+        if self.attempts < MIN_ATTEMPTS or len(self.kept) >= LOWEST_SHARE_KEPT * self.attempts:
+            return
+        counts = sum(self.discarded.values(), Counter[str]()).most_common()
+        reasons = "; ".join(f"{count} because {REASONS[reason]}" for reason, count in counts)
+        fix = f"Shorten full_atari.games.{self.job.game}.warmup, or use a better agent."
+        if counts[0][0] == "overlap":
+            fix = "The starts hardly vary: raise full_atari.epsilon, or use a better agent."
+        raise ContrastlabError(
+            f"stopped collecting {self.job.dataset} ({self.job.split}), which kept "
+            f"{len(self.kept)} of {self.attempts} attempts. Discarded: {reasons}. {fix}"
+        )
+
+    def episodes(self, numbers: range, action_count: int) -> Episodes:
+        kept = [self.kept[number] for number in numbers]
+        details = {"warmup": np.array([episode.warmup for episode in kept])}
+        for reason in REASONS:
+            details[f"discarded_{reason}"] = np.array([self.discarded[n][reason] for n in numbers])
+        about = self.job.model_dump(mode="json")
+        return replace(join(kept, action_count), details=details, about=about)

@@ -1,0 +1,120 @@
+"""An Atari game as the benchmark of Anand et al. presents it: grey frames, and a life at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.screens import GreyScreens
+from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
+from contrastlab.data.pixels import to_grey_screen
+from contrastlab.errors import ContrastlabError
+from contrastlab.progress import Progress
+from contrastlab.settings.bvsdim.jobs import FramesSpec
+
+NO_OP = 0
+MAX_NO_OPS = 30
+OPENING = (1, 2)  # many games wait for FIRE, and some for a move
+
+
+class Lives:
+    def __init__(self, game: str, frame_skip: int, rng: np.random.Generator) -> None:
+        self._atari, self._frame_skip, self._rng = Atari(game, frame_skip=1), frame_skip, rng
+        self.action_count, self.ram = self._atari.action_count, self._atari.ram
+        self._greyer = GreyScreens()
+        self._new_game()
+        self._open()
+
+    def step(self, action: int) -> NDArray[np.uint8] | None:
+        """The (210, 160) frame after `action`. None if it ends the episode; the next one begins."""
+        frame = self._hold(action)
+        if frame is None:
+            self._go_on()
+            self._open()
+        return frame
+
+    def _hold(self, action: int) -> NDArray[np.uint8] | None:
+        """Sprites flicker, so a frame is the maximum of the screens at 3/4 and 4/4 of the skip."""
+        atari, lives = self._atari, self._atari.lives()
+        for count in range(1, self._frame_skip + 1):
+            atari.step(action)
+            if atari.over():
+                return None
+            if count in (3 * self._frame_skip // 4, self._frame_skip):
+                self._greyer.note(atari.colour_numbers(), atari.screen)
+        # Qbert shows no lives for some frames before its game is over, which is one end, not two.
+        if 0 < atari.lives() < lives:
+            return None
+        return self._greyer.frame()
+
+    def _new_game(self) -> None:
+        self._atari.restart()
+        for _ in range(self._rng.integers(1, MAX_NO_OPS + 1)):
+            self._atari.step(NO_OP)
+
+    def _go_on(self) -> None:
+        if not self._atari.over():
+            self._hold(NO_OP)
+        if self._atari.over():
+            self._new_game()
+
+    def _open(self) -> None:
+        for action in OPENING if self._atari.fires else ():
+            if self._hold(action) is None:
+                self._go_on()
+
+
+LifeStep = tuple[int, NDArray[np.uint8], NDArray[np.uint8]]
+"""An action, and the frame and RAM that it led to."""
+
+
+def collect_long(job: FramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
+    """One episode at a time, after those that are `stored`, of which it has the emulators."""
+    first, each = max(stored, default=0), job.steps // job.emulators
+    progress = Progress("step", each * (job.emulators - first))
+    seen: set[bytes] = set()
+    for emulator in range(first, job.emulators):
+        steps = (emulator - first) * each
+        for number, (step, moments, actions) in enumerate(_lives(job, emulator, each)):
+            if len(seen) < 2:
+                seen.update(ram.tobytes() for _, _, ram in moments)
+            progress.update(steps + step)
+            if number >= stored.count(emulator):
+                yield _episode(moments, actions, job, emulator)
+    if len(seen) < 2:
+        raise ContrastlabError(
+            f"the RAM of {job.game} never changed, so its labels would be constant. One release of "
+            "ale-py does this under NumPy 2: install the versions in envs/requirements.txt"
+        )
+
+
+def _lives(job: FramesSpec, emulator: int, steps: int) -> Iterator[tuple[int, list[LifeStep], int]]:
+    """Each one's last step, its moments and the number of actions. The last life is cut off."""
+    rng = episode_rng(job.seed, f"{job.game}/skip{job.frame_skip}", job.purpose, emulator)
+    game, moments = Lives(job.game, job.frame_skip, rng), list[LifeStep]()
+    for step in range(1, steps + 1):
+        action = int(rng.integers(1, game.action_count))  # any but the no-op
+        frame = game.step(action)
+        if frame is not None:
+            moments.append((action, frame, game.ram()))
+        if moments and (frame is None or step == steps):
+            yield step, moments, game.action_count
+            moments = []
+
+
+def _episode(
+    moments: list[LifeStep], action_count: int, job: FramesSpec, emulator: int
+) -> Episodes:
+    actions, frames, states = zip(*moments, strict=True)
+    return Episodes(
+        frames=np.stack(
+            [to_grey_screen(frame[None]) for frame in frames]
+        ),  # some games' screens are taller
+        actions=np.array([*actions[1:], NO_ACTION], np.int8),
+        states=np.stack(states),
+        lengths=np.array([len(frames)]),
+        action_count=action_count,
+        details={"emulator": np.array([emulator])},
+        about=job.model_dump(mode="json"),
+    )

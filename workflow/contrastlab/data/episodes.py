@@ -1,0 +1,113 @@
+"""Episodes in memory: the same arrays for every world."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.errors import ContrastlabError
+
+NO_ACTION = -1
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Episodes laid end to end. An observation is `stack` successive frames, joined by channel."""
+
+    frames: NDArray[np.uint8]
+    """(frames, channels, height, width)"""
+    actions: NDArray[np.integer]
+    """(frames,) The action taken after each frame, or NO_ACTION if no observation leads on."""
+    states: NDArray[Any] | None
+    """(frames, state size) The true state at each frame, if known."""
+    lengths: NDArray[np.integer]
+    """(episodes,) Frames in each episode."""
+    action_count: int
+    stack: int = 1
+    newest_first: bool = False
+    details: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Further facts, one value per episode."""
+    about: dict[str, Any] = field(default_factory=dict)
+    """How the episodes were made."""
+
+    def __post_init__(self) -> None:
+        if self.frames.dtype != np.uint8 or self.frames.ndim != 4:
+            raise ContrastlabError("frames must be uint8, as (frames, channels, height, width)")
+        if len(self) == 0 or not 1 <= self.stack <= self.lengths.min():
+            raise ContrastlabError("there is no episode, or one holds no whole observation")
+        total = int(self.lengths.sum())
+        per_frame = {"frames": self.frames, "actions": self.actions, "states": self.states}
+        for name, array in per_frame.items():
+            if array is not None and len(array) != total:
+                raise ContrastlabError(f"there are {len(array)} {name} for {total} time steps")
+
+        ends = np.cumsum(self.lengths)
+        step = np.arange(total) - np.repeat(ends - self.lengths, self.lengths)
+        leads_on = step >= self.stack - 1
+        leads_on[ends - 1] = False
+        taken = self.actions[leads_on]
+        if ((taken < 0) | (taken >= self.action_count)).any():
+            raise ContrastlabError(f"an action lies outside 0 to {self.action_count - 1}")
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @property
+    def steps(self) -> int:
+        """Actions per episode, for work that needs episodes of one length."""
+        if self.lengths.min() != self.lengths.max():
+            raise ContrastlabError("the episodes differ in length, and must all have the same")
+        return int(self.lengths[0]) - self.stack
+
+    @property
+    def observation_shape(self) -> tuple[int, int, int]:
+        _, channels, height, width = self.frames.shape
+        return channels * self.stack, height, width
+
+    def spans(self) -> list[range]:
+        """The numbers of each episode's frames."""
+        return [range(*ends) for ends in pairwise([0, *np.cumsum(self.lengths).tolist()])]
+
+    def first_states(self) -> NDArray[Any] | None:
+        """(episodes, state size) The true state at each episode's first observation."""
+        firsts = [span[self.stack - 1] for span in self.spans()]
+        return None if self.states is None else self.states[firsts]
+
+    def observation_frames(self) -> NDArray[np.intp]:
+        """(episodes, steps + 1, stack) The frames of each observation, in channel order."""
+        ages = np.arange(self.stack)
+        return self._newest()[..., None] - (ages if self.newest_first else ages[::-1])
+
+    def observation_actions(self) -> NDArray[np.int64]:
+        """(episodes, steps) The action that follows each observation but the last."""
+        return self.actions[self._newest()[:, :-1]].astype(np.int64)
+
+    def observation_states(self) -> NDArray[Any] | None:
+        """(episodes, steps + 1, state size) The true state at each observation's newest frame."""
+        return None if self.states is None else self.states[self._newest()]
+
+    def _newest(self) -> NDArray[np.intp]:
+        grid = np.arange(len(self.frames)).reshape(len(self), self.steps + self.stack)
+        return grid[:, self.stack - 1 :]
+
+
+def concatenate(parts: Iterable[Episodes]) -> Episodes:
+    """The first part describes them all."""
+    every = list(parts)
+    first = every[0]
+    arrays = {
+        name: np.concatenate([getattr(part, name) for part in every])
+        for name in ("frames", "actions", "states", "lengths")
+        if getattr(first, name) is not None
+    }
+    details = {name: np.concatenate([p.details[name] for p in every]) for name in first.details}
+    actions = max(part.action_count for part in every)
+    return replace(first, **arrays, action_count=actions, details=details)  # type: ignore[arg-type]
+
+
+def episode_rng(seed: int, world: str, split: str, number: int) -> np.random.Generator:
+    return np.random.default_rng([seed, zlib.crc32(f"{world}/{split}".encode()), number])

@@ -1,0 +1,147 @@
+"""Random play in any Gymnasium environment that has discrete actions and renders RGB."""
+
+import importlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.config.custom import GymWorld, changed
+from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
+from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
+from contrastlab.errors import ContrastlabError
+from contrastlab.progress import Progress
+from contrastlab.settings.bvsdim.jobs import GymFramesSpec
+from contrastlab.settings.jobs import GymSpec
+
+MAX_STATE_SIZE = 128  # a larger observation is a picture, and no true state
+
+
+class Step(NamedTuple):
+    action: int
+    """The one that led here."""
+    frame: NDArray[np.uint8]
+    """(3, height, width)"""
+    state: NDArray[np.float64] | None
+
+
+class GymEnvironment:
+    def __init__(self, world: GymWorld) -> None:
+        if GymWorld.of(world.id, world.options) != world:
+            raise ContrastlabError(changed(f"the module of {world.id}"))
+        self._id = world.id
+        with self._blamed():
+            if world.id.startswith("ALE/"):
+                importlib.import_module("ale_py")  # which registers them
+            options: dict[str, Any] = {**world.options, "render_mode": "rgb_array"}
+            self._env = gymnasium.make(world.id, disable_env_checker=True, **options)
+        if not isinstance(space := self._env.action_space, gymnasium.spaces.Discrete):
+            raise ContrastlabError(f"{world.id} must have discrete actions, and has {space}")
+        self.action_count, self._first_action = int(space.n), int(space.start)
+
+    def play(self, rng: np.random.Generator, steps: int, unseen: int = 0) -> Iterator[Step]:
+        """A new episode, until it ends or has `steps` actions, less its first `unseen` moments."""
+        with self._blamed():
+            (observation, _), action = self._env.reset(seed=int(rng.integers(2**31))), 0
+            for step in range(steps + 1):
+                ends: list[Any] = []
+                if step:
+                    action = int(rng.integers(self.action_count))
+                    observation, _, *ends, _ = self._env.step(self._first_action + action)
+                if step >= unseen:
+                    yield Step(action, self._frame(), _state(observation))
+                if any(ends):
+                    return
+
+    def _frame(self) -> NDArray[np.uint8]:
+        frame = np.array(self._env.render())  # a copy, as some draw into one buffer
+        if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] not in (3, 4):
+            raise ContrastlabError(
+                f"{self._id} must render uint8 RGB, and gives {frame.dtype} {frame.shape}"
+            )
+        return frame.transpose(2, 0, 1)[:3]
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except ContrastlabError:
+            raise
+        except Exception as error:  # in code that is not ours
+            said = " ".join(str(error).split())
+            raise ContrastlabError(f"{self._id}: {type(error).__name__}: {said}") from error
+
+
+def _state(observation: Any) -> NDArray[np.float64] | None:
+    """The observation's numbers, if they are few."""
+    if isinstance(observation, Mapping | tuple):
+        inner = observation.values() if isinstance(observation, Mapping) else observation
+        parts = [part for part in map(_state, inner) if part is not None]
+        return np.concatenate(parts) if parts else None
+    numbers = np.ravel(observation)
+    few = numbers.dtype.kind in "biuf" and numbers.size <= MAX_STATE_SIZE
+    return numbers.astype(np.float64) if few else None
+
+
+STACK = 2  # frames in an observation, so that it shows motion
+MAX_ATTEMPTS = 1000  # at one episode
+LONGEST = 1000  # steps, or a world without an end would give one episode, and no splits
+MIN_EPISODES = 10
+
+
+def collect_gym(job: GymSpec, start: int = 0) -> Iterator[Episodes]:
+    """The split from episode `start`. An attempt that ends early is discarded."""
+    world, progress = GymEnvironment(job.world), Progress("episode", job.episodes - start)
+    for number in range(start, job.episodes):
+        rng = episode_rng(job.seed, job.world.id, job.split, number)
+        for attempt in range(MAX_ATTEMPTS):
+            warmup = int(rng.integers(*job.warmup))
+            moments = list(world.play(rng, warmup + job.steps, unseen=warmup + 1 - STACK))
+            if len(moments) == job.steps + STACK:
+                details = {"discarded_game_over": np.array([attempt])}
+                yield _episode(moments, to_50x50, world, job, stack=STACK, details=details)
+                break
+        else:
+            raise ContrastlabError(
+                f"under random play, {job.world.id} ended too early {MAX_ATTEMPTS:,} times in a "
+                f"row: it must last the warm-up and {job.steps} more steps. Shorten "
+                f"datasets.{job.dataset}.warmup"
+            )
+        progress.update(number + 1 - start)
+
+
+def collect_gym_long(job: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
+    """Whole episodes, after those whose lengths are `stored`, until there are enough frames."""
+    world, number, frames = GymEnvironment(job.world), len(stored), sum(stored)
+    progress, longest = Progress("step", job.steps - frames), job.steps // MIN_EPISODES
+    while frames < job.steps:
+        rng = episode_rng(job.seed, job.world.id, job.purpose, number)
+        steps = min(LONGEST, max(longest, 1), job.steps - frames) - 1
+        moments = [one._replace(frame=to_grey_screen(one.frame)) for one in world.play(rng, steps)]
+        yield _episode(moments, to_grey_screen, world, job)
+        number, frames = number + 1, frames + len(moments)
+        progress.update(frames - sum(stored))
+
+
+def _episode(
+    moments: list[Step],
+    fitted: Callable[[Frame], Frame],
+    world: GymEnvironment,
+    job: GymSpec | GymFramesSpec,
+    stack: int = 1,
+    **rest: Any,
+) -> Episodes:
+    actions, frames, states = zip(*moments, strict=True)
+    return Episodes(
+        frames=np.stack(list(map(fitted, frames))),
+        actions=np.array([*[NO_ACTION] * (stack - 1), *actions[stack:], NO_ACTION]),
+        states=None if states[0] is None else np.stack(states),
+        lengths=np.array([len(frames)]),
+        action_count=world.action_count,
+        stack=stack,
+        about=job.model_dump(mode="json"),
+        **rest,
+    )

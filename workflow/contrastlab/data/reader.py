@@ -1,0 +1,113 @@
+"""Reads episodes in the HDF5 format of docs/formats.md."""
+
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from contrastlab.data.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.limits import MAX_DATA_GB
+from contrastlab.storage.files import Format, require_file
+
+EPISODES = Format("contrastlab.episodes", 1)
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[h5py.File]:
+    """Open for reading. Whatever is wrong with the content is reported under the file's name."""
+    require_file(path)
+    try:
+        with h5py.File(path, "r") as file:
+            _refuse_if_huge(file)
+            yield file
+    except ContrastlabError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise ContrastlabError(f"{path}: {error}") from error
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise ContrastlabError(f"{path} is damaged, or is not HDF5 episodes: {error}") from error
+
+
+def _refuse_if_huge(file: h5py.File) -> None:
+    """A compressed file can be tiny, and still fill any memory."""
+    arrays: list[h5py.Dataset] = []
+    file.visititems(lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None)
+    # The authors' float64 transitions become frames of a sixteenth of their size.
+    size = sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9
+    check_size(size if "format" in file.attrs else size / 16)
+
+
+def check_size(size: float) -> None:
+    """In GB."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
+    if size > min(MAX_DATA_GB, memory):
+        raise ContrastlabError(
+            f"it would fill {size:,.0f} GB; the limit is {MAX_DATA_GB}, and this machine has "
+            f"{memory:.0f}: use fewer episodes"
+        )
+
+
+def read_episodes(path: Path) -> Episodes:
+    [episodes] = read_parts(path, sys.maxsize)
+    return episodes
+
+
+def read_without_frames(path: Path) -> Episodes:
+    """Everything but the pixels, which may fill gigabytes: frames are blank, and take no memory."""
+    [episodes] = read_parts(path, sys.maxsize, pixels=False)
+    return episodes
+
+
+def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8]]:
+    """The frames of each span, one span at a time."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        for span in spans:
+            yield file["frames"][span.start : span.stop]
+
+
+def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
+    """At most `count` frames, evenly spread."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        frames: NDArray[np.uint8] = file["frames"][:: -(-len(file["frames"]) // count)]
+        return frames
+
+
+def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]:
+    """The file's episodes in order, `size` of them at a time."""
+    with open_hdf5(path) as file:
+        EPISODES.check(file.attrs, path)
+        lengths = file["lengths"][:]
+        bounds = [0, *np.cumsum(lengths).tolist()]
+        if len(lengths) == 0 or bounds[-1] != len(file["frames"]):
+            raise ContrastlabError("its frames and its episodes' lengths do not agree")
+        for first in range(0, len(lengths), size):
+            part = slice(first, min(first + size, len(lengths)))
+            frames = slice(bounds[part.start], bounds[part.stop])
+            shape = (frames.stop - frames.start, *file["frames"].shape[1:])
+            yield Episodes(
+                frames=file["frames"][frames] if pixels else np.broadcast_to(np.uint8(0), shape),
+                actions=file["actions"][frames],
+                states=file["states"][frames] if "states" in file else None,
+                lengths=lengths[part],
+                action_count=int(file.attrs["action_count"]),
+                stack=int(file.attrs["stack"]),
+                newest_first=bool(file.attrs["newest_first"]),
+                details={name: array[part] for name, array in file.get("details", {}).items()},
+                about=json.loads(file.attrs["about"]),
+            )
+
+
+def read_starts(path: Path) -> set[bytes]:
+    """The true state at each episode's first observation, without loading any frame."""
+    states = read_without_frames(path).first_states()
+    return set() if states is None else {state.tobytes() for state in states}

@@ -1,0 +1,124 @@
+"""Divides a collection into splits, and says what in it a probe is scored on."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from contrastlab.config.games import Variable
+from contrastlab.data.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.settings.bvsdim.jobs import SplittingSpec
+from contrastlab.storage.files import Format, read_json, write_json
+
+SPLITS_FORMAT = Format("contrastlab.splits", 1)
+BINS = 16
+
+FrameReader = Callable[[Iterable[range]], Iterator[NDArray[np.uint8]]]
+
+
+class Splits(BaseModel):
+    episodes: dict[str, list[int]]
+    """The numbers of each split's episodes."""
+    too_short: int
+    """Episodes that are in no split."""
+    variables: list[Variable] = []
+    """Those that are probed."""
+    entropies: dict[str, float] = {}
+    """Of every labelled variable, in nats."""
+    duplicates: list[int] = []
+    """Test frames that are left out, as their pixels occur in another split."""
+
+    def frames(self, episodes: Episodes, split: str) -> list[list[int]]:
+        """The numbers of a split's frames, episode by episode."""
+        spans, left_out = episodes.spans(), set(self.duplicates)
+        kept = ([n for n in spans[e] if n not in left_out] for e in self.episodes[split])
+        return [numbers for numbers in kept if numbers]
+
+
+def divide(job: SplittingSpec, episodes: Episodes, read: FrameReader, setting: str) -> Splits:
+    """`setting` is the key behind `job.min_frames`, for an error to name."""
+    long = np.flatnonzero(episodes.lengths >= job.min_frames)
+    if len(long) < len(job.percents):
+        raise ContrastlabError(
+            f"{job.data} has too few episodes: {len(long)} of its {len(episodes)} have "
+            f"{job.min_frames} frames or more (the longest has {episodes.lengths.max()}), and it "
+            f"needs {len(job.percents)}. Lower {setting}, or raise bvsdim.data.steps"
+        )
+    shuffled = np.random.default_rng(job.seed).permutation(long)
+    parts = np.split(shuffled, _bounds(len(long), list(job.percents.values())))
+    splits = {name: sorted(part.tolist()) for name, part in zip(job.percents, parts, strict=True)}
+    division = Splits(episodes=splits, too_short=len(episodes) - len(long))
+    if job.min_entropy is None or episodes.states is None:
+        return division
+
+    ram = labels_of(episodes)[np.repeat(episodes.lengths >= job.min_frames, episodes.lengths)]
+    variables = job.variables or _whole_state(episodes.about.get("variables"), ram.shape[1])
+    division.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
+    division.variables = [v for v in variables if division.entropies[v.name] >= job.min_entropy]
+    if not any(division.entropies.values()):
+        raise ContrastlabError(f"the labels of {job.data} never vary: raise bvsdim.data.steps")
+    if not any(variable.categories for variable in division.variables):
+        raise ContrastlabError(
+            f"no variable in a category of {job.data} has an entropy of {job.min_entropy:g} nats: "
+            "lower bvsdim.data.min_entropy, or raise bvsdim.data.steps"
+        )
+    division.duplicates = _duplicates(splits, episodes.spans(), read)
+    if not division.frames(episodes, "test"):
+        raise ContrastlabError(
+            f"every test frame of {job.data} also occurs in training or validation: "
+            "raise bvsdim.data.steps"
+        )
+    return division
+
+
+def labels_of(episodes: Episodes) -> NDArray[np.uint8]:
+    """(frames, state size) A number of the state that is no byte is put in BINS equal classes."""
+    assert episodes.states is not None
+    if episodes.states.dtype == np.uint8:
+        return episodes.states
+    states = episodes.states.astype(np.float64)
+    low, high = states.min(0), states.max(0)
+    is_byte = (states == states.round()).all(0) & (low >= 0) & (high <= 255)
+    binned = (BINS * (states - low) / np.where(high > low, high - low, 1)).clip(max=BINS - 1)
+    return np.where(is_byte, states, binned).astype(np.uint8)
+
+
+def _whole_state(names: list[str] | None, size: int) -> tuple[Variable, ...]:
+    named = enumerate(names or (f"state_{number}" for number in range(size)))
+    return tuple(Variable(name=name, address=n, categories=("state",)) for n, name in named)
+
+
+def entropy(values: NDArray[np.uint8]) -> float:
+    shares = np.unique_counts(values).counts / len(values)
+    return float(shares @ np.log(1 / shares))
+
+
+def _bounds(count: int, percents: list[int]) -> list[int]:
+    """Where each split but the last ends: rounded down, except that none may be empty."""
+    bounds = [0]
+    for number, reach in enumerate(np.cumsum(percents[:-1]).tolist(), 1):
+        latest = count - (len(percents) - number)
+        bounds.append(min(max(count * reach // 100, bounds[-1] + 1), latest))
+    return bounds[1:]
+
+
+def _duplicates(splits: dict[str, list[int]], spans: list[range], read: FrameReader) -> list[int]:
+    def digests(episodes: list[int]) -> Iterator[tuple[int, bytes]]:
+        wanted = [spans[episode] for episode in episodes]
+        for span, frames in zip(wanted, read(wanted), strict=True):
+            yield from zip(span, (hashlib.sha256(frame).digest() for frame in frames), strict=True)
+
+    known = {digest for _, digest in digests(splits["train"] + splits["validation"])}
+    return [number for number, digest in digests(splits["test"]) if digest in known]
+
+
+def write_splits(path: Path, division: Splits) -> None:
+    write_json(path, SPLITS_FORMAT, division.model_dump(mode="json"))
+
+
+def read_splits(path: Path) -> Splits:
+    return read_json(path, SPLITS_FORMAT, Splits.model_validate, "divide the episodes")

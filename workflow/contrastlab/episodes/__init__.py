@@ -1,1 +1,0 @@
-"""The one episode format, and readers for others."""

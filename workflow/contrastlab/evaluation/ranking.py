@@ -1,0 +1,145 @@
+"""Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from contrastlab.collapse import tied_pairs
+from contrastlab.cswm.encoding import encode_episodes
+from contrastlab.cswm.prediction import predict
+from contrastlab.data.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.evaluation import protocols as ranking
+from contrastlab.evaluation.protocols import Floats, Ranked
+from contrastlab.fast.patch_index import IMAGE_SIZE
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.storage.scores import Score
+
+# The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
+EPISODES_AT_ONCE = 1000
+QUERIES_AT_ONCE = 200
+
+
+def score_model(
+    model: WorldModel, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
+) -> list[Score]:
+    """Holds one part's frames at a time. `forgive` turns on the authors' leniency to duplicates."""
+    codes, actions, states = list[torch.Tensor](), [], []
+    for episodes in parts:
+        _check_fit(model, episodes, max(horizons))
+        if codes and codes[0].shape[1] != episodes.steps + 1:
+            raise ContrastlabError("the episodes differ in length, and must all have the same")
+        codes.append(encode_episodes(model, episodes))
+        actions.append(episodes.observation_actions()[:, : max(horizons)])
+        if (known := episodes.observation_states()) is not None:
+            states.append(known)
+        elif forgive:
+            raise ContrastlabError(
+                "duplicates cannot be forgiven: the episodes hold no true states"
+            )
+    encoded = torch.cat(codes)
+    predictions = predict(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
+    true, predicted = (x.flatten(2).cpu().double().numpy() for x in (encoded, predictions))
+    all_states = np.concatenate(states) if states else None
+    return score_codes(true, predicted, all_states, horizons, pool, forgive)
+
+
+def score_codes(
+    codes: Floats,
+    predictions: Floats,
+    states: NDArray[Any] | None,
+    horizons: Sequence[int],
+    pool: int,
+    forgive: bool,
+) -> list[Score]:
+    """All arrays are (episodes, steps + 1, size). Pools are consecutive groups of episodes.
+
+    Episodes after the last whole pool are left out, since a smaller pool would be easier.
+    """
+    if not 2 <= pool <= len(codes):
+        raise ContrastlabError(f"cannot rank {len(codes)} episodes in pools of {pool}")
+    # Nothing is closer than a NaN, so it would count as a hit.
+    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
+        raise ContrastlabError("the model gives codes that are not finite")
+    state_ids = None
+    if states is not None:
+        _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
+        state_ids = places.reshape(states.shape[:2])
+
+    figures = _figures(codes, predictions, state_ids, horizons, pool, forgive)
+    unchanged = np.broadcast_to(codes[:, :1], codes.shape)
+    floors = _figures(codes, unchanged, state_ids, horizons, pool, forgive)
+    tied = tied_pairs(codes.reshape(-1, codes.shape[2]))
+    return [Score(*key, figures[key], floors[key], tied) for key in figures]
+
+
+def _figures(
+    codes: Floats,
+    predictions: Floats,
+    state_ids: NDArray[np.intp] | None,
+    horizons: Sequence[int],
+    pool: int,
+    forgive: bool,
+) -> dict[tuple[str, str, int, str], float]:
+    results: dict[tuple[str, str, int], list[Ranked]] = {}
+    for steps in horizons:
+        for first in range(0, len(codes) - pool + 1, pool):
+            part = slice(first, first + pool)
+            ids = None if state_ids is None else state_ids[part]
+            for protocol, scope, ranked in _rank_pool(
+                codes[part], predictions[part, steps], ids, steps, forgive
+            ):
+                results.setdefault((protocol, scope, steps), []).append(ranked)
+    figures = {}
+    for key, pools in results.items():
+        for metric, parts in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True):
+            figures[*key, metric] = 100 * float(np.concatenate(parts).mean())
+    return figures
+
+
+def _rank_pool(
+    codes: Floats, predicted: Floats, ids: NDArray[np.intp] | None, steps: int, forgive: bool
+) -> Iterator[tuple[str, str, Ranked]]:
+    finals = codes[:, steps]
+    for first in range(0, len(codes), QUERIES_AT_ONCE):
+        own = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
+        step = np.full(len(own), steps)
+        within = np.square(codes[own] - predicted[own, None]).sum(2)
+        same_across = None if ids is None else ids[own, steps, None] == ids[:, steps]
+        same_within = None if ids is None else ids[own, steps, None] == ids[own]
+        forgiven = (same_across, same_within) if forgive else (None, None)
+
+        # The authors' query is the true code, and their candidates are the predictions.
+        theirs, ours = _distances(finals[own], predicted), _distances(predicted[own], finals)
+        yield "authors", "global", ranking.authors_global(theirs, own, forgiven[0])
+        yield "authors", "local", ranking.authors_local(within, step, forgiven[1])
+        yield "described", "global", ranking.described(ours, own, same_across)
+        yield "described", "local", ranking.described(within, step, same_within)
+
+
+def _distances(queries: Floats, candidates: Floats) -> Floats:
+    """From differences, not from a product, so that equal candidates tie exactly."""
+    distances = np.zeros((len(queries), len(candidates)))
+    for query, candidate in zip(queries.T, candidates.T.copy(), strict=True):
+        distances += np.square(query[:, None] - candidate)
+    return distances
+
+
+def _check_fit(model: WorldModel, episodes: Episodes, steps: int) -> None:
+    architecture = model.architecture
+    wanted = (architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+    if episodes.observation_shape != wanted:
+        raise ContrastlabError(
+            f"the model takes observations of shape {wanted}, "
+            f"and the episodes have {episodes.observation_shape}"
+        )
+    if episodes.action_count > architecture.action_count:
+        raise ContrastlabError(
+            f"the model knows {architecture.action_count} actions, "
+            f"and the episodes have {episodes.action_count}"
+        )
+    if episodes.steps < steps:
+        raise ContrastlabError(f"cannot predict {steps} steps in episodes of {episodes.steps}")

@@ -1,0 +1,101 @@
+"""Numbers the distinct patches of a data set's frames, once for all the runs that train on it."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from contrastlab.data.reader import open_hdf5
+from contrastlab.settings.jobs import ExtractorName
+from contrastlab.storage.files import Format, write_bytes
+
+IMAGE_SIZE = 50
+MAP_SIZES: dict[ExtractorName, int] = {"small": 5, "medium": 10, "large": 50}
+
+
+class Geometry(NamedTuple):
+    """Of a two-layer extractor. The second convolution tiles the first's output with cells."""
+
+    kernel: int
+    stride: int
+    padding: int
+    cell: int
+
+
+GEOMETRIES: dict[ExtractorName, Geometry] = {
+    "small": Geometry(kernel=10, stride=10, padding=0, cell=1),
+    "medium": Geometry(kernel=9, stride=1, padding=4, cell=5),
+}
+
+
+PATCHES = Format("contrastlab.patches", 1)
+FRAMES_AT_ONCE = 256
+SAMPLE = 256  # frames, to tell whether a data set's patches repeat
+MAX_DISTINCT_SHARE = 0.8
+
+
+class PatchIndex(NamedTuple):
+    patches: NDArray[np.uint8]
+    """(distinct patches, side, side, channels) All that one cell of a map can see, sorted."""
+    ids: NDArray[np.int32]
+    """(frames, rows, columns) The patch under each cell."""
+
+
+def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> PatchIndex:
+    """Of frames that come in parts. Patches are compared byte for byte."""
+    side = geometry.kernel + (geometry.cell - 1) * geometry.stride
+    apart, pad = geometry.cell * geometry.stride, (geometry.padding, geometry.padding)
+    numbers: dict[bytes, int] = {}
+    ids = []
+    for frames in parts:
+        shape = (side, side, frames.shape[1])
+        as_bytes = np.dtype((np.void, side * side * frames.shape[1]))
+        for first in range(0, len(frames), FRAMES_AT_ONCE):
+            chunk = frames[first : first + FRAMES_AT_ONCE].transpose(0, 2, 3, 1)
+            padded = np.pad(chunk, ((0, 0), pad, pad, (0, 0)))
+            windows = sliding_window_view(padded, (1, *shape))[:, ::apart, ::apart]
+            keys = np.frombuffer(windows.tobytes(), as_bytes).tolist()
+            found = [numbers.setdefault(key, len(numbers)) for key in keys]
+            ids.append(np.array(found, np.int32).reshape(windows.shape[:3]))
+
+    patches = np.fromiter(numbers, as_bytes, len(numbers)).view(np.uint8).reshape(-1, *shape)
+    numbers.clear()
+    order = _by_likeness(patches)
+    return PatchIndex(patches[order], np.argsort(order).astype(np.int32)[np.concatenate(ids)])
+
+
+def _by_likeness(patches: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Sorts from the centre outwards, as the most windows cover the central pixels."""
+    offsets = np.arange(patches.shape[1]) - patches.shape[1] // 2
+    outwards = np.argsort(np.hypot(offsets[:, None], offsets), axis=None, kind="stable")
+    keys = patches.reshape(len(patches), len(outwards), -1).take(outwards, axis=1)
+    return np.argsort(keys.reshape(-1).view((np.void, keys[0].size)))
+
+
+def patches_repeat(frames: NDArray[np.uint8]) -> bool:
+    """False for natural images, say, where sharing gains nothing and the index would be huge."""
+    index = index_patches([frames[:: -(-len(frames) // SAMPLE)]], GEOMETRIES["medium"])
+    return len(index.patches) <= MAX_DISTINCT_SHARE * index.ids.size
+
+
+def write_index(path: Path, index: PatchIndex | None) -> None:
+    """None records that the patches do not repeat."""
+    with h5py.File(content := io.BytesIO(), "w") as file:
+        file.attrs.update(PATCHES.header)
+        for name, array in index._asdict().items() if index else ():
+            chunks = (min(len(array), 1024), *array.shape[1:])
+            file.create_dataset(
+                name, data=array, chunks=chunks, compression="gzip", compression_opts=1
+            )
+    write_bytes(path, content.getvalue())
+
+
+def read_index(path: Path) -> PatchIndex | None:
+    with open_hdf5(path) as file:
+        PATCHES.check(file.attrs, path)
+        return PatchIndex(file["patches"][:], file["ids"][:]) if len(file) else None

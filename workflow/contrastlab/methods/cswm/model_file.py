@@ -1,0 +1,94 @@
+"""Models on disk: ours, and the C-SWM authors' state dicts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from torch import Tensor
+
+from contrastlab.config.sections import SetRefiner
+from contrastlab.errors import ContrastlabError
+from contrastlab.fast.patch_index import GEOMETRIES
+from contrastlab.methods.cswm.networks import Architecture, WorldModel, acts_on_one_slot
+from contrastlab.settings.jobs import ExtractorName
+from contrastlab.storage.files import Format
+from contrastlab.storage.weights import load_checked, load_weights, save_weights
+
+MODEL = Format("contrastlab.model", 1)
+
+AUTHORS_LAYERS = {
+    "obj_extractor.cnn1": "extractor.first",
+    "obj_extractor.ln1": "extractor.norm",
+    "obj_extractor.cnn2": "extractor.second",
+    "obj_encoder.fc1": "objects.0",
+    "obj_encoder.fc2": "objects.2",
+    "obj_encoder.ln": "objects.3",
+    "obj_encoder.fc3": "objects.5",
+    "transition_model.edge_mlp": "transition.edge",
+    "transition_model.node_mlp": "transition.node",
+}
+AUTHORS_LARGE_LAYERS = {
+    **AUTHORS_LAYERS,
+    **{f"obj_extractor.cnn{n + 1}": f"extractor.layers.{3 * n}" for n in range(4)},
+    **{f"obj_extractor.ln{n + 1}": f"extractor.layers.{3 * n + 1}" for n in range(3)},
+}
+
+
+def save_model(path: Path, model: WorldModel) -> None:
+    save_weights(path, MODEL, model)
+
+
+def load_model(path: Path) -> WorldModel:
+    """A model from a file of ours or of the authors', in evaluation mode."""
+    return model_from_weights(load_weights(path, MODEL), str(path))
+
+
+def layer_name(name: str, large: bool) -> str:
+    for theirs, ours in (AUTHORS_LARGE_LAYERS if large else AUTHORS_LAYERS).items():
+        if name.startswith(f"{theirs}."):
+            return ours + name.removeprefix(theirs)
+    return name
+
+
+def model_from_weights(weights: Mapping[str, Tensor], source: str) -> WorldModel:
+    problem = f"{source} is not a C-SWM"
+    large = "obj_extractor.cnn4.weight" in weights
+    weights = {layer_name(name, large): tensor for name, tensor in weights.items()}
+    architecture = _read_architecture(weights, problem)
+    if architecture.slots == 1:  # the authors build an edge network even where there are no edges
+        weights = {n: t for n, t in weights.items() if not n.startswith("transition.edge.")}
+    model = WorldModel(architecture)
+    load_checked(model, weights, problem)
+    return model.eval()
+
+
+def _read_architecture(weights: Mapping[str, Tensor], problem: str) -> Architecture:
+    def shape(layer: str, dimensions: int) -> tuple[int, ...]:
+        weight = weights.get(f"{layer}.weight")
+        if weight is None or weight.ndim != dimensions or weight.numel() == 0:
+            raise ContrastlabError(f"{problem}: it has no layer {layer}")
+        return tuple(weight.shape)
+
+    large = "extractor.layers.0.weight" in weights
+    channels, inputs, kernel, _ = shape("extractor.layers.0" if large else "extractor.first", 4)
+    slots = shape("extractor.layers.9" if large else "extractor.second", 4)[0]
+    by_kernel = {geometry.kernel: name for name, geometry in GEOMETRIES.items()}
+    extractor: ExtractorName | None = "large" if large else by_kernel.get(kernel)
+    if extractor is None:
+        raise ContrastlabError(f"{problem}: no extractor has kernels {kernel} wide")
+
+    slot_size, width = shape("objects.5", 2)
+    actions = shape("transition.node.0", 2)[1] - slot_size - (width if slots > 1 else 0)
+    if actions < 1:
+        raise ContrastlabError(f"{problem}: its transition takes no action")
+    if acts_on_one_slot(extractor):
+        actions *= slots
+
+    refiner = None
+    if "refiner.descent" in weights:
+        size = shape("refiner.summary", 2)[0]
+        try:
+            steps, rate, momentum = weights["refiner.descent"].flatten().tolist()
+            refiner = SetRefiner(summary_size=size, steps=steps, rate=rate, momentum=momentum)
+        except ValueError as error:
+            raise ContrastlabError(f"{problem}: refiner.descent is damaged") from error
+    return Architecture(inputs, channels, width, slots, slot_size, actions, extractor, refiner)

@@ -1,0 +1,64 @@
+"""The thing under study: where negatives come from (Biza et al., section 3).
+
+Negatives are states that have an action, so never an episode's last.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Generator, Tensor
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.training.batches import Index, Shape
+
+Sampler = Callable[[Index, Shape, Generator], Index]
+
+
+def baseline(rows: int, rng: Generator) -> Tensor:
+    """For each row of a batch, another row, each used once. A lone row gets itself."""
+    order = torch.randperm(rows, generator=rng, device=rng.device)
+    return torch.empty_like(order).scatter_(0, order, order.roll(1))
+
+
+def time_aligned(batch: Index, shape: Shape, rng: Generator) -> Index:
+    """The same time step of another episode."""
+    return Index(_another(batch.episode, shape.episodes, rng), batch.step)
+
+
+def episodic(batch: Index, shape: Shape, rng: Generator, beta: float) -> Index:
+    """With probability beta another step of the same episode, otherwise any step of another."""
+    within = torch.rand(batch.step.shape, generator=rng, device=rng.device) < beta
+    any_step = torch.randint(shape.steps, batch.step.shape, generator=rng, device=rng.device)
+    return Index(
+        torch.where(within, batch.episode, _another(batch.episode, shape.episodes, rng)),
+        torch.where(within, _another(batch.step, shape.steps, rng), any_step),
+    )
+
+
+def many(count: int, shape: Shape, rng: Generator) -> Index:
+    """Any `count` states, each a negative for every row of the batch (appendix B)."""
+    rows = torch.randint(shape.episodes * shape.steps, (count,), generator=rng, device=rng.device)
+    return Index.of_rows(rows, shape.steps)
+
+
+def own(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -> Index:
+    """The user's. It gets a copy of the batch, and what it gives is checked."""
+    given: object = sampler(Index(batch.episode.clone(), batch.step.clone()), shape, rng)
+    wanted = (batch.step.shape, torch.int64, batch.step.device)
+    found = given if isinstance(given, tuple) else ()
+    if [isinstance(x, Tensor) and (x.shape, x.dtype, x.device) for x in found] != [wanted] * 2:
+        raise ContrastlabError(
+            "a sampler must return Index(episode, step): two int64 tensors, each of the batch's "
+            "shape and on rng.device"
+        )
+    for name, values, end in zip(Index._fields, found, shape, strict=True):
+        # On a GPU, looking would make each step wait.
+        if values.is_cpu and not 0 <= values.min() <= values.max() < end:
+            raise ContrastlabError(f"the sampler's {name} must lie from 0 to {end - 1}")
+    return Index(*found)
+
+
+def _another(values: Tensor, count: int, rng: Generator) -> Tensor:
+    """For each value, a uniform draw from the rest of range(count)."""
+    offsets = torch.randint(1, count, values.shape, generator=rng, device=rng.device)
+    return (values + offsets) % count

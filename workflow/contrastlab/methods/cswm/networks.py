@@ -1,0 +1,115 @@
+"""The networks of a C-SWM (Biza et al., section 2 and appendix C.4)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.config.sections import SetRefiner
+from contrastlab.data.episodes import Episodes
+from contrastlab.fast.patch_index import MAP_SIZES
+from contrastlab.methods.cswm.extractors import make_extractor
+from contrastlab.methods.cswm.set_refiner import Refiner
+from contrastlab.settings.jobs import ExtractorName, WorldModelSpec
+
+
+@dataclass(frozen=True)
+class Architecture:
+    input_channels: int
+    channels: int
+    width: int
+    slots: int
+    slot_size: int
+    action_count: int
+    extractor: ExtractorName = "medium"
+    refiner: SetRefiner | None = None
+
+    @classmethod
+    def of(cls, job: WorldModelSpec, episodes: Episodes) -> Self:
+        return cls(
+            input_channels=episodes.observation_shape[0],
+            channels=job.network.channels,
+            width=job.network.width,
+            slots=job.slots,
+            slot_size=job.slot_size,
+            action_count=episodes.action_count,
+            extractor=job.extractor,
+            refiner=job.refiner,
+        )
+
+
+def acts_on_one_slot(extractor: ExtractorName) -> bool:
+    """The small and large extractors are the grid worlds', where an action names its object."""
+    return extractor != "medium"
+
+
+def mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.LayerNorm(width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )
+
+
+class Transition(nn.Module):
+    """The graph network that predicts the next code (equations 1 and 2)."""
+
+    def __init__(
+        self, slots: int, slot_size: int, action_count: int, width: int, one_slot: bool = False
+    ) -> None:
+        """Every slot sees the whole one-hot action or, with `one_slot`, its own share of it."""
+        super().__init__()
+        self.action_count = action_count
+        self.action_size = action_count // slots if one_slot else action_count
+        self.edge = mlp(2 * slot_size, width, width) if slots > 1 else None
+        inputs = slot_size + self.action_size + (width if slots > 1 else 0)
+        self.node = mlp(inputs, width, slot_size)
+
+    def forward(self, code: Tensor, action: Tensor) -> Tensor:
+        """(batch, slots, slot size) and (batch,) to the predicted next code."""
+        inputs = self.own_inputs(code, action)
+        if self.edge is not None:
+            inputs = torch.cat([inputs, self.edge(self.pairs(code)).sum(0)], 2)
+        change: Tensor = self.node(inputs)
+        return code + change
+
+    def own_inputs(self, code: Tensor, action: Tensor) -> Tensor:
+        """Each slot beside what it sees of the action."""
+        batch, slots, _ = code.shape
+        one_hot = action[:, None] == torch.arange(self.action_count, device=action.device)
+        shares = one_hot.to(code.dtype).view(batch, -1, self.action_size)
+        return torch.cat([code, shares.expand(-1, slots, -1)], 2)
+
+    @staticmethod
+    def pairs(code: Tensor) -> Tensor:
+        """(slots - 1, batch, slots, 2 * slot size) Rolling pairs each slot with every other."""
+        shifts = range(1, code.shape[1])
+        return torch.stack([torch.cat([code, code.roll(shift, 1)], 2) for shift in shifts])
+
+
+class WorldModel(nn.Module):
+    """An extractor, an object MLP and a transition: a C-SWM, an SRN or the AE baseline."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = a = architecture
+        cells = MAP_SIZES[a.extractor] ** 2
+        self.extractor = make_extractor(a.extractor, a.input_channels, a.channels, a.slots)
+        self.objects = mlp(cells, a.width, a.slot_size)
+        self.transition = Transition(
+            a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor)
+        )
+        self.refiner = None
+        if a.refiner is not None:
+            self.refiner = Refiner(a.slots * cells, a.slot_size, a.width, a.refiner)
+
+    def code(self, maps: Tensor) -> Tensor:
+        """Maps (batch, slots, n, n) to codes (batch, slots, slot size)."""
+        code: Tensor = self.objects(maps.flatten(2))
+        if self.refiner is not None:
+            code = self.refiner(code, maps)
+        return code

@@ -1,0 +1,62 @@
+"""The Set Refiner Network (Huang et al., 2020), with FSPool (Zhang et al., 2020)."""
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.config.sections import SetRefiner
+
+KNOTS = 21
+
+
+class FSPool(nn.Module):
+    """Pools sets (batch, elements, features) by a weighted sum of each feature's sorted values."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.knots = nn.Parameter(torch.randn(KNOTS, features))
+
+    def forward(self, elements: Tensor) -> Tensor:
+        # Rank j of n reads the piecewise linear function at (j - 1) / max(n - 1, 1).
+        places = torch.linspace(0, KNOTS - 1, elements.shape[1], device=elements.device)
+        knots = torch.arange(KNOTS, device=elements.device)
+        nearness = (1 - (places[:, None] - knots).abs()).relu().to(elements.dtype)
+        return (elements.sort(1, descending=True).values * (nearness @ self.knots)).sum(1)
+
+
+class Refiner(nn.Module):
+    """Moves the slots, by gradient descent, until their encoding as a set matches the image's."""
+
+    def __init__(self, inputs: int, slot_size: int, width: int, settings: SetRefiner) -> None:
+        super().__init__()
+        self.settings = settings
+        self.summary = nn.Linear(inputs, settings.summary_size)
+        self.element = nn.Sequential(
+            nn.Linear(slot_size, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, settings.summary_size),
+        )
+        self.pool = FSPool(settings.summary_size)
+        # Stored with the weights, which do not show how the descent was run.
+        descent = [settings.steps, settings.rate, settings.momentum]
+        self.register_buffer("descent", torch.tensor(descent, dtype=torch.float64))
+
+    def inner_loss(self, slots: Tensor, summary: Tensor) -> Tensor:
+        """Summed over the batch, so that no row's descent depends on the batch's size."""
+        encoding: Tensor = self.pool(self.element(slots) / slots.shape[1])
+        return (encoding - summary).square().sum()
+
+    def forward(self, guess: Tensor, maps: Tensor) -> Tensor:
+        """Refine first guesses (batch, slots, slot size) of the maps (batch, slots, n, n)."""
+        summary, learning = self.summary(maps.flatten(1)), torch.is_grad_enabled()
+        slots, velocity = guess, torch.zeros_like(guess)
+        for _ in range(self.settings.steps):
+            # The descent needs gradients at test time too, but only training sees through it.
+            with torch.enable_grad():
+                at = slots if slots.requires_grad else slots.detach().requires_grad_()
+                loss = self.inner_loss(at, summary)
+                (gradient,) = torch.autograd.grad(loss, at, create_graph=learning)
+            velocity = self.settings.momentum * velocity + gradient
+            slots = slots - self.settings.rate * velocity
+        return slots

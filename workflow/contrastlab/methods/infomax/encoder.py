@@ -1,0 +1,106 @@
+"""The benchmark's encoder of 210x160 grey frames."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from contrastlab.config.sections import EXACT, Arithmetic
+from contrastlab.errors import ContrastlabError
+from contrastlab.fast.check import fast_path_agrees
+from contrastlab.fast.distinct import Distinct, distinct_windows
+from contrastlab.fast.shared_maps import SharedMaps
+from contrastlab.storage.files import Format
+from contrastlab.storage.weights import load_checked, load_weights, save_weights
+from contrastlab.training.device import autocast_convolutions, can_use_fast_path, to_device
+
+ENCODER = Format("contrastlab.encoder", 1)
+FEATURES = 256
+FRAMES_AT_ONCE = 128
+MAX_DISTINCT_SHARE = 0.3  # of the first windows; with more, few of the later ones repeat
+
+
+class Encoder(nn.Module):
+    def __init__(self, channels: int, arithmetic: Arithmetic = EXACT) -> None:
+        super().__init__()
+        self.local_size, self.arithmetic = 4 * channels, arithmetic
+        self._checked: bool | None = None
+        self.lower = nn.Sequential(
+            nn.Conv2d(1, channels, 8, stride=4),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(channels, 2 * channels, 4, stride=2),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(2 * channels, self.local_size, 4, stride=2),
+            nn.ReLU(inplace=True),
+        )
+        self.upper = nn.Sequential(
+            nn.Conv2d(self.local_size, 2 * channels, 3),
+            nn.ReLU(inplace=True),
+            nn.Flatten(),
+            nn.Linear(2 * channels * 9 * 6, FEATURES),
+        )
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+                nn.init.orthogonal_(layer.weight, nn.init.calculate_gain("relu"))
+                nn.init.zeros_(layer.bias)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def local(self, frames: Tensor) -> Tensor:
+        """uint8 (batch, 1, 210, 160) -> the local features, (batch, local size, 11, 8)."""
+        if can_use_fast_path(self.arithmetic, frames.device):
+            windows = _first_windows(frames)
+            repeat = len(windows.values) <= MAX_DISTINCT_SHARE * windows.places.size
+            if (repeat or self.arithmetic.compute == "patches") and self._fast_path_fits(frames):
+                return self._fast(windows)
+        return self._plain(frames)
+
+    def _plain(self, frames: Tensor) -> Tensor:
+        with autocast_convolutions(self.arithmetic.precision, frames.device):
+            maps: Tensor = self.lower(frames.to(torch.get_default_dtype()).div_(255))
+        return maps.to(torch.get_default_dtype())
+
+    def _fast(self, windows: Distinct) -> Tensor:
+        pixels = torch.from_numpy(windows.values.view(np.uint8)).to(torch.get_default_dtype())
+        weight, bias = (self.lower[0].get_parameter(name) for name in ("weight", "bias"))
+        vectors = nn.functional.linear(pixels.div_(255), weight.flatten(1), bias)
+        shared = SharedMaps(vectors, windows.places, windows.counts)
+        return shared.through(list(self.lower)[1:]).dense()
+
+    def _fast_path_fits(self, frames: Tensor) -> bool:
+        if self._checked is None:
+            few = frames[:2]
+            self._checked = fast_path_agrees(
+                self, lambda copy: copy._plain(few), lambda copy: copy._fast(_first_windows(few))
+            )
+        return self._checked
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """uint8 (batch, 1, 210, 160) -> the global feature, (batch, 256)."""
+        features: Tensor = self.upper(self.local(frames))
+        return features
+
+    @torch.no_grad()
+    def encode(self, frames: Tensor) -> Tensor:
+        """As `forward`, for any number of frames, on any device."""
+        device = next(self.parameters()).device
+        return torch.cat([self(to_device(part, device)) for part in frames.split(FRAMES_AT_ONCE)])
+
+
+def _first_windows(frames: Tensor) -> Distinct:
+    """The first convolution's 8x8 windows, at stride 4, in words of 4 pixels."""
+    words = frames[:, 0].contiguous().numpy().view(np.int32)
+    return distinct_windows(words, size=(8, 2), stride=(4, 1))
+
+
+def save_encoder(path: Path, encoder: Encoder) -> None:
+    save_weights(path, ENCODER, encoder)
+
+
+def load_encoder(path: Path) -> Encoder:
+    weights, problem = load_weights(path, ENCODER), f"{path} is not an encoder"
+    if "lower.0.bias" not in weights:
+        raise ContrastlabError(f"{problem}: it has no first convolution")
+    encoder = Encoder(weights["lower.0.bias"].numel())
+    load_checked(encoder, weights, problem)
+    return encoder.eval()

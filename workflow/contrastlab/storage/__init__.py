@@ -1,0 +1,1 @@
+"""Stored formats: how files, checkpoints, scores and weights are written and read."""

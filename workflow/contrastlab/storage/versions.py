@@ -1,0 +1,16 @@
+"""Which code is running."""
+
+import subprocess
+from pathlib import Path
+
+
+def commit() -> str | None:
+    """The checkout's commit, marked if files were edited since; None outside a checkout."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]
+    try:
+        return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return None

@@ -1,0 +1,61 @@
+"""Reads and writes tensors, without ever running code from a file."""
+
+import io
+import pickle
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.storage.files import Format, require_file, write_bytes
+
+
+def save_weights(path: Path, kind: Format, module: nn.Module) -> None:
+    weights = {name: tensor.cpu() for name, tensor in module.state_dict().items()}
+    torch.save({**kind.header, "weights": weights}, content := io.BytesIO())
+    write_bytes(path, content.getvalue())
+
+
+def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:
+    """The tensors of a file of ours, or of a bare state dict such as other projects save."""
+    require_file(path)
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            content: Any = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise ContrastlabError(
+            f"{path} is not a PyTorch file of plain tensors, and code in a file is never run: "
+            "save the model's state_dict() instead"
+        ) from error
+    except Exception as error:  # a damaged file fails in whichever way its bytes lead to
+        raise ContrastlabError(f"{path} is damaged, or is not a PyTorch file") from error
+
+    if isinstance(content, Mapping) and "format" in content:
+        kind.check(content, path)
+        content = content.get("weights")
+    if not isinstance(content, Mapping) or not all(
+        isinstance(name, str) and torch.is_tensor(tensor) for name, tensor in content.items()
+    ):
+        raise ContrastlabError(f"{path} does not hold a state dict (names mapped to tensors)")
+    return dict(content)
+
+
+def load_checked(module: nn.Module, weights: Mapping[str, torch.Tensor], problem: str) -> None:
+    """Load `weights`, or raise `problem` with the first tensor that does not fit."""
+    wanted = module.state_dict()
+    for name, tensor in wanted.items():
+        if name not in weights:
+            raise ContrastlabError(f"{problem}: it has no {name}")
+        if weights[name].shape != tensor.shape:
+            found, expected = tuple(weights[name].shape), tuple(tensor.shape)
+            raise ContrastlabError(f"{problem}: {name} has shape {found}, not {expected}")
+        if not weights[name].isfinite().all():
+            raise ContrastlabError(f"{problem}: {name} is not finite")
+    for name in weights:
+        if name not in wanted:
+            raise ContrastlabError(f"{problem}: it has an unknown tensor {name}")
+    module.load_state_dict(weights)

@@ -1,0 +1,168 @@
+"""A module in training: its optimiser, its best epoch so far, and when it stops."""
+
+import io
+import math
+from collections import deque
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any, Literal, NamedTuple
+
+import torch
+from torch import Generator, Tensor, nn
+from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.progress import Progress
+
+
+class Learner:
+    def __init__(
+        self,
+        module: nn.Module,
+        learning_rate: float,
+        epsilon: float = 1e-8,
+        best: Literal["min", "max"] = "min",
+        patience: float = math.inf,
+        plateau: dict[str, Any] | None = None,
+    ) -> None:
+        """Stops after `patience` epochs without a gain. `plateau` sets up ReduceLROnPlateau."""
+        self.module, self.patience = module, patience
+        self.optimizer = torch.optim.Adam(
+            module.parameters(), lr=learning_rate, eps=epsilon, fused=True
+        )
+        self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau) if plateau else None
+        self.sign = 1 if best == "min" else -1
+        self.epochs = self.kept_epoch = 0
+        self._lowest, self._kept = math.inf, dict[str, Any]()
+        self.device, self._finished = next(module.parameters()).device, False
+
+    @property
+    def stopped(self) -> bool:
+        return self.epochs - self.kept_epoch >= self.patience
+
+    def judge(self, result: float) -> None:
+        """End an epoch."""
+        self.epochs += 1
+        if self.sign * result < self._lowest:
+            self._lowest, self.kept_epoch = self.sign * result, self.epochs
+            self._kept = deepcopy(self.module.state_dict())
+        if self.scheduler:
+            self.scheduler.step(result)
+
+    def finish(self) -> None:
+        """Go back to the best epoch."""
+        if not self._finished:
+            self.module.load_state_dict(self._kept)
+        self.module.eval()
+        self._finished = True
+
+    def state(self) -> dict[str, Any]:
+        counts = self.epochs, self.kept_epoch, self._lowest, self._finished
+        state = {"counts": counts, "weights": self.module.state_dict()}
+        if self._finished:
+            return state
+        scheduler = self.scheduler and self.scheduler.state_dict()
+        return state | {"kept": self._kept, "adam": self.optimizer.state_dict(), "rate": scheduler}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.epochs, self.kept_epoch, self._lowest, self._finished = state["counts"]
+        self.module.load_state_dict(state["weights"])
+        if not self._finished:
+            self._kept = state["kept"]
+            self.optimizer.load_state_dict(state["adam"])
+            if self.scheduler:
+                self.scheduler.load_state_dict(state["rate"])
+
+
+CURVE_POINTS = 200
+
+
+class CurvePoint(NamedTuple):
+    """A term of the loss, averaged over the steps since the last point."""
+
+    step: int
+    term: str
+    value: float
+
+
+class TrainState:
+    """Reads losses only once per point of the curve, since reading waits for the device."""
+
+    def __init__(self, total: int, learners: Sequence[Learner], rngs: Sequence[Generator]) -> None:
+        self.learners, self.rngs = learners, rngs
+        self.steps_per_point = math.ceil(total / CURVE_POINTS)
+        self.progress = Progress("step", total)
+        self.step = 0
+        self.batches = deque[Tensor]()
+        """What is left of this epoch."""
+        self.names: list[str] = []
+        self.pending: list[Tensor] = []
+        self.epoch: list[float] = []
+        self.epoch_losses: list[float] = []
+        self.curve: list[CurvePoint] = []
+
+    def add(self, terms: dict[str, Tensor]) -> None:
+        self.step += 1
+        self.names = list(terms)
+        self.pending.append(torch.stack(list(terms.values())).detach())
+        if len(self.pending) == self.steps_per_point:
+            self._read()
+
+    def end_epoch(self) -> float:
+        """The mean over batches. A short last one counts fully, as in the authors' code."""
+        if self.pending:
+            self._read()
+        self.epoch_losses.append(sum(self.epoch) / len(self.epoch))
+        self.epoch = []
+        return self.epoch_losses[-1]
+
+    def note(self, name: str, value: float) -> None:
+        self._require_finite(torch.tensor(value))
+        self.curve.append(CurvePoint(self.step, name, value))
+
+    def state(self) -> bytes:
+        state = {
+            "devices": self._devices(),
+            "learners": [learner.state() for learner in self.learners],
+            "rngs": [rng.get_state() for rng in self.rngs],
+            "batches": list(self.batches),
+            "pending": self.pending,
+            "counts": (self.step, self.names, self.epoch, self.epoch_losses),
+            "curve": [tuple(point) for point in self.curve],
+        }
+        torch.save(state, content := io.BytesIO())
+        return content.getvalue()
+
+    def restore(self, content: bytes) -> None:
+        state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        if state["devices"] != self._devices():
+            raise ContrastlabError(
+                f"this training began with its model and random numbers on {state['devices']}, and "
+                f"cannot go on with {self._devices()}: use that device, or delete its checkpoint"
+            )
+        for learner, saved in zip(self.learners, state["learners"], strict=True):
+            learner.restore(saved)
+        for rng, saved in zip(self.rngs, state["rngs"], strict=True):
+            rng.set_state(saved)
+        self.batches.extend(batch.to(self.rngs[0].device) for batch in state["batches"])
+        self.pending = [terms.to(self.learners[0].device) for terms in state["pending"]]
+        self.step, self.names, self.epoch, self.epoch_losses = state["counts"]
+        self.curve = [CurvePoint(*point) for point in state["curve"]]
+        self.progress.first = self.step
+
+    def _devices(self) -> str:
+        return "/".join([self.learners[0].device.type, *(rng.device.type for rng in self.rngs)])
+
+    def _require_finite(self, values: Tensor) -> None:
+        if not values.isfinite().all():
+            raise ContrastlabError(
+                f"the loss is not finite by step {self.step}: lower the learning rate"
+            )
+
+    def _read(self) -> None:
+        values, self.pending = torch.stack(self.pending).cpu(), []
+        self._require_finite(values)
+        self.epoch += values.sum(1).tolist()
+        means = dict(zip(self.names, values.mean(0).tolist(), strict=True))
+        self.curve += [CurvePoint(self.step, name, mean) for name, mean in means.items()]
+        self.progress.update(self.step, ", ".join(f"{n} {mean:.4g}" for n, mean in means.items()))

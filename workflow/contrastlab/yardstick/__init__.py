@@ -1,1 +1,0 @@
-"""Measures the first paper's models with the second paper's probe."""
