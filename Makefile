@@ -30,7 +30,7 @@ test: setup
 	$(BIN)/pytest -m "not outputs and not slurm"
 
 test-fast: setup
-	$(BIN)/pytest -m "not slow and not outputs and not slurm"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow and not outputs and not slurm"
 
 test-outputs: setup
 	$(BIN)/pytest -m outputs
@@ -48,6 +48,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 

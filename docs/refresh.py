@@ -12,9 +12,8 @@ import pandas as pd
 from PIL import Image, PngImagePlugin
 
 from contrastlab.cli import main
-from contrastlab.evidence.comparison_figure import drawn_cells
-from contrastlab.report import words
-from contrastlab.report.bvsdim import words as second
+from contrastlab.report.comparison_figure import drawn_cells
+from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
 
 ROOT = Path(__file__).parents[1]
@@ -59,12 +58,12 @@ def _headlines(replayed: Path) -> TextTable:
         )
         if len(pair := cells[place & cells["model"].isin(["cswm", method])]):
             score = f"{scope.capitalize()} {steps}-step Hits@1"
-            names = f"C-SWM → {words.METHODS[method]}"
-            slots = second.count(int(pair["slots"].iloc[0]), "slot")
-            row = [f"{words.dataset(data)}; {slots}", score, names]
+            names = f"C-SWM → {method_label(method)}"
+            slots = count_of(int(pair["slots"].iloc[0]), "slot")
+            row = [f"{dataset_label(data)}; {slots}", score, names]
             rows.append([*row, *_both(pair, ["cswm", method], 1)])
     if len(pair := cells[cells["model"].isin(PROBED)]):
-        games = ", ".join(map(second.game, pair["row"].unique()))
+        games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
     headings = ["Data", "Score", "Methods", "Our scale", "Ours", "Published"]
     caption = f"Means over seeds, at the {cells['preset'].iloc[0]} preset."
@@ -75,7 +74,7 @@ def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
     scale = "the paper's" if set(pair["scale"]) == {"paper"} else "smaller"
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
-    return [f"{scale}, {second.count(int(pair['seeds'].min()), 'seed')}", *figures]
+    return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
 
 
 def _claims(replayed: Path) -> TextTable:

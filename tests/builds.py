@@ -76,7 +76,7 @@ def jobs(output):
     return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.MULTILINE)}
 
 
-def rules(files):
-    """The names of those that these files of workflow/rules define."""
-    text = "".join(path.read_text() for path in ROOT.glob(f"workflow/rules/{files}.smk"))
-    return set(re.findall(r"^(?:rule|checkpoint) (\w+):", text, re.MULTILINE))
+def rules_besides(*left_out):
+    """The names of the rules that run jobs."""
+    text = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    return set(re.findall(r"^(?:rule|checkpoint) (\w+):", text, re.MULTILINE)) - set(left_out)

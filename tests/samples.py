@@ -1,28 +1,38 @@
-"""Small settings, jobs and episodes for tests to work on."""
+"""Small settings, specs and episodes for tests to work on."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 import h5py
 import numpy as np
 
 from contrastlab.config.load import load_settings
+from contrastlab.config.methods import recipe_of
 from contrastlab.config.sections import Arithmetic
 from contrastlab.data.episodes import NO_ACTION, Episodes
-from contrastlab.settings.bvsdim.outputs import Outputs
-from contrastlab.settings.negative_sampling import NegativeSampling
-from contrastlab.settings.plan import Plan
+from contrastlab.jobs.datasets import full_atari_dataset
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import EncoderSpec
+from contrastlab.jobs.world_models import world_model_spec
+from contrastlab.papers import definition_of
+from contrastlab.pipeline.build import Build
+from contrastlab.report.writer import Writer
 
 ROOT = Path(__file__).parents[1]
 ORACLE = ROOT / "tests/oracle"
 
 
-def paper(preset="smoke", **overrides):
-    loaded = load_settings(ROOT, {"preset": preset, **overrides})
-    return NegativeSampling(loaded, Plan(loaded.settings))
+def build_of(preset="smoke", **overrides):
+    return Build({"preset": preset, **overrides})
 
 
-def bvsdim(preset="smoke", **overrides):
-    return Outputs(load_settings(ROOT, {"preset": preset, **overrides}))
+def specs_of(graph, kind):
+    """The specs of this class, by name."""
+    return {name: spec for name, spec in graph.specs.items() if type(spec) is kind}
+
+
+def first_spec(kind, **overrides):
+    return next(iter(specs_of(build_of(**overrides).graph, kind).values()))
 
 
 def plan(preset="smoke", **overrides):
@@ -30,24 +40,37 @@ def plan(preset="smoke", **overrides):
     return Plan(load_settings(ROOT, {"preset": preset, **overrides}).settings)
 
 
+def split_spec(planned, dataset, split="train"):
+    return planned.graph.specs[dataset.splits[split]]
+
+
 def arithmetic(compute="auto", precision="float32"):
     return Arithmetic(compute=compute, precision=precision)
 
 
-def split_job(data, dataset, split="train"):
-    return data.splits[dataset.splits[split]]
-
-
-def data_job(game="pong", split="train", rules=None, **full_atari):
+def data_spec(game="pong", split="train", rules=None, **full_atari):
     """With the papers' rules and, unless told otherwise, a random warm-up."""
-    data = plan(full_atari={"policy": "random", "games": {game: rules or {}}, **full_atari}).data
-    return split_job(data, data.full_atari(game), split)
+    planned = plan(full_atari={"policy": "random", "games": {game: rules or {}}, **full_atari})
+    return split_spec(planned, full_atari_dataset(planned, game), split)
 
 
-def run_job(method="cswm", slots=3, **overrides):
+def run_spec(method="cswm", slots=3, **overrides):
     planned = plan(**overrides)
-    slots = 1 if method == "world_model_ae" else slots
-    return planned.model(planned.data.full_atari("pong"), method, slots, negatives=5)
+    data, slots = full_atari_dataset(planned, "pong"), 1 if method == "world_model_ae" else slots
+    return world_model_spec(planned.settings, data, method, slots, negatives=5)
+
+
+def encoder_spec(method):
+    return first_spec(EncoderSpec).model_copy(update={"recipe": recipe_of(method)})
+
+
+def write(output, folder):
+    """Writes a table or figure in `folder`, from the runs there."""
+    resolve_name(definition_of(output.name).writer)(output, Writer(output.name, folder, folder))
+
+
+def score_files(output, folder):
+    return [folder / row.path(seed) for row in output.rows for seed in row.seeds]
 
 
 def make_episodes(frames, actions, states=None, stack=1, action_count=6, **rest):

@@ -45,7 +45,7 @@ def test_installed_command_builds_in_an_empty_folder(source, tmp_path):
     run = [new / "bin/contrastlab", "run", TABLE, "--cores", "2"]
     output = call(*run, "--printshellcmds", "--config", *config, "pictures=false", cwd=folder)
     assert f"Snakefile: {site}" in output
-    assert "python -m contrastlab.steps.table" in output, "the option reached Snakemake"
+    assert "python -m contrastlab.pipeline.run_job" in output, "the option reached Snakemake"
     assert pd.read_csv(folder / TABLE)["model"].tolist() == ["cswm"]
     for name in ("profiles/default", "workflow/profiles/slurm"):
         assert (site / "contrastlab/project" / name / "config.yaml").exists()

@@ -14,8 +14,8 @@ from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.ranking import score_codes
 from contrastlab.methods.cswm import negatives
+from contrastlab.pipeline.build import Build
 from contrastlab.training.batches import Index, Shape
-from contrastlab.workspace.build import Build
 from tests.samples import ROOT
 
 ODD_VALUES = [

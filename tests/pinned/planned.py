@@ -4,8 +4,8 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from contrastlab.settings.fingerprint import renamings
-from contrastlab.workspace.build import Build
+from contrastlab.jobs.names import renamings
+from contrastlab.pipeline.build import Build
 
 PRESETS = ("smoke", "quick", "overnight", "paper")
 AGENTS = {"pong": "pong.tar", "space_invaders": "space_invaders.tar"}
@@ -25,7 +25,8 @@ def planned_names():
 
 def _names(build):
     """With those that corrections have replaced."""
-    return build.names() | {one.old for name in build.names() for one in renamings(name)}
+    names = set(build.graph.specs)
+    return names | {one.old for name in names for one in renamings(name)}
 
 
 if __name__ == "__main__":

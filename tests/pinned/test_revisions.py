@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from contrastlab.settings.fingerprint import revisions
+from contrastlab.config.revisions import revisions
 from tests.builds import copy_project
 from tests.pinned.update import NAMES, updated_revisions
 from tests.samples import ROOT
@@ -59,22 +59,28 @@ def clone(tmp_path):
 
 
 def reword_an_error(clone):
-    clone.edit("episodes/store.py", "its frames and its episodes' lengths do not agree", "no good")
+    clone.edit("data/reader.py", "its frames and its episodes' lengths do not agree", "no good")
 
 
 def move_a_function(clone):
-    (clone.folder / "workflow/contrastlab/cswm/draws.py").write_text(
+    (clone.folder / "workflow/contrastlab/methods/cswm/draws.py").write_text(
         f"import torch\nfrom torch import Generator, Tensor\n{ANOTHER}"
     )
-    clone.edit("cswm/negatives.py", ANOTHER, "from contrastlab.cswm.draws import _another\n")
+    clone.edit(
+        "methods/cswm/negatives.py",
+        ANOTHER,
+        "from contrastlab.methods.cswm.draws import _another\n",
+    )
 
 
 def add_a_setting(clone):
     clone.edit("../../config.yaml", "\ntraining:\n", "\ntraining:\n  epsilon: 1.0e-8\n")
     setting = "class Training(Section):\n    epsilon: Positive = 1e-8\n"
-    clone.edit("settings/sections.py", "class Training(Section):\n", setting)
+    clone.edit("config/sections.py", "class Training(Section):\n", setting)
     clone.edit(
-        "training/loop.py", "settings.learning_rate", "settings.learning_rate, settings.epsilon"
+        "methods/world_model.py",
+        "training.learning_rate",
+        "training.learning_rate, training.epsilon",
     )
 
 
@@ -113,7 +119,7 @@ def test_adding_a_setting_with_a_default_renames_nothing_after_the_command(renam
 
 
 def test_another_hinge_renames_the_cswm_runs_and_cannot_pass_for_harmless(clone):
-    clone.edit("cswm/loss.py", ".relu().mean()", ".abs().mean()")
+    clone.edit("methods/cswm/contrastive.py", ".relu().mean()", ".abs().mean()")
     contrastive = {name for name in PINNED if "-cswm" in name or "-srn-" in name}
     assert clone.renamed() == contrastive
 
@@ -124,11 +130,13 @@ def test_another_hinge_renames_the_cswm_runs_and_cannot_pass_for_harmless(clone)
 
 
 def test_editing_a_sampler_renames_only_its_own_runs(clone):
-    clone.edit("cswm/negatives.py", "shape.episodes, rng), batch.step)", "shape.episodes, rng), 0)")
+    clone.edit(
+        "methods/cswm/negatives.py", "shape.episodes, rng), batch.step)", "shape.episodes, rng), 0)"
+    )
     assert clone.renamed() == {name for name in PINNED if "-cswm_ta-" in name}
 
 
 def test_setting_without_a_default_is_refused(clone):
     add_a_setting(clone)
-    clone.edit("settings/sections.py", "Positive = 1e-8", "Positive")
+    clone.edit("config/sections.py", "Positive = 1e-8", "Positive")
     assert "give a new setting a default" in clone.make_revisions().stderr

@@ -12,9 +12,11 @@ from pathlib import Path
 from unittest import mock
 
 from contrastlab.config.load import PROJECT, checksum
+from contrastlab.config.revisions import REVISIONS, Released, revisions
 from contrastlab.config.sources import user_settings
-from contrastlab.settings import fingerprint
-from contrastlab.workspace.build import Build
+from contrastlab.jobs.names import digest_on_disk, renamings
+from contrastlab.jobs.steps import RESULT_STEPS
+from contrastlab.pipeline.build import Build
 from tests.pinned import tiny_build
 from tests.pinned.planned import planned_names
 
@@ -23,11 +25,11 @@ NAMES, RESULTS = (Path(__file__).with_name(name) for name in ("names.json", "res
 
 def updated_revisions():
     """Returns revisions.json for today's code. A new step's revision is its first digest."""
-    old, code = fingerprint.revisions(), {}
-    for step in fingerprint.with_variants(fingerprint.RESULT_STEPS):
-        digest = fingerprint.digest_on_disk(step)
+    old, code = revisions(), {}
+    for step in RESULT_STEPS:
+        digest = digest_on_disk(step)
         revision = old.code[step].revision if step in old.code else digest
-        code[step] = fingerprint.Released(digest=digest, revision=revision)
+        code[step] = Released(digest=digest, revision=revision)
     return old.model_copy(update={"code": code, "config_checksum": checksum(PROJECT)})
 
 
@@ -52,8 +54,8 @@ def checked_results(folder):
                 "to revisions.json, so that the results which it changes get new names."
             )
     with contextlib.chdir(folder), mock.patch.dict(os.environ, tiny_build.as_released()):
-        names = Build(user_settings()).names()
-    corrected = [one.old for name in names for one in fingerprint.renamings(name)]
+        names = Build(user_settings()).graph.specs
+    corrected = [one.old for name in names for one in renamings(name)]
     for path in pinned.keys() - found.keys():
         if not any(name in path for name in corrected):
             sys.exit(f"Refused: the pinned result {path} is no longer made.")
@@ -66,12 +68,12 @@ def write_results(results):
 
 
 def main():
-    revisions = updated_revisions()
+    updated = updated_revisions()
     with mock.patch.dict(os.environ, tiny_build.as_released()):
         check_names()
     with tempfile.TemporaryDirectory() as folder:
         write_results(checked_results(Path(folder)))
-    fingerprint.REVISIONS.write_text(revisions.model_dump_json(indent=2) + "\n")
+    REVISIONS.write_text(updated.model_dump_json(indent=2) + "\n")
     print("Every pinned name and result holds, and revisions.json is up to date.")
 
 

@@ -1,14 +1,9 @@
 from math import isnan, nan
 
-import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-from contrastlab.report import welch as report
-from contrastlab.report.slots import match_slots
 from contrastlab.report.statistics import Sample, holm, interval, welch
-from contrastlab.report.tables import CELLS
 
 
 # Means, deviations and seeds of 10-step Hits@1, as published in Table 2 of Biza et al.
@@ -53,36 +48,3 @@ def test_no_p_is_made_up(a, b, reason):
 def test_holm_worked_by_hand():
     adjusted = holm([0.04, nan, 0.01, 0.035, 0.6, 0.7])
     assert adjusted == pytest.approx([0.14, nan, 0.05, 0.14, 1, 1], nan_ok=True)
-
-
-def test_each_pair_of_methods_in_a_cell_is_tested_once():
-    seeds = {("srn", 3): [9], ("cswm", 3): [1, 3], ("cswm_ta", 3): [11, 13], ("cswm", 5): [1, 2]}
-    scores = pd.DataFrame(
-        {
-            "dataset": "pong",
-            "model": model,
-            "slots": slots,
-            "run": f"{model}{slots}",
-            "seed": seed,
-            "value": value,
-            "tied": 0.0,
-        }
-        | {"protocol": "authors", "preset": "quick", "changes": "", **cell._asdict()}
-        for (model, slots), values in seeds.items()
-        for seed, value in enumerate(values)
-        for cell in CELLS["table2"]
-    )
-    tests = report.compare({"table2": scores})
-    assert len(tests) == 3 * 6
-    last = tests.iloc[-1]
-    assert (last["model_a"], last["model_b"], last["difference"]) == ("cswm_ta", "cswm", 10)
-    assert last["p_holm"] == pytest.approx(6 * last["p"]), "the 12 with one seed do not count"
-    assert [row[5] for row in report.display(tests).rows] == ["one seed", "one seed", "3.9 to 16.1"]
-
-
-def test_slots_are_matched_to_the_objects_that_they_hold():
-    states = np.random.default_rng(0).integers(5, size=(2000, 6))
-    codes = np.stack([np.sin(states[:, 4:]), np.zeros((2000, 2)), -3.0 * states[:, :2]], 1)
-    slots, explained = match_slots(codes, states)
-    assert slots.tolist() == [2, 1, 0]
-    assert explained == pytest.approx([1, 0, 1])

@@ -9,21 +9,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from contrastlab.config.games import labelled_games
-from contrastlab.config.methods import recipe
-from contrastlab.cswm.autoencoder import train_autoencoder
-from contrastlab.cswm.contrastive import train_cswm
-from contrastlab.cswm.decoding import train_decoder
-from contrastlab.cswm.observations import prepare
-from contrastlab.infomax.classifier import ProbeTask
-from contrastlab.infomax.pretraining import pretrain
-from contrastlab.infomax.probe import probe
-from contrastlab.infomax.supervised import supervise
+from contrastlab.config.methods import ENCODER_NAMES
+from contrastlab.evaluation.classifiers import ProbeTask
+from contrastlab.evaluation.decoding import fit_decoder
+from contrastlab.evaluation.probes import fit_probes
+from contrastlab.evaluation.supervised import fit_supervised
+from contrastlab.jobs.specs import DecoderSpec, SupervisedSpec
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
-from contrastlab.settings.jobs import DecoderSpec
+from contrastlab.methods.encoder import Frames, fit_encoder
+from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.training.batches import FramePool
-from contrastlab.training.loop import _step
+from contrastlab.training.loop import optimize
 from contrastlab.training.state import TrainState
-from tests.samples import bvsdim, run_job, walker
+from tests.samples import encoder_spec, first_spec, run_spec, walker
 
 META = torch.device("meta")
 FRAMES = torch.zeros(40, 1, 210, 160, dtype=torch.uint8)
@@ -59,73 +57,59 @@ def trained(monkeypatch):
     """Cuts each training to one watched step, and lists the modules that it reached."""
     modules = []
 
-    def one_step(learners, objective, epochs, *_):
+    def one_step(stage):
+        learners, epochs = stage.learners, stage.epochs
         batch = next(iter(epochs.draw()))
         with NothingOnTheCpu():
-            TrainState(1000, learners, epochs.rngs).add(_step(learners, objective(batch)))
+            TrainState(1000, learners, epochs.rngs).add(optimize(learners, stage.loss(batch)))
         for learner in learners:
             assert all(parameter.grad.is_meta for parameter in learner.module.parameters())
             assert learner.optimizer.defaults["fused"]
             modules.append(learner.module)
 
-    for module in ("training.loop", "infomax.pretraining", "infomax.classifier"):
-        monkeypatch.setattr(f"contrastlab.{module}.train", one_step)
+    monkeypatch.setattr("contrastlab.methods.base.train_stage", one_step)
     # Fused Adam refuses meta tensors.
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)
     monkeypatch.setattr(torch, "Generator", DeviceGenerator)
-    monkeypatch.setattr("contrastlab.infomax.pretraining.Generator", DeviceGenerator)
+    monkeypatch.setattr("contrastlab.methods.encoder.Generator", DeviceGenerator)
     return modules
 
 
 @pytest.mark.parametrize("extractor", ["medium", "large"])
 @pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn"])
 def test_cswm(method, extractor, trained):
-    job, episodes = run_job(method, slots=2).model_copy(update={"extractor": extractor}), walker()
-    model, _ = train_cswm(
-        job, episodes, prepare(episodes, job.arithmetic, META, extractor), 0, META
-    )
+    job, episodes = run_spec(method, slots=2).model_copy(update={"extractor": extractor}), walker()
+    model, _ = fit_world_model(job, transitions_of(job, episodes, META), 0)
     assert trained == [model]
 
 
 def test_autoencoder(trained):
-    job, episodes = run_job("world_model_ae"), walker()
-    observations = prepare(episodes, job.arithmetic, META, job.extractor)
-    model, _ = train_autoencoder(job, episodes, observations, 0, META)
+    job, episodes = run_spec("world_model_ae"), walker()
+    model, _ = fit_world_model(job, transitions_of(job, episodes, META), 0)
     assert trained[1:] == [model.transition]
 
 
 def test_decoder(trained):
-    job, episodes = run_job(), walker()
+    job, episodes = run_spec(), walker()
     model = WorldModel(Architecture.of(job, episodes)).to(META)
     decoding = DecoderSpec(training=job.training, arithmetic=job.arithmetic)
-    assert trained == [train_decoder(model, episodes, decoding, 0)[0]]
+    assert trained == [fit_decoder(decoding, model, episodes, 0)[0]]
 
 
-@pytest.mark.parametrize(
-    "method",
-    [
-        "stdim_c",
-        "stdim_r",
-        "amdim",
-        "bvsdim_consecutive",
-        "bvsdim_gl_0.70",
-        "bvsdim_noise_gl_ll_0.80",
-    ],
-)
+@pytest.mark.parametrize("method", [*ENCODER_NAMES, "bvsdim_gl_0.70", "bvsdim_noise_gl_ll_0.80"])
 def test_pretraining(method, trained):
-    job = next(iter(bvsdim().plan.encoders.values())).model_copy(update={"recipe": recipe(method)})
-    encoder, _ = pretrain(job, FRAMES, POOL, POOL, 0, META)
+    encoder, _ = fit_encoder(encoder_spec(method), Frames(FRAMES, *[[range(40)]] * 2, META), 0)
     assert [model.encoder for model in trained] == [encoder]
 
 
 def test_probes_and_supervision(trained):
-    job, variables = next(iter(bvsdim().plan.supervised.values())), labelled_games()["pong"]
+    job, variables = first_spec(SupervisedSpec), labelled_games()["pong"]
 
     def task(count):
         return ProbeTask(
             variables[:count], torch.zeros(40, count, dtype=torch.long), {"train": POOL}
         )
 
-    probe(task(3), torch.zeros(40, 256, device=META), job.training, 0)
-    supervise(task(1), FRAMES, job, 0, META)
+    fit_probes(task(3), torch.zeros(40, 256, device=META), job.training, 0)
+    fit_supervised(job, task(1), FRAMES, 0, META)
     assert len(trained) == 3 + 1

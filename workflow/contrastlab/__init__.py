@@ -46,7 +46,8 @@ __all__ = [
 _LIGHTER = {
     "ContrastlabError": "errors",
     "Episodes": "data.episodes",
-    **dict.fromkeys(["Index", "Shape", "episodic", "time_aligned"], "methods.cswm.negatives"),
+    **dict.fromkeys(["Index", "Shape"], "training.batches"),
+    **dict.fromkeys(["episodic", "time_aligned"], "methods.cswm.negatives"),
 }
 
 

@@ -14,72 +14,75 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from contrastlab.config.experiments import WORLD_MODELS
 from contrastlab.config.load import PROJECT, load_settings
-from contrastlab.config.methods import BASELINES, Recipe, method_name, recipe
+from contrastlab.config.methods import (
+    BASELINES,
+    WORLD_MODEL_NAMES,
+    Recipe,
+    custom_recipe,
+    encoder_method_name,
+    recipe_of,
+)
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import HORIZONS, Method, suggest
+from contrastlab.config.sections import HORIZONS, suggest
 from contrastlab.config.sources import normalize_game_names
-from contrastlab.cswm.autoencoder import train_autoencoder
-from contrastlab.cswm.contrastive import train_cswm
-from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.observations import training_observations
 from contrastlab.data import writer
-from contrastlab.data.atari import full as full_atari
-from contrastlab.data.atari.agent import load_agent
-from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.atari.full import collect_parts, load_policy
 from contrastlab.data.collect import collect_episodes
 from contrastlab.data.episodes import Episodes, concatenate
 from contrastlab.data.other_formats import read_any_parts
 from contrastlab.data.pixels import to_50x50, to_grey_screen
 from contrastlab.errors import ContrastlabError
+from contrastlab.evaluation.encoding import encode_episodes
 from contrastlab.evaluation.ranking import score_model
-from contrastlab.infomax import pretraining
+from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
+from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import DEFAULT_SKIP, EncoderSpec, FullAtariSpec
+from contrastlab.jobs.world_models import world_model_spec
 from contrastlab.methods.cswm.model_file import load_model, save_model
 from contrastlab.methods.cswm.negatives import Sampler
 from contrastlab.methods.cswm.networks import WorldModel
-from contrastlab.methods.infomax.encoder import Encoder, load_encoder, save_encoder
-from contrastlab.methods.infomax.views import Builder
-from contrastlab.settings.bvsdim.jobs import DEFAULT_SKIP, EncoderSpec
-from contrastlab.settings.bvsdim.plan import PERCENTS
-from contrastlab.settings.bvsdim.plan import Plan as InfoMaxPlan
-from contrastlab.settings.datasets import Dataset, Datasets
-from contrastlab.settings.jobs import FullAtariSpec
-from contrastlab.settings.plan import Plan
+from contrastlab.methods.encoder import Frames, fit_encoder
+from contrastlab.methods.infomax.network import Encoder, load_encoder, save_encoder
+from contrastlab.methods.infomax.views import ViewBuilder
+from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.training.device import CPU, choose_device
 
 Model = WorldModel | Encoder
-Place = str | PathLike[str]
+PathName = str | PathLike[str]
 
 
 def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
-    """The episodes that the workflow collects. BVS-DIM's splits are `pretraining` and `probing`."""
-    chosen = _settings(settings)
-    if split in PERCENTS:
-        plan = InfoMaxPlan(chosen)
+    """Returns the episodes that the workflow collects.
+
+    The splits for encoders are `pretraining` and `probing`.
+    """
+    plan = Plan(_settings(settings))
+    if split in SPLIT_PERCENTS:
+        source = frame_source(plan.settings, dataset)
         return concatenate(
-            collect_episodes(plan.collection(plan.source(dataset), DEFAULT_SKIP, cast(Any, split)))
+            collect_episodes(frames_spec(plan.settings, source, DEFAULT_SKIP, cast(Any, split)))
         )
-    data = Datasets(chosen)
-    splits = data.by_name(dataset).splits
+    splits = dataset_by_name(plan, dataset).splits
     if split not in splits:
         raise ContrastlabError(
-            f"{dataset} has no split {split}; {suggest(split, [*splits, *PERCENTS])}"
+            f"{dataset} has no split {split}; {suggest(split, [*splits, *SPLIT_PERCENTS])}"
         )
-    job = data.splits[splits[split]]
+    spec = plan.graph.specs[splits[split]]
     return (
-        _full_atari(job, data)
-        if isinstance(job, FullAtariSpec)
-        else concatenate(collect_episodes(job))
+        _full_atari(spec, plan)
+        if isinstance(spec, FullAtariSpec)
+        else concatenate(collect_episodes(spec))
     )
 
 
-def read_episodes(path: Place) -> Episodes:
+def read_episodes(path: PathName) -> Episodes:
     """From our format, the C-SWM authors' layout or a .npz."""
     return concatenate(read_any_parts(Path(path), 100))
 
 
-def write_episodes(path: Place, episodes: Episodes) -> None:
+def write_episodes(path: PathName, episodes: Episodes) -> None:
     writer.write_episodes(Path(path), [episodes])
 
 
@@ -92,54 +95,45 @@ def train(
     **settings: Any,
 ) -> WorldModel:
     """A world model. `method` is one of ours by name, or a sampler."""
-    if not callable(method) and method not in WORLD_MODELS:
-        fix = suggest(str(method), [*WORLD_MODELS])
-        raise ContrastlabError(f"unknown method {method!r}, which is no function either; {fix}")
-    plan, episodes = Plan(_settings(settings | {"slots": slots})), _small(episodes)
-    kind, sampler = (
-        (cast(Method, method), None) if isinstance(method, str) else ("cswm_own", method)
-    )
+    if not callable(method) and method not in WORLD_MODEL_NAMES:
+        fix = suggest(str(method), [*WORLD_MODEL_NAMES])
+        raise ContrastlabError(f"unknown method {method!r}, which is not a function either; {fix}")
+    chosen, episodes = _settings(settings | {"slots": slots}), _resized(episodes)
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
-    data, device = _dataset(episodes, plan.data), _device(plan.settings)
-    job = plan.model(data, cast(Method, kind), data.slots_for(cast(Method, kind), slots))
-    given = job, episodes, training_observations(job, episodes, device), seed, device
-    model, _ = train_cswm(*given, sampler) if job.contrast else train_autoencoder(*given)
+    name, options = (method, {}) if isinstance(method, str) else ("cswm_own", {"sampler": method})
+    dataset = _dataset(episodes, chosen)
+    spec = world_model_spec(chosen, dataset, name, dataset.slots_for(name, slots))
+    model, _ = fit_world_model(
+        spec, transitions_of(spec, episodes, _device(chosen)), seed, **options
+    )
     return model.to(CPU)
 
 
 def pretrain(
     episodes: Episodes,
-    method: str | Builder = "bvsdim_gl_ll_0.80",
+    method: str | ViewBuilder = "bvsdim_gl_ll_0.80",
     *,
     seed: int = 0,
     **settings: Any,
 ) -> Encoder:
     """An encoder of the second paper. The last fifth of the episodes is for validation."""
     chosen, spans = _settings(settings), episodes.spans()
-    own, builder = (
-        Recipe(views="own", ratio=None, local_local=True),
-        None if isinstance(method, str) else method,
-    )
-    job = EncoderSpec(
-        division="",
-        recipe=_recipe(method) if isinstance(method, str) else own,
+    spec = EncoderSpec(
+        splits="",
+        recipe=_recipe(method) if isinstance(method, str) else custom_recipe(local_local=True),
         channels=chosen.bvsdim.network.channels,
         training=chosen.bvsdim.training,
         arithmetic=chosen.arithmetic,
     )
-    if not (border := len(spans) * PERCENTS["pretraining"]["train"] // 100):
+    if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
         raise ContrastlabError("pretraining needs at least 2 episodes")
-    fitted, held = (
-        pretraining.anchor_pool(job.recipe, s) for s in (spans[:border], spans[border:])
-    )
-    frames = _grey(episodes.frames)
-    return pretraining.pretrain(job, frames, fitted, held, seed, _device(chosen), builder)[0].to(
-        CPU
-    )
+    data = Frames(_grey(episodes.frames), spans[:border], spans[border:], _device(chosen))
+    options = {} if isinstance(method, str) else {"builder": method}
+    return fit_encoder(spec, data, seed, **options)[0].to(CPU)
 
 
-def save_run(folder: Place, model: Model) -> None:
+def save_run(folder: PathName, model: Model) -> None:
     """Its weights, as `load_run` and `contrastlab rank` read them."""
     if isinstance(model, Encoder):
         save_encoder(Path(folder, "encoder.pt"), model)
@@ -147,7 +141,7 @@ def save_run(folder: Place, model: Model) -> None:
         save_model(Path(folder, "model.pt"), model)
 
 
-def load_run(path: Place) -> Model:
+def load_run(path: PathName) -> Model:
     """From the folder of a run's seed, or a file of weights, which may be the C-SWM authors'."""
     found = Path(path)
     if found.is_dir():
@@ -179,7 +173,7 @@ def encode(model: Model, frames: Episodes | NDArray[np.uint8]) -> NDArray[np.flo
             f"the model takes observations of {wanted} channels, and these have {given}: on Atari "
             "an observation is two frames, joined by channel"
         )
-    codes = encode_episodes(model, _small(episodes)).cpu().numpy()
+    codes = encode_episodes(model, _resized(episodes)).cpu().numpy()
     return codes if isinstance(frames, Episodes) else codes[:, 0]
 
 
@@ -195,11 +189,11 @@ def rank(
         raise ContrastlabError(
             f"only a world model can be ranked, and this is {type(model).__name__}"
         )
-    data = _dataset(episodes, Datasets(_settings({"preset": "paper"})))
+    data = _dataset(episodes, _settings({"preset": "paper"}))
     forgive = data.forgive_duplicates if forgive_duplicates is None else forgive_duplicates
     horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
     size = min(data.pool, len(episodes)) if pool is None else pool
-    return pd.DataFrame(score_model(model, [_small(episodes)], horizons, size, forgive))
+    return pd.DataFrame(score_model(model, [_resized(episodes)], horizons, size, forgive))
 
 
 def _settings(given: dict[str, Any]) -> Settings:
@@ -213,42 +207,39 @@ def _device(settings: Settings) -> torch.device:
     )
 
 
-def _dataset(episodes: Episodes, data: Datasets) -> Dataset:
-    """Ours say which they are, and get that one's network and training."""
-    about = episodes.about
-    if "rules" in about or "immovable" in about:
-        return data.by_name(about["dataset"])
-    return data.plain("own", {"train": ""})
+def _dataset(episodes: Episodes, settings: Settings) -> Dataset:
+    """Built-in data sets say which they are, and get that data set's network and training."""
+    if "rules" in episodes.about or "immovable" in episodes.about:
+        return dataset_by_name(Plan(settings), episodes.about["dataset"])
+    return default_dataset(settings, "custom", {"train": ""})
 
 
 def _recipe(method: str) -> Recipe:
     try:
-        if (name := method_name(method)) in BASELINES:
+        if (name := encoder_method_name(method)) in BASELINES:
             raise ValueError("it is a baseline, and is not pretrained")
     except ValueError as error:
         raise ContrastlabError(f"{method}: {error}") from error
-    return recipe(name)
+    return recipe_of(name)
 
 
-def _full_atari(job: FullAtariSpec, data: Datasets) -> Episodes:
+def _full_atari(spec: FullAtariSpec, plan: Plan) -> Episodes:
     """With its earlier splits, as it must avoid their starts."""
-    if job.policy == "a3c":
+    if spec.policy == "a3c":
         raise ContrastlabError(
             "only the workflow trains an agent: give full_atari={'policy': 'random'}, or "
-            f"full_atari={{'checkpoints': {{'{job.game}': PATH}}}}, which may be an agent.pt"
+            f"full_atari={{'checkpoints': {{'{spec.game}': PATH}}}}, which may be an agent.pt"
         )
-    agent, avoid = None, set[bytes]()
-    if job.policy == "checkpoint":
-        actions = Atari(job.game, job.rules.frame_skip).action_count
-        agent = load_agent(data.checkpoint(job.game), actions).greedy
-    for split in (*(cast(FullAtariSpec, data.splits[name]) for name in job.earlier), job):
-        parts = (full_atari.collect_parts(split, shard, agent, avoid) for shard in split.shards)
-        episodes = concatenate(part for shard in parts for part in shard)
+    checkpoint, avoid = plan.settings.full_atari.checkpoints.get(spec.game), set[bytes]()
+    policy = load_policy(checkpoint, spec) if checkpoint else None
+    for split in (*(plan.graph.specs[name] for name in spec.earlier), spec):
+        shards = (collect_parts(split, shard, policy, avoid) for shard in split.shards)
+        episodes = concatenate(part for shard in shards for part in shard)
         avoid = avoid | {state.tobytes() for state in cast(Iterable[Any], episodes.first_states())}
     return episodes
 
 
-def _small(episodes: Episodes) -> Episodes:
+def _resized(episodes: Episodes) -> Episodes:
     if episodes.frames.shape[2:] == to_50x50(episodes.frames[0]).shape[1:]:
         return episodes
     return replace(episodes, frames=np.stack(list(map(to_50x50, episodes.frames))))

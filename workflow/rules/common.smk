@@ -1,134 +1,150 @@
-# The files that the first paper's jobs read, and what the rules of both papers share.
-from contrastlab.workspace.build import choice_of
-from contrastlab.workspace.folder import RESULTS
-from contrastlab.workspace.paths import probe_files
-from contrastlab.workspace.paths import score_files
+# Builds the graph of jobs, and gives the rules their inputs, commands and resources from it.
+# Every cluster job parses this again, so it must not import torch, pandas or the emulator.
+
+import os
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(workflow.basedir)
+CONDA_ENV = str(ROOT / "envs/conda.yaml")
+RUN_JOB = "python -m contrastlab.pipeline.run_job {params.job:q} --threads {threads} --log {log:q}"
+# Scores and their episodes go before further trainings, so an unfinished build has some to report.
+SCORES_FIRST = 1
+BASE_MB = 1500  # Python, PyTorch and the Snakemake around a cluster job
+SUMMARIES = ("results/comparison.", "results/claims", "results/report.html")
+
+# Use the package that this Snakefile came with, and this Python, even if it is not activated.
+SOURCE = ROOT / "workflow"
+if not (SOURCE / "contrastlab").exists():
+    # Installed. Link to the package alone, or site-packages would hide those of --sdm conda.
+    SOURCE = Path(".snakemake/contrastlab/path").resolve()
+    if (SOURCE / "contrastlab").resolve() != ROOT.parent.resolve():
+        SOURCE.mkdir(parents=True, exist_ok=True)
+        (SOURCE / "contrastlab").unlink(missing_ok=True)
+        (SOURCE / "contrastlab").symlink_to(ROOT.parent.resolve())
+sys.path.insert(0, str(SOURCE))
+for variable, folder in [("PYTHONPATH", SOURCE), ("PATH", Path(sys.executable).parent)]:
+    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
+# With --sdm conda, Snakemake takes PYTHONPATH away from jobs.
+os.environ.update(CONTRASTLAB_HOME=str(SOURCE))
+shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_HOME}}"; ')
+
+from contrastlab.jobs.outputs import SUFFIXES
+from contrastlab.pipeline.snakemake_hooks import Session, command_of, exit_on_user_error
+from contrastlab.pipeline.stamps import is_current
+
+# Snakemake does not document is_main_process, local_exec or dag_settings, which are each used once
+# in this file. pyproject.toml bounds its version for that reason.
+IS_MAIN = workflow.is_main_process
+
+with exit_on_user_error():
+    session = Session(config, IS_MAIN)
+build, settings = session.build, session.build.settings
+
+# An input that is newer than any output. Its content is new too, as Snakemake compares that.
+NOW, STARTED = ".snakemake/contrastlab/now", time.time()
+if IS_MAIN:
+    Path(NOW).parent.mkdir(parents=True, exist_ok=True)
+    Path(NOW).write_text(str(STARTED))
 
 
-def table_forms(stem, category):
-    """`category` is its place in `snakemake --report`."""
-    return [report(f"{stem}.csv", category=category), f"{stem}.md", f"{stem}.tex"]
+onstart:
+    session.on_start(runs_locally=workflow.local_exec)
 
 
-def figure_forms(stem, category):
-    return [f"{stem}.pdf", report(f"{stem}.png", category=category)]
+onsuccess:
+    session.on_success()
 
 
-def one_of(names):
-    """A pattern for these names alone, so that no rule claims a folder outside the plan."""
-    return "|".join(names) or "(?!)"
+onerror:
+    session.on_error()
 
 
 wildcard_constraints:
-    agent=one_of(plan.data.agents),
-    sharded=one_of(name for name, job in splits.items() if job.step == "collect"),
-    whole=one_of(name for name, job in splits.items() if job.step != "collect"),
-    run=one_of(plan.runs),
-    scoring=one_of(plan.scorings),
-    tuning=one_of(plan.tunings),
-    decoder=one_of(plan.decoders),
+    **dict.fromkeys(["agent", "data", "run", "tuning", "name", "part"], "[^/]+"),
     seed=r"0|[1-9]\d*",
-    shard=r"\d+",
 
 
-def episodes_of(data):
-    return f"results/data/{data}/episodes.h5"
+def outputs_of(rule, wildcards):
+    return expand(getattr(rules, rule).output, **wildcards)
 
 
-def patches_of(wildcards):
-    job = plan.runs[wildcards.run]
-    if job.extractor == "large" or not job.arithmetic.allows_fast_path or settings.device == "cuda":
-        return []
-    return expand(rules.index_patches.output, data=job.data, extractor=job.extractor)
+def job_of(rule, wildcards):
+    return session.job(outputs_of(rule, wildcards)[0])
 
 
-def trained_agent_of(wildcards):
-    job = splits[wildcards.sharded]
-    return f"results/agents/{job.agent}/agent.pt" if job.policy == "a3c" else []
+def command(rule):
+    return lambda wildcards: command_of(job_of(rule, wildcards))
 
 
-def checkpoint_of(wildcards):
-    job = splits[wildcards.sharded]
-    return str(plan.data.checkpoint(job.game).resolve()) if job.policy == "checkpoint" else ""
+def inputs(rule):
+    """The job's inputs, arranged so that file times never decide whether it runs."""
+
+    def of(wildcards):
+        job = job_of(rule, wildcards)
+        if not job.redrawn:
+            # Given an input that nothing makes, Snakemake takes an existing output as it is.
+            finished = IS_MAIN and os.path.exists(job.output)
+            blocker = f"{job.output} is finished, and is only made again if you delete it"
+            return [blocker] if finished else job.needs()
+        if is_current(job, build.graph):
+            return [ancient(path) for path in [*job.needs(), NOW]]
+        for output in map(Path, outputs_of(rule, wildcards)):
+            if output.exists() and output.stat().st_mtime >= STARTED:
+                os.utime(output, (STARTED - 60,) * 2)  # from the future, by another machine's clock
+        return [*job.needs(), NOW]
+
+    return of
 
 
-def scores_of(run, seeds, scoring):
-    return [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
+def other_targets(wildcards):
+    """The inputs of a job that reports on whatever has finished, so that it comes last."""
+    files = []
+    for target in workflow.dag_settings.targets if IS_MAIN else ():
+        if workflow.is_rule(target):
+            files += workflow.get_rule(target).input
+        elif not os.path.relpath(target).startswith(SUMMARIES):
+            files.append(target)
+    return [NOW, *files]
 
 
-def candidates_of(wildcards):
-    job = plan.tunings[wildcards.tuning]
-    return [path for c in job.candidates for path in scores_of(c.run, job.seeds, job.scoring)]
+def cluster_resources(rule, long=False, gpu=False):
+    """Each retry adds as much memory and time again. A `long` job continues from its checkpoint."""
+    slurm, gpu = settings.slurm, gpu and settings.device != "cpu"
+    minutes = slurm.minutes if long else -(-slurm.minutes // 4)
+    chosen = {
+        "slurm_account": slurm.account,
+        "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
+        "gpu": int(gpu),
+    }
+    return {
+        "mem_mb": lambda wildcards, attempt: attempt
+        * (BASE_MB + job_of(rule, wildcards).memory_mb),
+        "runtime": lambda wildcards, attempt: attempt * minutes,
+        # As functions, or Snakemake would try a name as an expression.
+        **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
+    }
 
 
-def checked(output):
-    with or_refuse():
-        build.check(output)
-    wanted.add(output)
-    return output
+def one_of(names):
+    return "|".join(sorted(set(names))) or "(?!)"
 
 
-def report_of(wildcards):
-    """With the runs chosen so far. Snakemake asks again whenever a tuning ends.
-
-    `checkpoints.tune.get` is not used: while it waits, Snakemake takes a stale table for current.
-    """
-    with or_refuse():
-        return build.settled(checked(wildcards.report))
+def planned(rule, part):
+    """A pattern for the `folder` or `stem` of this rule's outputs, where two rules share a path."""
+    jobs = (job for job in build.graph.jobs.values() if job.rule == rule)
+    return one_of(job.folder if part == "folder" else Path(job.output).stem for job in jobs)
 
 
-def report_json(wildcards):
-    return report_of(wildcards).model_dump_json()
+def declared(rule):
+    """A pattern for the names of the tables or figures that this rule makes."""
+    return one_of(name for name, output in build.definitions.items() if output.rule == rule)
 
 
-def choices_of(wildcards):
-    return [str(choice_of(row.tuning)) for row in report_of(wildcards).rows if row.tuning]
-
-
-def in_results(files, job):
-    return list(map(str, files(job, RESULTS)))
-
-
-def report_scores(wildcards):
-    return in_results(score_files, report_of(wildcards))
-
-
-def views_of(wildcards):
-    rows = report_of(wildcards).rows
-    view = paper.views[wildcards.report]
-    return [f"results/runs/{row.run}/seed{row.seeds[0]}/{view}.npz" for row in rows]
-
-
-def examples_of(wildcards):
-    return [episodes_of(data.splits["test"]) for data in paper.examples]
-
-
-def pictures_of_scores(job):
-    """The sheets and curves behind an output."""
-    runs, data, untrained, needed = set(), set(), set(), set()
-    for scores in score_files(job, RESULTS):
-        trained_on, scored_on = build.sources(scores)
-        run = "/".join(scores.parts[2:4])
-        data |= {trained_on or scored_on, scored_on}
-        runs |= {run} if trained_on else set()
-        if not scores.exists():
-            needed.add(scored_on)
-            if trained_on and absent("runs", run, "model.pt") and absent("runs", run, "encoder.pt"):
-                untrained.add(run)
-                needed.add(trained_on)
-
-    def earlier(names):
-        """The splits that these are collected after."""
-        return {other for name in names for other in getattr(splits.get(name), "earlier", ())}
-
-    uncollected = {name for name in needed if absent("data", name, "episodes.h5")}
-    coming = {name for name in build.agents(uncollected) if absent("agents", name, "agent.pt")}
-    return [
-        *pictures("runs", runs, untrained),
-        *pictures("data", data | earlier(data), needed | earlier(uncollected)),
-        *pictures("agents", build.agents(data), coming),
-    ]
-
-
-def table_names():
-    return [name for name in paper.reports if name.startswith("table")]
+def report_files(rule, stem="results/{output}"):
+    """The files of a table or figure. Its main file and its PNG go into `snakemake --report`."""
+    shown = [SUFFIXES[rule][0], *(s for s in SUFFIXES[rule] if s.endswith((".png", "welch.csv")))]
+    category = lambda wildcards: os.path.dirname(stem.format(**wildcards))
+    reported = {suffix: report(stem + suffix, category=category) for suffix in shown}
+    return [reported.get(suffix, stem + suffix) for suffix in SUFFIXES[rule]]

@@ -1,85 +1,116 @@
+# Episodes, and what is derived from them before any training.
+
+
 rule train_agent:
     """Train a game's warm-up agent. GPUs are hidden, or each worker's Adam would open one."""
     input:
-        once=once("train_agent"),
+        inputs("train_agent"),
     output:
-        agent="results/agents/{agent}/agent.pt",
-        curve="results/agents/{agent}/curve.csv",
-        record="results/agents/{agent}/run.json",
+        "results/agents/{agent}/agent.pt",
     log:
         "results/agents/{agent}/train.log",
     conda:
         CONDA_ENV
     threads: settings.a3c.workers
     resources:
-        **asks(lambda w: 300 * settings.a3c.workers, long=True),
+        **cluster_resources("train_agent", long=True),
     params:
-        job=lambda w: plan.data.agents[w.agent].model_dump_json(),
+        job=command("train_agent"),
     shell:
-        "CUDA_VISIBLE_DEVICES= python -m contrastlab.steps.train_agent --job {params.job:q}"
-        " --agent {output.agent:q} --curve {output.curve:q} --record {output.record:q}"
-        " --log {log:q}"
+        f"CUDA_VISIBLE_DEVICES= {RUN_JOB}"
 
 
-rule collect:
+rule collect_shard:
     """Collect one shard of a split of a full Atari set."""
     input:
-        agent=trained_agent_of,
-        earlier=lambda w: [episodes_of(name) for name in splits[w.sharded].earlier],
-        once=once("collect"),
+        inputs("collect_shard"),
     output:
-        temp("results/data/{sharded}/shards/{shard}.h5"),
+        temp("results/data/{data}/shards/{part}.h5"),
     log:
-        "results/data/{sharded}/logs/shard{shard}.log",
+        "results/data/{data}/logs/shard{part}.log",
     priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:
-        **asks(long=True),
+        **cluster_resources("collect_shard", long=True),
     params:
-        checkpoint=checkpoint_of,
-        job=lambda w: splits[w.sharded].model_dump_json(),
+        job=command("collect_shard"),
     shell:
-        "python -m contrastlab.steps.collect --job {params.job:q} --shard {wildcards.shard}"
-        " --agent {input.agent:q}{params.checkpoint:q} --earlier {input.earlier:q}"
-        " --out {output:q} --log {log:q}"
+        RUN_JOB
 
 
 rule merge:
     """Join a split's shards."""
     input:
-        lambda w: expand(
-            rules.collect.output, sharded=w.sharded, shard=range(len(splits[w.sharded].shards))
-        ),
-        once=once("merge"),
+        inputs("merge"),
     output:
-        "results/data/{sharded}/episodes.h5",
+        "results/data/{data}/episodes.h5",
     log:
-        "results/data/{sharded}/logs/merge.log",
+        "results/data/{data}/logs/merge.log",
+    wildcard_constraints:
+        data=planned("merge", "folder"),
     priority: SCORES_FIRST
     localrule: True
     conda:
         CONDA_ENV
+    params:
+        job=command("merge"),
     shell:
-        "python -m contrastlab.steps.merge --shards {input:q} --out {output:q} --log {log:q}"
+        RUN_JOB
 
 
-rule collect_whole:
-    """Collect or import any other split, which one job does in minutes."""
+rule collect:
+    """Collect or import any other episodes, which one job does in minutes."""
     input:
-        once=once("collect_whole"),
+        inputs("collect"),
     output:
-        "results/data/{whole}/episodes.h5",
+        "results/data/{data}/episodes.h5",
     log:
-        "results/data/{whole}/logs/collect.log",
+        "results/data/{data}/logs/collect.log",
+    wildcard_constraints:
+        data=planned("collect", "folder"),
     priority: SCORES_FIRST
     conda:
         CONDA_ENV
     resources:
-        **asks(long=True),
+        **cluster_resources("collect", long=True),
     params:
-        step=lambda w: splits[w.whole].step,
-        job=lambda w: splits[w.whole].model_dump_json(),
+        job=command("collect"),
     shell:
-        "python -m contrastlab.steps.{params.step} --job {params.job:q} --out {output:q}"
-        " --log {log:q}"
+        RUN_JOB
+
+
+rule split:
+    """Divide an encoder's frames into splits, and choose what its probes are scored on."""
+    input:
+        inputs("split"),
+    output:
+        "results/data/{data}/splits-{name}.json",
+    log:
+        "results/data/{data}/logs/splits-{name}.log",
+    conda:
+        CONDA_ENV
+    resources:
+        **cluster_resources("split"),
+    params:
+        job=command("split"),
+    shell:
+        RUN_JOB
+
+
+rule index_patches:
+    """Number a training split's distinct patches, for all of its runs."""
+    input:
+        inputs("index_patches"),
+    output:
+        "results/data/{data}/patches-{name}.h5",
+    log:
+        "results/data/{data}/logs/patches-{name}.log",
+    conda:
+        CONDA_ENV
+    resources:
+        **cluster_resources("index_patches"),
+    params:
+        job=command("index_patches"),
+    shell:
+        RUN_JOB

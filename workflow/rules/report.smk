@@ -1,144 +1,203 @@
-localrules:
-    table,
-    welch,
-    figure1,
-    score_figure,
-    model_figure,
+# Tables, figures and the report. These read stored scores and arrays, and load no model.
 
 
 rule table:
     """A table, and the per-seed scores behind it."""
     input:
-        unpack(
-            renewed(
-                "table",
-                "table",
-                report_json,
-                choices=choices_of,
-                scores=report_scores,
-                pictures=lambda w: pictures_of_scores(report_of(w)),
-            )
-        ),
+        inputs("table"),
     output:
-        forms=table_forms("results/{report}", "Negative sampling"),
-        seeds="results/{report}_seeds.csv",
+        report_files("table"),
     log:
-        "results/logs/{report}.log",
+        "results/logs/{output}.log",
     wildcard_constraints:
-        report="table[123]|control",
+        output=declared("table"),
+    localrule: True
     conda:
         CONDA_ENV
     params:
-        stamp=STAMPS["table"],
-        job=report_json,
-    message:
-        "Writing {output}"
+        job=command("table"),
     shell:
-        "python -m contrastlab.steps.table --job {params.job:q} --scores {input.scores:q}"
-        " --forms {output.forms:q} --seeds {output.seeds:q} --log {log:q}"
-        " --stamp {params.stamp}"
+        RUN_JOB
 
 
 rule welch:
-    """Welch's tests between the methods of Tables 1 to 3."""
+    """Significance tests between the methods of some tables."""
     input:
-        unpack(
-            renewed(
-                "welch",
-                "welch",
-                after=lambda: [("table", {"report": name}) for name in table_names()],
-                tables=lambda w: expand("results/{name}_seeds.csv", name=table_names()),
-            )
-        ),
+        inputs("welch"),
     output:
-        table_forms("results/welch", "Negative sampling"),
+        report_files("welch"),
     log:
-        "results/logs/welch.log",
+        "results/logs/{output}.log",
+    wildcard_constraints:
+        output=declared("welch"),
+    localrule: True
     conda:
         CONDA_ENV
     params:
-        stamp=STAMPS["welch"],
+        job=command("welch"),
     shell:
-        "python -m contrastlab.steps.welch --tables {input.tables:q} --forms {output:q} --log {log:q}"
-        " --stamp {params.stamp}"
+        RUN_JOB
 
 
-rule figure1:
-    """A state of each world."""
-    input:
-        unpack(renewed("figure1", "figure1", examples_of, episodes=examples_of)),
-    output:
-        pictures=figure_forms("results/figure1", "Negative sampling"),
-        npz="results/figure1.npz",
-    log:
-        "results/logs/figure1.log",
-    conda:
-        CONDA_ENV
-    params:
-        stamp=STAMPS["figure1"],
-    shell:
-        "python -m contrastlab.steps.figure1 --episodes {input.episodes:q} --npz {output.npz:q}"
-        " --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {params.stamp}"
-
-
-rule score_figure:
+rule figure:
     """A figure of scores, and its points."""
     input:
-        unpack(
-            renewed(
-                "score_figure",
-                "score_figure",
-                report_json,
-                choices=choices_of,
-                scores=report_scores,
-            )
-        ),
+        inputs("figure"),
     output:
-        pictures=figure_forms("results/{report}", "Negative sampling"),
-        csv="results/{report}.csv",
+        report_files("figure"),
     log:
-        "results/logs/{report}.log",
+        "results/logs/{output}.log",
     wildcard_constraints:
-        report="figure[346]",
+        output=declared("figure"),
+    localrule: True
     conda:
         CONDA_ENV
     params:
-        stamp=STAMPS["score_figure"],
-        job=report_json,
-    message:
-        "Drawing {output}"
+        job=command("figure"),
     shell:
-        "python -m contrastlab.steps.score_figure --job {params.job:q} --scores {input.scores:q}"
-        " --csv {output.csv:q} --pictures {output.pictures:q}"
-        " --log {log:q}"
-        " --stamp {params.stamp}"
+        RUN_JOB
 
 
-rule model_figure:
-    """A figure that looks inside two models, and its arrays."""
+rule image_figure:
+    """A figure of frames or codes, and its arrays."""
     input:
-        unpack(
-            renewed(
-                "model_figure",
-                "model_figure",
-                lambda w: [report_json(w), views_of(w)],
-                views=views_of,
-            )
-        ),
+        inputs("image_figure"),
     output:
-        pictures=figure_forms("results/{report}", "Negative sampling"),
-        npz="results/{report}.npz",
+        report_files("image_figure"),
     log:
-        "results/logs/{report}.log",
+        "results/logs/{output}.log",
     wildcard_constraints:
-        report="figure[257]",
+        output=declared("image_figure"),
+    localrule: True
     conda:
         CONDA_ENV
     params:
-        stamp=STAMPS["model_figure"],
-        job=report_json,
+        job=command("image_figure"),
     shell:
-        "python -m contrastlab.steps.model_figure --job {params.job:q} --views {input.views:q}"
-        " --npz {output.npz:q} --pictures {output.pictures:q} --log {log:q}"
-        " --stamp {params.stamp}"
+        RUN_JOB
+
+
+rule table_and_figure:
+    """A table with its per-seed scores, and a figure of it."""
+    input:
+        inputs("table_and_figure"),
+    output:
+        report_files("table_and_figure"),
+    log:
+        "results/logs/{output}.log",
+    wildcard_constraints:
+        output=declared("table_and_figure"),
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("table_and_figure"),
+    shell:
+        RUN_JOB
+
+
+rule experiment:
+    """An experiment's table, Welch's tests and plot."""
+    input:
+        inputs("experiment"),
+    output:
+        report_files("experiment", "results/experiments/{name}"),
+    log:
+        "results/logs/experiments/{name}.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("experiment"),
+    shell:
+        RUN_JOB
+
+
+rule describe:
+    """A data set's contact sheet and summary."""
+    input:
+        inputs("describe"),
+    output:
+        "results/data/{data}/sheet.png",
+        "results/data/{data}/summary.json",
+    log:
+        "results/data/{data}/logs/describe.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("describe"),
+    shell:
+        RUN_JOB
+
+
+rule plot_loss:
+    """A run's loss curve."""
+    input:
+        inputs("plot_loss"),
+    output:
+        "results/runs/{run}/seed{seed}/loss.png",
+    log:
+        "results/runs/{run}/seed{seed}/plot.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("plot_loss"),
+    shell:
+        RUN_JOB
+
+
+rule plot_agent:
+    """An agent's learning curve."""
+    input:
+        inputs("plot_agent"),
+    output:
+        "results/agents/{agent}/curve.png",
+    log:
+        "results/agents/{agent}/plot.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("plot_agent"),
+    shell:
+        RUN_JOB
+
+
+rule compare:
+    """Every published cell beside ours, and a verdict on each claim. It starts no training."""
+    input:
+        other_targets,
+    output:
+        report("results/comparison.csv", category="results"),
+        "results/comparison.pdf",
+        report("results/comparison.png", category="results"),
+        report("results/claims.csv", category="results"),
+        "results/claims_cases.csv",
+    log:
+        "results/logs/compare.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("compare"),
+    shell:
+        RUN_JOB
+
+
+rule page:
+    """Everything that has finished, on one page. It starts no training."""
+    input:
+        other_targets,
+    output:
+        report("results/report.html", category="results"),
+    log:
+        "results/logs/page.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("page"),
+    shell:
+        RUN_JOB

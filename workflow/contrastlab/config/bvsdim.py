@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from contrastlab.config.games import labelled_games
-from contrastlab.config.methods import method_name
+from contrastlab.config.methods import encoder_method_name
 from contrastlab.config.sections import Overrides, Section, suggest
 from contrastlab.config.values import (
     Count,
@@ -91,10 +91,10 @@ class Ratios(Section):
     values: ShortList[Annotated[Fraction, Field(ge=0.5)]]
 
 
-class BVSDIM(Section):
+class BVSDIMSettings(Section):
     games: LabelledGames
     seeds: Seeds
-    methods: ShortList[Annotated[str, AfterValidator(method_name)]]
+    methods: ShortList[Annotated[str, AfterValidator(encoder_method_name)]]
     data: FrameData
     network: EncoderNetwork
     training: Schedule

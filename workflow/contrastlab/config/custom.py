@@ -61,11 +61,11 @@ class UserFile(Section):
 
     def unchanged(self) -> Path:
         if content_of(Path(self.path)) != self.content:
-            raise ContrastlabError(changed(self.path))
+            raise ContrastlabError(changed_during_build(self.path))
         return Path(self.path)
 
 
-def changed(path: str) -> str:
+def changed_during_build(path: str) -> str:
     return f"{path} has changed since the build began: start the build again"
 
 

@@ -7,7 +7,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, JsonValue, field_validator, model_validator
 
-from contrastlab.config.methods import BASELINES, FIXED, method_name
+from contrastlab.config.methods import (
+    BASELINES,
+    ENCODER_NAMES,
+    WORLD_MODEL_NAMES,
+    encoder_method_name,
+)
 from contrastlab.config.sections import Section, suggest
 from contrastlab.config.values import (
     MAX_VALUES,
@@ -18,8 +23,6 @@ from contrastlab.config.values import (
     UserPath,
     listed,
 )
-
-WORLD_MODELS = ("cswm", "cswm_ta", "cswm_er", "srn", "world_model_ae")
 
 
 def _label(name: str) -> str:
@@ -99,20 +102,20 @@ class ExperimentMethod(Section):
         return self.sampler or self.views
 
     @property
-    def ranks(self) -> bool:
+    def is_world_model(self) -> bool:
         """Whether it is a world model, and not an encoder of the second paper."""
-        return bool(self.sampler) if self.function else self.name in WORLD_MODELS
+        return bool(self.sampler) if self.function else self.name in WORLD_MODEL_NAMES
 
 
 def _builtin(given: str) -> str:
     name = given.strip().lower().replace("-", "_").replace("c_swm", "cswm")
     if ".py" in name:
         raise ValueError(f"write {{sampler: {given}}} or {{views: {given}}}")
-    if name in WORLD_MODELS:
+    if name in WORLD_MODEL_NAMES:
         return name
-    if name.startswith(("bvs", "st_dim")) or name in (*FIXED, *BASELINES):
-        return method_name(name)
-    known = [*WORLD_MODELS, *FIXED, "bvsdim_gl_ll_0.80", *BASELINES]
+    if name.startswith(("bvs", "st_dim")) or name in (*ENCODER_NAMES, *BASELINES):
+        return encoder_method_name(name)
+    known = [*WORLD_MODEL_NAMES, *ENCODER_NAMES, "bvsdim_gl_ll_0.80", *BASELINES]
     raise ValueError(f"unknown method {given!r}; {suggest(name, known)}")
 
 
@@ -125,7 +128,7 @@ def _variant(given: Any) -> Any:
         raise ValueError("a method of your own has either a sampler or views")
     if variant.sampler and "local_local" in given:
         raise ValueError("local_local goes only with views")
-    if _label(variant.name) in (*WORLD_MODELS, *FIXED, *BASELINES):
+    if _label(variant.name) in (*WORLD_MODEL_NAMES, *ENCODER_NAMES, *BASELINES):
         raise ValueError(f"{variant.name} is one of our methods: give yours another name")
     return variant
 
@@ -169,10 +172,12 @@ class Experiment(Section):
             raise ValueError(f"give 1 to {MAX_VALUES} methods")
         if len({method.name for method in self.methods}) < len(self.methods):
             raise ValueError("two methods have the same name: give one a `name` of its own")
-        if any(method.ranks != self.reference.ranks for method in self.methods):
+        if any(method.is_world_model != self.reference.is_world_model for method in self.methods):
             raise ValueError(
                 "world models are ranked and BVS-DIM's encoders are probed: give each an experiment"
             )
-        if not self.reference.ranks and (keys := {"slots", "protocol"} & self.model_fields_set):
+        if not self.reference.is_world_model and (
+            keys := {"slots", "protocol"} & self.model_fields_set
+        ):
             raise ValueError(f"{min(keys)} is only for world models")
         return self

@@ -44,9 +44,10 @@ def grid_variables() -> tuple[Variable, ...]:
     )
 
 
-def whole_ram() -> tuple[Variable, ...]:
-    """For a game that nobody has labelled."""
-    return tuple(Variable(name=f"ram_{n}", address=n, categories=("ram",)) for n in range(128))
+def ram_variables(game: str) -> tuple[Variable, ...]:
+    """Returns the game's labelled variables or, if it has none, every byte of its RAM."""
+    every_byte = (Variable(name=f"ram_{n}", address=n, categories=("ram",)) for n in range(128))
+    return labelled_games().get(game) or tuple(every_byte)
 
 
 @cache

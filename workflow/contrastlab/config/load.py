@@ -2,7 +2,6 @@
 
 import hashlib
 import reprlib
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +10,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from contrastlab.config.games import labelled_games
+from contrastlab.config.revisions import revisions
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import suggest
 from contrastlab.config.sources import leaves, overlay, read_yaml
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.code_digest import PACKAGE
-from contrastlab.settings.fingerprint import revisions
 
+PACKAGE = Path(__file__).parents[1]
 _INSTALLED = PACKAGE / "project"
 PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
 """The folder of the Snakefile: inside the package in a wheel, and around it in a checkout."""
-SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
 
 # These choose which results are made and where; they do not alter a result.
 KEYS_WITHOUT_EFFECT = {
@@ -35,6 +33,8 @@ KEYS_WITHOUT_EFFECT = {
 @dataclass(frozen=True)
 class LoadedSettings:
     settings: Settings
+    overrides: Mapping[str, Any]
+    """What the user gave."""
     changes: tuple[str, ...]
     """The user's departures from the preset, as `key=value`, so that tables can own up to them."""
 
@@ -44,7 +44,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     base = read_yaml(root / "config.yaml")
     chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
-    overrides = {**overrides, "preset": name}
+    given, overrides = overrides, {**overrides, "preset": name}
     settings = _validate(_with_other_games(overlay(_spread(preset, overrides), overrides)))
     settings = _for_both_papers(settings, overrides)
     # Whatever paper.yaml overlays is a departure from the papers too.
@@ -52,7 +52,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
     if checksum(root) != revisions().config_checksum:  # or it could pass for the papers'
         changes.insert(0, "config.yaml was edited")
-    return LoadedSettings(settings, tuple(changes))
+    return LoadedSettings(settings, given, tuple(changes))
 
 
 def preset_files(root: Path) -> dict[str, Path]:

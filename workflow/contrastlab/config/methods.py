@@ -1,57 +1,117 @@
-"""The names of methods, and what each stands for."""
+"""The built-in methods by name. Their code is named here, since planning must not import torch."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from contrastlab.config.custom import CustomFunction
-from contrastlab.config.sections import Section, suggest
+from contrastlab.config.sections import Section, stored_as, suggest
 
-ViewName = Literal["previous", "neighbours", "member", "balanced", "noise", "augmented", "own"]
+SamplerName = Literal["baseline", "time_aligned", "episodic", "many", "own"]
+_CSWM, _INFOMAX = "contrastlab.methods.cswm.contrastive", "contrastlab.methods.infomax.losses"
 
+
+class WorldModelInfo(NamedTuple):
+    label: str
+    code: str
+    """Its subclass of WorldModelMethod, as `module:name`."""
+    sampler: SamplerName | None = None
+    """What a run's settings call its negatives. None if it has no contrastive loss."""
+
+
+class EncoderInfo(NamedTuple):
+    label: str
+    code: str
+    """Its subclass of EncoderMethod, as `module:name`."""
+    views: str | None = None
+    """What a run's settings call its views. None if it is no InfoMax method."""
+    local_local: bool = False
+    needs_time_order: bool = False
+
+
+WORLD_MODEL_METHODS = {
+    "cswm": WorldModelInfo("C-SWM", f"{_CSWM}:BaselineCSWM", "baseline"),
+    "cswm_ta": WorldModelInfo("C-SWM-TA", f"{_CSWM}:TimeAlignedCSWM", "time_aligned"),
+    "cswm_er": WorldModelInfo("C-SWM-ER", f"{_CSWM}:EpisodicCSWM", "episodic"),
+    "cswm_many": WorldModelInfo("C-SWM", f"{_CSWM}:ManyNegativesCSWM", "many"),
+    "cswm_own": WorldModelInfo("C-SWM", f"{_CSWM}:CustomSamplerCSWM", "own"),
+    "srn": WorldModelInfo("SRN", f"{_CSWM}:BaselineCSWM", "baseline"),
+    "world_model_ae": WorldModelInfo(
+        "World Model (AE)", "contrastlab.methods.cswm.autoencoder:Autoencoder"
+    ),
+}
+ENCODER_METHODS = {
+    "stdim_c": EncoderInfo("ST-DIM (C)", f"{_INFOMAX}:STDIM", "previous", True, True),
+    "stdim_r": EncoderInfo("ST-DIM (R)", f"{_INFOMAX}:RandomPairSTDIM", "member", True),
+    "amdim": EncoderInfo("AMDIM", f"{_INFOMAX}:AMDIM", "augmented", True),
+    "bvsdim_consecutive": EncoderInfo(
+        "BVS-DIM (GL, consecutive)", f"{_INFOMAX}:ConsecutiveBVSDIM", "neighbours", False, True
+    ),
+    "bvsdim": EncoderInfo("BVS-DIM", f"{_INFOMAX}:BVSDIM", "balanced"),
+    "bvsdim_noise": EncoderInfo("BVS-DIM-N", f"{_INFOMAX}:NoiseBVSDIM", "noise"),
+    "custom_views": EncoderInfo("Custom views", f"{_INFOMAX}:CustomViewsDIM", "own"),
+}
+BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}
+"""These are probed too, but are not pretrained."""
 REFERENCE = "stdim_c"
-"""What the paper compares every method with."""
-BASELINES = ("supervised", "random_cnn", "majority")
+"""The method that Mengistu et al. compare every other one with."""
+
+# These need more than a name: a count of negatives, a ratio, or a function of the user's.
+_INCOMPLETE = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views")
+WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _INCOMPLETE]
+ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _INCOMPLETE]
+WITH_RATIO = re.compile(
+    r"(?P<stem>(?P<method>bvsdim(_noise)?)_gl(?P<ll>_ll)?)_(?P<ratio>\d*\.?\d+)"
+)
 
 
 class Recipe(Section):
-    """How an encoder is pretrained."""
+    """The method that pretrains an encoder, with its options."""
 
-    views: ViewName
+    views: str | None
     ratio: float | None
     local_local: bool
-    own: CustomFunction | None = Field(default=None, exclude_if=lambda own: own is None)
+    custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
+    name: str | None = Field(default=None, exclude_if=lambda x: x is None)
+    """Only for a method without views, since the views identify the others."""
+
+    @property
+    def method(self) -> str:
+        """Its key in ENCODER_METHODS."""
+        return self.name or next(
+            k for k, info in ENCODER_METHODS.items() if info.views == self.views
+        )
 
 
-FIXED = {
-    "stdim_c": Recipe(views="previous", ratio=None, local_local=True),
-    "stdim_r": Recipe(views="member", ratio=None, local_local=True),
-    "amdim": Recipe(views="augmented", ratio=None, local_local=True),
-    "bvsdim_consecutive": Recipe(views="neighbours", ratio=None, local_local=False),
-}
-WITH_RATIO = re.compile(r"(bvsdim(_noise)?_gl(_ll)?)_(\d*\.?\d+)")
+def recipe_of(method: str) -> Recipe:
+    """Returns the recipe for a name from `encoder_method_name`."""
+    if match := WITH_RATIO.fullmatch(method):
+        views = ENCODER_METHODS[match["method"]].views
+        return Recipe(views=views, ratio=float(match["ratio"]), local_local=bool(match["ll"]))
+    info = ENCODER_METHODS[method]
+    name = None if info.views else method
+    return Recipe(views=info.views, ratio=None, local_local=info.local_local, name=name)
 
 
-def at_ratio(stem: str, ratio: float) -> str:
+def custom_recipe(local_local: bool, function: CustomFunction | None = None) -> Recipe:
+    return Recipe(views="own", ratio=None, local_local=local_local, custom=function)
+
+
+def with_ratio(stem: str, ratio: float) -> str:
     return f"{stem}_{ratio:.2f}" if round(ratio, 2) == ratio else f"{stem}_{ratio}"
 
 
-def method_name(given: str) -> str:
-    """The one spelling of a method, so that 0.8 and 0.80 share their runs."""
+def encoder_method_name(given: str) -> str:
+    """Returns the standard spelling, so that ratios of 0.8 and 0.80 share their runs."""
     name = re.sub(r"^(st|bvs)_dim", r"\1dim", given.strip().lower().replace("-", "_"))
-    if name in (*FIXED, *BASELINES):
+    if name in (*ENCODER_NAMES, *BASELINES):
         return name
     if not (match := WITH_RATIO.fullmatch(name)):
-        known = [*FIXED, "bvsdim_gl_0.70", "bvsdim_gl_ll_0.80", "bvsdim_noise_gl_ll_0.80"]
-        raise ValueError(f"unknown method; {suggest(name, [*known, *BASELINES])}")
-    if not 0.5 <= float(match[4]) <= 1:
+        examples = ["bvsdim_gl_0.70", "bvsdim_gl_ll_0.80", "bvsdim_noise_gl_ll_0.80"]
+        raise ValueError(
+            f"unknown method; {suggest(name, [*ENCODER_NAMES, *examples, *BASELINES])}"
+        )
+    if not 0.5 <= float(match["ratio"]) <= 1:
         raise ValueError("the ratio at the end of the name must be from 0.5 to 1")
-    return at_ratio(match[1], float(match[4]))
-
-
-def recipe(method: str) -> Recipe:
-    if match := WITH_RATIO.fullmatch(method):
-        views: ViewName = "noise" if match[2] else "balanced"
-        return Recipe(views=views, ratio=float(match[4]), local_local=bool(match[3]))
-    return FIXED[method]
+    return with_ratio(match["stem"], float(match["ratio"]))

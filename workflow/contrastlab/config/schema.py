@@ -7,7 +7,7 @@ from typing import Self, get_args
 from pydantic import model_validator
 
 from contrastlab.config import sections
-from contrastlab.config.bvsdim import BVSDIM, CodeProbe
+from contrastlab.config.bvsdim import BVSDIMSettings, CodeProbe
 from contrastlab.config.experiments import CustomDataset, Experiment, Label
 from contrastlab.config.games import emulated_games, labelled_games
 from contrastlab.config.sections import HORIZONS, Device, GridName, Section, suggest
@@ -42,7 +42,7 @@ class Settings(Section):
     full_atari: sections.FullAtari
     a3c: sections.A3C
     network: sections.Network
-    cswm: sections.CSWM
+    cswm: sections.CSWMSettings
     world_model_ae: sections.WorldModelAE
     set_refiner: sections.SetRefiner
     training: sections.Training
@@ -53,7 +53,7 @@ class Settings(Section):
     figure4: sections.Figure4
     figure5: sections.Figure5
     figure6: sections.Figure6
-    bvsdim: BVSDIM
+    bvsdim: BVSDIMSettings
     probes: CodeProbe
     datasets: dict[Label, CustomDataset]
     experiments: dict[Label, Experiment]

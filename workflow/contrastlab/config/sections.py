@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from contrastlab.config.values import (
     MAX_VALUES,
@@ -23,12 +23,13 @@ from contrastlab.config.values import (
     Weight,
 )
 
-Method = Literal["cswm", "cswm_ta", "cswm_er", "cswm_many", "cswm_own", "srn", "world_model_ae"]
 GridName = Literal["shapes", "cubes"]
+ExtractorName = Literal["small", "medium", "large"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
 Precision = Literal["float32", "bfloat16"]
 
+MAX_DATA_GB = 64
 HORIZONS = (1, 5, 10)
 GRID_OBJECTS = 5
 SCREEN_ROWS = 250
@@ -40,19 +41,25 @@ def suggest(word: str, known: list[str]) -> str:
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         known = list(cls.model_fields)
+        stored = [field.serialization_alias for field in cls.model_fields.values()]
         if isinstance(given, dict):
             for key in given:
-                if key not in known:
+                if key not in known and key not in stored:
                     raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
         elif not isinstance(given, cls):
             raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
         return given
+
+
+def stored_as(key: str, **options: Any) -> Any:
+    """Returns a field that keeps `key` in files and in the names of results."""
+    return Field(validation_alias=key, serialization_alias=key, **options)
 
 
 class Slurm(Section):
@@ -121,7 +128,7 @@ class Network(Section):
     channels: SmallCount
 
 
-class CSWM(Section):
+class CSWMSettings(Section):
     slot_size: SmallCount
     margin: Positive
     sigma: Positive

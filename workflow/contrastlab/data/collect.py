@@ -2,40 +2,42 @@
 
 from collections.abc import Iterable
 
-from contrastlab.data.atari.full import collect
-from contrastlab.data.atari.lives import collect_long
+from contrastlab.data.atari.full import collect_full
+from contrastlab.data.atari.lives import collect_lives
 from contrastlab.data.atari.short import collect_short
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.grid_worlds import collect_grid
-from contrastlab.data.gym import collect_gym, collect_gym_long
-from contrastlab.data.importing import import_collection, import_split
-from contrastlab.settings.bvsdim.jobs import FramesSpec, GymFramesSpec, ImportedFramesSpec
-from contrastlab.settings.jobs import (
+from contrastlab.data.gym import collect_gym, collect_gym_frames
+from contrastlab.data.importing import import_frames, import_split
+from contrastlab.jobs.specs import (
+    FramesSpec,
     FullAtariSpec,
     GridSpec,
+    GymFramesSpec,
     GymSpec,
+    ImportedFramesSpec,
     ImportSpec,
     ShortAtariSpec,
     SplitSpec,
 )
 
 
-def collect_episodes(job: SplitSpec | FramesSpec) -> Iterable[Episodes]:
+def collect_episodes(spec: SplitSpec | FramesSpec) -> Iterable[Episodes]:
     """Of full Atari: with a random warm-up, and avoiding no earlier split."""
-    match job:
+    match spec:
         case FullAtariSpec():
-            return [collect(job, range(job.episodes))]
+            return [collect_full(spec, range(spec.episodes))]
         case ShortAtariSpec():
-            return collect_short(job)
+            return collect_short(spec)
         case GridSpec():
-            return collect_grid(job)
+            return collect_grid(spec)
         case GymSpec():
-            return collect_gym(job)
+            return collect_gym(spec)
         case ImportSpec():
-            return import_split(job)
+            return import_split(spec)
         case GymFramesSpec():
-            return collect_gym_long(job)
+            return collect_gym_frames(spec)
         case ImportedFramesSpec():
-            return import_collection(job)
-    assert isinstance(job, FramesSpec)
-    return collect_long(job)
+            return import_frames(spec)
+    assert isinstance(spec, FramesSpec)
+    return collect_lives(spec)

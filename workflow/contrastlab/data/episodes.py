@@ -90,6 +90,17 @@ class Episodes:
         """(episodes, steps + 1, state size) The true state at each observation's newest frame."""
         return None if self.states is None else self.states[self._newest()]
 
+    def distinct_observations(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Returns the row of each distinct observation, and for every row which of those it is.
+
+        Rows count observations episode by episode.
+        """
+        numbers: dict[bytes, int] = {}
+        ids = np.array([numbers.setdefault(frame.tobytes(), len(numbers)) for frame in self.frames])
+        keys = ids[self.observation_frames()].reshape(-1, self.stack)
+        _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return firsts, inverse.reshape(-1)
+
     def _newest(self) -> NDArray[np.intp]:
         grid = np.arange(len(self.frames)).reshape(len(self), self.steps + self.stack)
         return grid[:, self.stack - 1 :]

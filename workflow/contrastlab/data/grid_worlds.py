@@ -1,6 +1,7 @@
 """2D Shapes and 3D Cubes (Kipf et al., 2020), and their immovable variants (Biza et al., 4.1)."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from contrastlab.config.sections import GRID_OBJECTS, GridName
 from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
 from contrastlab.data.grid_rendering import draw_cubes, draw_shapes
+from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.specs import GridSpec
 from contrastlab.progress import Progress
-from contrastlab.settings.jobs import GridSpec
 
 BOARD = 5  # cells a side
 FIXED_OBJECTS = 2  # in the immovable variants
@@ -82,16 +84,19 @@ ACTIONS = 4 * GRID_OBJECTS
 EPISODES_AT_ONCE = 100
 
 
-def collect_grid(job: GridSpec, start: int = 0) -> Iterator[Episodes]:
+def collect_grid(spec: GridSpec, start: int = 0) -> Iterator[Episodes]:
     """The split from episode `start`, in parts, so that it is never in memory whole."""
-    world, progress = GridWorld(job.world, job.immovable), Progress("episode", job.episodes - start)
-    for first in range(start, job.episodes, EPISODES_AT_ONCE):
-        numbers = range(first, min(first + EPISODES_AT_ONCE, job.episodes))
+    world, progress = (
+        GridWorld(spec.world, spec.immovable),
+        Progress("episode", spec.episodes - start),
+    )
+    for first in range(start, spec.episodes, EPISODES_AT_ONCE):
+        numbers = range(first, min(first + EPISODES_AT_ONCE, spec.episodes))
         seen, actions = [], []
         for number in numbers:
-            world.np_random = episode_rng(job.seed, job.dataset, job.split, number)
+            world.np_random = episode_rng(spec.seed, spec.dataset, spec.split, number)
             seen.append(world.reset())
-            for action in world.np_random.integers(ACTIONS, size=job.steps).tolist():
+            for action in world.np_random.integers(ACTIONS, size=spec.steps).tolist():
                 frame, _, _, _, info = world.step(action)
                 seen.append((frame, info))
                 actions.append(action)
@@ -101,7 +106,13 @@ def collect_grid(job: GridSpec, start: int = 0) -> Iterator[Episodes]:
             frames=np.stack([frame.transpose(2, 0, 1) for frame, _ in seen]),
             actions=np.array(actions),
             states=np.stack([info["positions"].flatten() for _, info in seen]).astype(np.uint8),
-            lengths=np.full(len(numbers), job.steps + 1),
+            lengths=np.full(len(numbers), spec.steps + 1),
             action_count=ACTIONS,
-            about=job.model_dump(mode="json"),
+            about=spec.model_dump(mode="json"),
         )
+
+
+def write_grid_split(spec: GridSpec, out: Path) -> None:
+    """Job: collects one split of a grid world, continuing from a checkpoint if there is one."""
+    with collecting(out) as file:
+        file.extend(collect_grid(spec, start=len(file.so_far())))

@@ -3,19 +3,20 @@
 import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.config.custom import GymWorld, changed
+from contrastlab.config.custom import GymWorld, changed_during_build
 from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
 from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
+from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.specs import GymFramesSpec, GymSpec
 from contrastlab.progress import Progress
-from contrastlab.settings.bvsdim.jobs import GymFramesSpec
-from contrastlab.settings.jobs import GymSpec
 
 MAX_STATE_SIZE = 128  # a larger observation is a picture, and no true state
 
@@ -31,7 +32,7 @@ class Step(NamedTuple):
 class GymEnvironment:
     def __init__(self, world: GymWorld) -> None:
         if GymWorld.of(world.id, world.options) != world:
-            raise ContrastlabError(changed(f"the module of {world.id}"))
+            raise ContrastlabError(changed_during_build(f"the module of {world.id}"))
         self._id = world.id
         with self._blamed():
             if world.id.startswith("ALE/"):
@@ -92,36 +93,36 @@ LONGEST = 1000  # steps, or a world without an end would give one episode, and n
 MIN_EPISODES = 10
 
 
-def collect_gym(job: GymSpec, start: int = 0) -> Iterator[Episodes]:
+def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
     """The split from episode `start`. An attempt that ends early is discarded."""
-    world, progress = GymEnvironment(job.world), Progress("episode", job.episodes - start)
-    for number in range(start, job.episodes):
-        rng = episode_rng(job.seed, job.world.id, job.split, number)
+    world, progress = GymEnvironment(spec.world), Progress("episode", spec.episodes - start)
+    for number in range(start, spec.episodes):
+        rng = episode_rng(spec.seed, spec.world.id, spec.split, number)
         for attempt in range(MAX_ATTEMPTS):
-            warmup = int(rng.integers(*job.warmup))
-            moments = list(world.play(rng, warmup + job.steps, unseen=warmup + 1 - STACK))
-            if len(moments) == job.steps + STACK:
+            warmup = int(rng.integers(*spec.warmup))
+            moments = list(world.play(rng, warmup + spec.steps, unseen=warmup + 1 - STACK))
+            if len(moments) == spec.steps + STACK:
                 details = {"discarded_game_over": np.array([attempt])}
-                yield _episode(moments, to_50x50, world, job, stack=STACK, details=details)
+                yield _episode(moments, to_50x50, world, spec, stack=STACK, details=details)
                 break
         else:
             raise ContrastlabError(
-                f"under random play, {job.world.id} ended too early {MAX_ATTEMPTS:,} times in a "
-                f"row: it must last the warm-up and {job.steps} more steps. Shorten "
-                f"datasets.{job.dataset}.warmup"
+                f"under random play, {spec.world.id} ended too early {MAX_ATTEMPTS:,} times in a "
+                f"row: it must last the warm-up and {spec.steps} more steps. Shorten "
+                f"datasets.{spec.dataset}.warmup"
             )
         progress.update(number + 1 - start)
 
 
-def collect_gym_long(job: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
+def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
     """Whole episodes, after those whose lengths are `stored`, until there are enough frames."""
-    world, number, frames = GymEnvironment(job.world), len(stored), sum(stored)
-    progress, longest = Progress("step", job.steps - frames), job.steps // MIN_EPISODES
-    while frames < job.steps:
-        rng = episode_rng(job.seed, job.world.id, job.purpose, number)
-        steps = min(LONGEST, max(longest, 1), job.steps - frames) - 1
+    world, number, frames = GymEnvironment(spec.world), len(stored), sum(stored)
+    progress, longest = Progress("step", spec.steps - frames), spec.steps // MIN_EPISODES
+    while frames < spec.steps:
+        rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
+        steps = min(LONGEST, max(longest, 1), spec.steps - frames) - 1
         moments = [one._replace(frame=to_grey_screen(one.frame)) for one in world.play(rng, steps)]
-        yield _episode(moments, to_grey_screen, world, job)
+        yield _episode(moments, to_grey_screen, world, spec)
         number, frames = number + 1, frames + len(moments)
         progress.update(frames - sum(stored))
 
@@ -130,7 +131,7 @@ def _episode(
     moments: list[Step],
     fitted: Callable[[Frame], Frame],
     world: GymEnvironment,
-    job: GymSpec | GymFramesSpec,
+    spec: GymSpec | GymFramesSpec,
     stack: int = 1,
     **rest: Any,
 ) -> Episodes:
@@ -142,6 +143,18 @@ def _episode(
         lengths=np.array([len(frames)]),
         action_count=world.action_count,
         stack=stack,
-        about=job.model_dump(mode="json"),
+        about=spec.model_dump(mode="json"),
         **rest,
     )
+
+
+def write_gym_split(spec: GymSpec, out: Path) -> None:
+    """Job: collects one split for a world model, continuing from a checkpoint if there is one."""
+    with collecting(out) as file:
+        file.extend(collect_gym(spec, start=len(file.so_far())))
+
+
+def write_gym_frames(spec: GymFramesSpec, out: Path) -> None:
+    """Job: collects frames for an encoder, continuing from a checkpoint if there is one."""
+    with collecting(out) as file:
+        file.extend(collect_gym_frames(spec, file.so_far()))

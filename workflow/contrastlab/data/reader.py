@@ -12,9 +12,9 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from contrastlab.config.sections import MAX_DATA_GB
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.limits import MAX_DATA_GB
 from contrastlab.storage.files import Format, require_file
 
 EPISODES = Format("contrastlab.episodes", 1)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,15 @@ from pydantic import BaseModel
 
 from contrastlab.config.games import Variable
 from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.bvsdim.jobs import SplittingSpec
+from contrastlab.jobs.specs import SplittingSpec
+from contrastlab.progress import log
 from contrastlab.storage.files import Format, read_json, write_json
 
 SPLITS_FORMAT = Format("contrastlab.splits", 1)
 BINS = 16
+WARN_BELOW = 0.1  # the share of frames that is kept
 
 FrameReader = Callable[[Iterable[range]], Iterator[NDArray[np.uint8]]]
 
@@ -39,43 +43,44 @@ class Splits(BaseModel):
         return [numbers for numbers in kept if numbers]
 
 
-def divide(job: SplittingSpec, episodes: Episodes, read: FrameReader, setting: str) -> Splits:
-    """`setting` is the key behind `job.min_frames`, for an error to name."""
-    long = np.flatnonzero(episodes.lengths >= job.min_frames)
-    if len(long) < len(job.percents):
+def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: str) -> Splits:
+    """`setting` is the key behind `spec.min_frames`, for an error to name."""
+    long = np.flatnonzero(episodes.lengths >= spec.min_frames)
+    if len(long) < len(spec.percents):
         raise ContrastlabError(
-            f"{job.data} has too few episodes: {len(long)} of its {len(episodes)} have "
-            f"{job.min_frames} frames or more (the longest has {episodes.lengths.max()}), and it "
-            f"needs {len(job.percents)}. Lower {setting}, or raise bvsdim.data.steps"
+            f"{spec.data} has too few episodes: {len(long)} of its {len(episodes)} have "
+            f"{spec.min_frames} frames or more (the longest has {episodes.lengths.max()}), and it "
+            f"needs {len(spec.percents)}. Lower {setting}, or raise bvsdim.data.steps"
         )
-    shuffled = np.random.default_rng(job.seed).permutation(long)
-    parts = np.split(shuffled, _bounds(len(long), list(job.percents.values())))
-    splits = {name: sorted(part.tolist()) for name, part in zip(job.percents, parts, strict=True)}
-    division = Splits(episodes=splits, too_short=len(episodes) - len(long))
-    if job.min_entropy is None or episodes.states is None:
-        return division
+    shuffled = np.random.default_rng(spec.seed).permutation(long)
+    parts = np.split(shuffled, _bounds(len(long), list(spec.percents.values())))
+    splits = {name: sorted(part.tolist()) for name, part in zip(spec.percents, parts, strict=True)}
+    result = Splits(episodes=splits, too_short=len(episodes) - len(long))
+    if spec.min_entropy is None or episodes.states is None:
+        return result
 
-    ram = labels_of(episodes)[np.repeat(episodes.lengths >= job.min_frames, episodes.lengths)]
-    variables = job.variables or _whole_state(episodes.about.get("variables"), ram.shape[1])
-    division.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
-    division.variables = [v for v in variables if division.entropies[v.name] >= job.min_entropy]
-    if not any(division.entropies.values()):
-        raise ContrastlabError(f"the labels of {job.data} never vary: raise bvsdim.data.steps")
-    if not any(variable.categories for variable in division.variables):
+    ram = state_labels(episodes)[np.repeat(episodes.lengths >= spec.min_frames, episodes.lengths)]
+    variables = spec.variables or _whole_state(episodes.about.get("variables"), ram.shape[1])
+    result.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
+    result.variables = [v for v in variables if result.entropies[v.name] >= spec.min_entropy]
+    if not any(result.entropies.values()):
+        raise ContrastlabError(f"the labels of {spec.data} never vary: raise bvsdim.data.steps")
+    if not any(variable.categories for variable in result.variables):
         raise ContrastlabError(
-            f"no variable in a category of {job.data} has an entropy of {job.min_entropy:g} nats: "
+            f"no variable in a category of {spec.data} has an entropy of "
+            f"{spec.min_entropy:g} nats: "
             "lower bvsdim.data.min_entropy, or raise bvsdim.data.steps"
         )
-    division.duplicates = _duplicates(splits, episodes.spans(), read)
-    if not division.frames(episodes, "test"):
+    result.duplicates = _duplicates(splits, episodes.spans(), read)
+    if not result.frames(episodes, "test"):
         raise ContrastlabError(
-            f"every test frame of {job.data} also occurs in training or validation: "
+            f"every test frame of {spec.data} also occurs in training or validation: "
             "raise bvsdim.data.steps"
         )
-    return division
+    return result
 
 
-def labels_of(episodes: Episodes) -> NDArray[np.uint8]:
+def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
     """(frames, state size) A number of the state that is no byte is put in BINS equal classes."""
     assert episodes.states is not None
     if episodes.states.dtype == np.uint8:
@@ -116,9 +121,21 @@ def _duplicates(splits: dict[str, list[int]], spans: list[range], read: FrameRea
     return [number for number, digest in digests(splits["test"]) if digest in known]
 
 
-def write_splits(path: Path, division: Splits) -> None:
-    write_json(path, SPLITS_FORMAT, division.model_dump(mode="json"))
-
-
 def read_splits(path: Path) -> Splits:
     return read_json(path, SPLITS_FORMAT, Splits.model_validate, "divide the episodes")
+
+
+def choose_splits(spec: SplittingSpec, episodes: Path, setting: str, out: Path) -> None:
+    """Job: divides episodes into splits, and chooses the variables and test frames to probe."""
+    data = read_without_frames(episodes)
+    splits = divide(spec, data, partial(read_frames, episodes), setting)
+    sizes = ", ".join(f"{len(numbers)} {split}" for split, numbers in splits.episodes.items())
+    log.info("episodes: %s, %d too short", sizes, splits.too_short)
+    kept = sum(data.lengths[numbers].sum() for numbers in splits.episodes.values())
+    if kept < WARN_BELOW * len(data.frames):
+        message = "only %d of %d frames are in episodes long enough: lower %s to keep more"
+        log.warning(message, kept, len(data.frames), setting)
+    if splits.variables:
+        counts = len(splits.variables), len(splits.entropies), len(splits.duplicates)
+        log.info("%d of %d variables are probed; %d test frames are duplicates", *counts)
+    write_json(out, SPLITS_FORMAT, splits.model_dump(mode="json"))

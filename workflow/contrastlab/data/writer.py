@@ -27,7 +27,7 @@ DESCRIPTIONS = {
 }
 
 
-class Writer:
+class EpisodeWriter:
     """The first part describes them all."""
 
     def __init__(self, stage: CheckpointPart | None = None) -> None:
@@ -69,13 +69,13 @@ class Writer:
 
 def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
     """Write the parts as one file, holding one at a time."""
-    with closing(Writer()) as writer:
+    with closing(EpisodeWriter()) as writer:
         writer.extend(parts)
         write_bytes(path, writer.content())
 
 
 @contextmanager
-def collecting(path: Path) -> Iterator[Writer]:
+def collecting(path: Path) -> Iterator[EpisodeWriter]:
     """A writer that already holds what an interrupted job had collected."""
 
     def content() -> bytes:
@@ -83,7 +83,7 @@ def collecting(path: Path) -> Iterator[Writer]:
 
     with ExitStack() as open_files:
         with resumable(content) as stage:
-            yield (writer := open_files.enter_context(closing(Writer(stage))))
+            yield (writer := open_files.enter_context(closing(EpisodeWriter(stage))))
         write_bytes(path, content())
 
 

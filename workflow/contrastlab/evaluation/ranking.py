@@ -1,22 +1,23 @@
 """Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from contrastlab.collapse import tied_pairs
-from contrastlab.cswm.encoding import encode_episodes
-from contrastlab.cswm.prediction import predict
 from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_parts
 from contrastlab.errors import ContrastlabError
-from contrastlab.evaluation import protocols as ranking
+from contrastlab.evaluation import protocols
+from contrastlab.evaluation.encoding import Predicts, encode_episodes, roll_out, tied_pairs
 from contrastlab.evaluation.protocols import Floats, Ranked
-from contrastlab.fast.patch_index import IMAGE_SIZE
-from contrastlab.methods.cswm.networks import WorldModel
-from contrastlab.storage.scores import Score
+from contrastlab.jobs.specs import RankingSpec
+from contrastlab.methods.cswm.model_file import load_model
+from contrastlab.progress import log
+from contrastlab.storage.scores import Score, write_scores
 
 # The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
 EPISODES_AT_ONCE = 1000
@@ -24,7 +25,7 @@ QUERIES_AT_ONCE = 200
 
 
 def score_model(
-    model: WorldModel, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
+    model: Predicts, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
 ) -> list[Score]:
     """Holds one part's frames at a time. `forgive` turns on the authors' leniency to duplicates."""
     codes, actions, states = list[torch.Tensor](), [], []
@@ -41,7 +42,7 @@ def score_model(
                 "duplicates cannot be forgiven: the episodes hold no true states"
             )
     encoded = torch.cat(codes)
-    predictions = predict(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
+    predictions = roll_out(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
     true, predicted = (x.flatten(2).cpu().double().numpy() for x in (encoded, predictions))
     all_states = np.concatenate(states) if states else None
     return score_codes(true, predicted, all_states, horizons, pool, forgive)
@@ -114,10 +115,10 @@ def _rank_pool(
 
         # The authors' query is the true code, and their candidates are the predictions.
         theirs, ours = _distances(finals[own], predicted), _distances(predicted[own], finals)
-        yield "authors", "global", ranking.authors_global(theirs, own, forgiven[0])
-        yield "authors", "local", ranking.authors_local(within, step, forgiven[1])
-        yield "described", "global", ranking.described(ours, own, same_across)
-        yield "described", "local", ranking.described(within, step, same_within)
+        yield "authors", "global", protocols.authors_global(theirs, own, forgiven[0])
+        yield "authors", "local", protocols.authors_local(within, step, forgiven[1])
+        yield "described", "global", protocols.described(ours, own, same_across)
+        yield "described", "local", protocols.described(within, step, same_within)
 
 
 def _distances(queries: Floats, candidates: Floats) -> Floats:
@@ -128,18 +129,22 @@ def _distances(queries: Floats, candidates: Floats) -> Floats:
     return distances
 
 
-def _check_fit(model: WorldModel, episodes: Episodes, steps: int) -> None:
-    architecture = model.architecture
-    wanted = (architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
-    if episodes.observation_shape != wanted:
+def _check_fit(model: Predicts, episodes: Episodes, steps: int) -> None:
+    known = getattr(model, "action_count", episodes.action_count)
+    if episodes.action_count > known:
         raise ContrastlabError(
-            f"the model takes observations of shape {wanted}, "
-            f"and the episodes have {episodes.observation_shape}"
-        )
-    if episodes.action_count > architecture.action_count:
-        raise ContrastlabError(
-            f"the model knows {architecture.action_count} actions, "
-            f"and the episodes have {episodes.action_count}"
+            f"the model knows {known} actions, and the episodes have {episodes.action_count}"
         )
     if episodes.steps < steps:
         raise ContrastlabError(f"cannot predict {steps} steps in episodes of {episodes.steps}")
+
+
+def write_ranking(
+    spec: RankingSpec, model: Path, episodes: Path, device: torch.device, out: Path
+) -> None:
+    """Job: ranks one model's predictions."""
+    trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
+    write_scores(
+        out, score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
+    )
+    log.info("scored in pools of %d episodes", spec.pool)

@@ -6,27 +6,29 @@ from statistics import fmean
 from typing import Any
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.settings.jobs import TuningSpec
-from contrastlab.storage.scores import read_scores
+from contrastlab.jobs.specs import TuningSpec
+from contrastlab.progress import log
+from contrastlab.storage.files import write_json
+from contrastlab.storage.scores import CHOICE, read_scores
 
 # Not the authors' protocol, under which a candidate that collapsed would win.
 CRITERION = ("described", "global", 10, "mrr")
 
 
-def choose(job: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
+def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
     """`files` go candidate by candidate, then seed by seed. The earliest wins a tie."""
     values = iter([_criterion(path) for path in files])
     tried = [
-        {**candidate.model_dump(), "score": fmean(next(values) for _ in job.seeds)}
-        for candidate in job.candidates
+        {**candidate.model_dump(), "score": fmean(next(values) for _ in spec.seeds)}
+        for candidate in spec.candidates
     ]
     best = max(tried, key=lambda candidate: candidate["score"])
     return {
         "batch_size": best["batch_size"],
         "learning_rate": best["learning_rate"],
         "criterion": CRITERION,
-        "scoring": job.scoring,
-        "seeds": job.seeds,
+        "scoring": spec.scoring,
+        "seeds": spec.seeds,
         "candidates": tried,
     }
 
@@ -36,3 +38,10 @@ def _criterion(path: Path) -> float:
         if score.key == CRITERION:
             return score.value
     raise ContrastlabError(f"{path} lacks a score: delete it to score again")
+
+
+def write_choice(spec: TuningSpec, scores: list[Path], out: Path) -> None:
+    """Job: chooses a batch size and learning rate from the candidates' validation scores."""
+    choice = choose(spec, scores)
+    log.info("chose batch size %(batch_size)d and learning rate %(learning_rate)g", choice)
+    write_json(out, CHOICE, choice)

@@ -5,8 +5,10 @@ a few multiplications each. Storing them would cost more than the arithmetic, so
 adds them up again, in the cache. Arrays of one row are laid out as (position, channel).
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -14,7 +16,9 @@ from torch import Tensor, nn
 
 from contrastlab.fast.batch_norm import track
 from contrastlab.fast.distinct import Array, Distinct, compiled
-from contrastlab.methods.cswm.extractors import TwoLayerExtractor
+
+if TYPE_CHECKING:
+    from contrastlab.methods.cswm.extractors import TwoLayerExtractor
 
 
 def cell_logits(

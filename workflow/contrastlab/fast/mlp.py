@@ -4,18 +4,22 @@ Over a whole batch, about a third of the ReLUs are always off, and can be left o
 are always on, so that they are linear, and fold into the next layer.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
-from contrastlab.methods.cswm.networks import Transition, WorldModel
+if TYPE_CHECKING:
+    from contrastlab.methods.cswm.networks import Transition, WorldModel
+
 
 LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
 
 
-def code(model: WorldModel, maps: Tensor) -> Tensor:
+def fast_code(model: WorldModel, maps: Tensor) -> Tensor:
     """As `model.code`."""
     layers = model.objects
     hidden = _hidden(layers, maps.flatten(2).flatten(0, 1), *_weights(layers[0]))
@@ -23,7 +27,7 @@ def code(model: WorldModel, maps: Tensor) -> Tensor:
     return codes if model.refiner is None else model.refiner(codes, maps)
 
 
-def predict(transition: Transition, code: Tensor, action: Tensor) -> Tensor:
+def fast_transition(transition: Transition, code: Tensor, action: Tensor) -> Tensor:
     """As `transition(code, action)`."""
     node, edge = transition.node, transition.edge
     inputs, (weight, bias) = transition.own_inputs(code, action).flatten(0, 1), _weights(node[0])

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from contrastlab.data.reader import open_hdf5
-from contrastlab.settings.jobs import ExtractorName
+from contrastlab.config.sections import ExtractorName
+from contrastlab.data.reader import open_hdf5, read_frames, read_sample, read_without_frames
+from contrastlab.progress import log
 from contrastlab.storage.files import Format, write_bytes
 
 IMAGE_SIZE = 50
@@ -99,3 +100,15 @@ def read_index(path: Path) -> PatchIndex | None:
     with open_hdf5(path) as file:
         PATCHES.check(file.attrs, path)
         return PatchIndex(file["patches"][:], file["ids"][:]) if len(file) else None
+
+
+def write_patch_index(extractor: ExtractorName, episodes: Path, out: Path) -> None:
+    """Job: numbers the distinct patches of a split, holding few of its frames at a time."""
+    index = None
+    if patches_repeat(read_sample(episodes, SAMPLE)):
+        parts = read_frames(episodes, read_without_frames(episodes).spans())
+        index = index_patches(parts, GEOMETRIES[extractor])
+        log.info("%d of %d patches are distinct", len(index.patches), index.ids.size)
+    else:
+        log.info("the frames hardly repeat, so they are not indexed")
+    write_index(out, index)

@@ -1,1 +1,1 @@
-"""Tables and pictures, made from stored scores and arrays, never from a model."""
+"""Statistics, tables and figures, from stored scores and arrays. Nothing here loads a model."""

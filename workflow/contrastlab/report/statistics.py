@@ -6,6 +6,7 @@ from statistics import mean, stdev
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 
@@ -93,3 +94,13 @@ def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p)[: np.isfinite(p).sum()]
     p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return [float(value) for value in p]
+
+
+def with_holm(tests: pd.DataFrame, families: list[str]) -> pd.DataFrame:
+    """Returns the tests with `p_holm` after `p`. Equal values of `families` form one family."""
+    p = tests.groupby(families)["p"] if families else tests["p"].groupby(lambda _: 0)
+    adjusted = tests.drop(columns="p_holm", errors="ignore")
+    adjusted.insert(
+        list(adjusted).index("p") + 1, "p_holm", p.transform(lambda x: holm(x.tolist()))
+    )
+    return adjusted

@@ -28,7 +28,9 @@ LOOKS = {
 
 
 @contextmanager
-def figure(paths: Sequence[Path], width: float, height: float, note: str = "") -> Iterator[Figure]:
+def new_figure(
+    paths: Sequence[Path], width: float, height: float, note: str = ""
+) -> Iterator[Figure]:
     """A figure, in inches, that is saved when the block ends. It needs no screen."""
     with (
         sns.axes_style("whitegrid"),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, atomic_write, require_file
 
-ARRAYS = Format("contrastlab.storage.arrays", 1)
+ARRAYS = Format("contrastlab.arrays", 1)
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -78,17 +78,17 @@ class Checkpoint:
         self.saved_at = time.monotonic()
 
 
-current: ContextVar[Checkpoint | None] = ContextVar("checkpoint", default=None)
+current_checkpoint: ContextVar[Checkpoint | None] = ContextVar("checkpoint", default=None)
 
 
 @contextmanager
 def checkpointing(path: Path, seconds_between: float) -> Iterator[None]:
     """Stages that run inside this block are kept in `path`. Outside one, nothing is kept."""
-    token = current.set(Checkpoint(path, seconds_between))
+    token = current_checkpoint.set(Checkpoint(path, seconds_between))
     try:
         yield
     finally:
-        current.reset(token)
+        current_checkpoint.reset(token)
     # Not deleted yet: if time runs out just now, Snakemake deletes the outputs.
     if path.exists():
         path.replace(path.with_suffix(FINISHED))
@@ -96,7 +96,7 @@ def checkpointing(path: Path, seconds_between: float) -> Iterator[None]:
 
 class CheckpointPart:
     def __init__(self, state: Callable[[], bytes]) -> None:
-        self._state, self._checkpoint, self.stop_requested = state, current.get(), False
+        self._state, self._checkpoint, self.stop_requested = state, current_checkpoint.get(), False
         self.saved: bytes | None = None
         """The state to go on from."""
         if self._checkpoint:
@@ -123,7 +123,9 @@ def resumable(state: Callable[[], bytes]) -> Iterator[CheckpointPart]:
     def note(*_: object) -> None:
         stage.stop_requested = True
 
-    usual = {number: signal.signal(number, note) for number in STOP_SIGNALS if current.get()}
+    usual = {
+        number: signal.signal(number, note) for number in STOP_SIGNALS if current_checkpoint.get()
+    }
     try:
         yield stage
         stage.save_if_due(save=True)

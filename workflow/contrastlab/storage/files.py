@@ -39,6 +39,8 @@ class Format:
             )
 
 
+RESULTS = Path("results")
+SUMMARY = Format("contrastlab.summary", 1)
 RUN = Format("contrastlab.run", 1)
 """Here, so that reading a run's record needs no torch."""
 

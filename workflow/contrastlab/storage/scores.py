@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from contrastlab.storage.files import Format, read_json, read_rows, write_rows
 
-SCORES = Format("contrastlab.storage.scores", 1)
+SCORES = Format("contrastlab.scores", 1)
+COLLAPSED_FROM = 50.0
+"""An encoder has collapsed if this percentage of pairs of states share a code."""
 
 
 class Score(NamedTuple):
@@ -76,7 +78,7 @@ def _parse_probe_score(row: Mapping[str, str]) -> ProbeScore:
     return ProbeScore(row["split"], row["variable"], categories, f1, accuracy, *beside)
 
 
-CHOICE = Format("contrastlab.storage.scores", 1)
+CHOICE = Format("contrastlab.choice", 1)
 
 
 def read_choice(path: Path) -> tuple[int, float]:

@@ -1,14 +1,15 @@
 """How training names a state: by episode and time step."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 import torch
 from torch import Generator, Tensor
 
 from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.sections import Training
 from contrastlab.errors import ContrastlabError
-from contrastlab.training.loop import Epochs
 
 
 class Shape(NamedTuple):
@@ -31,6 +32,28 @@ class Index(NamedTuple):
 
     def following(self) -> Self:
         return self._replace(step=self.step + 1)
+
+
+class Epochs(NamedTuple):
+    """Where a training's batches come from."""
+
+    limit: int
+    steps: int
+    """Batches in each epoch."""
+    draw: Callable[[], Iterable[Tensor]]
+    """Returns the row numbers of the next epoch's batches."""
+    rngs: Sequence[Generator] = ()
+    """Every generator that the training uses, that of `draw` first. Checkpoints store them."""
+
+    @classmethod
+    def shuffled(cls, rows: int, training: Training, rng: Generator) -> Self:
+        """Returns epochs that each go through all rows once, in a new order."""
+
+        def draw() -> Iterable[Tensor]:
+            order = torch.randperm(rows, generator=rng, device=rng.device)
+            return torch.split(order, training.batch_size)
+
+        return cls(training.epochs, math.ceil(rows / training.batch_size), draw, [rng])
 
 
 class FramePool(NamedTuple):

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from contrastlab.config.custom import CustomFunction, changed, code_of
+from contrastlab.config.custom import CustomFunction, changed_during_build, code_of
 from contrastlab.errors import ContrastlabError
 
 
 def load_function(own: CustomFunction) -> Callable[..., Any]:
     path = Path(own.file)
     if code_of(path, own.name) != own.code:
-        raise ContrastlabError(changed(own.file))
+        raise ContrastlabError(changed_during_build(own.file))
     sys.path.insert(0, str(path.parent))  # as for a script
     with _located(own):
         function = partial(runpy.run_path(own.file)[own.name], **own.options)

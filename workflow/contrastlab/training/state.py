@@ -40,14 +40,14 @@ class Learner:
     def stopped(self) -> bool:
         return self.epochs - self.kept_epoch >= self.patience
 
-    def judge(self, result: float) -> None:
+    def end_epoch(self, score: float) -> None:
         """End an epoch."""
         self.epochs += 1
-        if self.sign * result < self._lowest:
-            self._lowest, self.kept_epoch = self.sign * result, self.epochs
+        if self.sign * score < self._lowest:
+            self._lowest, self.kept_epoch = self.sign * score, self.epochs
             self._kept = deepcopy(self.module.state_dict())
         if self.scheduler:
-            self.scheduler.step(result)
+            self.scheduler.step(score)
 
     def finish(self) -> None:
         """Go back to the best epoch."""
@@ -116,11 +116,11 @@ class TrainState:
         self.epoch = []
         return self.epoch_losses[-1]
 
-    def note(self, name: str, value: float) -> None:
+    def add_point(self, name: str, value: float) -> None:
         self._require_finite(torch.tensor(value))
         self.curve.append(CurvePoint(self.step, name, value))
 
-    def state(self) -> bytes:
+    def to_bytes(self) -> bytes:
         state = {
             "devices": self._devices(),
             "learners": [learner.state() for learner in self.learners],

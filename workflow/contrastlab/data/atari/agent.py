@@ -56,7 +56,10 @@ class Agent(nn.Module):
     @torch.no_grad()
     def greedy(self, screens: Sequence[NDArray[np.uint8]]) -> list[int]:
         """The likeliest action on each screen. The memory is empty, as the authors had it."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # rounding, and with it a close choice, depends on the threads
         logits, _, _ = self(views(screens), torch.zeros(len(screens), MEMORY_SIZE))
+        torch.set_num_threads(threads)
         return [int(action) for action in logits.argmax(1)]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from contrastlab.config.sections import Game
 from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.episodes import NO_ACTION, Episodes
-from contrastlab.settings.jobs import FullAtariSpec
+from contrastlab.jobs.specs import FullAtariSpec
 
 Screen = NDArray[np.uint8]
 
@@ -38,10 +38,10 @@ class Episode(NamedTuple):
     warmup: int
 
 
-def draw_actions(job: FullAtariSpec, action_count: int, rng: np.random.Generator) -> ActionPlan:
-    length = int(rng.integers(*job.rules.warmup))
-    actions = rng.integers(action_count, size=length + job.steps).tolist()
-    explores = rng.random(length) < job.epsilon
+def draw_actions(spec: FullAtariSpec, action_count: int, rng: np.random.Generator) -> ActionPlan:
+    length = int(rng.integers(*spec.rules.warmup))
+    actions = rng.integers(action_count, size=length + spec.steps).tolist()
+    explores = rng.random(length) < spec.epsilon
     return ActionPlan(
         [actions[t] if explores[t] else None for t in range(length)], actions[length:]
     )

@@ -1,6 +1,7 @@
 """An Atari game as the benchmark of Anand et al. presents it: grey frames, and a life at a time."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,10 @@ from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.atari.screens import GreyScreens
 from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
 from contrastlab.data.pixels import to_grey_screen
+from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.specs import FramesSpec
 from contrastlab.progress import Progress
-from contrastlab.settings.bvsdim.jobs import FramesSpec
 
 NO_OP = 0
 MAX_NO_OPS = 30
@@ -69,30 +71,33 @@ LifeStep = tuple[int, NDArray[np.uint8], NDArray[np.uint8]]
 """An action, and the frame and RAM that it led to."""
 
 
-def collect_long(job: FramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
+def collect_lives(spec: FramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
     """One episode at a time, after those that are `stored`, of which it has the emulators."""
-    first, each = max(stored, default=0), job.steps // job.emulators
-    progress = Progress("step", each * (job.emulators - first))
+    first, each = max(stored, default=0), spec.steps // spec.emulators
+    progress = Progress("step", each * (spec.emulators - first))
     seen: set[bytes] = set()
-    for emulator in range(first, job.emulators):
+    for emulator in range(first, spec.emulators):
         steps = (emulator - first) * each
-        for number, (step, moments, actions) in enumerate(_lives(job, emulator, each)):
+        for number, (step, moments, actions) in enumerate(_lives(spec, emulator, each)):
             if len(seen) < 2:
                 seen.update(ram.tobytes() for _, _, ram in moments)
             progress.update(steps + step)
             if number >= stored.count(emulator):
-                yield _episode(moments, actions, job, emulator)
+                yield _episode(moments, actions, spec, emulator)
     if len(seen) < 2:
         raise ContrastlabError(
-            f"the RAM of {job.game} never changed, so its labels would be constant. One release of "
+            f"the RAM of {spec.game} never changed, so its labels would be constant. "
+            "One release of "
             "ale-py does this under NumPy 2: install the versions in envs/requirements.txt"
         )
 
 
-def _lives(job: FramesSpec, emulator: int, steps: int) -> Iterator[tuple[int, list[LifeStep], int]]:
+def _lives(
+    spec: FramesSpec, emulator: int, steps: int
+) -> Iterator[tuple[int, list[LifeStep], int]]:
     """Each one's last step, its moments and the number of actions. The last life is cut off."""
-    rng = episode_rng(job.seed, f"{job.game}/skip{job.frame_skip}", job.purpose, emulator)
-    game, moments = Lives(job.game, job.frame_skip, rng), list[LifeStep]()
+    rng = episode_rng(spec.seed, f"{spec.game}/skip{spec.frame_skip}", spec.purpose, emulator)
+    game, moments = Lives(spec.game, spec.frame_skip, rng), list[LifeStep]()
     for step in range(1, steps + 1):
         action = int(rng.integers(1, game.action_count))  # any but the no-op
         frame = game.step(action)
@@ -104,7 +109,7 @@ def _lives(job: FramesSpec, emulator: int, steps: int) -> Iterator[tuple[int, li
 
 
 def _episode(
-    moments: list[LifeStep], action_count: int, job: FramesSpec, emulator: int
+    moments: list[LifeStep], action_count: int, spec: FramesSpec, emulator: int
 ) -> Episodes:
     actions, frames, states = zip(*moments, strict=True)
     return Episodes(
@@ -116,5 +121,11 @@ def _episode(
         lengths=np.array([len(frames)]),
         action_count=action_count,
         details={"emulator": np.array([emulator])},
-        about=job.model_dump(mode="json"),
+        about=spec.model_dump(mode="json"),
     )
+
+
+def write_atari_frames(spec: FramesSpec, out: Path) -> None:
+    """Job: collects a game's frames for an encoder, continuing from any checkpoint."""
+    with collecting(out) as file:
+        file.extend(collect_lives(spec, stored=file.so_far("details/emulator")))

@@ -2,44 +2,52 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from contrastlab.data.atari.attempts import ActionPlan, Episode, join, play
 from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.episodes import Episodes, episode_rng
+from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.specs import ShortAtariSpec
 from contrastlab.progress import Progress
-from contrastlab.settings.jobs import ShortAtariSpec
 
 NO_OP = 0
 SHORT_EPISODES_AT_ONCE = 100
 
 
-def collect_short(job: ShortAtariSpec, start: int = 0) -> Iterator[Episodes]:
+def collect_short(spec: ShortAtariSpec, start: int = 0) -> Iterator[Episodes]:
     """The split from episode `start`, in parts."""
-    atari, about = Atari(job.game, job.rules.frame_skip), job.model_dump(mode="json")
-    progress = Progress("episode", job.episodes - start)
-    for first in range(start, job.episodes, SHORT_EPISODES_AT_ONCE):
+    atari, about = Atari(spec.game, spec.rules.frame_skip), spec.model_dump(mode="json")
+    progress = Progress("episode", spec.episodes - start)
+    for first in range(start, spec.episodes, SHORT_EPISODES_AT_ONCE):
         episodes = []
-        for number in range(first, min(first + SHORT_EPISODES_AT_ONCE, job.episodes)):
-            rng = episode_rng(job.seed, f"{job.game}/short", job.split, number)
-            episodes.append(_play(atari, job, draw_short_actions(job, atari.action_count, rng)))
+        for number in range(first, min(first + SHORT_EPISODES_AT_ONCE, spec.episodes)):
+            rng = episode_rng(spec.seed, f"{spec.game}/short", spec.split, number)
+            episodes.append(_play(atari, spec, draw_short_actions(spec, atari.action_count, rng)))
             progress.update(number + 1 - start)
         yield replace(join(episodes, atari.action_count), newest_first=True, about=about)
 
 
 def draw_short_actions(
-    job: ShortAtariSpec, action_count: int, rng: np.random.Generator
+    spec: ShortAtariSpec, action_count: int, rng: np.random.Generator
 ) -> ActionPlan:
-    warmup = rng.integers(action_count, size=job.rules.warmup[0] - 1).tolist()
-    return ActionPlan([*warmup, NO_OP], rng.integers(action_count, size=job.steps).tolist())
+    warmup = rng.integers(action_count, size=spec.rules.warmup[0] - 1).tolist()
+    return ActionPlan([*warmup, NO_OP], rng.integers(action_count, size=spec.steps).tolist())
 
 
-def _play(atari: Atari, job: ShortAtariSpec, plan: ActionPlan) -> Episode:
+def _play(atari: Atari, spec: ShortAtariSpec, plan: ActionPlan) -> Episode:
     try:
-        next(play(atari, job.rules, plan, avoid=frozenset()))  # with no agent, it never yields
+        next(play(atari, spec.rules, plan, avoid=frozenset()))  # with no agent, it never yields
     except StopIteration as end:
         if isinstance(end.value, Episode):
             return end.value
-    raise ContrastlabError(f"the game ended early: shorten short_atari.warmup.{job.game}")
+    raise ContrastlabError(f"the game ended early: shorten short_atari.warmup.{spec.game}")
+
+
+def write_short_split(spec: ShortAtariSpec, out: Path) -> None:
+    """Job: collects one split of a short Atari set, continuing from any checkpoint."""
+    with collecting(out) as file:
+        file.extend(collect_short(spec, start=len(file.so_far())))

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from contrastlab.config.sections import ExtractorName
 from contrastlab.fast.patch_index import GEOMETRIES
-from contrastlab.settings.jobs import ExtractorName
 
 
 class TwoLayerExtractor(nn.Module):

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from torch import Tensor
 
-from contrastlab.config.sections import SetRefiner
+from contrastlab.config.sections import ExtractorName, SetRefiner
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.patch_index import GEOMETRIES
 from contrastlab.methods.cswm.networks import Architecture, WorldModel, acts_on_one_slot
-from contrastlab.settings.jobs import ExtractorName
 from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_weights, save_weights
 

@@ -41,7 +41,7 @@ def many(count: int, shape: Shape, rng: Generator) -> Index:
     return Index.of_rows(rows, shape.steps)
 
 
-def own(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -> Index:
+def call_checked(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -> Index:
     """The user's. It gets a copy of the batch, and what it gives is checked."""
     given: object = sampler(Index(batch.episode.clone(), batch.step.clone()), shape, rng)
     wanted = (batch.step.shape, torch.int64, batch.step.device)

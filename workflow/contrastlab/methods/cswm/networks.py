@@ -3,15 +3,25 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contrastlab.config.sections import SetRefiner
-from contrastlab.data.episodes import Episodes
-from contrastlab.fast.patch_index import MAP_SIZES
+from contrastlab.config.sections import EXACT, ExtractorName, SetRefiner
+from contrastlab.data.episodes import NO_ACTION, Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.fast.observations import (
+    DenseObservations,
+    Observations,
+    choose_path,
+    matches_plain_path,
+)
+from contrastlab.fast.patch_index import IMAGE_SIZE, MAP_SIZES
+from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.cswm.extractors import make_extractor
 from contrastlab.methods.cswm.set_refiner import Refiner
-from contrastlab.settings.jobs import ExtractorName, WorldModelSpec
+from contrastlab.training.batches import Index
+from contrastlab.training.device import CPU
 
 
 @dataclass(frozen=True)
@@ -26,16 +36,16 @@ class Architecture:
     refiner: SetRefiner | None = None
 
     @classmethod
-    def of(cls, job: WorldModelSpec, episodes: Episodes) -> Self:
+    def of(cls, spec: WorldModelSpec, episodes: Episodes) -> Self:
         return cls(
             input_channels=episodes.observation_shape[0],
-            channels=job.network.channels,
-            width=job.network.width,
-            slots=job.slots,
-            slot_size=job.slot_size,
+            channels=spec.network.channels,
+            width=spec.network.width,
+            slots=spec.slots,
+            slot_size=spec.slot_size,
             action_count=episodes.action_count,
-            extractor=job.extractor,
-            refiner=job.refiner,
+            extractor=spec.extractor,
+            refiner=spec.refiner,
         )
 
 
@@ -103,6 +113,8 @@ class WorldModel(nn.Module):
         self.transition = Transition(
             a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor)
         )
+        self.action_count = a.action_count
+        self._fast_path_fits: bool | None = None
         self.refiner = None
         if a.refiner is not None:
             self.refiner = Refiner(a.slots * cells, a.slot_size, a.width, a.refiner)
@@ -113,3 +125,45 @@ class WorldModel(nn.Module):
         if self.refiner is not None:
             code = self.refiner(code, maps)
         return code
+
+    @torch.no_grad()
+    def encode(self, observations: Tensor) -> Tensor:
+        """Maps uint8 (batch, channels, 50, 50) to codes (batch, slots, size), in eval mode."""
+        wanted = (self.architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+        if observations.shape[1:] != wanted:
+            raise ContrastlabError(
+                f"the model takes observations of shape {wanted}, "
+                f"and the episodes have {tuple(observations.shape[1:])}"
+            )
+        path = self.eval()._path(_as_episodes(observations))
+        rows = torch.arange(len(observations), device=path.data_device)
+        return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)]))
+
+    @torch.no_grad()
+    def predict(self, code: Tensor, action: Tensor) -> Tensor:
+        """Returns the codes that follow `code` after the actions (batch,), in eval mode."""
+        predicted: Tensor = self.eval().transition(code, action.to(code.device))
+        return predicted
+
+    def _path(self, episodes: Episodes) -> Observations:
+        """Returns the fast path if the first frames that this model saw suited it."""
+        device = next(self.parameters()).device
+        if device == CPU and self._fast_path_fits is not False:
+            compute = (
+                EXACT.model_copy(update={"compute": "patches"}) if self._fast_path_fits else EXACT
+            )
+            path = choose_path(episodes, compute, device, self.architecture.extractor)
+            if self._fast_path_fits is None:
+                plain = isinstance(path, DenseObservations)
+                self._fast_path_fits = not plain and matches_plain_path(self, path, episodes)
+            if self._fast_path_fits:
+                return path
+        return DenseObservations(episodes, device)
+
+
+def _as_episodes(observations: Tensor) -> Episodes:
+    """Returns an episode for each observation, split into RGB frames, whose patches repeat more."""
+    count, channels, *size = observations.shape
+    stack = 1 if channels % 3 else channels // 3
+    frames = observations.cpu().numpy().reshape(count * stack, -1, *size)
+    return Episodes(frames, np.full(len(frames), NO_ACTION), None, np.full(count, stack), 1, stack)

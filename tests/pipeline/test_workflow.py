@@ -1,0 +1,159 @@
+"""Table 3 and the papers' plans, through real Snakemake and the real emulator."""
+
+import json
+import re
+import shutil
+from collections import Counter
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from contrastlab.cli import main
+from contrastlab.config.games import labelled_games
+from contrastlab.data.reader import read_episodes
+from tests.builds import TABLE, jobs, snakemake
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("smoke build")
+    (folder / "output.txt").write_text(snakemake(folder, "preset=smoke"))
+    return folder
+
+
+def test_smoke_says_that_it_is_scaled_down(smoke):
+    _, first, second, *_ = (smoke / "output.txt").read_text().splitlines()  # after the profile's
+    assert first.startswith("contrastlab: preset smoke")
+    assert "scaled down" in second
+
+
+def test_table_has_14_rows_made_of_the_runs_scores(smoke):
+    table = pd.read_csv(smoke / TABLE)
+    assert len(table) == 14
+    assert set(zip(table["seeds"], table["preset"], strict=True)) == {(2, "smoke")}
+    assert table.filter(like="hits1").stack().between(0, 100).all()
+    for row in table.itertuples():
+        files = list(smoke.glob(f"results/runs/{row.dataset}-{row.model}-k{row.slots}-*/*/sc*.csv"))
+        scores = pd.concat(map(pd.read_csv, files))
+        assert (len(files), len(scores)) == (2, 2 * 24)
+        cell = "protocol == 'authors' and scope == 'local' and steps == 10 and metric == 'hits1'"
+        assert row.hits1_local_10_mean == pytest.approx(scores.query(cell).value.mean(), abs=0.01)
+    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 14 * 2 * 24
+    for suffix in ("md", "tex"):
+        assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 2
+
+
+def test_finished_runs_are_scored_before_more_are_trained(smoke):
+    started = re.findall(r"^localrule (train|score):", (smoke / "output.txt").read_text(), re.M)
+    after_last_training = started[::-1].index("train")
+    assert len(started) == 56
+    assert after_last_training <= 3
+
+
+def test_runs_data_and_agents_leave_their_records(smoke):
+    pictures = list(smoke.glob("results/**/*.png"))
+    assert Counter(path.stem for path in pictures) == {"loss": 28, "sheet": 6, "curve": 2}
+    assert all(Image.open(path).convert("L").getextrema()[0] < 100 for path in pictures)
+    for path in smoke.glob("results/runs/*/*/run.json"):
+        run = json.loads(path.read_text())
+        assert (path.parent.name, run["settings"]["network"]["width"]) == (f"seed{run['seed']}", 16)
+        assert run["seconds"] > 0
+        assert run["settings"]["arithmetic"]["precision"] == "float32"
+        assert run["versions"]["torch"].startswith("2.")
+        log = path.with_name("train.log").read_text()
+        assert f"training on {run['device']}" in log
+        assert "step 8/8" in log
+    summaries = [json.loads(path.read_text()) for path in smoke.glob("results/data/*/summary.json")]
+    assert sorted(summary["episodes"] for summary in summaries) == [4, 4, 8, 8, 12, 12]
+
+
+def test_each_training_split_is_indexed_once(smoke):
+    planned = jobs((smoke / "output.txt").read_text())
+    assert (planned["index_patches"], planned["train"]) == (2, 28)
+
+
+def test_later_splits_are_told_of_the_earlier_ones(tmp_path):
+    output = snakemake(tmp_path, "preset=smoke", "games=pong", dry=True)
+    commands = re.findall(
+        r'run_job collect .*"earlier": \[([^]]*)\], .*"out": \S+pong_full-(\w+)-', output
+    )
+    told = {split: re.findall(r"pong_full-(\w+)-", earlier) for earlier, split in commands}
+    assert told == {"train": [], "validation": ["train"], "test": ["train", "validation"]}
+
+
+def test_rank_reads_what_the_workflow_wrote(smoke, capsys):
+    model = next(smoke.glob("results/runs/pong_full-world_model_ae-*/seed0/model.pt"))
+    episodes = next(smoke.glob("results/data/pong_full-test-*/episodes.h5"))
+    assert main(["rank", str(model), str(episodes), "--forgive-duplicates", "--json"]) == 0
+    stored = pd.read_csv(next(model.parent.glob("scores-*.csv")))
+    local = stored.query("protocol == 'authors' and scope == 'local' and metric == 'hits1'")
+    assert [row["hits1_local"] for row in json.loads(capsys.readouterr().out)] == list(local.value)
+
+
+def test_second_run_has_nothing_to_do(smoke):
+    assert "Nothing to be done" in snakemake(smoke, "preset=smoke")
+    assert "Nothing to be done" in snakemake(smoke, "preset=smoke", "threads=2", "device=cpu")
+
+
+def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
+    copy = shutil.copytree(smoke, tmp_path / "copy")
+    next(copy.glob("results/agents/pong-*/plot.log")).unlink()
+    output = snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")
+    assert jobs(output) == {"plot_agent": 1, "table": 1}
+    assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
+
+
+def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
+    agent = shutil.copy(
+        next(smoke.glob("results/agents/pong-*/agent.pt")), tmp_path / "my agent.pt"
+    )
+    config = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu"]
+    config += ["table3={methods: cswm_ta}", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]
+    made = []
+    for cores in (1, 3):
+        (folder := tmp_path / str(cores)).mkdir()
+        snakemake(folder, *config, cores=cores)
+        splits = map(read_episodes, sorted(folder.glob("results/data/*/episodes.h5")))
+        files = [*folder.glob("results/runs/*/*/model.pt"), folder / "results/table3_seeds.csv"]
+        made.append([split.frames.tobytes() for split in splits] + [f.read_bytes() for f in files])
+    assert len(made[0]) == 5
+    assert made[0] == made[1]
+    assert "baby-a3c checkpoint" in (folder / "results/table3.md").read_text()
+
+    agent.rename(tmp_path / "moved.pt")
+    moved = [setting.replace("my agent.pt", "moved.pt") for setting in config]
+    assert set(jobs(snakemake(folder, *moved))) <= {"table"}, "a moved checkpoint is the same agent"
+
+
+def test_paper_plans_280_trainings(tmp_path):
+    output = snakemake(tmp_path, "preset=paper", dry=True)
+    assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
+    assert output.splitlines()[1].startswith("contrastlab: preset paper")
+    assert "scaled down" not in output
+
+
+def test_paper_plans_bvsdim_on_all_22_games(tmp_path):
+    output = snakemake(tmp_path, "preset=paper", target="bvsdim", dry=True)
+    collected = Counter(re.findall(r'run_job collect_long .*"out": \S+/(\w+)_skip(\d+)-', output))
+    assert {game for game, skip in collected if skip == "4"} == set(labelled_games())
+    assert (len(collected), set(collected.values())) == (22 + 16, {2})
+    # Table 1, Table 2, and the ratios that Table 2 lacks.
+    assert jobs(output)["pretrain"] == 3 * ((22 + 16) * 2 + 22 * 7 + 5 * 7)
+    assert jobs(output)["train_supervised"] == 3 * 336
+
+
+@pytest.mark.parametrize("name", ["table3", "bvsdim/table4"])
+def test_output_with_nothing_to_show_says_so(tmp_path, name):
+    output = snakemake(tmp_path, "games=shapes", target=f"results/{name}.csv", dry=True, fails=True)
+    assert f"{name} has nothing to show with these games" in output
+
+
+def test_snakefile_imports_nothing_heavy(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    output = snakemake(tmp_path, "preset=smoke", dry=True)
+    loaded = set(re.findall(r"^import time:.*\| +([\w.]+)$", output, re.MULTILINE))
+    assert "contrastlab.jobs.graph" in loaded
+    assert not {"torch", "pandas", "ale_py"} & loaded

@@ -1,0 +1,42 @@
+"""The picture of ours beside the published figures."""
+
+from contextlib import contextmanager
+
+import pytest
+from matplotlib.figure import Figure
+
+from contrastlab.pipeline.build import Build
+from contrastlab.report import comparison_figure
+from tests.records.made_up import probe, rank, short_pong, verdicts
+
+
+@pytest.fixture
+def panels(monkeypatch):
+    drawn = Figure(layout="constrained")
+    monkeypatch.setattr(comparison_figure, "new_figure", contextmanager(lambda *_: (yield drawn)))
+
+    def of(build):
+        comparison_figure.draw_comparison(verdicts(build)[0], [])
+        return drawn.axes
+
+    return of
+
+
+def test_each_panel_says_its_scale_and_has_both_figures(panels):
+    build = short_pong("overnight")
+    rank(build, "table3", lambda row, seed: None if seed else 40)
+    pong, full, local = panels(build)
+    assert pong.get_title() == "Pong\none slot; paper's settings, 3 seeds"
+    assert full.get_title() == local.get_title() == "Full Pong\none slot; other scale, one seed"
+    lines = [list(bars.lines[0].get_ydata()) for bars in pong.containers]
+    assert lines == [[27.2, 12.4, 8.9], [8] * 3, [67.9, 36.1, 28.2], [28] * 3]
+    assert len(local.containers) == 2 * 3, "the AE is drawn beside the others"
+
+
+def test_probes_are_set_beside_the_same_games(panels):
+    build = Build({"preset": "quick", "games": "boxing"})
+    probe(build, "bvsdim/table2", lambda entry, seed: 0.4 if entry.method == "stdim_c" else None)
+    [axes] = panels(build)
+    published = verdicts(build)[0].dropna(subset="mean").query("table == 'table2'")
+    assert [line.get_xdata()[0] for line in axes.lines[:2]] == [*published["published_mean"], 0.4]
+    assert axes.get_title() == "Boxing\nother scale, one seed"

@@ -1,0 +1,66 @@
+"""The real frames that the benchmark runs on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from contrastlab.config.schema import Settings
+from contrastlab.data.reader import read_without_frames
+from contrastlab.data.writer import write_episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import Dataset, dataset_by_name
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import DEFAULT_SKIP, FramesSpec, SplitSpec
+from contrastlab.progress import log
+
+EPISODES = 1000
+STEPS = 10
+FRAMES = 8000  # of a game at full size
+
+
+def benchmark_dataset(settings: Settings, name: str) -> tuple[Dataset, SplitSpec]:
+    """Returns a world model's data set, and its training split with a random warm-up."""
+    random = settings.full_atari.model_copy(update={"policy": "random", "checkpoints": {}})
+    plan = Plan(settings.model_copy(update={"full_atari": random}))
+    found = dataset_by_name(plan, name)
+    return found, plan.graph.specs[found.splits["train"]]
+
+
+def benchmark_spec(settings: Settings, name: str) -> SplitSpec | FramesSpec:
+    if name.endswith("_skip4"):
+        data = settings.bvsdim.data
+        return FramesSpec(
+            game=name.removesuffix("_skip4"),
+            frame_skip=DEFAULT_SKIP,
+            purpose="probing",
+            steps=min(data.steps.probing, FRAMES),
+            emulators=1,
+            seed=data.seed,
+        )
+    _, spec = benchmark_dataset(settings, name)
+    return spec.model_copy(update={"episodes": min(spec.episodes, EPISODES), "steps": STEPS})
+
+
+def prepared(settings: Settings, name: str, folder: Path) -> Path:
+    """The file of a data set in `folder`, which is collected if it is not there."""
+    path = folder / f"{name}.h5"
+    if not path.exists():
+        log.info("collecting %s", path)
+        try:
+            # Imported here, so that prepared episodes need no emulator.
+            from contrastlab.data.collect import collect_episodes
+
+            write_episodes(path, collect_episodes(benchmark_spec(settings, name)))
+        except ImportError as error:
+            raise ContrastlabError(
+                f"{path} does not exist, and collecting it needs {error.name}: on another machine, "
+                "run contrastlab bench --prepare --data FOLDER, and copy that folder here"
+            ) from error
+    return path
+
+
+def times_smaller(path: Path) -> float:
+    """Than each transition's `obs` and `next_obs` in float64."""
+    outline = read_without_frames(path)
+    transitions = (outline.lengths - outline.stack).sum()
+    return float(transitions * np.prod(outline.observation_shape) * 2 * 8 / path.stat().st_size)

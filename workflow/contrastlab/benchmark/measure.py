@@ -1,0 +1,90 @@
+"""Measures a row. The two sides take turns, so that a change in the machine's load hits both."""
+
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from contrastlab.benchmark import worker
+from contrastlab.benchmark.work import BenchmarkRow
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Device
+from contrastlab.pipeline.timing import fresh_process
+
+
+class Measurement(NamedTuple):
+    row: str
+    plain_seconds: float
+    tuned_seconds: float
+    ratio: float
+    floor_seconds: float
+    """The tuned side's products at the device's best rate or, for collecting, the bare emulator."""
+    plain_peak_mb: int
+    tuned_peak_mb: int
+    errors: dict[str, float]
+
+
+def measure(
+    row: BenchmarkRow, settings: Settings, episodes: Path, device: Device, repeats: int
+) -> Measurement:
+    with fresh_process() as plain, fresh_process() as tuned:
+        sides = plain, tuned
+        for side in sides:
+            side.submit(worker.start, row, settings, episodes, side is tuned, device).result()
+        plain.submit(worker.take_weights, tuned.submit(worker.warm_up).result()).result()
+
+        seconds, rates = [], []
+        for seed in range(repeats):
+            seconds.append([side.submit(worker.seconds_of_run, seed).result() for side in sides])
+            rates.append(tuned.submit(worker.operations_per_second).result())
+            if seed == 0:
+                found = errors(*(side.submit(worker.results).result() for side in sides))
+        plain_peak, tuned_peak = (side.submit(worker.peak_mb).result() for side in sides)
+        slow, fast = map(median, zip(*seconds, strict=True))
+        floor = slow
+        if row.kind != "collect":
+            floor = tuned.submit(worker.operations).result() / median(rates)
+    return Measurement(row.name, slow, fast, slow / fast, floor, plain_peak, tuned_peak, found)
+
+
+def errors(right: worker.NamedArrays, found: worker.NamedArrays) -> dict[str, float]:
+    """The relative distance of numbers, or the share of labels that differ."""
+    return {
+        name: float(
+            np.linalg.norm(found[name] - array) / np.linalg.norm(array)
+            if array.dtype.kind == "f"
+            else np.mean(found[name] != array)
+        )
+        for name, array in right.items()
+    }
+
+
+# Several times what rounding gives on a CPU. They have not been tried against a GPU.
+LIMITS = {
+    "float32": {"loss": 1e-4, "gradient": 2e-2},
+    "bfloat16": {"loss": 2e-2, "gradient": 0.3},
+}
+
+
+class Agreement(NamedTuple):
+    row: str
+    errors: dict[str, float]
+    waits: bool
+    """For the device, inside a step."""
+    passed: bool
+
+
+def agreement(row: BenchmarkRow, settings: Settings, episodes: Path, device: Device) -> Agreement:
+    """One step from the same weights on the same batch. The CPU's is always in float32."""
+    exact = settings.model_copy(update={"precision": "float32"})
+    with fresh_process() as cpu, fresh_process() as other:
+        cpu.submit(worker.start, row, exact, episodes, True, "cpu").result()
+        other.submit(worker.start, row, settings, episodes, True, device).result()
+        cpu.submit(worker.take_weights, other.submit(worker.warm_up).result()).result()
+        for side in (cpu, other):
+            side.submit(worker.seconds_of_run, 0).result()
+        found = errors(*(side.submit(worker.results).result() for side in (cpu, other)))
+        waits = device == "cuda" and other.submit(worker.waits_for_gpu).result()
+    close = all(error <= LIMITS[settings.precision][name] for name, error in found.items())
+    return Agreement(row.name, found, waits, close and not waits)

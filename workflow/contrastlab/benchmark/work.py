@@ -1,0 +1,262 @@
+"""What the benchmark times, on either side. The tuned side is the code that the workflow runs."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol, cast
+
+import numpy as np
+import torch
+from torch import Generator, Tensor, nn
+
+from contrastlab.benchmark import plain
+from contrastlab.benchmark.data import benchmark_dataset, benchmark_spec
+from contrastlab.config.games import labelled_games
+from contrastlab.config.methods import recipe_of
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import GRID_OBJECTS, suggest
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.writer import write_episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.evaluation.classifiers import ProbeTask
+from contrastlab.evaluation.probes import fit_probes
+from contrastlab.jobs.specs import EncoderSpec, FramesSpec, ShortAtariSpec
+from contrastlab.jobs.world_models import world_model_spec
+from contrastlab.methods.cswm.contrastive import EpisodicCSWM, contrastive_terms
+from contrastlab.methods.encoder import FrameBatch, Frames, encoder_method
+from contrastlab.methods.infomax.losses import InfoMax
+from contrastlab.methods.infomax.network import Encoder
+from contrastlab.methods.world_model import Transitions, transitions_of
+from contrastlab.training.batches import FramePool, Index
+from contrastlab.training.device import CPU, place_data, to_device
+from contrastlab.training.loop import Terms, seeded
+
+ATARI_SLOTS = 3
+PROBED_FRAMES = 200
+
+
+@dataclass(frozen=True)
+class Side:
+    settings: Settings
+    episodes: Path
+    tuned: bool
+    device: torch.device
+
+
+class Work(Protocol):
+    def run(self, seed: int) -> None:
+        """Do it once. At seed 0, every side and device is given the same batch."""
+
+    def results(self) -> dict[str, Tensor]:
+        """Of the last run."""
+
+
+class Steps:
+    """Training steps. `terms` draws a batch of some size with a generator, and gives its loss."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        terms: Callable[[int, Generator], dict[str, Tensor]],
+        batch_size: int,
+        learning_rate: float,
+        side: Side,
+        data_device: torch.device,
+    ) -> None:
+        self.module, self.terms, self.batch_size, self.data_device = (
+            module,
+            terms,
+            batch_size,
+            data_device,
+        )
+        self.optimizer = torch.optim.Adam(
+            module.parameters(), learning_rate, fused=side.tuned or None
+        )
+
+    def run(self, seed: int, batch_size: int | None = None) -> None:
+        rng = Generator(self.data_device if seed else CPU).manual_seed(seed)
+        self.loss = torch.stack(list(self.terms(batch_size or self.batch_size, rng).values())).sum()
+        self.optimizer.zero_grad()
+        self.loss.backward()
+        self.optimizer.step()
+
+    def results(self) -> dict[str, Tensor]:
+        parts = [
+            torch.zeros_like(p) if p.grad is None else p.grad for p in self.module.parameters()
+        ]
+        return {"loss": self.loss.detach(), "gradient": torch.cat([p.flatten() for p in parts])}
+
+
+def cswm_steps(side: Side) -> Steps:
+    """C-SWM-ER, whose negatives need a third forward pass."""
+    dataset, _ = benchmark_dataset(side.settings, side.episodes.stem)
+    slots = ATARI_SLOTS if dataset.extractor == "medium" else GRID_OBJECTS
+    spec, episodes = (
+        world_model_spec(side.settings, dataset, "cswm_er", slots),
+        read_episodes(side.episodes),
+    )
+    if side.tuned:
+        data = transitions_of(spec, episodes, side.device)
+    else:
+        data = Transitions(spec, episodes, side.device, plain.FloatObservations(episodes))
+    with seeded(0):
+        method = EpisodicCSWM(spec, data).to(side.device)
+    data_device = data.observations.data_device
+
+    def terms(size: int, rng: Generator) -> Terms:
+        rows = torch.randperm(
+            data.shape.episodes * data.shape.steps, generator=rng, device=rng.device
+        )
+        batch = Index.of_rows(rows[:size], data.shape.steps)
+        passes = batch, batch.following(), method.sample_negatives(batch, rng)
+        moved = [Index(one.episode.to(data_device), one.step.to(data_device)) for one in passes]
+        code, next_code, negative = method.encode(*moved)
+        predicted = method.predict(code, data.actions(moved[0]))
+        return contrastive_terms(code, predicted, next_code, negative, method.contrast)
+
+    training = spec.training
+    return Steps(
+        method.model, terms, training.batch_size, training.learning_rate, side, data_device
+    )
+
+
+def infomax_steps(name: str, side: Side) -> Steps:
+    settings, frames = side.settings.bvsdim, torch.from_numpy(read_episodes(side.episodes).frames)
+    spec = EncoderSpec(
+        splits="",
+        recipe=recipe_of(name),
+        channels=settings.network.channels,
+        training=settings.training,
+        arithmetic=side.settings.arithmetic,
+    )
+    placed = place_data(frames, side.device) if side.tuned else frames
+    with seeded(0):
+        method = cast(
+            InfoMax, encoder_method(spec.recipe)(spec, Frames(placed, [], [], side.device))
+        )
+    method.to(side.device)
+    if not side.tuned:
+        plain.default_layout(method)
+
+    def terms(size: int, rng: Generator) -> Terms:
+        rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
+        data = Frames(frames if rng.device == CPU else placed, [], [], rng.device)
+        batch = (
+            to_device(part, side.device) for part in method.make_views(FrameBatch(data, rows), rng)
+        )
+        return method.terms(*batch) if side.tuned else plain.infomax_terms(method, *batch)
+
+    training = spec.training
+    return Steps(method, terms, training.batch_size, training.learning_rate, side, placed.device)
+
+
+class Probing:
+    """A game's every variable at the whole schedule, on few frames: both sides grow with those."""
+
+    def __init__(self, side: Side) -> None:
+        episodes, self.side = read_episodes(side.episodes), side
+        assert episodes.states is not None
+        wanted = slice(None, None, -(-len(episodes.frames) // PROBED_FRAMES))
+        self.frames = torch.from_numpy(episodes.frames[wanted].copy())
+        variables = labelled_games()[episodes.about["game"]]
+        labels = torch.from_numpy(episodes.states[wanted][:, [v.address for v in variables]]).long()
+        tenths = {"train": range(7), "validation": range(7, 8), "test": range(8, 10)}
+        pools = {
+            split: FramePool.uniform([row for row in range(len(labels)) if row % 10 in own])
+            for split, own in tenths.items()
+        }
+        self.task = ProbeTask(variables, labels, pools)
+        with seeded(0):
+            self.encoder = Encoder(side.settings.bvsdim.network.channels).to(side.device)
+        if not side.tuned:
+            plain.default_layout(self.encoder)
+
+    def run(self, seed: int) -> None:
+        task, schedule, device = self.task, self.side.settings.bvsdim.probe, self.side.device
+        if self.side.tuned:
+            predictors = [fit_probes(task, self.encoder.encode(self.frames), schedule, seed)[0]]
+        else:
+            predictors = plain.probes(task, self.encoder, self.frames, schedule, seed, device)
+        self.predicted = torch.cat([predict(task.pools["test"].rows) for predict in predictors], 1)
+
+    def results(self) -> dict[str, Tensor]:
+        return {"predictions": self.predicted}
+
+
+COLLECTED_EPISODES = 250
+COLLECTED_STEPS = 8000
+
+
+class Collecting:
+    def __init__(self, side: Side) -> None:
+        spec, self.tuned = benchmark_spec(side.settings, side.episodes.stem), side.tuned
+        self.spec: FramesSpec | ShortAtariSpec
+        if isinstance(spec, FramesSpec):
+            self.spec = spec.model_copy(update={"steps": min(spec.steps, COLLECTED_STEPS)})
+            self.skip, self.games, self.steps = spec.frame_skip, 1, self.spec.steps
+        else:
+            assert isinstance(spec, ShortAtariSpec)
+            self.spec = spec.model_copy(update={"episodes": min(spec.episodes, COLLECTED_EPISODES)})
+            self.skip, self.games = spec.rules.frame_skip, self.spec.episodes
+            self.steps = spec.rules.warmup[0] + spec.steps
+
+    def run(self, seed: int) -> None:
+        from contrastlab.data.atari.emulator import Atari
+        from contrastlab.data.collect import collect_episodes  # see data.py
+
+        if self.tuned:
+            with tempfile.TemporaryDirectory() as folder:
+                write_episodes(Path(folder, "episodes.h5"), collect_episodes(self.spec))
+            return
+        atari, rng = Atari(self.spec.game, self.skip), np.random.default_rng(seed)
+        for actions in rng.integers(atari.action_count, size=(self.games, self.steps)).tolist():
+            atari.reset()
+            for action in actions:
+                atari.step(action)
+                if atari.over():  # a game that is over draws no frames
+                    atari.reset()
+
+    def results(self) -> dict[str, Tensor]:
+        return {}
+
+
+ATARI = ("pong", "space_invaders", "pong_full", "space_invaders_full")
+
+
+class BenchmarkRow(NamedTuple):
+    kind: str
+    data: str
+    make: Callable[[Side], Work]
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}/{self.data}"
+
+
+ROWS = [
+    *(
+        BenchmarkRow("cswm", data, cswm_steps)
+        for data in (*ATARI, "shapes_immovable", "cubes_immovable")
+    ),
+    *(
+        BenchmarkRow(kind, data, partial(infomax_steps, method))
+        for kind, method in [("stdim", "stdim_c"), ("bvsdim", "bvsdim_gl_ll_0.80")]
+        for data in ("boxing_skip4", "pong_skip4")
+    ),
+    BenchmarkRow("probe", "boxing_skip4", Probing),
+    *(
+        BenchmarkRow("collect", data, Collecting)
+        for data in ("pong", "space_invaders", "boxing_skip4")
+    ),
+]
+
+
+def chosen_rows(names: list[str]) -> list[BenchmarkRow]:
+    """By their names or kinds. No name chooses all."""
+    known = list(dict.fromkeys([*(row.kind for row in ROWS), *(row.name for row in ROWS)]))
+    for name in names:
+        if name not in known:
+            raise ContrastlabError(f"--only: unknown row {name!r}; {suggest(name, known)}")
+    return [row for row in ROWS if not names or {row.kind, row.name} & set(names)]

@@ -1,0 +1,104 @@
+"""One side of a row, in a process of its own. The benchmark calls these functions there."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch.utils.flop_counter import FlopCounterMode
+
+from contrastlab.benchmark.work import BenchmarkRow, Side, Steps, Work
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import Device
+from contrastlab.storage.machine import peak_memory_mb
+from contrastlab.training.device import choose_device
+
+# Arrays cross between processes as copies. Tensors would need shared memory, which may be small.
+NamedArrays = dict[str, NDArray[Any]]
+
+WARM_UP_STEPS = 100
+WARM_UP_SHARE = 1 / 32  # of a batch
+PRODUCT_SIZE = 1024
+
+_work: Work
+_device: torch.device
+
+
+def start(
+    row: BenchmarkRow, settings: Settings, episodes: Path, tuned: bool, device: Device
+) -> None:
+    global _work, _device
+    _device = choose_device(device, settings.threads)
+    _work = row.make(Side(settings, episodes, tuned, _device))
+
+
+def warm_up() -> NamedArrays:
+    """Train on small batches, and give the weights: a new model's ReLUs flatter the shortcuts."""
+    if not isinstance(_work, Steps):
+        return {}
+    size = max(round(_work.batch_size * WARM_UP_SHARE), 8)
+    for step in range(WARM_UP_STEPS):
+        _work.run(seed=1000 + step, batch_size=size)
+    return {name: tensor.cpu().numpy() for name, tensor in _work.module.state_dict().items()}
+
+
+def take_weights(weights: NamedArrays) -> None:
+    if isinstance(_work, Steps):
+        _work.module.load_state_dict({name: torch.from_numpy(w) for name, w in weights.items()})
+
+
+def seconds_of_run(seed: int) -> float:
+    return _seconds(lambda: _work.run(seed))
+
+
+def results() -> NamedArrays:
+    return {name: tensor.cpu().numpy() for name, tensor in _work.results().items()}
+
+
+def waits_for_gpu() -> bool:
+    """Whether a step reads from the GPU, or copies to it in a way that blocks."""
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        _work.run(seed=1)
+    except RuntimeError as error:
+        if "synchroniz" not in str(error):
+            raise
+        return True
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    return False
+
+
+def operations() -> int:
+    """The floating-point operations in a run's products and convolutions."""
+
+    def in_place(_: Any, left: Any, right: Any, **__: Any) -> int:
+        return int(2 * left[0] * left[1] * right[1])
+
+    with FlopCounterMode(display=False, custom_mapping={torch.ops.aten.addmm_: in_place}) as count:
+        _work.run(seed=1)
+    return int(count.get_total_flops())
+
+
+def operations_per_second() -> float:
+    """Of a large float32 product, the fastest work that the device does."""
+    size = PRODUCT_SIZE * (1 if _device.type == "cpu" else 8)
+    matrix = torch.rand(size, size, device=_device)
+    return 2 * size**3 / min(_seconds(lambda: matrix @ matrix) for _ in range(2))
+
+
+def peak_mb() -> int:
+    if _device.type == "cuda":
+        return round(torch.cuda.max_memory_allocated(_device) / 1e6)
+    return peak_memory_mb()
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    backend = torch.get_device_module(_device)
+    backend.synchronize()
+    began = time.perf_counter()
+    work()
+    backend.synchronize()
+    return time.perf_counter() - began

@@ -1,0 +1,74 @@
+"""contrastlab prune."""
+
+import re
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from contrastlab.cli.options import overrides_of
+from contrastlab.config.load import PROJECT, preset_files
+from contrastlab.errors import ContrastlabError
+from contrastlab.pipeline.build import Build
+from contrastlab.pipeline.corrections import superseded
+from contrastlab.pipeline.folder import LARGE_FOLDERS, lock_folder
+from contrastlab.pipeline.history import HISTORY_FILE, read_history
+from contrastlab.storage.files import RESULTS
+
+NAMED = re.compile(r".+-[0-9a-f]{10}")
+LOCKS = ".*.lock"  # every job leaves one, so a folder without any is not ours
+NARROWING = ("games", "slots", "table3")
+
+
+def prune(options: Namespace) -> None:
+    used = _used(options)
+    corrected = {one.path: one.why for one in superseded(used)}
+    unused = [
+        path
+        for kind in LARGE_FOLDERS
+        for path in sorted((RESULTS / kind).glob("*"))
+        if path.name not in used and path not in corrected
+        if NAMED.fullmatch(path.name) and any(path.rglob(LOCKS))
+    ]
+    if unused:
+        _list_or_remove(unused, "unused", options.remove, "--remove")
+    else:
+        print("Nothing is unused.")
+    for why in dict.fromkeys(corrected.values()):
+        print(f"\nSuperseded by a correction: {why}")
+        paths, remove = [path for path in corrected if corrected[path] == why], options.superseded
+        _list_or_remove(paths, "superseded", options.remove and remove, "--remove --superseded")
+
+
+def _list_or_remove(paths: list[Path], state: str, remove: bool, flags: str) -> None:
+    sizes = [sum(f.stat().st_size for f in [p, *p.rglob("*")] if f.is_file()) for p in paths]
+    for path, size in zip(paths, sizes, strict=True):
+        print(f"{size / 1e6:10,.1f} MB  {path}")
+    total = f"{len(paths)} result(s), {sum(sizes) / 1e9:.2f} GB"
+    if not remove:
+        print(f"{total}, are {state}. `contrastlab prune {flags}` deletes them for good.")
+        return
+    with lock_folder():
+        for path in paths:
+            path.unlink() if path.is_symlink() or path.is_file() else shutil.rmtree(path)
+    print(f"Removed {total}.")
+
+
+def _used(options: Namespace) -> set[str]:
+    """By these settings, by any preset, or by an output's last builds; for all games and slots."""
+    wanted = [overrides_of(options), *({"preset": name} for name in preset_files(PROJECT))]
+    used = set[str]().union(*map(_names, wanted))
+    recorded = {repr(given): (name, given) for name, given in read_history().settings.items()}
+    for name, overrides in recorded.values():
+        try:
+            used |= _names(overrides)
+        except ContrastlabError as error:
+            raise ContrastlabError(
+                f"cannot tell what the build {name!r} used ({error}): mend that, or take it "
+                f"out of {HISTORY_FILE}"
+            ) from error
+    return used
+
+
+def _names(overrides: dict[str, object]) -> set[str]:
+    wider = {key: value for key, value in overrides.items() if key not in NARROWING}
+    return {*Build(overrides).graph.specs, *Build(wider).graph.specs}

@@ -1,0 +1,67 @@
+"""contrastlab report, record and replay. None of them waits for a build that is running."""
+
+from argparse import Namespace
+
+from contrastlab.cli.options import overrides_of
+from contrastlab.errors import ContrastlabError
+from contrastlab.pipeline.build import Build
+from contrastlab.pipeline.history import read_history
+from contrastlab.records.merging import add_record
+from contrastlab.records.page import write_page
+from contrastlab.records.record import INDEX, read_record
+from contrastlab.records.replay import verdicts_of, write_outputs
+from contrastlab.records.snapshot import progress_of, snapshot
+from contrastlab.storage.files import RESULTS
+
+PAGE = "report.html"
+
+
+def report(options: Namespace) -> None:
+    build = Build(overrides_of(options))
+    with snapshot(build, sheets=True) as (taken, folder):
+        # Forgetting the build's settings must not put an empty report in the place of a full one.
+        if not taken.files and _presets_built() - {taken.preset}:
+            raise _nothing(taken.preset)
+        (verdicts := verdicts_of(taken, folder)).write(RESULTS)
+        write_page(taken, folder, verdicts, RESULTS / PAGE, progress_of(build))
+    print(f"Wrote {RESULTS / PAGE}, from {len(taken.files)} file(s) of scores at {taken.preset}.")
+
+
+def record(options: Namespace) -> None:
+    with snapshot(Build(overrides_of(options))) as (taken, folder):
+        if not taken.files:
+            raise _nothing(taken.preset)
+        whole, dropped = add_record(taken, folder, options.folder, options.replace)
+    added = f"Recorded {len(taken.files)} file(s) of scores" + f", and dropped {dropped}" * bool(
+        dropped
+    )
+    print(f"{added}; {options.folder} has {len(whole.files)}.")
+
+
+def replay(options: Namespace) -> None:
+    folder, out = options.folder, options.to
+    if out.resolve() in (RESULTS.resolve(), folder.resolve()):
+        raise ContrastlabError(f"--to {out} would mix two sets of results: name another folder")
+    if not (folder / INDEX).exists():
+        raise ContrastlabError(
+            f"there is no record in {folder}: name the folder of one. Ours is not installed, and "
+            "is results/recorded in a clone of contrastlab"
+        )
+    stored = read_record(folder)
+    write_outputs(stored, folder, out)
+    (verdicts := verdicts_of(stored, folder)).write(out)
+    write_page(stored, folder, verdicts, out / PAGE)
+    print(f"Wrote the tables, figures, claims and {PAGE} in {out}.")
+
+
+def _presets_built() -> set[str]:
+    return {preset for version in read_history().versions for preset in version.built}
+
+
+def _nothing(preset: str) -> ContrastlabError:
+    others = sorted(_presets_built() - {preset})
+    example = f", as in --config preset={others[0]}" if others else ""
+    return ContrastlabError(
+        f"no run has finished at the {preset} preset with these settings: give those of the "
+        f"build{example}"
+    )

@@ -1,0 +1,43 @@
+"""contrastlab status."""
+
+import json
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from tabulate import tabulate
+
+from contrastlab.cli.options import overrides_of
+from contrastlab.pipeline.build import Build
+from contrastlab.storage.checkpoints import UNFINISHED
+
+STATES = ("done", "partial", "missing")
+LAST_FILES = ("model.pt", "encoder.pt", "predictions.npz")
+
+
+def status(options: Namespace) -> None:
+    build = Build(overrides_of(options))
+    names = [name for target in options.targets for name in build.names_in(target)]
+    states = {}
+    for name in names or [name for name, output in build.outputs.items() if output.rows]:
+        if names:
+            build.check(name)
+        states[name] = {str(folder): _state(folder) for folder in build.trainings(name)}
+    if options.json:
+        print(json.dumps(states, indent=2))
+        return
+
+    runs = {folder: state for of_output in states.values() for folder, state in of_output.items()}
+    for folder, state in runs.items():
+        if options.targets or state == "partial":
+            print(f"{state:8} {folder}")
+    counts = {name: Counter(of_output.values()) for name, of_output in states.items()}
+    rows = [[name, *(counts[name][state] for state in STATES)] for name in counts]
+    print(f"Runs at the {build.settings.preset} preset:\n")
+    print(tabulate(rows, ["Output", *map(str.title, STATES)], "github"))
+
+
+def _state(folder: Path) -> str:
+    if any((folder / name).exists() for name in LAST_FILES):
+        return "done"
+    return "partial" if (folder / "train").with_suffix(UNFINISHED).exists() else "missing"

@@ -1,1 +1,0 @@
-"""The subcommands of `contrastlab`. Each is imported only when it is run."""

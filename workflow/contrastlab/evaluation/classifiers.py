@@ -1,0 +1,111 @@
+"""Learns to predict true state variables, by the recipe of Anand et al. (2019)."""
+
+import zlib
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Generator, Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import Variable
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.splits import Splits, state_labels
+from contrastlab.methods.base import Method
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import Stage, Terms, seeded
+from contrastlab.training.state import Learner
+
+CLASSES = 256
+CLASSIFIER_EPSILON = 1e-5  # of Adam
+PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
+ROWS_AT_ONCE = 128
+
+Predictor = Callable[[Tensor], Tensor]
+"""Maps frame numbers to their predicted labels, (frames, variables), on the CPU."""
+
+
+class ProbeTask(NamedTuple):
+    variables: Sequence[Variable]
+    labels: Tensor
+    """(frames, variables)"""
+    pools: Mapping[str, FramePool]
+    """By split."""
+
+
+def probe_task(episodes: Episodes, splits: Splits, variables: Sequence[Variable]) -> ProbeTask:
+    labels = torch.from_numpy(state_labels(episodes)[:, [v.address for v in variables]]).long()
+    pools = {name: FramePool.by_episode(splits.frames(episodes, name)) for name in splits.episodes}
+    return ProbeTask(variables, labels, pools)
+
+
+def new_head(variable: Variable, size: int, seed: int) -> nn.Linear:
+    """Seeded by its name, so that it does not depend on which other variables are probed."""
+    with seeded(zlib.crc32(f"{variable.name}/{seed}".encode())):
+        return nn.Linear(size, CLASSES)
+
+
+class Classifiers(Method):
+    """One network for each variable, with an optimiser and early stopping of its own.
+
+    The loss is a sum over variables, so each network gets the gradient that it would get alone.
+    """
+
+    stage_name = "probe"
+
+    def __init__(
+        self,
+        task: ProbeTask,
+        networks: Sequence[nn.Module],
+        schedule: Schedule,
+        seed: int,
+        data_device: torch.device,
+    ) -> None:
+        super().__init__()
+        self.task, self.networks, self.schedule = task, nn.ModuleList(networks), schedule
+        self.seed, self.data_device = seed, data_device
+
+    @abstractmethod
+    def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
+        """Returns (frames, variables, classes) for these frame and variable numbers."""
+
+    @torch.no_grad()
+    def predict(self, rows: Tensor, variables: Sequence[int] | None = None) -> Tensor:
+        """Returns the predicted labels (frames, variables), on the CPU."""
+        wanted = range(len(self.networks)) if variables is None else variables
+        parts = rows.to(self.data_device).split(ROWS_AT_ONCE)
+        return torch.cat([self.logits(part, wanted).argmax(2) for part in parts]).cpu()
+
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        task, schedule, labels = self.task, self.schedule, self.task.labels.T.to(self.data_device)
+        learners = [
+            Learner(
+                one, schedule.learning_rate, CLASSIFIER_EPSILON, "max", schedule.patience, PLATEAU
+            )
+            for one in self.networks
+        ]
+
+        def active() -> list[int]:
+            return [number for number, learner in enumerate(learners) if not learner.stopped]
+
+        def loss(rows: Tensor) -> Terms:
+            logits = self.logits(rows, active()).flatten(0, 1)
+            of_rows = labels[:, rows]  # indexing by a list would copy it to the device, and wait
+            true = to_device(
+                torch.stack([of_rows[number] for number in active()], 1), logits.device
+            )
+            return {
+                "cross_entropy": cross_entropy(logits, true.flatten(), reduction="sum") / len(rows)
+            }
+
+        def accuracies() -> list[float]:
+            rows, weights, _ = task.pools["validation"]
+            right = self.predict(rows, active()) == task.labels[rows][:, active()]
+            # Rounded, or the order of a sum could pass for a gain.
+            return (weights @ right.double() / weights.sum()).round(decimals=12).tolist()
+
+        epochs = task.pools["train"].epochs(schedule, rng.manual_seed(self.seed))
+        yield Stage(self.stage_name, learners, loss, epochs, accuracies, "validation_accuracy")

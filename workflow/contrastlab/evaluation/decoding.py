@@ -1,0 +1,102 @@
+"""Shows what a frozen world model's codes hold, by training a decoder on them (Figure 5)."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Generator, Tensor
+
+from contrastlab.config.sections import HORIZONS
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_episodes, read_parts
+from contrastlab.evaluation.encoding import Predicts, encode_episodes, roll_out
+from contrastlab.fast.observations import DenseObservations
+from contrastlab.jobs.specs import DecoderSpec
+from contrastlab.methods.base import Method, fit
+from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
+from contrastlab.methods.cswm.model_file import load_model
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.storage.arrays import write_arrays
+from contrastlab.storage.files import Format
+from contrastlab.storage.weights import load_checked, load_weights, save_weights
+from contrastlab.training.batches import Epochs, Index
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import History, Stage, Terms
+from contrastlab.training.run_record import RunRecord
+from contrastlab.training.state import Learner
+
+DECODER = Format("contrastlab.decoder", 1)
+SHOWN_EPISODES = 3
+
+
+class CodeDecoder(Method):
+    def __init__(
+        self, spec: DecoderSpec, model: WorldModel, codes: Tensor, targets: DenseObservations
+    ) -> None:
+        super().__init__()
+        self.decoder = Decoder(model.architecture, spec.arithmetic)
+        self.spec, self.codes, self.targets = spec, codes.to(targets.data_device), targets
+
+    def loss(self, rows: Tensor) -> Terms:
+        batch = Index.of_rows(rows, self.codes.shape[1] - 1)
+        pixels = self.targets.pixels(batch)
+        logits = self.decoder(to_device(self.codes[batch.episode, batch.step], pixels.device))
+        return {"reconstruction": reconstruction_loss(logits, pixels)}
+
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        training, rows = self.spec.training, self.codes[:, 1:].shape[:2].numel()
+        learner = Learner(self.decoder, training.learning_rate)
+        yield Stage("reconstruction", [learner], self.loss, Epochs.shuffled(rows, training, rng))
+
+
+def fit_decoder(
+    spec: DecoderSpec, model: WorldModel, episodes: Episodes, seed: int
+) -> tuple[Decoder, dict[str, History]]:
+    """Trains on the model's device, and leaves the model as it was."""
+    codes = encode_episodes(model, episodes)
+    targets = DenseObservations(episodes, codes.device)
+    make = partial(CodeDecoder, spec, model, codes, targets)
+    method, history = fit(make, seed, codes.device, targets.data_device)
+    return method.decoder, history
+
+
+@torch.no_grad()
+def decode_predictions(
+    model: Predicts, decoder: Decoder, episodes: Episodes
+) -> dict[str, NDArray[Any]]:
+    """Each episode's `true` frame after 10 steps, and the `decoded` prediction of it, as uint8."""
+    steps = max(HORIZONS)
+    actions = torch.from_numpy(episodes.observation_actions()[:, :steps])
+    predicted = roll_out(model, encode_episodes(model, episodes)[:, 0], actions)[:, -1]
+    pixels = (decoder.eval()(predicted).sigmoid() * 255).round().byte()
+    newest = 0 if episodes.newest_first else -1
+    return {
+        "true": episodes.frames[episodes.observation_frames()[:, steps, newest]],
+        "decoded": pixels.chunk(episodes.stack, dim=1)[newest].numpy(),
+    }
+
+
+def write_decoder(
+    spec: DecoderSpec, model: Path, episodes: Path, seed: int, device: torch.device, out: Path
+) -> None:
+    """Job: trains a decoder, and writes it with its loss curve and its record."""
+    record = RunRecord(device)
+    decoder, history = fit_decoder(
+        spec, load_model(model).to(device), read_episodes(episodes), seed
+    )
+    record.write(out.parent, spec, history, seed=seed)
+    save_weights(out, DECODER, decoder)
+
+
+def write_decoded(
+    model: Path, decoder: Path, episodes: Path, device: torch.device, out: Path
+) -> None:
+    """Job: decodes a model's 10-step predictions for the first test episodes."""
+    trained = load_model(model).to(device)
+    network = Decoder(trained.architecture)
+    load_checked(network, load_weights(decoder, DECODER), f"{decoder} is not a decoder for {model}")
+    shown = next(read_parts(episodes, SHOWN_EPISODES))
+    write_arrays(out, decode_predictions(trained, network, shown))

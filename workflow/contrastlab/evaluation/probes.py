@@ -1,0 +1,80 @@
+"""Linear probes of the true state on an encoder's frozen features."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.data.reader import read_frames, read_without_frames
+from contrastlab.data.splits import read_splits
+from contrastlab.evaluation.classifiers import (
+    CLASSES,
+    Classifiers,
+    Predictor,
+    ProbeTask,
+    new_head,
+    probe_task,
+)
+from contrastlab.evaluation.probe_scoring import majority, score_predictions
+from contrastlab.jobs.specs import ProbeSpec
+from contrastlab.methods.base import fit
+from contrastlab.methods.infomax.network import Encoder, load_encoder
+from contrastlab.progress import log
+from contrastlab.storage.scores import write_probe_scores
+from contrastlab.training.loop import History, seeded
+
+
+class LinearProbes(Classifiers):
+    """All variables' probes are computed in one matrix product."""
+
+    def __init__(self, task: ProbeTask, features: Tensor, schedule: Schedule, seed: int) -> None:
+        self.heads = [new_head(variable, features.shape[1], seed) for variable in task.variables]
+        super().__init__(task, self.heads, schedule, seed, features.device)
+        self.features = features
+
+    def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
+        weight = torch.cat([self.heads[number].weight for number in variables])
+        bias = torch.cat([self.heads[number].bias for number in variables])
+        return linear(self.features[rows], weight, bias).view(len(rows), -1, CLASSES)
+
+
+def fit_probes(
+    task: ProbeTask, features: Tensor, schedule: Schedule, seed: int
+) -> tuple[Predictor, History]:
+    """Trains a probe for each variable on (frames, size) features."""
+    make, device = partial(LinearProbes, task, features, schedule, seed), features.device
+    probes, history = fit(make, seed, device, device)
+    return probes.predict, history["probe"]
+
+
+def write_probe(
+    spec: ProbeSpec,
+    episodes: Path,
+    splits: Path,
+    seed: int,
+    device: torch.device,
+    out: Path,
+    encoder: Path | None = None,
+) -> None:
+    """Job: probes an encoder at one seed. The random CNN and the majority class have no file."""
+    chosen, data = read_splits(splits), read_without_frames(episodes)
+    if not chosen.variables:
+        log.info("the frames have no labels, so there is nothing to probe")
+        write_probe_scores(out, [])
+        return
+    task = probe_task(data, chosen, chosen.variables)
+    if spec.training is None:
+        write_probe_scores(out, score_predictions(task, majority(task)))
+        return
+    with seeded(seed):  # the random CNN is what the encoders of this seed start from
+        model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
+    parts = read_frames(episodes, data.spans())
+    features = torch.cat([model.encode(torch.from_numpy(frames)) for frames in parts])
+    predict, history = fit_probes(task, features, spec.training, seed)
+    kept = zip(task.variables, history.kept_epochs, strict=True)
+    log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))
+    write_probe_scores(out, score_predictions(task, predict, features))

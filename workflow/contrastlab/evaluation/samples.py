@@ -1,0 +1,60 @@
+"""Arrays for the figures that show a model's codes (Figures 2 and 7), or a method's views."""
+
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Generator
+
+from contrastlab.config.sections import EXACT
+from contrastlab.data.reader import read_parts
+from contrastlab.evaluation.encoding import encode_episodes
+from contrastlab.jobs.specs import EncoderSpec, ViewSampleSpec
+from contrastlab.methods.cswm.model_file import load_model
+from contrastlab.methods.encoder import FrameBatch, encoder_method, read_pretraining_frames
+from contrastlab.methods.infomax.losses import InfoMax
+from contrastlab.storage.arrays import write_arrays
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import CPU
+
+LATENT_EPISODES = 500  # of 10 steps, for the paper's 5,000 states
+ANCHORS = 256
+
+
+@torch.no_grad()
+def write_latents(model: Path, episodes: Path, device: torch.device, out: Path) -> None:
+    """Job: writes the codes, predicted next codes and true states of the first test episodes.
+
+    It adds the first frame, and the extractor's maps of that frame.
+    """
+    trained, data = load_model(model).to(device), next(read_parts(episodes, LATENT_EPISODES))
+    codes = encode_episodes(trained, data)[:, :-1].flatten(0, 1)
+    actions, states = (
+        torch.from_numpy(data.observation_actions()).flatten(),
+        data.observation_states(),
+    )
+    assert states is not None
+    arrays = {
+        "codes": codes.numpy(),
+        "predicted": trained.predict(codes, actions).numpy(),
+        "states": states[:, :-1].reshape(len(codes), -1),
+        "frame": data.frames[0],
+        "maps": trained.extractor(torch.from_numpy(data.frames[:1]) / 255)[0].numpy(),
+    }
+    write_arrays(out, arrays)
+
+
+def write_view_sample(spec: ViewSampleSpec, episodes: Path, splits: Path, out: Path) -> None:
+    """Job: writes each method's views of one anchor, and the share of pixels that views change."""
+    data, rng = read_pretraining_frames(episodes, splits, CPU), Generator().manual_seed(0)
+    rows = FramePool.by_episode(data.train, before=1, after=1).batches(ANCHORS, rng)[0]
+    arrays, changed = {}, []
+    for name, recipe in spec.recipes.items():
+        untrained = EncoderSpec.model_construct(recipe=recipe, channels=1, arithmetic=EXACT)
+        method = cast(InfoMax, encoder_method(recipe)(untrained, data))
+        anchors, views = method.make_views(FrameBatch(data, rows), rng)
+        arrays[name] = torch.cat([anchors[:1], views[:, 0]])[:, 0].numpy()
+        changed.append(np.mean((views != anchors).numpy()))
+    about = {"game": spec.game, "anchors": ANCHORS, "methods": [*spec.recipes], "changed": changed}
+    write_arrays(out, arrays | {name: np.array(value) for name, value in about.items()})

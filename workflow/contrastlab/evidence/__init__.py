@@ -1,1 +1,0 @@
-"""What has finished, set against the papers: the record, comparison, claims and page."""

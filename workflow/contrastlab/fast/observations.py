@@ -1,0 +1,190 @@
+"""Runs a world model's networks on stored observations, by the plain path or a fast one.
+
+Each class takes one Index per forward pass. Passes are kept apart because each has its own
+batch-norm statistics. Results are concatenated, and the paths agree to rounding.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from contrastlab.config.sections import Arithmetic, ExtractorName, Precision
+from contrastlab.data.episodes import Episodes
+from contrastlab.fast.cells import cell_logits
+from contrastlab.fast.check import fast_path_agrees
+from contrastlab.fast.distinct import Array, distinct_rows
+from contrastlab.fast.first_convolution import pad_to_rgb, responses_to
+from contrastlab.fast.mlp import fast_code, fast_transition
+from contrastlab.fast.patch_index import GEOMETRIES, PatchIndex, index_patches, patches_repeat
+from contrastlab.fast.shared_maps import SharedMaps, gather_rows
+from contrastlab.training.batches import Index
+from contrastlab.training.device import (
+    CPU,
+    autocast_convolutions,
+    can_use_fast_path,
+    place_data,
+    to_device,
+)
+
+if TYPE_CHECKING:
+    from contrastlab.methods.cswm.networks import WorldModel
+
+CHECKED_ROWS = 6
+
+
+class DenseObservations:
+    """The plain path: runs the networks on whole observations, as the paper describes."""
+
+    def __init__(
+        self, episodes: Episodes, device: torch.device, precision: Precision = "float32"
+    ) -> None:
+        self._frames = place_data(torch.from_numpy(episodes.frames), device)
+        self._device, self._precision, self.data_device = device, precision, self._frames.device
+        self._frames_of = torch.from_numpy(episodes.observation_frames()).to(self.data_device)
+
+    def pixels(self, index: Index) -> Tensor:
+        """(batch, channels, height, width), in [0, 1]."""
+        frames = self._frames[self._frames_of[index.episode, index.step]]
+        return to_device(frames, self._device).flatten(1, 2) / 255
+
+    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
+        return model.code(self.maps(model.extractor, passes))
+
+    def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
+        predicted: Tensor = model.transition(code, action)
+        return predicted
+
+    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
+        with autocast_convolutions(self._precision, self._device):
+            maps = [extractor(self.pixels(index)) for index in passes]
+        return torch.cat(maps).to(torch.get_default_dtype())
+
+
+class FastObservations:
+    data_device = CPU
+
+    def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
+        return fast_transition(model.transition, code, action)
+
+
+class PatchObservations(FastObservations):
+    """For a two-layer extractor: convolves each distinct patch once.
+
+    A cell of a map depends only on one patch of the observation, 13x13 on Atari, and most
+    patches of a batch are repeats.
+    """
+
+    def __init__(self, episodes: Episodes, index: PatchIndex) -> None:
+        """The pixels of `episodes` are not read."""
+        self._patches, self._ids = pad_to_rgb(index.patches), index.ids
+        self._frames_of = torch.from_numpy(episodes.observation_frames())
+        self.nbytes = index.patches.nbytes + index.ids.nbytes
+
+    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
+        maps, places = self._distinct_maps(model.extractor, passes)
+        return fast_code(model, maps).index_select(0, places)
+
+    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
+        maps, places = self._distinct_maps(extractor, passes)
+        return maps.index_select(0, places)
+
+    def _distinct_maps(self, extractor: Any, passes: Sequence[Index]) -> tuple[Tensor, Tensor]:
+        """The maps of each pass's distinct observations, and which one each observation has."""
+        frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
+        ids = self._ids[frames.numpy()]
+        # The first convolution is linear, so it splits into a sum over the stacked frames, whose
+        # patches repeat more than their pairs do.
+        wanted, parts = list[Array](), []
+        for position in range(ids.shape[1]):
+            found = distinct_rows(ids[:, position].reshape(-1, 1)).sorted()
+            parts.append(found.places + sum(map(len, wanted)))
+            wanted.append(found.values[:, 0])
+        responses = responses_to(self._patches, wanted, extractor.first.weight / 255)
+        count = ids[0, 0].size
+
+        ends = np.cumsum([len(index.step) * count for index in passes])
+        # Sorted, so that the responses are read in order.
+        cells = [distinct_rows(rows).sorted() for rows in np.split(np.stack(parts, 1), ends[:-1])]
+        maps, places = list[Tensor](), []
+        for of_pass, logits in zip(cells, cell_logits(extractor, responses, cells), strict=True):
+            observations = distinct_rows(of_pass.places.reshape(-1, count))
+            places.append(observations.places + sum(map(len, maps)))
+            maps.append(
+                gather_rows(logits.sigmoid(), observations.values.reshape(-1, *ids.shape[2:]))
+            )
+        return torch.cat(maps).permute(0, 3, 1, 2), torch.from_numpy(np.concatenate(places))
+
+
+class WindowObservations(FastObservations):
+    """For the large extractor: each layer convolves its distinct windows once."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        self._frames = episodes.frames
+        self._frames_of = torch.from_numpy(episodes.observation_frames())
+
+    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
+        return fast_code(model, self.maps(model.extractor, passes))
+
+    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
+        logits = [self._pixels(index).through(extractor.layers) for index in passes]
+        parts = [maps._replace(vectors=maps.vectors.sigmoid()).dense() for maps in logits]
+        return torch.cat([part.contiguous() for part in parts])
+
+    def _pixels(self, index: Index) -> SharedMaps:
+        frames = self._frames[self._frames_of[index.episode, index.step].numpy()]
+        pixels = frames.reshape(len(frames), -1, *frames.shape[3:]).transpose(0, 2, 3, 1)
+        *grid, channels = pixels.shape
+        words = np.zeros((*grid, -(-channels // 4) * 4), np.uint8)  # compared 4 bytes at a time
+        words[..., :channels] = pixels
+        colours = distinct_rows(words.reshape(-1, words.shape[3]).view(np.int32))
+        vectors = torch.from_numpy(colours.values.view(np.uint8)[:, :channels]) / 255
+        return SharedMaps(vectors, colours.places.reshape(grid), colours.counts)
+
+
+Observations = DenseObservations | PatchObservations | WindowObservations
+"""Each takes indices on its `data_device` device."""
+
+
+def choose_path(
+    episodes: Episodes,
+    arithmetic: Arithmetic,
+    device: torch.device,
+    extractor: ExtractorName,
+    index: PatchIndex | None = None,
+) -> Observations:
+    """`index` is that of these episodes, if it was stored."""
+    if can_use_fast_path(arithmetic, device) and (
+        index or arithmetic.compute == "patches" or patches_repeat(episodes.frames)
+    ):
+        if extractor == "large":
+            return WindowObservations(episodes)
+        index = index or index_patches([episodes.frames], GEOMETRIES[extractor])
+        return PatchObservations(episodes, index)
+    return DenseObservations(episodes, device, arithmetic.precision)
+
+
+def matches_plain_path(model: WorldModel, observations: Observations, episodes: Episodes) -> bool:
+    """Returns whether `observations` computes what the model's own layers do.
+
+    It is tried on `episodes`, which are the first of those that it was made from.
+    """
+    if isinstance(observations, DenseObservations):
+        return True
+    rows = torch.linspace(0, len(episodes) * (episodes.steps + 1) - 1, 2 * CHECKED_ROWS).long()
+    passes = [Index.of_rows(part, episodes.steps + 1) for part in rows.chunk(2)]
+    actions = torch.arange(len(rows)) % model.action_count
+
+    def outputs(path: Observations, model: WorldModel) -> Tensor:
+        if not model.training:  # evaluation has a fast path for the extractor alone
+            return path.maps(model.extractor, passes)
+        codes = path.codes(model, passes)
+        return torch.cat([codes, path.predict(model, codes, actions)])
+
+    plain = DenseObservations(episodes, CPU)
+    return fast_path_agrees(model, partial(outputs, plain), partial(outputs, observations))

@@ -1,0 +1,206 @@
+"""Plans the frames, pretraining and probing of encoders."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from contrastlab.config.custom import GymWorld, UserFile
+from contrastlab.config.games import emulated_games, ram_variables, unknown_data
+from contrastlab.config.methods import BASELINES, ENCODER_METHODS, Recipe, recipe_of
+from contrastlab.config.schema import Settings
+from contrastlab.config.values import game_name
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import add_episodes, add_with_curve, data_mb, episodes_path
+from contrastlab.jobs.graph import SEED, Job, Plan
+from contrastlab.jobs.outputs import Row
+from contrastlab.jobs.specs import (
+    DEFAULT_SKIP,
+    EncoderSpec,
+    FramesSpec,
+    GymFramesSpec,
+    ImportedFramesSpec,
+    ProbeSpec,
+    Purpose,
+    SplittingSpec,
+    SupervisedSpec,
+    ViewSampleSpec,
+)
+from contrastlab.jobs.steps import encoder_step
+
+SPLIT_PERCENTS = {
+    "pretraining": {"train": 80, "validation": 20},
+    "probing": {"train": 70, "validation": 10, "test": 20},
+}
+PROBE_MB = 500
+
+
+def frame_source(settings: Settings, given: str) -> str:
+    """Returns the standard name of a custom data set, or of any game."""
+    known = [*settings.datasets, *emulated_games()]
+    if (name := given if given in settings.datasets else game_name(given)) not in known:
+        raise ContrastlabError(unknown_data(given, known))
+    return name
+
+
+def frames_spec(settings: Settings, source: str, skip: int, purpose: Purpose) -> FramesSpec:
+    data, custom = settings.bvsdim.data, settings.datasets.get(source)
+    common: dict[str, Any] = {"game": source, "purpose": purpose, "seed": data.seed}
+    steps = getattr(data.steps, purpose)
+    if custom is None:
+        return FramesSpec(**common, frame_skip=skip, steps=steps, emulators=data.emulators)
+    common |= {"frame_skip": 1, "emulators": 1}
+    if custom.gym:
+        return GymFramesSpec(**common, steps=steps, world=GymWorld.of(custom.gym, custom.options))
+    return ImportedFramesSpec(**common, steps=0, file=UserFile.at(custom.file))
+
+
+def probed_row(
+    plan: Plan, source: str, method: str, skip: int = DEFAULT_SKIP, recipe: Recipe | None = None
+) -> Row:
+    """Trains `method` on a game or a custom data set, and probes it.
+
+    A custom method has a `recipe`, and `method` is then only its label.
+    """
+    settings, graph = plan.settings.bvsdim, plan.graph
+    label, channels = f"{_label(plan, source, skip)}-{method}", settings.network.channels
+    baseline = method if method in BASELINES and not recipe else None
+    if source in plan.settings.datasets and not recipe:
+        _check_custom_data(plan.settings, source, method)
+    probing, inputs = _add_splits(plan, source, skip, "probing")
+
+    if baseline == "supervised":
+        run, name = _add_supervised(plan, label, probing, inputs)
+    else:
+        spec = ProbeSpec(
+            splits=probing,
+            features=cast(Any, baseline or "encoder"),
+            channels=channels if baseline == "random_cnn" else None,
+            training=None if baseline == "majority" else settings.probe,
+        )
+        if baseline:
+            run = graph.name(label, "probe", spec)
+        else:
+            run = _add_pretraining(plan, label, source, skip, recipe or recipe_of(method))
+            inputs["encoder"] = f"results/runs/{run}/seed{SEED}/encoder.pt"
+        name = graph.name("probe", "probe", spec)
+        stem, options = f"results/runs/{run}/seed{SEED}/{name}", _training_options(plan)
+        graph.add(
+            Job(
+                "probe",
+                "probe",
+                f"{stem}.csv",
+                f"{stem}.log",
+                spec,
+                inputs,
+                options,
+                memory_mb=PROBE_MB,
+            )
+        )
+    return Row(
+        dataset=source,
+        method=method,
+        run=run,
+        file=f"{name}.csv",
+        seeds=settings.seeds,
+        frame_skip=skip,
+    )
+
+
+def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
+    """Adds a job that samples each method's views, and returns its output."""
+    splits, inputs = _add_splits(plan, game, DEFAULT_SKIP, "pretraining")
+    spec = ViewSampleSpec(game=game, splits=splits, recipes={m: recipe_of(m) for m in methods})
+    name, folder = (
+        plan.graph.name("views", "sample_views", spec),
+        inputs["splits"].rpartition("/")[0],
+    )
+    output, log = f"{folder}/{name}.npz", f"{folder}/logs/{name}.log"
+    memory = _frames_mb(plan, splits)
+    plan.graph.add(Job("sample_views", "sample_views", output, log, spec, inputs, memory_mb=memory))
+    return output
+
+
+def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[str, dict[str, str]]:
+    """Returns the name of the splits, and the files of the episodes and of the splits."""
+    settings, probing = plan.settings.bvsdim, purpose == "probing"
+    frames = frames_spec(plan.settings, source, skip, purpose)
+    data = add_episodes(plan, f"{_label(plan, source, skip)}-{purpose}", frames)
+    key, section = (
+        ("data", settings.data)
+        if skip == DEFAULT_SKIP
+        else ("table1.frameskip", settings.table1.frameskip)
+    )
+    custom = source in plan.settings.datasets
+    spec = SplittingSpec(
+        data=data,
+        percents=SPLIT_PERCENTS[purpose],
+        min_frames=1 if custom else section.min_frames,
+        seed=settings.data.seed,
+        variables=ram_variables(source) if probing and not custom else (),
+        min_entropy=settings.data.min_entropy if probing else None,
+    )
+    name, inputs = plan.graph.name("splits", "divide", spec), {"episodes": episodes_path(data)}
+    output, log = f"results/data/{data}/{name}.json", f"results/data/{data}/logs/{name}.log"
+    options = {"setting": f"bvsdim.{key}.min_frames"}
+    plan.graph.add(Job("split", "divide", output, log, spec, inputs, options, memory_mb=PROBE_MB))
+    return name, inputs | {"splits": output}
+
+
+def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Recipe) -> str:
+    settings, step = plan.settings.bvsdim, encoder_step(recipe.method)
+    splits, inputs = _add_splits(plan, source, skip, "pretraining")
+    spec = EncoderSpec(
+        splits=splits,
+        recipe=recipe,
+        channels=settings.network.channels,
+        training=settings.training,
+        arithmetic=plan.settings.arithmetic,
+    )
+    run = plan.graph.name(label, step, spec)
+    folder, memory = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits)
+    output, log, options = f"{folder}/encoder.pt", f"{folder}/train.log", _training_options(plan)
+    job = Job("pretrain", step, output, log, spec, inputs, options, memory_mb=memory)
+    add_with_curve(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
+    return run
+
+
+def _add_supervised(plan: Plan, label: str, splits: str, inputs: dict[str, str]) -> tuple[str, str]:
+    """Returns the name of the run, and that of its scores."""
+    settings, graph, step = plan.settings.bvsdim, plan.graph, "train_supervised"
+    spec = SupervisedSpec(
+        splits=splits,
+        channels=settings.network.channels,
+        training=settings.supervised.applied_to(settings.probe),
+        arithmetic=plan.settings.arithmetic,
+    )
+    run, name = graph.name(label, step, spec), graph.name("probe", "score_supervised")
+    folder, memory, predictions = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits), []
+    for variable in (one.name for one in graph.specs[splits].variables):
+        output, log = f"{folder}/{variable}/predictions.npz", f"{folder}/{variable}/train.log"
+        options = {"variable": variable, **_training_options(plan)}
+        graph.add(Job(step, step, output, log, spec, inputs, options, memory_mb=memory))
+        predictions.append(output)
+    output, log = f"{folder}/{name}.csv", f"{folder}/{name}.log"
+    graph.add(
+        Job("score", "score_supervised", output, log, None, {**inputs, "predictions": predictions})
+    )
+    return run, name
+
+
+def _check_custom_data(settings: Settings, name: str, method: str) -> None:
+    if method == "supervised":
+        raise ContrastlabError(f"the supervised baseline needs a game, and {name} is not one")
+    ordered = method not in BASELINES and ENCODER_METHODS[recipe_of(method).method].needs_time_order
+    if ordered and settings.datasets[name].images:
+        raise ContrastlabError(f"{method} needs frames in time order, and {name} has images")
+
+
+def _label(plan: Plan, source: str, skip: int) -> str:
+    return source if source in plan.settings.datasets else f"{source}_skip{skip}"
+
+
+def _training_options(plan: Plan) -> dict[str, str]:
+    return {"seed": SEED, "device": plan.settings.device}
+
+
+def _frames_mb(plan: Plan, splits: str) -> int:
+    return data_mb(plan.graph.specs[plan.graph.specs[splits].data])

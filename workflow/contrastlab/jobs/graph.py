@@ -1,0 +1,138 @@
+"""Jobs, and the one graph that Snakemake runs and that `status`, `estimate` and `prune` read."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from contrastlab.config.schema import Settings
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.names import result_name
+
+SEED = "{seed}"
+"""Stands for any seed in a job's paths, so that a run is planned once for all of its seeds."""
+_SEED_FOLDER = re.compile(r"/seed(\d+)/")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of an entry point. Paths start from the folder that the build runs in."""
+
+    rule: str
+    step: str
+    """Its key in jobs/steps.py."""
+    output: str
+    """The file that it writes last. The job is finished once that exists."""
+    log: str
+    spec: Any = None
+    inputs: Mapping[str, str | list[str]] = field(default_factory=dict)
+    """The outputs of other jobs that are passed to the entry point, by parameter."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Its other arguments."""
+    after: Sequence[str] = ()
+    """Outputs of other jobs that it needs, but that are not passed to it."""
+    memory_mb: int = 0
+    """Beyond what Python and PyTorch take."""
+    redrawn: bool = False
+    """True for a table or figure, which keeps its path and is replaced when it is out of date."""
+    diagnostic: str | None = None
+    """A picture that shows whether this job went well."""
+
+    @property
+    def folder(self) -> str:
+        """The name of the agent, data set, run or tuning that it belongs to."""
+        return name_in(self.output)
+
+    def needs(self) -> list[str]:
+        lists = ([one] if isinstance(one, str) else one for one in self.inputs.values())
+        return [*chain.from_iterable(lists), *self.after]
+
+    def arguments(self) -> str:
+        """Returns the entry point's arguments as JSON."""
+        spec = (
+            {"spec": self.spec.model_dump(mode="json", exclude_defaults=True)} if self.spec else {}
+        )
+        return json.dumps({**spec, **self.inputs, **self.options, "out": self.output}, default=str)
+
+    def at_seed(self, seed: str) -> Self:
+        def fill(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {key: fill(inner) for key, inner in value.items()}
+            if isinstance(value, list | tuple):
+                return list(map(fill, value))
+            return value.replace(SEED, seed) if isinstance(value, str) else value
+
+        names = ("output", "log", "inputs", "options", "after", "diagnostic")
+        return replace(self, **{name: fill(getattr(self, name)) for name in names})
+
+
+def name_in(path: str) -> str:
+    """Returns NAME of results/<kind>/NAME/..."""
+    return path.split("/")[2]
+
+
+class Graph:
+    """Every job that some settings can run, by its output."""
+
+    def __init__(self) -> None:
+        self.specs: dict[str, Any] = {}
+        """The spec behind each name that was given out."""
+        self.jobs: dict[str, Job] = {}
+        self.late_jobs: dict[str, Callable[[], Job]] = {}
+        """Those of tables and figures, whose inputs depend on what tunings have chosen so far."""
+
+    def name(self, label: str, step: str, spec: BaseModel | None = None) -> str:
+        """Returns the name of a result. Equal specs get the same one, and so share their job."""
+        name = result_name(label, step, spec)
+        self.specs[name] = spec
+        return name
+
+    def add(self, job: Job) -> None:
+        self.jobs.setdefault(job.output, job)
+
+    def __getitem__(self, path: str) -> Job:
+        if path in self.late_jobs:
+            return self.late_jobs[path]()
+        seed = _SEED_FOLDER.search(path)
+        job = self.jobs.get(_SEED_FOLDER.sub(f"/seed{SEED}/", path))
+        if job is None:
+            raise ContrastlabError(f"these settings plan no {path}")
+        return job.at_seed(seed[1]) if seed else job
+
+    def upstream(
+        self, paths: Iterable[str], stop_at: Callable[[Job], bool] = lambda job: False
+    ) -> Iterator[Job]:
+        """Yields the jobs that make `paths`, and all that those need, each once.
+
+        It leaves out the jobs for which `stop_at` is true, and does not look behind them.
+        """
+        waiting, seen = deque(paths), set()
+        while waiting:
+            if (path := waiting.popleft()) not in seen:
+                seen.add(path)
+                if not stop_at(job := self[path]):
+                    yield job
+                    waiting.extendleft(reversed(job.needs()))
+
+
+def is_finished(job: Job) -> bool:
+    """Returns whether a job's result exists. That of a table or figure may be out of date."""
+    return not job.redrawn and Path(job.output).exists()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Settings, and the graph that the planning functions add their jobs to."""
+
+    settings: Settings
+    graph: Graph = field(default_factory=Graph)
+
+    def with_settings(self, settings: Settings) -> Self:
+        """Returns a plan that adds to the same graph."""
+        return replace(self, settings=settings)

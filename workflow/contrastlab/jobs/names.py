@@ -1,0 +1,126 @@
+"""Names each result by what its job computes: its settings, and the revision of its code.
+
+Snakemake does not notice edits to a module, and deletes an output before it remakes it. With a
+fingerprint in the path, a change makes a new folder, and going back finds the old one.
+
+revisions.json gives released code a revision that outlives refactoring. Edited code has none, and
+stands for itself. docs/architecture.md has the whole scheme.
+"""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from contrastlab.config.revisions import revisions
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.code_digest import code_digest, forget_sources, source_checksum
+from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
+
+PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
+"""The variable through which a build tells its jobs the digests that it planned with."""
+METHOD_LISTS = tuple(
+    f"contrastlab.config.methods.{name}" for name in ("WORLD_MODEL_METHODS", "ENCODER_METHODS")
+)
+"""Left out, so that a new method renames no other. A run's own entry is in its spec and step."""
+NAME = re.compile(r"[\w.-]+-[0-9a-f]{10}")
+
+
+class Renaming(NamedTuple):
+    old: str
+    current: str
+    why: str
+
+
+_kept: dict[str, str] = {}
+_earlier_names: dict[str, list[str]] = {}
+"""For each name that was given out: what it was before each correction, and then itself."""
+
+
+def digest_on_disk(step: str) -> str:
+    return code_digest(*code_of_step(step), skipped=METHOD_LISTS if step in RESULT_STEPS else ())
+
+
+def planned_digest(step: str) -> str:
+    """Returns the digest that the running build began with, or else that of the code on disk."""
+    return _planned().get(step) or digest_on_disk(step)
+
+
+def freeze_code(checksum: str, steps: Iterable[str]) -> None:
+    """Makes this process, and all that it starts, plan with the code as it is now.
+
+    `checksum` is that of the source files, taken before any of them was read for a digest.
+    """
+    planned = {"all files": checksum} | {step: planned_digest(step) for step in steps}
+    os.environ[PLANNED_CODE] = json.dumps(planned | _planned())
+
+
+def require_planned_code(step: str) -> None:
+    """Stops a job whose result would be stored under the name of other code."""
+    if step in _planned() and _planned().get("all files") != source_checksum():
+        forget_sources()
+        if _planned()[step] != digest_on_disk(step):
+            raise ContrastlabError(
+                f"the code of {step} was edited after this build began: start the build again"
+            )
+
+
+def _planned() -> dict[str, str]:
+    digests: dict[str, str] = json.loads(os.getenv(PLANNED_CODE, "{}"))
+    return digests
+
+
+def own_revision(step: str) -> str:
+    released, digest = revisions().code.get(step), planned_digest(step)
+    return released.revision if released and released.digest == digest else digest
+
+
+def revision_of(step: str) -> str:
+    """Returns what stands for the step's code in names, after `contrastlab keep`."""
+    own = own_revision(step)
+    return _kept.get(f"{step} {own}") or _kept.get(own, own)  # release 1c0e7d4 stored the latter
+
+
+def treat_as_same(kept: Mapping[str, str]) -> None:
+    _kept.clear()
+    _kept.update(kept)
+
+
+def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
+    """Returns the name of a job's folder or file. Settings at their defaults are left out."""
+    settings = spec and spec.model_dump(
+        mode="json", exclude={"file": {"path"}}, exclude_defaults=True
+    )
+    text, corrections = (
+        json.dumps([revision_of(step), settings], sort_keys=True),
+        revisions().corrections,
+    )
+    names = []
+    for count in range(len(corrections) + 1):
+        applied = [one.id for one in corrections[:count] if one.affects(step, settings or {})]
+        names.append(f"{label}-{short_hash(_before_correction(count, text) + ' '.join(applied))}")
+    _earlier_names[names[-1]] = names
+    return names[-1]
+
+
+def renamings(name: str) -> Iterator[Renaming]:
+    """Yields the names that corrections have taken from a result, the oldest first."""
+    names = _earlier_names[name]
+    for correction, old, new in zip(revisions().corrections, names, names[1:], strict=False):
+        if old != new:
+            yield Renaming(old, name, correction.why)
+
+
+def _before_correction(number: int, settings: str) -> str:
+    """Settings hold the names of the job's inputs, which a correction may have changed too."""
+    if number == len(revisions().corrections):
+        return settings
+    return NAME.sub(lambda at: _earlier_names.get(at[0], [at[0]] * (number + 1))[number], settings)
+
+
+def short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

@@ -1,0 +1,167 @@
+"""Tables and figures: how a paper declares them, and the runs that each one reads."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from contrastlab.config.load import LoadedSettings
+from contrastlab.config.sections import Section
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import Policy
+
+
+class Row(Section):
+    """One method on one data set: a row or cell of a table, or a point of a figure."""
+
+    dataset: str
+    method: str
+    run: str | None
+    """Its folder in results/runs. None until the row's `tuning` has chosen."""
+    file: str
+    """What is read in the folder of each seed: usually the scores."""
+    seeds: tuple[int, ...]
+
+    # For world models.
+    slots: int | None = None
+    beta: float | None = None
+    negatives: int | None = None
+    policy: Policy | None = None
+    tuning: str | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    probe_file: str | None = None
+
+    # For encoders.
+    frame_skip: int | None = None
+
+    # For experiments.
+    swept: dict[str, str] = {}  # noqa: RUF012
+    """The values of those swept keys that alter its result."""
+    baselines: tuple[int, ...] = ()
+    """The numbers of the rows that it is tested against."""
+
+    def path(self, seed: int, file: str | None = None) -> str:
+        """Returns the path of its file, from results/ or from the root of a record."""
+        return f"runs/{self.run}/seed{seed}/{file or self.file}"
+
+    def paths(self, seed: int) -> list[str]:
+        return [self.path(seed, file) for file in (self.file, self.probe_file) if file and self.run]
+
+
+class Output(Section):
+    """A table or figure, with all that is needed to write it."""
+
+    name: str
+    """Its path in results/, without a suffix."""
+    preset: str
+    changes: tuple[str, ...]
+    """The settings that depart from the preset and affect it, as `key=value`."""
+    rows: tuple[Row, ...] = ()
+    sources: tuple[str, ...] = ()
+    """Other files that it reads, from results/."""
+    sweep: tuple[str, ...] = ()
+    """An experiment's swept keys."""
+    protocol: Literal["authors", "described"] | None = None
+    """The ranking that an experiment shows. None if its methods are probed."""
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        """Those of any row."""
+        return tuple(dict.fromkeys(seed for row in self.rows for seed in row.seeds))
+
+    def paths(self) -> list[str]:
+        """Returns every file that it reads, from results/."""
+        of_rows = (path for row in self.rows for seed in row.seeds for path in row.paths(seed))
+        return [*of_rows, *self.sources]
+
+    def with_rows(self, rows: Iterable[Row]) -> Self:
+        return self.model_copy(update={"rows": tuple(rows)})
+
+
+OutputRule = Literal["table", "welch", "figure", "image_figure", "table_and_figure", "experiment"]
+SUFFIXES: dict[OutputRule, tuple[str, ...]] = {
+    "table": (".csv", ".md", ".tex", "_seeds.csv"),
+    "welch": (".csv", ".md", ".tex"),
+    "figure": (".pdf", ".png", ".csv"),
+    "image_figure": (".pdf", ".png", ".npz"),
+    "table_and_figure": (".csv", ".md", ".tex", "_seeds.csv", ".pdf", ".png"),
+    "experiment": (
+        "/table.csv",
+        "/table.md",
+        "/table.tex",
+        "/seeds.csv",
+        "/welch.csv",
+        "/welch.md",
+        "/welch.tex",
+        "/plot.pdf",
+        "/plot.png",
+    ),
+}
+"""The files that each rule of workflow/rules/report.smk makes."""
+
+
+@dataclass(frozen=True)
+class OutputDefinition:
+    """A paper's entry for one table or figure."""
+
+    name: str
+    title: str
+    rule: OutputRule
+    writer: str
+    """`module:name` of a function that takes an Output and a report.writer.Writer."""
+    rows: Callable[[Plan], Sequence[Row]] = lambda plan: ()
+    sources: Callable[[Plan], Sequence[str]] = lambda plan: ()
+    tables: tuple[str, ...] = ()
+    """The tables whose per-seed scores it reads."""
+    settings: tuple[str, ...] = ()
+    """The keys or sections of the settings that affect it. Its caption lists changes to them."""
+    when_unfinished: Literal["own_seeds", "same_seeds", "same_methods", "hide"] = "own_seeds"
+    """How a report of an unfinished build keeps it fair: see records/finished.py."""
+    compares_with: str | None = None
+    """A method without which, and another beside it, there is nothing to show."""
+    row_order: Callable[[Row], Any] | None = None
+    """The sort key for rows that were recorded at different times."""
+    in_paper: bool = True
+    """Whether the paper's own target builds it."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"results/{self.name}{suffix}" for suffix in SUFFIXES[self.rule]]
+
+    def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
+        """Adds the jobs that it needs to the plan. `earlier` are the outputs planned before it."""
+        rows = tuple(self.rows(plan))
+        tables = [f"{name}_seeds.csv" for name in self.tables if name in earlier]
+        return Output(
+            name=self.name,
+            preset=plan.settings.preset,
+            changes=tuple(change for change in loaded.changes if self._depends_on(change, rows)),
+            rows=rows,
+            sources=(*self.sources(plan), *tables),
+        )
+
+    def _depends_on(self, change: str, rows: Sequence[Row]) -> bool:
+        key, is_setting, _ = change.partition("=")
+        if key.endswith("training.learning_rate") and all(row.tuning for row in rows):
+            return False
+        return not is_setting or f"{key}.".startswith(tuple(f"{name}." for name in self.settings))
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A package in papers/, which also holds published.csv, published.py and claims.yaml."""
+
+    package: str
+    key: str
+    """Its value in the column `paper` of comparison.csv."""
+    authors: str
+    outputs: Sequence[OutputDefinition]
+
+    @property
+    def target(self) -> str:
+        """The Snakemake target that builds it."""
+        return self.package.rpartition(".")[2]

@@ -1,0 +1,238 @@
+"""A spec holds the settings that decide a job's result, and no others.
+
+A result is named by its spec, so renaming a field renames results, unless `stored_as` keeps its
+key. A new field needs a default that keeps the earlier behaviour.
+"""
+
+from typing import ClassVar, Literal, Self
+
+from contrastlab.config.bvsdim import CodeProbe, Schedule
+from contrastlab.config.custom import CustomFunction, GymWorld, UserFile
+from contrastlab.config.games import Variable
+from contrastlab.config.methods import Recipe, SamplerName
+from contrastlab.config.sections import (
+    A3C,
+    Arithmetic,
+    ExtractorName,
+    Game,
+    GridName,
+    Network,
+    Section,
+    SetRefiner,
+    Training,
+    stored_as,
+)
+
+Policy = Literal["a3c", "checkpoint", "random"]
+
+
+class AgentSpec(Section):
+    game: str
+    frame_skip: int
+    a3c: A3C
+
+
+class SplitSpec(Section):
+    """One split of one data set."""
+
+    step: ClassVar[str]
+    dataset: str
+    split: str
+    episodes: int
+    steps: int
+    seed: int
+
+
+class GridSpec(SplitSpec):
+    step = "collect_grid"
+    world: GridName
+    immovable: bool
+
+
+class ShortAtariSpec(SplitSpec):
+    step = "collect_short"
+    game: str
+    rules: Game
+    """Its warm-up has one length, and ends in a no-op."""
+
+
+class FullAtariSpec(SplitSpec):
+    step = "collect"
+    game: str
+    rules: Game
+    shard_size: int
+    policy: Policy
+    epsilon: float
+    agent: str | None
+    """The name of a trained agent, or the SHA-256 of a checkpoint."""
+    earlier: tuple[str, ...]
+    """The names of the splits whose starts this one must avoid."""
+
+    @property
+    def shards(self) -> list[range]:
+        """The episodes that each collection job makes."""
+        firsts = range(0, self.episodes, self.shard_size)
+        return [range(first, min(first + self.shard_size, self.episodes)) for first in firsts]
+
+
+class GymSpec(SplitSpec):
+    step = "collect_gym"
+    world: GymWorld
+    warmup: tuple[int, int]
+
+
+class ImportSpec(SplitSpec):
+    """Its `episodes` are 0, as nothing is known of the file before it is read."""
+
+    step = "import_episodes"
+    file: UserFile
+    shared: bool
+    """Whether the file holds both splits."""
+    fewest: int
+
+
+class Contrast(Section):
+    """The contrastive loss and the source of its negatives."""
+
+    sampler: SamplerName
+    beta: float | None
+    negatives: int | None
+    custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
+    margin: float
+    sigma: float
+
+
+class WorldModelSpec(Section):
+    """A model to train, at any seed."""
+
+    dataset: str
+    data: str
+    method: str
+    extractor: ExtractorName
+    slots: int
+    slot_size: int
+    network: Network
+    refiner: SetRefiner | None
+    contrast: Contrast | None
+    """None for the autoencoder."""
+    training: Training
+    arithmetic: Arithmetic
+
+    def with_hyperparameters(self, batch_size: int, learning_rate: float) -> Self:
+        changes = {"batch_size": batch_size, "learning_rate": learning_rate}
+        return self.model_copy(update={"training": self.training.model_copy(update=changes)})
+
+
+class RankingSpec(Section):
+    data: str
+    horizons: tuple[int, ...]
+    pool: int
+    forgive_duplicates: bool
+
+
+class Candidate(Section):
+    batch_size: int
+    learning_rate: float
+    run: str
+
+
+class TuningSpec(Section):
+    """A choice among runs, by their scores on validation episodes."""
+
+    candidates: tuple[Candidate, ...]
+    scoring: str
+    seeds: tuple[int, ...]
+
+
+class ArraysSpec(Section):
+    """Arrays for a figure, from a trained model and test episodes."""
+
+    data: str
+    decoder: str | None
+
+
+class CodeProbeSpec(Section):
+    """Linear probes of the true state, on a model's frozen codes."""
+
+    train: str
+    test: str
+    variables: tuple[Variable, ...]
+    settings: CodeProbe
+
+
+class DecoderSpec(Section):
+    training: Training
+    arithmetic: Arithmetic
+
+
+Purpose = Literal["pretraining", "probing"]
+DEFAULT_SKIP = 4
+
+
+class FramesSpec(Section):
+    step: ClassVar[str] = "collect_long"
+    game: str
+    frame_skip: int
+    purpose: Purpose
+    steps: int
+    emulators: int
+    seed: int
+
+
+class GymFramesSpec(FramesSpec):
+    step = "collect_gym_long"
+    world: GymWorld
+
+
+class ImportedFramesSpec(FramesSpec):
+    """Its `steps` are 0, as nothing is known of the file or folder before it is read."""
+
+    step = "import_frames"
+    file: UserFile
+
+
+class SplittingSpec(Section):
+    """Which episodes of a collection go to which split, and which variables are probed."""
+
+    data: str
+    percents: dict[str, int]
+    min_frames: int
+    seed: int
+    variables: tuple[Variable, ...]
+    """Empty for pretraining, and for the user's data, of which the whole state is probed."""
+    min_entropy: float | None
+
+
+class EncoderSpec(Section):
+    """An encoder to pretrain, at any seed."""
+
+    splits: str = stored_as("division")
+    recipe: Recipe
+    channels: int
+    training: Schedule
+    arithmetic: Arithmetic
+
+
+class ProbeSpec(Section):
+    splits: str = stored_as("division")
+    features: Literal["encoder", "random_cnn", "majority"]
+    channels: int | None
+    """Of the random CNN."""
+    training: Schedule | None
+
+
+class SupervisedSpec(Section):
+    """An encoder for each variable, trained on its labels."""
+
+    splits: str = stored_as("division")
+    channels: int
+    training: Schedule
+    arithmetic: Arithmetic
+
+
+class ViewSampleSpec(Section):
+    """Anchors and their views, for a figure."""
+
+    game: str
+    splits: str = stored_as("division")
+    recipes: dict[str, Recipe]

@@ -1,0 +1,256 @@
+"""Plans the training, ranking, tuning and probing of world models."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.games import grid_variables, ram_variables
+from contrastlab.config.methods import WORLD_MODEL_METHODS
+from contrastlab.config.schema import Settings
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import Dataset, add_with_curve, data_mb, episodes_path
+from contrastlab.jobs.graph import SEED, Graph, Job, Plan
+from contrastlab.jobs.outputs import Row
+from contrastlab.jobs.specs import (
+    ArraysSpec,
+    Candidate,
+    CodeProbeSpec,
+    Contrast,
+    DecoderSpec,
+    FullAtariSpec,
+    RankingSpec,
+    ShortAtariSpec,
+    TuningSpec,
+    WorldModelSpec,
+)
+from contrastlab.jobs.steps import world_model_step
+
+EVALUATION_MB = 500
+
+
+def world_model_spec(
+    settings: Settings,
+    data: Dataset,
+    method: str,
+    slots: int,
+    beta: float | None = None,
+    negatives: int | None = None,
+    custom: CustomFunction | None = None,
+) -> WorldModelSpec:
+    contrast = None
+    if sampler := WORLD_MODEL_METHODS[method].sampler:
+        beta = settings.cswm.beta if beta is None else beta
+        contrast = Contrast(
+            sampler=sampler,
+            beta=beta if sampler == "episodic" else None,
+            negatives=negatives if sampler == "many" else None,
+            custom=custom,
+            margin=settings.cswm.margin,
+            sigma=settings.cswm.sigma,
+        )
+    return WorldModelSpec(
+        dataset=data.name,
+        data=data.splits["train"],
+        method=method,
+        extractor=data.extractor,
+        slots=slots,
+        slot_size=settings.world_model_ae.code_size
+        if method == "world_model_ae"
+        else data.slot_size,
+        network=data.network,
+        refiner=settings.set_refiner if method == "srn" else None,
+        contrast=contrast,
+        training=data.training,
+        arithmetic=settings.arithmetic,
+    )
+
+
+def ranked_row(
+    plan: Plan, data: Dataset, spec: WorldModelSpec, max_seeds: int | None = None
+) -> Row:
+    """Trains `spec` at the first `max_seeds` seeds, and ranks it on the test split."""
+    run = _add_training(plan, spec)
+    return Row(
+        dataset=data.name,
+        method=spec.method,
+        run=run,
+        file=f"scores-{_add_ranking(plan, run, data, 'test')}.csv",
+        seeds=plan.settings.seeds[:max_seeds],
+        slots=spec.slots,
+        beta=spec.contrast.beta if spec.contrast else None,
+        negatives=spec.contrast.negatives if spec.contrast else None,
+        policy=data.policy,
+    )
+
+
+def tuned_row(
+    plan: Plan,
+    data: Dataset,
+    spec: WorldModelSpec,
+    batch_sizes: Sequence[int],
+    rates: Sequence[float],
+    max_seeds: int | None = None,
+) -> Row:
+    """Like `ranked_row`, at the batch size and learning rate that do best on validation."""
+    candidates, scores, seeds = [], [], plan.settings.tuning.seeds
+    for size, rate in product(sorted(batch_sizes), sorted(rates)):
+        run = _add_training(plan, spec.with_hyperparameters(size, rate))
+        _add_ranking(plan, run, data, "test")
+        scoring = _add_ranking(plan, run, data, "validation")
+        candidates.append(Candidate(batch_size=size, learning_rate=rate, run=run))
+        scores += [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
+    tuning = TuningSpec(candidates=tuple(candidates), scoring=scoring, seeds=seeds)
+    name = plan.graph.name(_label(spec), "tune", tuning)
+    log = f"results/tunings/{name}/tune.log"
+    plan.graph.add(Job("tune", "tune", choice_path(name), log, tuning, {"scores": scores}))
+    return ranked_row(plan, data, spec, max_seeds).model_copy(update={"run": None, "tuning": name})
+
+
+def choice_path(tuning: str) -> str:
+    return f"results/tunings/{tuning}/choice.json"
+
+
+def with_choice(graph: Graph, row: Row, choice: tuple[int, float]) -> Row:
+    """Returns a tuned row with the run of the chosen batch size and learning rate."""
+    for candidate in graph.specs[str(row.tuning)].candidates:
+        if (candidate.batch_size, candidate.learning_rate) == choice:
+            return row.model_copy(update=candidate.model_dump())
+    raise ContrastlabError(f"the choice of {row.tuning} is not among its candidates: delete it")
+
+
+def check_pools(graph: Graph, row: Row) -> None:
+    """Refuses a split that the row ranks and that does not fill its pools."""
+    names = [row.file.removeprefix("scores-").removesuffix(".csv")]
+    names += [graph.specs[row.tuning].scoring] if row.tuning else []
+    for ranking in (graph.specs[name] for name in names if row.file.startswith("scores-")):
+        split = graph.specs[ranking.data]
+        if split.episodes % ranking.pool:
+            raise ContrastlabError(
+                f"the {split.episodes} {split.split} episodes of {split.dataset} must be a "
+                f"multiple of ranking.pool ({ranking.pool})"
+            )
+
+
+def with_probe(plan: Plan, row: Row) -> Row:
+    """Returns the row with a linear probe of its codes."""
+    specs, run = plan.graph.specs, str(row.run)
+    train, test = specs[run].data, specs[row.file.removeprefix("scores-").removesuffix(".csv")].data
+    variables = grid_variables()
+    if isinstance(specs[train], FullAtariSpec | ShortAtariSpec):
+        variables = ram_variables(specs[train].game)
+    spec = CodeProbeSpec(train=train, test=test, variables=variables, settings=plan.settings.probes)
+    file = f"{plan.graph.name('codes', 'probe_codes', spec)}.csv"
+    inputs = {"train": episodes_path(train), "test": episodes_path(test)}
+    _add_evaluation(plan, "score", "probe_codes", run, file, spec, inputs, seed=SEED)
+    return row.model_copy(update={"probe_file": file})
+
+
+def with_latents(plan: Plan, row: Row, data: Dataset) -> Row:
+    """Returns the row with the model's codes of test states in place of its scores."""
+    test = data.splits["test"]
+    file = f"{plan.graph.name('latents', 'embed', ArraysSpec(data=test, decoder=None))}.npz"
+    _add_evaluation(
+        plan, "embed", "embed", str(row.run), file, None, {"episodes": episodes_path(test)}
+    )
+    return row.model_copy(update={"file": file})
+
+
+def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
+    """Returns the row with the model's decoded predictions in place of its scores."""
+    run, name = str(row.run), plan.graph.name("decoder", "train_decoder", spec)
+    seed_folder, test = f"results/runs/{run}/seed{SEED}", data.splits["test"]
+    training = Job(
+        "train_decoder",
+        "train_decoder",
+        f"{seed_folder}/{name}/decoder.pt",
+        f"{seed_folder}/{name}/train.log",
+        spec,
+        {"model": f"{seed_folder}/model.pt", "episodes": episodes_path(data.splits["train"])},
+        {"seed": SEED, "device": plan.settings.device},
+        memory_mb=_training_mb(plan, plan.graph.specs[run]),
+    )
+    plan.graph.add(training)
+    file = f"{plan.graph.name('decoded', 'decode', ArraysSpec(data=test, decoder=name))}.npz"
+    inputs = {"decoder": training.output, "episodes": episodes_path(test)}
+    _add_evaluation(plan, "embed", "decode", run, file, None, inputs)
+    return row.model_copy(update={"file": file})
+
+
+def _add_training(plan: Plan, spec: WorldModelSpec) -> str:
+    step = world_model_step(spec.method)
+    name = plan.graph.name(_label(spec), step, spec)
+    folder, inputs = f"results/runs/{name}/seed{SEED}", {"episodes": episodes_path(spec.data)}
+    device = plan.settings.device
+    if spec.extractor != "large" and spec.arithmetic.allows_fast_path and device != "cuda":
+        inputs["patches"] = _add_patch_index(plan, spec)
+    job = Job(
+        "train",
+        step,
+        f"{folder}/model.pt",
+        f"{folder}/train.log",
+        spec,
+        inputs,
+        {"seed": SEED, "device": device},
+        memory_mb=_training_mb(plan, spec),
+    )
+    add_with_curve(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
+    return name
+
+
+def _add_patch_index(plan: Plan, spec: WorldModelSpec) -> str:
+    stem = plan.graph.name(f"patches-{spec.extractor}", "index_patches")
+    job = Job(
+        "index_patches",
+        "index_patches",
+        f"results/data/{spec.data}/{stem}.h5",
+        f"results/data/{spec.data}/logs/{stem}.log",
+        inputs={"episodes": episodes_path(spec.data)},
+        options={"extractor": spec.extractor},
+        memory_mb=2 * data_mb(plan.graph.specs[spec.data]),
+    )
+    plan.graph.add(job)
+    return job.output
+
+
+def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
+    spec = RankingSpec(
+        data=data.splits[split],
+        horizons=data.horizons,
+        pool=data.pool,
+        forgive_duplicates=data.forgive_duplicates,
+    )
+    name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
+    _add_evaluation(plan, "score", "score", run, f"scores-{name}.csv", spec, inputs)
+    return name
+
+
+def _add_evaluation(
+    plan: Plan,
+    rule: str,
+    step: str,
+    run: str,
+    file: str,
+    spec: Any,
+    inputs: dict[str, str],
+    **options: str,
+) -> None:
+    """On one CPU thread, so that a model always gets the same scores."""
+    folder = f"results/runs/{run}/seed{SEED}"
+    output, log = f"{folder}/{file}", f"{folder}/{Path(file).stem}.log"
+    inputs, options = {"model": f"{folder}/model.pt", **inputs}, {"device": "cpu", **options}
+    plan.graph.add(Job(rule, step, output, log, spec, inputs, options, memory_mb=EVALUATION_MB))
+
+
+def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:
+    """Returns the memory of the frames and of a step on the CPU, to which `auto` may fall back."""
+    rows = spec.training.batch_size + ((spec.contrast and spec.contrast.negatives) or 0) // 3
+    dense = spec.extractor == "large" and not spec.arithmetic.allows_fast_path
+    step = rows * (11 if dense else 4) * spec.network.channels // 32
+    return data_mb(plan.graph.specs[spec.data]) + step
+
+
+def _label(spec: WorldModelSpec) -> str:
+    custom = spec.contrast and spec.contrast.custom
+    return f"{spec.dataset}-{custom.name if custom else spec.method}-k{spec.slots}"

@@ -1,0 +1,33 @@
+"""What every method implements.
+
+To write a method, subclass WorldModelMethod or EncoderMethod, and define `loss`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import torch
+from torch import Generator, nn
+
+from contrastlab.training.loop import History, Stage, seeded, train_stage
+
+
+class Method(nn.Module, ABC):
+    """Networks, and how they are trained. `__init__` builds the networks."""
+
+    @abstractmethod
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        """Yields the trainings to run, in order. All sampling must use `rng`."""
+
+
+M = TypeVar("M", bound=Method)
+
+
+def fit(
+    make: Callable[[], M], seed: int, device: torch.device, data_device: torch.device
+) -> tuple[M, dict[str, History]]:
+    """Builds a method under `seed` and trains it. Returns it, and the history of each stage."""
+    with seeded(seed, data_device) as rng:
+        method = make().to(device)
+        return method, {stage.name: train_stage(stage) for stage in method.stages(rng)}

@@ -1,0 +1,57 @@
+"""The World Model (AE) baseline: learns to reconstruct, and then a transition on frozen codes."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+from torch import Generator, Tensor, nn
+
+from contrastlab.fast.observations import DenseObservations
+from contrastlab.jobs.specs import WorldModelSpec
+from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
+from contrastlab.methods.world_model import Transitions, WorldModelMethod
+from contrastlab.training.batches import Index
+from contrastlab.training.device import to_device
+from contrastlab.training.loop import Stage, Terms
+
+BATCH = 128  # observations that are encoded at once
+
+
+class Autoencoder(WorldModelMethod):
+    def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
+        super().__init__(spec, data)
+        self.decoder = Decoder(data.architecture, spec.arithmetic)
+        plain = data.observations if isinstance(data.observations, DenseObservations) else None
+        self.targets = plain or DenseObservations(data.episodes, data.device)
+
+    def loss(self, batch: Index, rng: Generator) -> Terms:
+        [code] = self.encode(batch)
+        return {
+            "reconstruction": reconstruction_loss(self.decoder(code), self.targets.pixels(batch))
+        }
+
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        trained = nn.ModuleList([self.model.extractor, self.model.objects, self.decoder])
+        yield self.stage("reconstruction", trained, self.loss, rng)
+        loss = partial(self.transition_loss, self._frozen_codes())
+        yield self.stage("transition", self.model.transition, loss, rng)
+
+    def transition_loss(self, codes: Tensor, batch: Index, rng: Generator) -> Terms:
+        episode, step = (to_device(numbers, codes.device) for numbers in batch)
+        predicted = self.model.transition(codes[episode, step], self.data.actions(batch))
+        return {"transition": (predicted - codes[episode, step + 1]).square().sum((1, 2)).mean()}
+
+    @torch.no_grad()
+    def _frozen_codes(self) -> Tensor:
+        """Returns the code of every observation: (episodes, steps + 1, slots, slot size)."""
+        observations, per_episode = self.data.observations, self.data.shape.steps + 1
+        firsts, inverse = map(torch.from_numpy, self.data.episodes.distinct_observations())
+        batches = firsts.to(observations.data_device).split(BATCH)
+        self.model.eval()
+        codes = [
+            self.model.code(
+                observations.maps(self.model.extractor, [Index.of_rows(rows, per_episode)])
+            )
+            for rows in batches
+        ]
+        return torch.unflatten(torch.cat(codes)[inverse], 0, (-1, per_episode))

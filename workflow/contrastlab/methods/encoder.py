@@ -1,0 +1,125 @@
+"""The base class of methods that learn features of frames without labels. They are probed."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import torch
+from torch import Generator, Tensor
+
+from contrastlab.config.methods import ENCODER_METHODS, Recipe
+from contrastlab.data.reader import read_episodes
+from contrastlab.data.splits import read_splits
+from contrastlab.jobs.specs import EncoderSpec
+from contrastlab.methods.base import Method, fit
+from contrastlab.methods.infomax.network import Encoder, save_encoder
+from contrastlab.progress import log
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import place_data, to_device
+from contrastlab.training.loop import History, Stage, Terms
+from contrastlab.training.run_record import RunRecord
+from contrastlab.training.state import Learner
+
+ADAM_EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Grey frames for pretraining, and the frame numbers of each split's episodes."""
+
+    pixels: Tensor
+    """uint8 (frames, 1, 210, 160)"""
+    train: Sequence[Sequence[int]]
+    validation: Sequence[Sequence[int]]
+    device: torch.device
+    """Where the networks are. `pixels` are there too if they fit."""
+
+
+@dataclass(frozen=True)
+class FrameBatch:
+    data: Frames
+    rows: Tensor
+
+    def frames(self, offset: int = 0) -> Tensor:
+        """Returns uint8 (batch, 1, 210, 160): the batch's frames, or those `offset` steps later."""
+        return to_device(self.data.pixels.index_select(0, self.rows + offset), self.data.device)
+
+
+class EncoderMethod(Method):
+    """Trains `self.encoder` with Adam, and keeps the epoch of lowest validation loss."""
+
+    context = (0, 0)
+    """How many frames before and after a batch's the loss reads."""
+
+    def __init__(self, spec: EncoderSpec, data: Frames) -> None:
+        super().__init__()
+        self.spec, self.data = spec, data
+        self.encoder = Encoder(spec.channels, spec.arithmetic)
+
+    @abstractmethod
+    def loss(self, batch: FrameBatch, rng: Generator) -> Terms:
+        """Returns the named terms of the loss. `rng` is on the networks' device."""
+
+    def pool(self, episodes: Sequence[Sequence[int]]) -> FramePool:
+        """Returns the frames that batches may hold. Without a context, episodes are ignored."""
+        if any(self.context):
+            return FramePool.by_episode(episodes, *self.context)
+        return FramePool.uniform([row for frames in episodes for row in frames])
+
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        data, schedule = self.data, self.spec.training
+        training_seed, validation_seed = torch.randint(2**32, (2,)).tolist()
+        loss_rng = Generator(data.device).manual_seed(training_seed)
+        held_out = self.pool(data.validation).batches(schedule.batch_size, rng)
+
+        def validate() -> list[float]:
+            # Every epoch gets the same batches and random numbers, so that luck does not choose.
+            same = Generator(data.device).manual_seed(validation_seed)
+            terms = (self.loss(FrameBatch(data, rows), same) for rows in held_out)
+            return [
+                torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
+            ]
+
+        yield Stage(
+            "pretraining",
+            [Learner(self, schedule.learning_rate, ADAM_EPSILON, patience=schedule.patience)],
+            lambda rows: self.loss(FrameBatch(data, rows), loss_rng),
+            self.pool(data.train).epochs(schedule, rng)._replace(rngs=[rng, loss_rng]),
+            validate,
+        )
+
+
+def encoder_method(recipe: Recipe) -> type[EncoderMethod]:
+    found: type[EncoderMethod] = resolve_name(ENCODER_METHODS[recipe.method].code)
+    return found
+
+
+def fit_encoder(
+    spec: EncoderSpec, data: Frames, seed: int, **options: Any
+) -> tuple[Encoder, dict[str, History]]:
+    """Trains the method that `spec` names. `options` are passed to its class."""
+    data = replace(data, pixels=place_data(data.pixels, data.device))
+    make = partial(encoder_method(spec.recipe), spec, data, **options)
+    method, history = fit(make, seed, data.device, data.pixels.device)
+    return method.encoder, history
+
+
+def read_pretraining_frames(episodes: Path, splits: Path, device: torch.device) -> Frames:
+    data, chosen = read_episodes(episodes), read_splits(splits)
+    train, validation = (chosen.frames(data, split) for split in ("train", "validation"))
+    return Frames(torch.from_numpy(data.frames), train, validation, device)
+
+
+def write_encoder(
+    spec: EncoderSpec, episodes: Path, splits: Path, seed: int, device: torch.device, out: Path
+) -> None:
+    """Job: trains one seed, and writes the encoder, its loss curve and its record."""
+    record = RunRecord(device)
+    log.info("training on %s, with %d thread(s)", device, torch.get_num_threads())
+    encoder, history = fit_encoder(spec, read_pretraining_frames(episodes, splits, device), seed)
+    record.write(out.parent, spec, history, seed=seed)
+    save_encoder(out, encoder)

@@ -1,0 +1,153 @@
+"""The base class of methods that learn to predict the next state's code. They are ranked."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import torch
+from torch import Generator, Tensor, nn
+
+from contrastlab.config.methods import WORLD_MODEL_METHODS
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_episodes, read_parts, read_without_frames
+from contrastlab.fast.observations import (
+    DenseObservations,
+    Observations,
+    PatchObservations,
+    choose_path,
+    matches_plain_path,
+)
+from contrastlab.fast.patch_index import read_index
+from contrastlab.jobs.specs import WorldModelSpec
+from contrastlab.methods.base import Method, fit
+from contrastlab.methods.cswm.model_file import save_model
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.progress import log
+from contrastlab.training.batches import Epochs, Index, Shape
+from contrastlab.training.device import can_use_fast_path, to_device
+from contrastlab.training.loop import History, Stage, Terms, seeded
+from contrastlab.training.run_record import RunRecord
+from contrastlab.training.state import Learner
+
+
+class Transitions:
+    """The training episodes of a world model. A batch of states is an Index into them."""
+
+    def __init__(
+        self,
+        spec: WorldModelSpec,
+        episodes: Episodes,
+        device: torch.device,
+        observations: Observations,
+    ) -> None:
+        self.episodes, self.observations, self.device = episodes, observations, device
+        self.architecture = Architecture.of(spec, episodes)
+        self.shape = Shape(len(episodes), episodes.steps)
+        self._actions = torch.from_numpy(episodes.observation_actions()).to(
+            observations.data_device
+        )
+
+    def actions(self, batch: Index) -> Tensor:
+        """Returns the action taken in each state: (batch,)."""
+        return to_device(self._actions[batch.episode, batch.step], self.device)
+
+
+class WorldModelMethod(Method):
+    """Trains `self.model` with Adam, and keeps the epoch of lowest training loss."""
+
+    stage_name = "training"
+
+    def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
+        super().__init__()
+        self.spec, self.data = spec, data
+        self.model = WorldModel(data.architecture)
+
+    @abstractmethod
+    def loss(self, batch: Index, rng: Generator) -> Terms:
+        """Returns the named terms of the loss on a batch of states, each of which has an action."""
+
+    def encode(self, *batches: Index) -> tuple[Tensor, ...]:
+        """Returns codes (batch, slots, slot size) for each batch, by the fast path if possible."""
+        codes = self.data.observations.codes(self.model, batches)
+        return torch.split(codes, [len(batch.step) for batch in batches])
+
+    def predict(self, code: Tensor, action: Tensor) -> Tensor:
+        """Returns the predicted next code, by the fast path if possible."""
+        return self.data.observations.predict(self.model, code, action)
+
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        yield self.stage(self.stage_name, self, self.loss, rng)
+
+    def stage(
+        self,
+        name: str,
+        module: nn.Module,
+        loss: Callable[[Index, Generator], Terms],
+        rng: Generator,
+    ) -> Stage:
+        """Returns a stage that trains `module` on `loss`, over all transitions."""
+        (episodes, steps), training = self.data.shape, self.spec.training
+        return Stage(
+            name,
+            [Learner(module, training.learning_rate)],
+            lambda rows: loss(Index.of_rows(rows, steps), rng),
+            Epochs.shuffled(episodes * steps, training, rng),
+        )
+
+
+def transitions_of(spec: WorldModelSpec, episodes: Episodes, device: torch.device) -> Transitions:
+    """Returns the episodes for training, on the fast path if that matches the plain one."""
+    observations = choose_path(episodes, spec.arithmetic, device, spec.extractor)
+    if not _matches(spec, observations, episodes):
+        observations = DenseObservations(episodes, device)
+    return Transitions(spec, episodes, device, observations)
+
+
+def fit_world_model(
+    spec: WorldModelSpec, data: Transitions, seed: int, **options: Any
+) -> tuple[WorldModel, dict[str, History]]:
+    """Trains the method that `spec` names. `options` are passed to its class."""
+    make = partial(resolve_name(WORLD_MODEL_METHODS[spec.method].code), spec, data, **options)
+    method, history = fit(make, seed, data.device, data.observations.data_device)
+    return method.model, history
+
+
+def write_world_model(
+    spec: WorldModelSpec,
+    episodes: Path,
+    seed: int,
+    device: torch.device,
+    out: Path,
+    patches: Path | None = None,
+) -> None:
+    """Job: trains one seed, and writes the model, its loss curve and its record."""
+    record, data = RunRecord(device), load_transitions(spec, episodes, patches, device)
+    compute = "dense" if isinstance(data.observations, DenseObservations) else "patches"
+    log.info("training on %s (%s), with %d thread(s)", device, compute, torch.get_num_threads())
+    model, history = fit_world_model(spec, data, seed)
+    record.write(out.parent, spec, history, seed=seed, compute=compute)
+    save_model(out, model)
+
+
+def load_transitions(
+    spec: WorldModelSpec, path: Path, patches: Path | None, device: torch.device
+) -> Transitions:
+    index = read_index(patches) if patches and can_use_fast_path(spec.arithmetic, device) else None
+    if index is None:
+        return transitions_of(spec, read_episodes(path), device)
+    # With an index, a contrastive loss needs no frames, which may fill gigabytes.
+    episodes = read_without_frames(path) if spec.contrast else read_episodes(path)
+    observations: Observations = PatchObservations(episodes, index)
+    if not _matches(spec, observations, next(read_parts(path, 2))):
+        episodes = read_episodes(path)
+        observations = DenseObservations(episodes, device)
+    return Transitions(spec, episodes, device, observations)
+
+
+def _matches(spec: WorldModelSpec, observations: Observations, episodes: Episodes) -> bool:
+    with seeded(0):
+        model = WorldModel(Architecture.of(spec, episodes))
+    return matches_plain_path(model, observations, episodes)

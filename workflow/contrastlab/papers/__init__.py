@@ -1,0 +1,13 @@
+"""What to run and what to show. Each paper is a package, and so are the user's experiments."""
+
+from contrastlab.jobs.outputs import OutputDefinition
+from contrastlab.papers import bvsdim, negative_sampling
+from contrastlab.papers.experiments import experiment_definition
+
+PAPERS = [negative_sampling.PAPER, bvsdim.PAPER]
+DEFINITIONS = {output.name: output for paper in PAPERS for output in paper.outputs}
+
+
+def definition_of(name: str) -> OutputDefinition:
+    """Returns the definition of a paper's output or, for any other name, of an experiment."""
+    return DEFINITIONS.get(name) or experiment_definition(name.removeprefix("experiments/"))

@@ -1,0 +1,136 @@
+"""Mengistu, Alemu, Chevaillier and De Loor (2022): the rows of each table and figure."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import product
+
+from contrastlab.config.methods import BASELINES, ENCODER_NAMES, REFERENCE, recipe_of, with_ratio
+from contrastlab.jobs.encoders import add_view_sample, probed_row
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
+from contrastlab.jobs.specs import DEFAULT_SKIP
+
+TABLE4_GAME = "boxing"
+
+
+def table1_rows(plan: Plan) -> list[Row]:
+    settings, table = plan.settings.bvsdim, plan.settings.bvsdim.table1
+    schedules = {
+        "training": table.training.applied_to(settings.training),
+        "probe": table.probe.applied_to(settings.probe),
+    }
+    longer = plan.settings.model_copy(update={"bvsdim": settings.model_copy(update=schedules)})
+    games = [(game, DEFAULT_SKIP) for game in settings.games]
+    games += [(g, table.frameskip.frames) for g in settings.games if g in table.frameskip.games]
+    return [
+        probed_row(plan.with_settings(longer), game, method, skip)
+        for (game, skip), method in product(games, (REFERENCE, "bvsdim_consecutive"))
+    ]
+
+
+def table2_rows(plan: Plan) -> list[Row]:
+    return _rows(plan, plan.settings.bvsdim.games, plan.settings.bvsdim.methods)
+
+
+def table3_rows(plan: Plan) -> list[Row]:
+    return _rows(plan, plan.settings.bvsdim.games, _compared_methods(plan, with_noise=True))
+
+
+def table4_rows(plan: Plan) -> list[Row]:
+    games = [game for game in plan.settings.bvsdim.games if game == TABLE4_GAME]
+    return _rows(plan, games, _compared_methods(plan))
+
+
+def ratio_rows(plan: Plan) -> list[Row]:
+    settings = plan.settings.bvsdim
+    pairs = product(("bvsdim_gl", "bvsdim_gl_ll"), sorted(settings.ratios.values))
+    games = [game for game in settings.games if game in settings.ratios.games]
+    return _rows(plan, games, [with_ratio(stem, ratio) for stem, ratio in pairs])
+
+
+def game_rows(plan: Plan) -> list[Row]:
+    methods = _compared_methods(plan)
+    comparable = REFERENCE in methods and len(methods) > 1
+    return _rows(plan, plan.settings.bvsdim.games, methods) if comparable else []
+
+
+def view_sources(plan: Plan) -> list[str]:
+    """One method stands for each kind of view, since the loss does not change the views."""
+    games, shown = plan.settings.bvsdim.games, {}
+    for method in [*ENCODER_NAMES, *plan.settings.bvsdim.methods]:
+        if method not in BASELINES and (recipe := recipe_of(method)).views:
+            shown[recipe.views, recipe.ratio] = method
+    if not games:
+        return []
+    game = TABLE4_GAME if TABLE4_GAME in games else games[0]
+    return [add_view_sample(plan, game, [*shown.values()]).removeprefix("results/")]
+
+
+def _rows(plan: Plan, games: Iterable[str], methods: Iterable[str]) -> list[Row]:
+    return [probed_row(plan, game, method) for game, method in product(games, methods)]
+
+
+def _compared_methods(plan: Plan, with_noise: bool = False) -> list[str]:
+    """Returns ST-DIM (C) and the variants of BVS-DIM, of those that the settings choose."""
+    chosen = [m for m in plan.settings.bvsdim.methods if m == REFERENCE or m.startswith("bvsdim")]
+    return [method for method in chosen if with_noise or "noise" not in method]
+
+
+# The settings that affect every output.
+_ALL = ("compute", "precision", "bvsdim.data", "bvsdim.network", "bvsdim.training", "bvsdim.probe")
+
+_TABLES, _PLOTS = f"{__name__}.tables", f"{__name__}.plots"
+_output = partial(OutputDefinition, settings=_ALL, when_unfinished="same_methods")
+_table = partial(_output, rule="table", writer=f"{_TABLES}:write_table")
+
+PAPER = Paper(
+    __name__,
+    key="mengistu",
+    authors="Mengistu et al.",
+    outputs=[
+        _table(
+            "bvsdim/table1",
+            "Table 1: F1 from consecutive frames",
+            rows=table1_rows,
+            settings=(*_ALL, "bvsdim.table1"),
+        ),
+        _table(
+            "bvsdim/table2",
+            "Table 2: F1 from shuffled frames",
+            rows=table2_rows,
+            settings=(*_ALL, "bvsdim.supervised"),
+        ),
+        _table("bvsdim/table3", "Table 3: F1 by category", rows=table3_rows),
+        _table("bvsdim/table4", "Table 4: accuracy on Boxing", rows=table4_rows),
+        _output(
+            "bvsdim/tests",
+            "tests between methods",
+            "welch",
+            f"{__name__}.significance:write_tests",
+            tables=("bvsdim/table1", "bvsdim/table2"),
+        ),
+        _output(
+            "bvsdim/games",
+            "F1 by game",
+            "figure",
+            f"{_PLOTS}:draw_games",
+            rows=game_rows,
+            compares_with=REFERENCE,
+        ),
+        _output(
+            "bvsdim/ratios",
+            "The search over ratios",
+            "figure",
+            f"{_PLOTS}:draw_ratios",
+            rows=ratio_rows,
+            settings=(*_ALL, "bvsdim.ratios"),
+        ),
+        _output(
+            "bvsdim/views",
+            "An anchor and its views",
+            "image_figure",
+            f"{_PLOTS}:draw_views",
+            sources=view_sources,
+        ),
+    ],
+)

@@ -1,0 +1,94 @@
+"""Tests each method against ST-DIM (C): over seeds within a game, and paired over games."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from contrastlab.config.methods import REFERENCE
+from contrastlab.jobs.outputs import Output
+from contrastlab.papers.bvsdim.scores import at_level, skip_label
+from contrastlab.report.labels import (
+    changes_note,
+    collapse_note,
+    count_of,
+    mark_collapsed,
+    method_label,
+    preset_note,
+)
+from contrastlab.report.scores import count_collapsed
+from contrastlab.report.statistics import Sample, tally, welch, wilcoxon, with_holm
+from contrastlab.report.typeset import TextTable
+from contrastlab.report.writer import NothingToShow, Writer
+
+COLUMNS = [
+    *("table", "frame_skip", "method_a", "method_b", "test", "game", "games", "seeds"),
+    *("mean_a", "mean_b", "difference", "ci_low", "ci_high", "t", "df", "w", "p", "p_holm"),
+    *("effect_size", "wins", "ties", "losses", "reason", "collapsed", "preset", "changes"),
+]
+
+
+COUNTS = ["wins", "ties", "losses"]
+
+
+def write_tests(output: Output, writer: Writer) -> None:
+    """A table's tests of one kind are a family for Holm."""
+    tables = writer.read_tables(output)
+    records = [test for name in tables for test in _tests(name, tables[name])]
+    if not records:
+        raise NothingToShow(f"no method can be compared with {REFERENCE}: add to bvsdim.methods")
+    tests = pd.DataFrame(records, columns=COLUMNS).astype(dict.fromkeys(COUNTS, "Int64"))
+    tests = with_holm(tests, ["table", "test"])
+    writer.table(tests, _text_table(tests))
+
+
+def _tests(table: str, per_seed: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    for skip, scores in at_level(per_seed, "game").groupby("frame_skip"):
+        f1 = scores.pivot(index=["game", "seed"], columns="method", values="f1")
+        methods = list(scores["method"].unique())
+        for method in methods if REFERENCE in methods else []:
+            if method == REFERENCE:
+                continue
+            pair = f1[[method, REFERENCE]]
+            labels = {"table": table, "frame_skip": skip, "method_a": method, "method_b": REFERENCE}
+            labels |= {"seeds": scores["seed"].nunique()}
+            labels |= {name: scores[name].iloc[0] for name in ("preset", "changes")}
+            both = scores[scores["method"].isin([method, REFERENCE])]
+            for game, seeds in pair.groupby("game"):
+                a, b = (Sample.of(seeds[name].tolist()) for name in pair)
+                means = {"game": game, "games": 1, "mean_a": a.mean, "mean_b": b.mean}
+                means["collapsed"] = count_collapsed(both[both["game"] == game])
+                yield labels | means | {"test": "welch"} | welch(a, b)._asdict()
+            labels["collapsed"] = count_collapsed(both)
+            yield labels | _paired(*(pair[name].groupby("game").mean().tolist() for name in pair))
+
+
+def _paired(a: list[float], b: list[float]) -> dict[str, Any]:
+    means = {"games": len(a), "mean_a": Sample.of(a).mean, "mean_b": Sample.of(b).mean}
+    counts = dict(zip(COUNTS, tally(a, b), strict=True))
+    return {"test": "wilcoxon"} | means | counts | wilcoxon(a, b)._asdict()
+
+
+def _text_table(tests: pd.DataFrame) -> TextTable:
+    """The paired tests alone, so that it fits a page."""
+    lines = []
+    for test in tests[tests["test"] == "wilcoxon"].to_dict("records"):
+        figures = [f"{test['w']:g}", f"{test['p']:.2g}", f"{test['p_holm']:.2g}"]
+        lines.append(
+            [
+                f"Table {test['table'][-1]}, {skip_label(test['frame_skip'])}",
+                mark_collapsed(method_label(test["method_a"]), test["collapsed"]),
+                str(test["games"]),
+                "/".join(str(test[name]) for name in COUNTS),
+                f"{test['difference']:+.3f}",
+                *([test["reason"], "", ""] if test["reason"] else figures),
+            ]
+        )
+    headings = ["Scores", "Method", "Games", "Wins/ties/losses", "Difference", "W", "p", "Holm p"]
+    caption = (
+        f"Two-sided Wilcoxon signed-rank tests of F1 against {method_label(REFERENCE)}, paired by "
+        f"game, on the means of {count_of(tests['seeds'][0], 'seed')}. tests.csv also has "
+        f"Welch's test within each game. {preset_note(tests['preset'][0])}"
+    )
+    caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"])
+    return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -1,0 +1,171 @@
+"""Tables 1 to 4: a row per game, category or variable, and a column per method."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from contrastlab.config.methods import REFERENCE
+from contrastlab.jobs.outputs import Output
+from contrastlab.jobs.specs import DEFAULT_SKIP
+from contrastlab.papers.bvsdim.scores import (
+    CATEGORIES,
+    at_level,
+    games_run,
+    how_made,
+    probe_scores,
+    published_games,
+    skip_label,
+)
+from contrastlab.report.labels import (
+    collapse_note,
+    dataset_label,
+    mark_collapsed,
+    mean_and_std,
+    method_label,
+    over_seeds,
+)
+from contrastlab.report.scores import provenance_columns
+from contrastlab.report.statistics import Sample, outcome, tally
+from contrastlab.report.typeset import TextTable
+from contrastlab.report.writer import Writer
+from contrastlab.storage.scores import COLLAPSED_FROM
+
+
+class Layout(NamedTuple):
+    level: str
+    metric: str
+    shown: str
+
+
+BY_GAME = Layout("game", "f1", "Probe F1, averaged within and then over categories")
+
+
+TABLES = {
+    "table1": BY_GAME,
+    "table2": BY_GAME,
+    "table3": Layout("category", "f1", "Probe F1, averaged over the games that have a category"),
+    "table4": Layout("variable", "accuracy", "Probe accuracy on the variables of Boxing"),
+}
+
+
+class Column(NamedTuple):
+    frame_skip: int | None
+    method: str
+
+    @property
+    def key(self) -> str:
+        return self.method if self.frame_skip == DEFAULT_SKIP else f"frameskip_{self.method}"
+
+
+def columns(output: Output) -> list[Column]:
+    return list(dict.fromkeys(Column(row.frame_skip, row.method) for row in output.rows))
+
+
+def write_table(output: Output, writer: Writer) -> None:
+    scores = probe_scores(output, writer.source)
+    table = summarise(output, scores)
+    writer.csv(scores, "_seeds")
+    writer.table(table.round(4), text_table(output, table), floats=None)
+
+
+def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
+    """Means and sample standard deviations over seeds. One seed leaves the deviation empty."""
+    level, metric, _ = TABLES[output.short_name]
+    scores = at_level(per_seed, level)
+    names = list(scores["name"].unique())
+    if level == "category":
+        names.sort(key=list(CATEGORIES).index)
+    rows = {name: scores[scores["name"] == name] for name in names}
+    if level == "game":
+        rows[_mean_label(output)] = scores
+
+    records = []
+    for name, part in rows.items():
+        record: dict[str, Any] = {level: name}
+        if level == "category":
+            record["games"] = part["game"].nunique()
+        for column in columns(output):
+            record |= dict(_cell(part, column, metric, name in names, versus=level == "game"))
+        flagged = part[part["tied"] >= COLLAPSED_FROM][list(Column._fields)].drop_duplicates()
+        record["collapsed"] = " ".join(Column(*pair).key for pair in flagged.to_numpy())
+        records.append(record)
+    table = pd.DataFrame(records, columns=list(records[-1]))  # the last row has every column
+    return table.assign(seeds=len(output.seeds), **provenance_columns(output))
+
+
+def text_table(output: Output, table: pd.DataFrame) -> TextTable:
+    """The table in the paper's words, with a caption that says how it was made."""
+    level, _, shown = TABLES[output.short_name]
+    grouped, lines = output.short_name == "table1", []
+    for row in table.to_dict("records"):
+        cells = [
+            mark_collapsed(
+                mean_and_std(row[f"{key}_mean"], row[f"{key}_std"], 2),
+                key in row["collapsed"].split(),
+            )
+            for key in (column.key for column in columns(output))
+        ]
+        games = [str(row["games"])] if level == "category" else []
+        lines.append([_label(level, row[level]), *games, *cells])
+    caption = [f"{shown}, on test frames; {over_seeds(output.seeds)}."]
+
+    records = [table.iloc[-1].get(f"{column.key}_versus", "") for column in columns(output)]
+    if any(records):
+        lines.append(["Wins/ties/losses", *records])
+        caption.append(
+            f"The last row counts games against {method_label(REFERENCE)}; "
+            "rounded scores within 0.01 tie."
+        )
+    if grouped:
+        skips = dict.fromkeys(column.frame_skip for column in columns(output))
+        held = " and ".join(f"{skip} frames in {skip_label(skip)}" for skip in skips)
+        caption.append(f"An action is held for {held}.")
+    if level == "category":
+        caption.append(f"From {_games(output, DEFAULT_SKIP)}.")
+
+    headings = [("", level.title()), *[("", "Games")] * (level == "category")]
+    for column in columns(output):
+        headings.append((skip_label(column.frame_skip) * grouped, method_label(column.method)))
+    caption.append(how_made(output) + collapse_note(table["collapsed"]))
+    return TextTable(headings, lines, " ".join(caption), text_columns=1)
+
+
+def _cell(
+    part: pd.DataFrame, column: Column, metric: str, single: bool, versus: bool
+) -> Iterator[tuple[str, Any]]:
+    """From the scores of one row, which may span games: each seed's are averaged first."""
+    part = part[part["frame_skip"] == column.frame_skip]
+    of_method, reference = (part[part["method"] == method] for method in (column.method, REFERENCE))
+    if of_method.empty:
+        return
+    sample = Sample.of(of_method.groupby("seed")[metric].mean().tolist())
+    yield f"{column.key}_mean", sample.mean
+    yield f"{column.key}_std", sample.std
+    if versus and column.method != REFERENCE and not reference.empty:
+        ours, theirs = (
+            rows.groupby("game")[metric].mean().tolist() for rows in (of_method, reference)
+        )
+        record = outcome(*ours, *theirs) if single else "/".join(map(str, tally(ours, theirs)))
+        yield f"{column.key}_versus", record
+
+
+def _mean_label(output: Output) -> str:
+    """Says so if the games are not the paper's."""
+    skips = dict.fromkeys(row.frame_skip for row in output.rows)
+    if all(games_run(output, skip) == published_games(skip) for skip in skips):
+        return "mean"
+    where = {skip: "" if skip == DEFAULT_SKIP else "Frameskip: " for skip in skips}
+    return f"mean ({'; '.join(where[skip] + _games(output, skip) for skip in skips)})"
+
+
+def _games(output: Output, skip: int | None) -> str:
+    ours, papers = games_run(output, skip), published_games(skip)
+    others = f" and {len(ours - papers)} more" if ours - papers else ""
+    return f"{len(ours & papers)} of the {len(papers)} games{others}"
+
+
+def _label(level: str, name: str) -> str:
+    if level == "game":
+        return f"M{name[1:]}" if name.startswith("mean") else dataset_label(name)
+    return CATEGORIES[name] if level == "category" else name

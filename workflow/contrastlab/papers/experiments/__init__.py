@@ -1,0 +1,171 @@
+"""The user's experiments. Their runs join the papers' in one graph, so equal runs are shared."""
+
+import json
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.experiments import Experiment, ExperimentMethod
+from contrastlab.config.load import KEYS_WITHOUT_EFFECT, PROJECT, LoadedSettings, load_settings
+from contrastlab.config.methods import custom_recipe
+from contrastlab.config.schema import Settings
+from contrastlab.config.sources import leaves, nested, normalize_game_names, overlay
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import dataset_by_name
+from contrastlab.jobs.encoders import frame_source, probed_row
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.outputs import Output, OutputDefinition, Row
+from contrastlab.jobs.world_models import check_pools, ranked_row, world_model_spec
+
+MAX_POINTS = 256
+OPTIONS = "options."
+
+Point = tuple[int, ...]
+"""A point of a sweep: for each key, the position of its value."""
+
+
+@dataclass(frozen=True)
+class ExperimentDefinition(OutputDefinition):
+    def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
+        name = self.name.removeprefix("experiments/")
+        try:
+            return _Sweep(plan, plan.settings.experiments[name], loaded.overrides).output(self.name)
+        except ContrastlabError as error:
+            raise ContrastlabError(f"experiments.{name}: {error}") from error
+
+
+def experiment_definition(name: str) -> OutputDefinition:
+    writer = f"{__name__}.tables:write_experiment"
+    return ExperimentDefinition(
+        f"experiments/{name}", name, "experiment", writer, when_unfinished="same_seeds"
+    )
+
+
+class _Sweep:
+    """Expands an experiment into a row for each data set, method and point."""
+
+    def __init__(self, plan: Plan, experiment: Experiment, overrides: Mapping[str, Any]) -> None:
+        self.plan, self.experiment, self.sweep = plan, experiment, experiment.sweep
+        _check_keys(experiment, plan.settings)
+        others = {key: value for key, value in overrides.items() if key != "experiments"}
+        self.overrides = overlay(others, normalize_game_names(nested(experiment.settings)))
+        self.points = list(product(*(range(len(values)) for values in self.sweep.values())))
+        self._loaded: dict[str, LoadedSettings] = {}
+        settings, self.ranks = self._load({}).settings, experiment.reference.is_world_model
+        self.seeds = experiment.seeds or (settings if self.ranks else settings.bvsdim).seeds
+
+    def output(self, name: str) -> Output:
+        experiment, rows = self.experiment, list[Row]()
+        for dataset in experiment.datasets:
+            block = {method.name: self._rows(dataset, method) for method in experiment.methods}
+            new = _with_baselines(block, experiment.reference.name, len(rows))
+            if any(row.dataset == new[0].dataset for row in rows):
+                raise ContrastlabError(f"the data set {dataset} is given twice")
+            rows += new
+        for key, values in self.sweep.items():
+            if len(values) > 1 and not any(key in row.swept for row in rows):
+                raise ContrastlabError(f"sweeping {key} changes none of these runs or their scores")
+        return Output(
+            name=name,
+            preset=self.plan.settings.preset,
+            changes=tuple(filter(self._depends_on, self._load({}).changes)),
+            rows=tuple(rows),
+            sweep=tuple(self.sweep),
+            protocol=experiment.protocol if self.ranks else None,
+        )
+
+    def _depends_on(self, change: str) -> bool:
+        key, is_setting, _ = change.partition("=")
+        for_any_method = not is_setting or key in ("compute", "precision")
+        return key not in self.sweep and (for_any_method or key.startswith("bvsdim.") != self.ranks)
+
+    def _rows(self, dataset: str, method: ExperimentMethod) -> dict[Point, Row]:
+        """Returns the row at each point. Keys that a method ignores give it equal rows."""
+        found = {point: self._row(dataset, method, point) for point in self.points}
+        relevant = [
+            (axis, key)
+            for axis, (key, values) in enumerate(self.sweep.items())
+            if len(values) == 1
+            or any(found[p] != found[(*p[:axis], 0, *p[axis + 1 :])] for p in self.points)
+        ]
+        return {
+            point: row.model_copy(
+                update={"swept": {key: _text(self.sweep[key][point[n]]) for n, key in relevant}}
+            )
+            for point, row in found.items()
+        }
+
+    def _row(self, dataset: str, method: ExperimentMethod, point: Point) -> Row:
+        values = {key: self.sweep[key][n] for key, n in zip(self.sweep, point, strict=True)}
+        options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
+        custom = None
+        if method.function:
+            arguments = ("batch", "shape", "rng") if self.ranks else ("anchors", "rng")
+            custom = CustomFunction.at(method.function, method.options | options, arguments)
+        settings = self._load(
+            {k: v for k, v in values.items() if not k.startswith(OPTIONS)}
+        ).settings
+        plan = self.plan.with_settings(settings)
+
+        if self.ranks:
+            data, kind = dataset_by_name(plan, dataset), "cswm_own" if custom else method.name
+            slots = settings.slots[0] if "slots" in values else self.experiment.slots
+            slots = data.slots_for(kind, slots or settings.figures.slots)
+            row = ranked_row(
+                plan, data, world_model_spec(settings, data, kind, slots, custom=custom)
+            )
+            check_pools(plan.graph, row)
+        else:
+            recipe = custom_recipe(method.local_local, custom) if custom else None
+            label = custom.name if custom else method.name
+            row = probed_row(plan, frame_source(settings, dataset), label, recipe=recipe)
+        kept = row.model_dump(include={"dataset", "run", "file", "slots"})
+        return Row(**kept, method=method.name, seeds=self.seeds)
+
+    def _load(self, changes: Mapping[str, Any]) -> LoadedSettings:
+        if (key := repr(changes)) not in self._loaded:
+            above = normalize_game_names(nested(changes))
+            self._loaded[key] = load_settings(PROJECT, overlay(self.overrides, above))
+        return self._loaded[key]
+
+
+def _check_keys(experiment: Experiment, settings: Settings) -> None:
+    changed = [key for key, _ in leaves(experiment.settings)]
+    for key in [*changed, *(key for key in experiment.sweep if key != "slots")]:
+        if any(f"{key}.".startswith(f"{fixed}.") for fixed in KEYS_WITHOUT_EFFECT):
+            raise ContrastlabError(f"{key} cannot differ between experiments in this way")
+    # `beta` is more often meant for `cswm.beta` than mistyped.
+    for key in (k for k in experiment.sweep if "." not in k and k not in Settings.model_fields):
+        meant = sorted(
+            (k for k, _ in leaves(settings.model_dump()) if k.endswith(f".{key}")), key=len
+        )
+        meant = meant[:1] + [OPTIONS + key] * any(method.function for method in experiment.methods)
+        if meant:
+            raise ContrastlabError(
+                f"sweep: unknown key {key!r}; did you mean {' or '.join(meant)}?"
+            )
+    if math.prod(map(len, experiment.sweep.values())) > MAX_POINTS:
+        raise ContrastlabError(f"the sweep has more than {MAX_POINTS} combinations")
+
+
+def _with_baselines(block: dict[str, dict[Point, Row]], baseline: str, start: int) -> list[Row]:
+    """Returns the distinct rows, numbered from `start`, each with those it is tested against.
+
+    A row is tested against the baseline at the same point, and a baseline row against its first.
+    """
+    distinct = list({repr(row): row for at in block.values() for row in at.values()}.values())
+    first, rows = next(iter(block[baseline].values())), []
+    for row in distinct:
+        others = [block[baseline][point] for point, one in block[row.method].items() if one == row]
+        if row.method == baseline:
+            others = [first] if first != row else []
+        numbers = dict.fromkeys(start + distinct.index(other) for other in others)
+        rows.append(row.model_copy(update={"baselines": tuple(numbers)}))
+    return rows
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,96 @@
+"""An experiment's per-seed scores, the few measures that it shows, and their labels."""
+
+from collections.abc import Collection
+from itertools import product
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contrastlab.jobs.outputs import Output, Row
+from contrastlab.report.labels import changes_note, method_label, preset_note
+from contrastlab.report.scores import (
+    GLOBAL_AND_LOCAL,
+    probe_levels,
+    provenance_columns,
+    read_ranking,
+)
+from contrastlab.storage.scores import read_probe_scores
+
+F1, ACCURACY, LOSS = "f1", "accuracy", "validation_loss"
+MEASURE_HEADINGS = {cell.column: cell.heading(with_scope=True) for cell in GLOBAL_AND_LOCAL} | {
+    F1: ("", "Probe F1"),
+    ACCURACY: ("", "Probe accuracy"),
+    LOSS: ("", "Validation loss"),
+}
+PROTOCOL_LABELS = {"authors": "the authors'", "described": "the described"}
+
+
+def experiment_scores(output: Output, source: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns every score of every seed, and the measures.
+
+    The measures have a row for each seed, indexed by the number of the output's row.
+    """
+    scores, measures = [], []
+    for (number, row), seed in product(enumerate(output.rows), output.seeds):
+        path = source / row.path(seed)
+        records, found = _ranked(output.protocol, path) if output.protocol else _probed(path)
+        before, after = row_columns(output, row) | {"seed": seed}, {"run": row.run}
+        scores += [before | record | provenance_columns(output) | after for record in records]
+        measures.append(
+            {"row": number, "seed": seed, **after, "tied": records[0].get("tied", 0)} | found
+        )
+    return pd.DataFrame(scores), pd.DataFrame(measures).set_index("row")
+
+
+def _ranked(protocol: str, path: Path) -> tuple[list[dict[str, Any]], dict[str, float]]:
+    scores = read_ranking(path, protocol, GLOBAL_AND_LOCAL)
+    value = {score.key: score.value for score in scores}
+    found = {cell.column: value[protocol, *cell] for cell in GLOBAL_AND_LOCAL}
+    return [score._asdict() for score in scores], found
+
+
+def _probed(path: Path) -> tuple[list[dict[str, Any]], dict[str, float]]:
+    if scores := read_probe_scores(path):
+        levels = probe_levels(scores, "dataset", "all")
+        records = [level._asdict() | {"tied": scores[0].tied} for level in levels]
+        return records, {name: records[-1][name] for name in (F1, ACCURACY)}
+    # Without labels, all that is known of an encoder is its loss.
+    curve, found = path.with_name("loss.csv"), {LOSS: nan}
+    if curve.exists():
+        found[LOSS] = pd.read_csv(curve).query("term == 'validation'")["value"].min()
+    return [found], found
+
+
+def measure_names(measures: pd.DataFrame) -> list[str]:
+    return [name for name in measures.columns if name in MEASURE_HEADINGS]
+
+
+def row_columns(output: Output, row: Row) -> dict[str, Any]:
+    slots = {"slots": row.slots} if output.protocol else {}
+    swept = {key: row.swept.get(key) for key in output.sweep if key != "slots"}
+    return {"dataset": row.dataset, "method": row.method, **slots, **swept}
+
+
+def series_label(row: Row, without: Collection[str] = ()) -> str:
+    swept = ", ".join(f"{key} = {value}" for key, value in row.swept.items() if key not in without)
+    return method_label(row.method) + (f" ({swept})" if swept else "")
+
+
+def settings_note(output: Output) -> str:
+    return preset_note(output.preset) + changes_note(output.changes)
+
+
+def measures_note(output: Output, measures: Collection[str]) -> str:
+    if output.protocol:
+        return (
+            f"Global (G) and local (L) Hits@1 in percent, on the test split, by "
+            f"{PROTOCOL_LABELS[output.protocol]} ranking protocol."
+        )
+    sentences = {
+        F1: "Linear probes of the true state, on test frames.",
+        LOSS: "Data without labels cannot be probed, and shows the lowest validation loss, which "
+        "does not compare methods: easier views give a lower one.",
+    }
+    return " ".join(sentence for name, sentence in sentences.items() if name in measures)

@@ -1,0 +1,127 @@
+"""An experiment's table, and Welch's test of each row against its baseline."""
+
+import pandas as pd
+
+from contrastlab.jobs.outputs import Output
+from contrastlab.papers.experiments.plot import draw_experiment
+from contrastlab.papers.experiments.scores import (
+    ACCURACY,
+    LOSS,
+    MEASURE_HEADINGS,
+    experiment_scores,
+    measure_names,
+    measures_note,
+    row_columns,
+    series_label,
+    settings_note,
+)
+from contrastlab.report.labels import (
+    WELCH_HEADINGS,
+    collapse_note,
+    dataset_label,
+    mark_collapsed,
+    mean_and_std,
+    method_label,
+    over_seeds,
+    welch_cells,
+)
+from contrastlab.report.scores import count_collapsed, provenance_columns
+from contrastlab.report.statistics import Sample, Welch, welch, with_holm
+from contrastlab.report.typeset import TextTable
+from contrastlab.report.writer import Writer
+
+MEANS = ["mean_a", "mean_b", "seeds"]
+
+
+def write_experiment(output: Output, writer: Writer) -> None:
+    scores, measures = experiment_scores(output, writer.source)
+    table, tests = _summarise(output, measures), _compare(output, measures)
+    writer.csv(scores, "/seeds")
+    writer.table(table, _text_table(output, table), "/table")
+    writer.table(tests, _welch_text_table(output, tests), "/welch")
+    draw_experiment(output, measures, writer)
+
+
+def _summarise(output: Output, measures: pd.DataFrame) -> pd.DataFrame:
+    records = []
+    for row, (_, seeds) in zip(output.rows, measures.groupby("row"), strict=True):
+        record = row_columns(output, row)
+        for name in measure_names(measures):
+            record[f"{name}_mean"], record[f"{name}_std"] = seeds[name].mean(), seeds[name].std()
+        record |= {"seeds": len(seeds), "collapsed": count_collapsed(seeds)}
+        records.append(record | provenance_columns(output))
+    return pd.DataFrame(records)
+
+
+def _text_table(output: Output, table: pd.DataFrame) -> TextTable:
+    names = [name for name in MEASURE_HEADINGS if f"{name}_mean" in table]
+    decimals, lines = 1 if output.protocol else 2, []
+    for row, values in zip(output.rows, table.to_dict("records"), strict=True):
+        method = mark_collapsed(method_label(row.method), values["collapsed"])
+        _, _, *settings = row_columns(output, row).values()
+        lines.append(
+            [dataset_label(row.dataset), method]
+            + ["" if value is None else str(value) for value in settings]
+            + [
+                mean_and_std(values[f"{name}_mean"], values[f"{name}_std"], decimals)
+                for name in names
+            ]
+        )
+    _, _, *keys = row_columns(output, output.rows[0])
+    headings = ["Data set", "Method", *("Slots" if key == "slots" else key for key in keys)]
+    caption = (
+        f"{measures_note(output, names)} Each cell: {over_seeds(output.seeds)}. "
+        f"{settings_note(output)}"
+    )
+    columns = [("", heading) for heading in headings] + [MEASURE_HEADINGS[name] for name in names]
+    return TextTable(columns, lines, caption + collapse_note(table["collapsed"]), text_columns=2)
+
+
+def _compare(output: Output, measures: pd.DataFrame) -> pd.DataFrame:
+    """All of them are one family for Holm. The index is the numbers of the two lines."""
+    tested = [name for name in measure_names(measures) if name not in (ACCURACY, LOSS)]
+    pairs = [(number, other) for number, row in enumerate(output.rows) for other in row.baselines]
+    records = []
+    for pair in pairs:
+        row, baseline = (output.rows[n] for n in pair)
+        seeds = [measures.loc[[n]] for n in pair]
+        at = "; ".join(f"{key}={value}" for key, value in baseline.swept.items())
+        labels = row_columns(output, row) | {"baseline": baseline.method, "baseline_at": at}
+        for name in (name for name in tested if seeds[0][name].notna().all()):
+            a, b = (Sample.of(part[name].tolist()) for part in seeds)
+            records.append(
+                {"pair": pair, **labels, "score": name}
+                | dict(zip(MEANS, (a.mean, b.mean, a.size), strict=True))
+                | welch(a, b)._asdict()
+                | {"collapsed": sum(map(count_collapsed, seeds)), **provenance_columns(output)}
+            )
+    columns = [
+        "pair",
+        *row_columns(output, output.rows[0]),
+        "baseline",
+        "baseline_at",
+        "score",
+        *MEANS,
+    ]
+    tests = pd.DataFrame(
+        records, columns=[*columns, *Welch._fields, "collapsed", *provenance_columns(output)]
+    )
+    return with_holm(tests, []).set_index("pair")
+
+
+def _welch_text_table(output: Output, tests: pd.DataFrame) -> TextTable:
+    decimals, lines = 1 if output.protocol else 3, []
+    for pair, test in zip(tests.index, tests.to_dict("records"), strict=True):
+        methods = " vs ".join(series_label(output.rows[n]) for n in pair)
+        score = ", ".join(filter(None, MEASURE_HEADINGS[test["score"]]))
+        text = [dataset_label(test["dataset"]), mark_collapsed(methods, test["collapsed"]), score]
+        lines.append(text + welch_cells(test, decimals))
+    caption = (
+        f"Two-sided Welch's tests over {len(output.seeds)} seed(s). A difference is the first "
+        "method's mean less the second's. Holm's adjustment is over all of these tests."
+    )
+    if not lines:
+        caption = "There is nothing to test: that takes two rows of a data set that have scores."
+    columns = [("", heading) for heading in ["Data set", "Methods", "Score", *WELCH_HEADINGS]]
+    caption += f" {settings_note(output)}{collapse_note(tests['collapsed'])}"
+    return TextTable(columns, lines, caption, text_columns=3)

@@ -1,0 +1,279 @@
+"""Biza, van der Pol and Kipf (2021): the rows of each table and figure, and who writes it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any, get_args
+
+from contrastlab.config.sections import GRID_OBJECTS, GridName
+from contrastlab.jobs.datasets import (
+    Dataset,
+    episodes_path,
+    full_atari_dataset,
+    grid_dataset,
+    short_atari_dataset,
+)
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
+from contrastlab.jobs.specs import DecoderSpec
+from contrastlab.jobs.world_models import (
+    ranked_row,
+    tuned_row,
+    with_decoded,
+    with_latents,
+    with_probe,
+    world_model_spec,
+)
+
+DATASET_ORDER = ("shapes", "cubes", "pong", "space_invaders")
+
+
+def table1_rows(plan: Plan) -> list[Row]:
+    grids = (grid_dataset(plan, world, immovable=True) for world in _grid_worlds(plan))
+    rows = [row for data in grids for row in _rows(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS)]
+    return rows + _short_atari_rows(plan, _slot_counts(plan))
+
+
+def table2_rows(plan: Plan) -> list[Row]:
+    return _tuned_rows(plan, [k for k in _slot_counts(plan) if k in plan.settings.table2.slots])
+
+
+def table3_rows(plan: Plan) -> list[Row]:
+    chosen, rows = plan.settings.table3.methods, []
+    contrastive = [method for method in ("cswm", "cswm_ta", "cswm_er") if method in chosen]
+    for data in _full_atari(plan):
+        for slots in _slot_counts(plan):
+            rows += _rows(plan, data, contrastive, slots)
+        if "world_model_ae" in chosen:
+            rows += _rows(plan, data, ["world_model_ae"], slots=1)
+    return rows
+
+
+def control_rows(plan: Plan) -> list[Row]:
+    """The baseline with every object movable, beside its row of Table 1 (section 4.1)."""
+    grids = (grid_dataset(plan, *kind) for kind in product(_grid_worlds(plan), (False, True)))
+    return [row for data in grids for row in _rows(plan, data, ["cswm"], GRID_OBJECTS)]
+
+
+def figure1_sources(plan: Plan) -> list[str]:
+    shown = [grid_dataset(plan, world, immovable=True) for world in _grid_worlds(plan)]
+    shown += [short_atari_dataset(plan, game) for game in _short_games(plan)]
+    return [episodes_path(data.splits["test"]).removeprefix("results/") for data in shown]
+
+
+def latent_rows(plan: Plan) -> list[Row]:
+    """The baseline and ER on immovable 2D Shapes, for Figures 2 and 7."""
+    if "shapes" not in plan.settings.games:
+        return []
+    data = grid_dataset(plan, "shapes", immovable=True)
+    rows = _rows(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS, max_seeds=1)
+    return [with_latents(plan, row, data) for row in rows]
+
+
+def figure3_rows(plan: Plan) -> list[Row]:
+    slots = [plan.settings.figures.slots]
+    return _short_atari_rows(plan, slots) + _tuned_rows(plan, slots)
+
+
+def figure4_rows(plan: Plan) -> list[Row]:
+    settings, slots, rows = plan.settings, plan.settings.figures.slots, []
+    for data in _full_atari(plan):
+        specs = [world_model_spec(settings, data, "cswm", slots)]
+        for beta in sorted(settings.figure4.betas):
+            specs.append(world_model_spec(settings, data, "cswm_er", slots, beta=beta))
+        rows += [ranked_row(plan, data, spec, settings.figure4.seeds) for spec in specs]
+    return rows
+
+
+def figure5_rows(plan: Plan) -> list[Row]:
+    if "space_invaders" not in plan.settings.games:
+        return []
+    settings, data = plan.settings, full_atari_dataset(plan, "space_invaders")
+    training = settings.figure5.training.applied_to(data.training)
+    decoder = DecoderSpec(training=training, arithmetic=settings.arithmetic)
+    rows = _rows(plan, data, ["cswm", "cswm_er"], settings.figures.slots, max_seeds=1)
+    return [with_decoded(plan, row, data, decoder) for row in rows]
+
+
+def figure6_rows(plan: Plan) -> list[Row]:
+    if "pong" not in plan.settings.games:
+        return []
+    settings, figure, data = plan.settings, plan.settings.figure6, full_atari_dataset(plan, "pong")
+    data, rows = replace(data, training=figure.training.applied_to(data.training)), []
+    for count in sorted(figure.negatives):
+        spec = world_model_spec(
+            settings, data, "cswm_many", settings.figures.slots, negatives=count
+        )
+        rows.append(tuned_row(plan, data, spec, [data.training.batch_size], figure.learning_rates))
+    return rows
+
+
+def untuned_rows(plan: Plan) -> list[Row]:
+    return table1_rows(plan) + table3_rows(plan)
+
+
+def probe_rows(plan: Plan) -> list[Row]:
+    return [with_probe(plan, row) for row in untuned_rows(plan)]
+
+
+def _rows(
+    plan: Plan, data: Dataset, methods: Iterable[str], slots: int, max_seeds: int | None = None
+) -> list[Row]:
+    specs = (world_model_spec(plan.settings, data, method, slots) for method in methods)
+    return [ranked_row(plan, data, spec, max_seeds) for spec in specs]
+
+
+def _short_atari_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
+    return [
+        row
+        for game, slots in product(_short_games(plan), slot_counts)
+        for row in _rows(plan, short_atari_dataset(plan, game), ["cswm", "cswm_ta"], slots)
+    ]
+
+
+def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
+    table, rows = plan.settings.table2, []
+    for game, slots, method in product(_short_games(plan), slot_counts, ["srn", "cswm", "cswm_ta"]):
+        data = short_atari_dataset(plan, game, table.test_episodes)
+        network, training = (
+            table.network.applied_to(data.network),
+            table.training.applied_to(data.training),
+        )
+        spec = world_model_spec(
+            plan.settings, replace(data, network=network, training=training), method, slots
+        )
+        seeds = table.srn_seeds if method == "srn" else None
+        rows.append(tuned_row(plan, data, spec, table.batch_sizes, table.learning_rates, seeds))
+    return rows
+
+
+def _grid_worlds(plan: Plan) -> list[GridName]:
+    return [world for world in get_args(GridName) if world in plan.settings.games]
+
+
+def _short_games(plan: Plan) -> list[str]:
+    return [game for game in plan.settings.short_atari.warmup if game in plan.settings.games]
+
+
+def _full_atari(plan: Plan) -> list[Dataset]:
+    games = (game for game in plan.settings.full_atari.games if game in plan.settings.games)
+    return [full_atari_dataset(plan, game) for game in games]
+
+
+def _slot_counts(plan: Plan) -> list[int]:
+    return sorted(plan.settings.slots, reverse=True)
+
+
+def _table_order(row: Row) -> tuple[Any, ...]:
+    world = row.dataset.removesuffix("_full").removesuffix("_immovable")
+    place = DATASET_ORDER.index(world) if world in DATASET_ORDER else len(DATASET_ORDER)
+    block = row.dataset.endswith("_full"), place, row.dataset, row.method == "world_model_ae"
+    return *block, -(row.slots or 0), row.method != "srn", row.method != "cswm"
+
+
+# The settings that affect each kind of output.
+_ALL = ("network", "cswm", "training", "ranking", "compute", "precision")
+_GRIDS, _SHORT = (*_ALL, "grids"), (*_ALL, "short_atari", "full_atari.games")
+_FULL, _TUNED = (*_ALL, "full_atari", "a3c"), (*_SHORT, "set_refiner", "tuning", "table2")
+_UNTUNED = (*_GRIDS, *_SHORT, *_FULL, "world_model_ae")
+
+_TABLES, _PLOTS, _IMAGES = (f"{__name__}.{module}" for module in ("tables", "plots", "images"))
+_table = partial(
+    OutputDefinition, rule="table", writer=f"{_TABLES}:write_table", row_order=_table_order
+)
+_plot = partial(OutputDefinition, rule="figure", when_unfinished="hide")
+_image = partial(OutputDefinition, rule="image_figure", when_unfinished="hide")
+
+PAPER = Paper(
+    __name__,
+    key="biza",
+    authors="Biza et al.",
+    outputs=[
+        _table(
+            "table1",
+            "Table 1: immovable grid worlds and short Atari",
+            rows=table1_rows,
+            settings=_GRIDS + _SHORT,
+        ),
+        _table(
+            "table2", "Table 2: short Atari with tuned settings", rows=table2_rows, settings=_TUNED
+        ),
+        _table(
+            "table3", "Table 3: full Atari", rows=table3_rows, settings=(*_FULL, "world_model_ae")
+        ),
+        _table("control", "Section 4.1: every object movable", rows=control_rows, settings=_GRIDS),
+        OutputDefinition(
+            "welch",
+            "tests between methods",
+            "welch",
+            f"{_TABLES}:write_welch",
+            tables=("table1", "table2", "table3"),
+        ),
+        _image(
+            "figure1",
+            "Figure 1: the worlds",
+            writer=f"{_IMAGES}:draw_figure1",
+            sources=figure1_sources,
+        ),
+        _image(
+            "figure2",
+            "Figure 2: codes of an immovable and a movable object",
+            writer=f"{_IMAGES}:draw_figure2",
+            rows=latent_rows,
+            settings=_GRIDS,
+        ),
+        _plot(
+            "figure3",
+            "Figure 3: Hits@1 by prediction steps",
+            writer=f"{_PLOTS}:draw_figure3",
+            rows=figure3_rows,
+            settings=(*_TUNED, "figures"),
+        ),
+        _plot(
+            "figure4",
+            "Figure 4: the sweep of β",
+            writer=f"{_PLOTS}:draw_figure4",
+            rows=figure4_rows,
+            settings=(*_FULL, "figures", "figure4"),
+        ),
+        _image(
+            "figure5",
+            "Figure 5: decoded predictions",
+            writer=f"{_IMAGES}:draw_figure5",
+            rows=figure5_rows,
+            settings=(*_FULL, "figures", "figure5"),
+        ),
+        _plot(
+            "figure6",
+            "Figure 6: more negatives",
+            writer=f"{_PLOTS}:draw_figure6",
+            rows=figure6_rows,
+            settings=(*_FULL, "figures", "figure6", "tuning"),
+        ),
+        _image(
+            "figure7",
+            "Figure 7: maps and codes of each slot",
+            writer=f"{_IMAGES}:draw_figure7",
+            rows=latent_rows,
+            settings=_GRIDS,
+        ),
+        _table(
+            "protocols",
+            "The two ranking protocols",
+            writer=f"{__name__}.other_measures:write_protocols",
+            rows=untuned_rows,
+            settings=_UNTUNED,
+            in_paper=False,
+        ),
+        _table(
+            "probes",
+            "What a probe reads from the codes",
+            rule="table_and_figure",
+            writer=f"{__name__}.other_measures:write_probes",
+            rows=probe_rows,
+            settings=(*_UNTUNED, "probes"),
+            in_paper=False,
+        ),
+    ],
+)

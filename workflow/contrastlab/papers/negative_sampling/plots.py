@@ -1,0 +1,119 @@
+"""Figures 3, 4 and 6: Hits@1 by prediction steps, by beta and by the number of negatives."""
+
+from collections.abc import Callable, Mapping
+from itertools import product
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from contrastlab.jobs.outputs import Output
+from contrastlab.papers.negative_sampling.scores import (
+    cell_values,
+    origin_note,
+    ranking_scores,
+    seed_counts,
+    summary_row,
+)
+from contrastlab.report.labels import collapsed_points_note, dataset_label, method_label
+from contrastlab.report.scores import Cell
+from contrastlab.report.statistics import Sample, interval
+from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above
+from contrastlab.report.writer import SHORT_FLOATS, Writer
+
+
+def draw_figure3(output: Output, writer: Writer) -> None:
+    _write(
+        output, writer, [Cell("global", n, "hits1") for n in range(1, 11)], _by_steps, height=3.3
+    )
+
+
+def draw_figure4(output: Output, writer: Writer) -> None:
+    cells = [Cell(scope, 10, "hits1") for scope in ("global", "local")]
+    _write(output, writer, cells, _by_beta, height=3.4)
+
+
+def draw_figure6(output: Output, writer: Writer) -> None:
+    _write(output, writer, [Cell("global", 10, "hits1")], _by_negatives, height=2.1)
+
+
+def _write(
+    output: Output,
+    writer: Writer,
+    cells: list[Cell],
+    draw: Callable[[Figure, pd.DataFrame], None],
+    height: float,
+) -> None:
+    """Writes the means over seeds with their 95% intervals, and draws them."""
+    records = []
+    for (_, run), cell in product(
+        ranking_scores(output, writer.source, cells).groupby("row"), cells
+    ):
+        sample = Sample.of(cell_values(run, cell).tolist())
+        low, high = interval(sample)
+        figures = {"mean": sample.mean, "ci_low": low, "ci_high": high}
+        records.append(summary_row(run, cell._asdict() | figures))
+    points = pd.DataFrame(records)
+    writer.csv(points, floats=SHORT_FLOATS)
+
+    bands = " and 95% intervals" if points["seeds"].max() > 1 else ""
+    note = f"Means{bands} over {seed_counts(output)}; slots: {output.rows[0].slots}. "
+    collapsed = map(_point_label, points[points["collapsed"] > 0].to_dict("records"))
+    with writer.figure(
+        COLUMN, height, note + origin_note(output) + collapsed_points_note(collapsed)
+    ) as drawn:
+        draw(drawn, points)
+
+
+def _point_label(row: Mapping[Any, Any]) -> str:
+    model = method_label(row["model"], None if pd.isna(row["beta"]) else row["beta"])
+    count = f" with {row['negatives']} negatives" if "negatives" in row else ""
+    return f"{dataset_label(row['dataset'])}, {model}{count}"
+
+
+def _by_steps(drawn: Figure, table: pd.DataFrame) -> None:
+    games, tuned = table["dataset"].unique(), table["batch_size"].notna()
+    panels = drawn.subplots(2, len(games), sharex=True, sharey=True, squeeze=False)
+    for row, (settings, part) in enumerate([("Table 1", table[~tuned]), ("Table 2", table[tuned])]):
+        for axes, game in zip(panels[row], games, strict=True):
+            for method, line in part[part["dataset"] == game].groupby("model"):
+                _line(axes, line, "steps", str(method), method_label(str(method)))
+            axes.set(title=f"{dataset_label(game)}, as {settings}", xticks=[1, 5, 10])
+        panels[row, 0].set_ylabel("Hits@1 (%)")
+    for axes in panels[-1]:
+        axes.set_xlabel("Prediction steps")
+    legend_above(drawn)
+
+
+def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
+    games = table["dataset"].unique()
+    panels = drawn.subplots(len(games), 2, sharex=True, sharey=True, squeeze=False)
+    for row, game in zip(panels, games, strict=True):
+        for axes, scope in zip(row, ("global", "local"), strict=True):
+            part = table[(table["dataset"] == game) & (table["scope"] == scope)]
+            axes.axhline(part[part["model"] == "cswm"]["mean"].item(), color=GREY, label="C-SWM")
+            _line(axes, part[part["model"] == "cswm_er"], "beta", "cswm_er", "C-SWM-ER")
+            axes.set(title=f"{dataset_label(game)},\n{scope}", xticks=[0, 0.5, 1])
+        row[0].set_ylabel("10-step Hits@1 (%)")
+    for axes in panels[-1]:
+        axes.set_xlabel("β")
+    legend_above(drawn)
+
+
+def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:
+    axes = drawn.subplots()
+    _line(axes, table, "negatives", "cswm_many", None)
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(table["negatives"], map(str, table["negatives"]))
+    title = dataset_label(table["dataset"].iloc[0])
+    axes.set(title=title, xlabel="Negatives per state", ylabel="Global 10-step Hits@1 (%)")
+
+
+def _line(axes: Axes, line: pd.DataFrame, x: str, method: str, label: str | None) -> None:
+    look = LOOKS[method]
+    axes.fill_between(
+        line[x], line["ci_low"], line["ci_high"], color=look["color"], alpha=0.18, lw=0
+    )
+    axes.plot(line[x], line["mean"], label=label, clip_on=False, **look)
+    axes.set_ylim(0, 100)

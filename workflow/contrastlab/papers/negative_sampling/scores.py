@@ -1,0 +1,125 @@
+"""The per-seed scores behind this paper's outputs, and the captions that say how they were made."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from contrastlab.config.methods import WORLD_MODEL_METHODS
+from contrastlab.config.sections import HORIZONS
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.outputs import Output, Row
+from contrastlab.report.labels import (
+    changes_note,
+    collapse_note,
+    count_of,
+    dataset_label,
+    mark_collapsed,
+    method_label,
+    preset_note,
+)
+from contrastlab.report.scores import Cell, count_collapsed, read_ranking
+from contrastlab.storage.scores import Score
+
+TUNING_COLUMNS = ["batch_size", "learning_rate", "settings"]
+ROW_COLUMNS = ["dataset", "model", "slots", "beta", "negatives", *TUNING_COLUMNS]
+ORIGIN_COLUMNS = ["preset", "warmup_policy", "changes"]
+ROW_HEADINGS = ["Data set", "Model", "Slots"]
+ALL_CELLS = [Cell(*key) for key in product(("global", "local"), HORIZONS, ("hits1", "mrr"))]
+POLICY_LABELS = {
+    "a3c": "an A3C agent trained by the workflow",
+    "checkpoint": "a given baby-a3c checkpoint",
+    "random": "uniform random actions",
+}
+
+
+def ranking_scores(output: Output, source: Path, needed: Sequence[Cell]) -> pd.DataFrame:
+    """Returns a row for every score of every seed. The index is the number of the output's row."""
+    if any(row.run is None for row in output.rows):
+        raise ContrastlabError(f"a tuning of {output.name} has not chosen yet: run the build again")
+    records = []
+    for number, row in enumerate(output.rows):
+        tuned = [
+            row.batch_size,
+            row.learning_rate,
+            "ours, tuned on validation" if row.tuning else None,
+        ]
+        labels = [number, row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
+        origin = [output.preset, row.policy, "; ".join(output.changes), row.run]
+        for seed in row.seeds:
+            found = read_ranking(source / row.path(seed), "authors", needed)
+            records += [[*labels, seed, *score, *origin] for score in found]
+    columns = ["row", *ROW_COLUMNS, "seed", *Score._fields, *ORIGIN_COLUMNS, "run"]
+    table = pd.DataFrame(records, columns=columns).set_index("row").astype({"batch_size": "Int64"})
+    optional = ["negatives", *TUNING_COLUMNS, "warmup_policy"]
+    return table.drop(columns=[name for name in optional if table[name].isna().all()])
+
+
+def cell_values(
+    run: pd.DataFrame, cell: Cell, protocol: str = "authors", column: str = "value"
+) -> "pd.Series[float]":
+    """Returns one value per seed, from the scores of one run."""
+    keys = run[["protocol", *Cell._fields]]
+    return run[column][(keys == [protocol, *cell]).all(axis=1).to_numpy()]
+
+
+def first_values(run: pd.DataFrame, columns: list[str]) -> dict[str, object]:
+    """Returns the first value of each of these columns that `run` has."""
+    return {name: run[name].iloc[0] for name in columns if name in run}
+
+
+def summary_row(run: pd.DataFrame, figures: Mapping[str, object]) -> dict[str, object]:
+    """Returns `figures` between the columns that say which run they are of, and how it was made."""
+    counts = {"seeds": run["seed"].nunique(), "collapsed": count_collapsed(run)}
+    return {
+        **first_values(run, ROW_COLUMNS),
+        **figures,
+        **counts,
+        **first_values(run, ORIGIN_COLUMNS),
+    }
+
+
+def mean_and_std_columns(name: str, values: "pd.Series[float]") -> dict[str, float]:
+    """One seed leaves the standard deviation empty."""
+    return {f"{name}_mean": values.mean(), f"{name}_std": values.std(ddof=1)}
+
+
+def row_labels(row: Row, collapsed: object) -> list[str]:
+    """Returns the cells under ROW_HEADINGS."""
+    method = mark_collapsed(method_label(row.method, row.beta), collapsed)
+    return [dataset_label(row.dataset), method, str(row.slots)]
+
+
+def table_note(output: Output, collapsed: Iterable[object]) -> str:
+    """Returns the end of a table's caption."""
+    several = any(len(row.seeds) > 1 for row in output.rows)
+    over = f"On the test split; {'mean ± standard deviation over ' * several}{seed_counts(output)}."
+    return f"{over} {origin_note(output)}{collapse_note(collapsed)}"
+
+
+def seed_counts(output: Output) -> str:
+    """Returns, for example, "20 seeds (SRN: 5)"."""
+    rows, most = output.rows, max(len(row.seeds) for row in output.rows)
+    counts = {m: {len(row.seeds) for row in rows if row.method == m} for m in WORLD_MODEL_METHODS}
+    if any(len(found) > 1 for found in counts.values()):  # in a build that is under way
+        return f"{min(len(row.seeds) for row in rows)} to {most} seeds"
+    fewer = "".join(f" ({method_label(m)}: {n})" for m in counts for n in counts[m] if n < most)
+    return count_of(most, "seed") + fewer
+
+
+def origin_note(output: Output) -> str:
+    """Returns sentences on the preset, the warm-up, the user's changes and our choices."""
+    rows, note = output.rows, preset_note(output.preset)
+    if policies := {dataset_label(r.dataset): POLICY_LABELS[r.policy] for r in rows if r.policy}:
+        each = "; ".join(f"{policy} ({name})" for name, policy in policies.items())
+        distinct = set(policies.values())
+        note += f" Warm-up: {distinct.pop() if len(distinct) == 1 else each}."
+    note += changes_note(output.changes)
+    if any(row.tuning for row in rows):
+        note += " Tuned settings are ours, not the authors', and were chosen on validation."
+    if any(row.method == "srn" for row in rows):
+        note += " SRN's summary, steps and rate are ours too."
+    if any(row.method == "world_model_ae" for row in rows):
+        note += " The AE's design is contrastlab's, as the authors did not release theirs."
+    return note

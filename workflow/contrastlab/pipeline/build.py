@@ -1,0 +1,170 @@
+"""Everything that some settings can build in this folder."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.sections import suggest
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import Graph, Job, Plan, is_finished
+from contrastlab.jobs.names import treat_as_same
+from contrastlab.jobs.outputs import Output, Row
+from contrastlab.jobs.steps import RESULT_STEPS
+from contrastlab.jobs.world_models import check_pools, choice_path, with_choice
+from contrastlab.papers import DEFINITIONS, PAPERS
+from contrastlab.papers.experiments import experiment_definition
+from contrastlab.pipeline.history import read_history
+from contrastlab.pipeline.stamps import is_current
+from contrastlab.storage.files import RESULTS
+from contrastlab.storage.scores import read_choice
+
+MAX_TRAININGS = 20_000
+TRAINING_RULES = ("train", "pretrain", "train_supervised")
+DEFAULT_TARGET = "results/table3.csv"
+
+
+class Build:
+    """The graph of jobs for both papers and the user's experiments.
+
+    Outputs go by their names in results/, such as `table3` and `bvsdim/table2`.
+    """
+
+    def __init__(self, overrides: Mapping[str, Any]) -> None:
+        treat_as_same(read_history().same_code)
+        self.loaded = load_settings(PROJECT, overrides)
+        self.settings, self.graph = self.loaded.settings, Graph()
+        experiments = list(map(experiment_definition, self.settings.experiments))
+        self.definitions = DEFINITIONS | {one.name: one for one in experiments}
+        self.guess_choices = False
+        """Whether the middle candidate stands in for a tuning that has not chosen yet."""
+
+        self.outputs: dict[str, Output] = {}
+        """Those that have something to show, before any tuning's choice."""
+        for name, definition in self.definitions.items():
+            output = definition.plan(Plan(self.settings, self.graph), self.loaded, self.outputs)
+            if output.rows or output.sources:
+                self.outputs[name] = output
+            self.graph.late_jobs |= dict.fromkeys(definition.paths, partial(self._output_job, name))
+        self._add_summaries()
+
+        self.groups = {
+            paper.target: [
+                one.name for one in paper.outputs if one.in_paper and one.name in self.outputs
+            ]
+            for paper in PAPERS
+        } | {"experiments": [one.name for one in experiments]}
+        """The targets that stand for several outputs."""
+
+    def output(self, name: str) -> Output:
+        """Returns an output with the runs that its tunings have chosen so far."""
+        if name.startswith("experiments/") and name not in self.outputs:
+            wanted, known = name.partition("/")[2], list(self.settings.experiments)
+            fix = suggest(wanted, known) if known else "the settings have none"
+            raise ContrastlabError(f"there is no experiment called {wanted}; {fix}")
+        if name not in self.outputs:
+            raise ContrastlabError(
+                f"{name} has nothing to show with these games, slots and methods"
+            )
+        return self.outputs[name].with_rows(map(self._with_choice, self.outputs[name].rows))
+
+    def check(self, name: str) -> None:
+        """Refuses an output that cannot be built. Others' settings do not stand in its way."""
+        rows = self.output(name).rows
+        for row in rows:
+            check_pools(self.graph, row)
+        if next(islice(self.trainings(name), MAX_TRAININGS, None), None):
+            raise ContrastlabError(
+                f"{name} would need more than {MAX_TRAININGS:,} trainings: lower seeds"
+            )
+
+    def trainings(self, name: str) -> Iterator[Path]:
+        """Yields the folder of each. Runs that wait for a tuning are named after the tuning."""
+        output = self.output(name)
+        jobs = self.graph.upstream(_inputs_of(output), stop_at=lambda job: job.redrawn)
+        yield from (Path(job.output).parent for job in jobs if job.rule in TRAINING_RULES)
+        for row in (row for row in output.rows if not row.run):
+            yield from (RESULTS / f"runs/{row.tuning}/seed{seed}" for seed in row.seeds)
+
+    def names_in(self, target: str) -> list[str]:
+        """Returns the outputs that a target stands for: a group, an output, or one of its files."""
+        if target in self.groups:
+            return self.groups[target]
+        stem = os.path.relpath(target).removeprefix("results/").partition(".")[0]
+        name = "/".join(stem.removesuffix("_seeds").split("/")[:2])
+        if name not in self.definitions:
+            raise ContrastlabError(
+                f"{target} is no table or figure; {suggest(name, [*self.outputs])}"
+            )
+        return [name]
+
+    def files_of(self, target: str) -> list[str]:
+        """Returns a file of each job that a target asks for."""
+        path = os.path.relpath(target)
+        if path in self.graph.jobs or path in self.graph.late_jobs or "/seed" in path:
+            return [path]
+        return [self.definitions[name].paths[0] for name in self.names_in(target)]
+
+    def pending(self, paths: Iterable[str]) -> list[Job]:
+        """Returns the jobs that must run to bring these files up to date."""
+        jobs = {job.output: job for job in self.graph.upstream(paths, stop_at=is_finished)}
+        return [job for job in jobs.values() if not (job.redrawn and is_current(job, self.graph))]
+
+    def steps(self) -> set[str]:
+        """Returns those of all jobs."""
+        writers = {definition.writer for definition in self.definitions.values()}
+        return writers | {job.step for job in self.graph.jobs.values()} | set(RESULT_STEPS)
+
+    def _with_choice(self, row: Row) -> Row:
+        if row.tuning and (path := Path(choice_path(row.tuning))).exists():
+            return with_choice(self.graph, row, read_choice(path))
+        if row.tuning and self.guess_choices:
+            candidates = self.graph.specs[row.tuning].candidates
+            return row.model_copy(update=candidates[len(candidates) // 2].model_dump())
+        return row
+
+    def _output_job(self, name: str) -> Job:
+        self.check(name)
+        definition, output = self.definitions[name], self.output(name)
+        needed = _inputs_of(output)
+        if self.settings.pictures and definition.rule in ("table", "experiment"):
+            needed += self._diagnostics([f"results/{path}" for path in output.paths()])
+        return Job(
+            definition.rule,
+            definition.writer,
+            definition.paths[0],
+            f"results/logs/{name}.log",
+            output,
+            options={"writer": definition.writer},
+            after=needed,
+            redrawn=True,
+        )
+
+    def _diagnostics(self, paths: list[str]) -> list[str]:
+        """Returns the sheets and curves behind these files, unless their source was deleted."""
+        pending = {job.output for job in self.graph.upstream(paths, stop_at=is_finished)}
+        pictures = []
+        for job in self.graph.upstream(paths):
+            if job.diagnostic:
+                drawn_from = self.graph[job.diagnostic].options.get("curve", job.output)
+                if job.output in pending or (is_finished(job) and Path(drawn_from).exists()):
+                    pictures.append(job.diagnostic)
+        return pictures
+
+    def _add_summaries(self) -> None:
+        """Adds the jobs that report on whatever has finished, and so need no other job."""
+        options = {"overrides": self.loaded.overrides}
+        for step, file in [("compare", "comparison.csv"), ("page", "report.html")]:
+            self.graph.add(
+                Job(step, step, f"results/{file}", f"results/logs/{step}.log", options=options)
+            )
+        for file in ("comparison.pdf", "comparison.png", "claims.csv", "claims_cases.csv"):
+            self.graph.late_jobs[f"results/{file}"] = lambda: self.graph["results/comparison.csv"]
+
+
+def _inputs_of(output: Output) -> list[str]:
+    choices = [choice_path(row.tuning) for row in output.rows if row.tuning]
+    return [*(f"results/{path}" for path in output.paths()), *choices]

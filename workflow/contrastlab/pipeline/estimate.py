@@ -1,0 +1,155 @@
+"""Estimates what the pending jobs cost. Each distinct trial runs once, in a process of its own."""
+
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from contrastlab.jobs.graph import Job, name_in
+from contrastlab.jobs.specs import WorldModelSpec
+from contrastlab.pipeline import trials
+from contrastlab.pipeline.build import Build
+from contrastlab.pipeline.samples import (
+    DataSample,
+    Source,
+    sample_name,
+    steps_of,
+    take_sample,
+    with_true_size,
+)
+from contrastlab.pipeline.timing import Cost, fresh_process, start_seconds
+from contrastlab.progress import Progress, log
+
+T = TypeVar("T")
+
+MAX_AT_ONCE = 4  # trials: enough to slow each other as jobs do, and few enough for the memory
+SAFE_RATE = 1e-4
+
+
+class Trial(NamedTuple):
+    """`work` takes `source` and its sample, if there is one, and gives a `Cost`."""
+
+    work: "partial[Cost]"
+    source: Source | None = None
+    batch_size: int = 0
+
+
+class Total(NamedTuple):
+    jobs: int
+    core_hours: float
+    largest_job_gb: float
+    disk_gb: float
+
+    @classmethod
+    def of(cls, costs: Sequence[Cost]) -> "Total":
+        return cls(
+            len(costs),
+            sum(cost.seconds * cost.cores for cost in costs) / 3600,
+            max((cost.memory_mb for cost in costs), default=0) / 1000,
+            sum(cost.disk_mb for cost in costs) / 1000,
+        )
+
+
+def trial_of(job: Job, build: Build) -> Trial | None:
+    """Returns None for a small job, whose cost is that of starting."""
+    settings, specs, spec = build.settings, build.graph.specs, job.spec
+    read = job.inputs.get("episodes") or job.inputs.get("train")
+    source = specs[name_in(str(read))] if read else None
+    run: Any = specs[job.folder] if job.output.startswith("results/runs/") else None
+    if isinstance(run, WorldModelSpec):  # any rate costs the same
+        run = run.with_hyperparameters(run.training.batch_size, SAFE_RATE)
+    match job.rule, job.step:
+        case "train_agent", _:
+            return Trial(partial(trials.try_agent, spec))
+        case "collect_shard", _:
+            shard = {"episodes": len(spec.shards[job.options["shard"]])}
+            return Trial(partial(trials.try_collecting), spec.model_copy(update=shard))
+        case "collect", _:
+            return Trial(partial(trials.try_collecting), spec)
+        case "index_patches", _:
+            work = partial(trials.try_indexing, job.options["extractor"])
+        case "train", _:
+            return Trial(
+                partial(trials.try_world_model, run, settings), source, spec.training.batch_size
+            )
+        case "train_decoder", _:
+            work = partial(trials.try_decoder, spec, run, settings)
+        case _, "score":
+            work = partial(trials.try_ranking, spec, run)
+        case _, "probe_codes":
+            work = partial(trials.try_code_probe, spec, run)
+        case "pretrain", _:
+            work = partial(trials.try_encoder, spec, settings)
+        case "train_supervised", _:
+            work = partial(trials.try_supervised, spec, settings)
+        case "probe", _ if spec.training:
+            work = partial(trials.try_probe, spec.training, settings)
+        case _:
+            return None
+    return Trial(work, source)
+
+
+def job_costs(jobs: Sequence[Job], build: Build, cores: int) -> list[Cost]:
+    wanted = [trial_of(job, build) for job in jobs]
+    distinct = {repr(trial): trial for trial in wanted if trial}
+    at_once = max(min(cores, os.cpu_count() or 1, MAX_AT_ONCE) // build.settings.threads, 1)
+    with tempfile.TemporaryDirectory() as folder:
+        samples = _in_processes("sample", _samplers([*distinct.values()], Path(folder)), at_once)
+        works: dict[str, Callable[[], Cost]] = {}
+        for key, (work, source, _) in distinct.items():
+            sample = source and samples[sample_name(source)]
+            works[key] = (
+                partial(work, with_true_size(source, sample), sample) if source and sample else work
+            )
+        found = _in_processes("trial", works, at_once)
+    steps = dict.fromkeys(job.step for job in jobs)
+    with ThreadPoolExecutor(at_once) as threads:
+        starts = dict(zip(steps, threads.map(start_seconds, steps), strict=True))
+    costs = [found[repr(trial)] if trial else Cost(0) for trial in wanted]
+    return [
+        c._replace(seconds=c.seconds + starts[j.step]) for c, j in zip(costs, jobs, strict=True)
+    ]
+
+
+def wall_hours(costs: Sequence[Cost], cores: int, gpu_slots: int) -> float:
+    """By the clock: whichever of the cores, the GPUs and the longest job takes longest."""
+    on_gpu = sum(cost.seconds for cost in costs if cost.on_gpu) / max(gpu_slots, 1)
+    longest = max((cost.seconds for cost in costs), default=0)
+    return max(Total.of(costs).core_hours / cores, on_gpu / 3600, longest / 3600)
+
+
+def peak_memory_gb(costs: Sequence[Cost], cores: int) -> float:
+    """With the largest jobs side by side."""
+    total = 0.0
+    for cost in sorted(costs, key=lambda cost: cost.memory_mb, reverse=True):
+        if cores > 0:
+            total, cores = total + cost.memory_mb, cores - cost.cores
+    return total / 1000
+
+
+def _samplers(wanted: list[Trial], folder: Path) -> dict[str, Callable[[], DataSample]]:
+    """For each data set: from its largest split, and for its largest batch."""
+    sources, batches = dict[str, Source](), dict[str, int]()
+    for _, source, batch_size in wanted:
+        if source:
+            name = sample_name(source)
+            sources[name] = max(sources.get(name, source), source, key=steps_of)
+            batches[name] = max(batches.get(name, 0), batch_size)
+    return {name: partial(take_sample, sources[name], batches[name], folder) for name in sources}
+
+
+def _in_processes(unit: str, works: Mapping[str, Callable[[], T]], at_once: int) -> dict[str, T]:
+    def alone(work: Callable[[], T]) -> T:
+        with fresh_process() as process:
+            return process.submit(work).result()
+
+    log.info("%d %s(s) to go", len(works), unit)
+    progress, results = Progress(unit, len(works)), {}
+    with ThreadPoolExecutor(at_once) as threads:
+        for key, result in zip(works, threads.map(alone, works.values()), strict=True):
+            results[key] = result
+            progress.update(len(results))
+    return results

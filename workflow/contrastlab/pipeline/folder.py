@@ -1,0 +1,60 @@
+"""results/: where its large parts lie, and who may write there."""
+
+import shutil
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.storage.checkpoints import FINISHED, lock_of
+from contrastlab.storage.files import RESULTS
+
+LARGE_FOLDERS = ("agents", "data", "runs", "tunings")
+
+
+def link_scratch(scratch: Path | None) -> None:
+    """Make the large folders links into `scratch`. They stay, with or without the setting."""
+    for link in (RESULTS / name for name in LARGE_FOLDERS):
+        target = scratch and scratch.resolve() / link.name
+        if link.is_symlink() and not link.exists():
+            raise ContrastlabError(
+                f"{link} links to {link.readlink()}, which is missing: mount it, or delete the link"
+            )
+        if target and link.resolve() != target:
+            if link.is_symlink() and not any(link.iterdir()):
+                link.unlink()
+            if link.exists():
+                raise ContrastlabError(
+                    f"scratch: {link} is at {link.resolve()}: move that folder to {target}"
+                )
+            target.mkdir(parents=True, exist_ok=True)
+            RESULTS.mkdir(exist_ok=True)
+            link.symlink_to(target)
+
+
+def lock_folder() -> BaseFileLock:
+    """Holds until it is released or dropped, or the process ends in whatever way."""
+    lock = FileLock(RESULTS / ".lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ContrastlabError(
+            "a build is running in this folder: wait for it, or stop it"
+        ) from None
+    return lock
+
+
+def sweep_checkpoints() -> None:
+    """Those of finished jobs, once the build is over and no output can be taken back."""
+    for shards in RESULTS.glob("data/*/shards"):  # which Snakemake leaves if it was interrupted
+        if shards.with_name("episodes.h5").exists():
+            shutil.rmtree(shards)
+    for name in LARGE_FOLDERS:
+        for path in list((RESULTS / name).rglob(f"*{FINISHED}")):
+            if lock_of(path).exists():
+                path.unlink()
+
+
+def error_file(log: Path) -> Path:
+    """Returns where the job with this log leaves the cause of its failure."""
+    return log.with_suffix(".error")

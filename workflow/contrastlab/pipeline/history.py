@@ -1,0 +1,67 @@
+"""What this folder was built with, for `contrastlab prune` and `contrastlab keep`."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from contrastlab.jobs.names import revision_of
+from contrastlab.jobs.steps import RESULT_STEPS
+from contrastlab.storage.files import RESULTS, Format, read_json, write_json
+
+BUILDS = Format("contrastlab.builds", 1)
+HISTORY_FILE = RESULTS / "builds.json"
+
+
+class Version(BaseModel):
+    digests: dict[str, str]
+    """The revision of each step's code."""
+    built: dict[str, str] = {}
+    """When each preset was last built with it."""
+
+    def revision_of(self, step: str) -> str | None:
+        """Release 1c0e7d4 had one for all of a step's variants."""
+        return self.digests.get(step) or self.digests.get(step.partition("/")[0])
+
+    def differs_in(self) -> list[str]:
+        """Returns the steps whose code is another today."""
+        return [
+            step for step in RESULT_STEPS if self.revision_of(step) not in (None, revision_of(step))
+        ]
+
+
+class BuildHistory(BaseModel):
+    settings: dict[str, dict[str, Any]] = {}
+    """What the user gave, by preset and output, in the last build to start and the last to end."""
+    versions: list[Version] = []
+    same_code: dict[str, str] = {}
+    """For a step and its revision, the earlier revision whose results it takes over."""
+
+    def save(self) -> None:
+        write_json(HISTORY_FILE, BUILDS, self.model_dump(mode="json"))
+
+
+def read_history() -> BuildHistory:
+    if not HISTORY_FILE.exists():
+        return BuildHistory()
+    return read_json(
+        HISTORY_FILE, BUILDS, BuildHistory.model_validate, "start the record of builds"
+    )
+
+
+def note_build(
+    event: Literal["started", "ended"],
+    preset: str,
+    outputs: Iterable[str],
+    overrides: Mapping[str, Any],
+) -> None:
+    history, digests = read_history(), {s: revision_of(s) for s in RESULT_STEPS}
+    for output in sorted(outputs) or ["other"]:
+        history.settings[f"{preset} {output} {event}"] = dict(overrides)
+    version = next((one for one in history.versions if not one.differs_in()), None)
+    if version is None:
+        history.versions.append(version := Version(digests=digests))
+    version.digests = digests
+    version.built[preset] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    history.save()

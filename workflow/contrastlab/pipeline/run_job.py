@@ -1,0 +1,108 @@
+"""The command that every rule calls. It gives a job its lock, log and checkpoint, and runs it."""
+
+import argparse
+import gc
+import json
+import logging
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from inspect import signature
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import get_type_hints
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from contrastlab.errors import USER_ERRORS, error_message
+from contrastlab.jobs.names import require_planned_code
+from contrastlab.jobs.steps import code_of_step
+from contrastlab.pipeline.folder import error_file
+from contrastlab.pipeline.stamps import last_log_line
+from contrastlab.progress import log
+from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
+
+
+def main() -> None:
+    gc.disable()  # looking for garbage would slow the imports
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", help="a key of jobs/steps.py")
+    parser.add_argument("arguments", type=json.loads, help="of its entry point, as JSON")
+    parser.add_argument("--stamp", help="ends the log, if all goes well")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--log", type=Path, required=True, help="the checkpoint lies beside it")
+    options = parser.parse_args()
+    _log_to_terminal(options.log)
+    try:
+        with _locked(options.log):
+            _log_to_file(options.log)
+            _run(options)
+    except USER_ERRORS as error:
+        log.error("error: %s", error_message(error))
+        with suppress(OSError):  # the disk may be full
+            error_file(options.log).write_text(error_message(error), encoding="utf-8")
+        sys.exit(1)
+    except Exception:
+        log.exception("unexpected error")
+        sys.exit(1)
+
+
+def _run(options: Namespace) -> None:
+    # All of the code is imported before it is checked, so that no later edit can reach this job.
+    entry, *_ = list(map(resolve_name, code_of_step(options.step)))
+    require_planned_code(options.step)
+    gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
+    gc.enable()
+
+    types, arguments = get_type_hints(entry), {}
+    for name in (name for name in signature(entry).parameters if name in options.arguments):
+        value = options.arguments[name]
+        if name == "device":
+            arguments[name] = resolve_name("contrastlab.training.device:choose_device")(
+                value, options.threads
+            )
+        else:
+            arguments[name] = TypeAdapter(types[name]).validate_python(value)
+    with checkpointing(options.log.with_suffix(UNFINISHED), float(os.getenv(SECONDS_BETWEEN, 300))):
+        entry(**arguments)
+    if options.stamp:
+        log.debug(last_log_line(options.stamp, arguments.get("spec")))
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """A job outlives a Snakemake that is killed, and SLURM can start a requeued one twice."""
+    lock = FileLock(lock_of(path))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("waiting for another process that is running this job")
+        lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _log_to_terminal(path: Path) -> None:
+    # Jobs share the terminal, so each line says whose it is.
+    label = "/".join(path.with_suffix("").parts[2:] or [path.stem])
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("[%(label)s] %(message)s", defaults={"label": label}))
+    handler.setLevel(logging.INFO)
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG)
+    logging.raiseExceptions = False  # on a full disk, the log's own failure would bury the cause
+
+
+def _log_to_file(path: Path) -> None:
+    handler = logging.FileHandler(path, mode="w", encoding="utf-8")
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    log.addHandler(handler)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""What the Snakefile does around the jobs: before it plans them, before they start, and after."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from contrastlab.config.load import banner
+from contrastlab.config.machine import JOBS_PER_GPU, require_gpu, tune_allocator
+from contrastlab.config.sources import user_settings
+from contrastlab.errors import USER_ERRORS, error_message
+from contrastlab.jobs.code_digest import source_checksum
+from contrastlab.jobs.graph import Job, name_in
+from contrastlab.jobs.names import freeze_code
+from contrastlab.jobs.outputs import Output
+from contrastlab.pipeline.build import Build
+from contrastlab.pipeline.corrections import correction_notices
+from contrastlab.pipeline.folder import error_file, link_scratch, lock_folder, sweep_checkpoints
+from contrastlab.pipeline.history import note_build
+from contrastlab.pipeline.stamps import stamp_of
+from contrastlab.storage.checkpoints import SECONDS_BETWEEN
+
+
+@contextmanager
+def exit_on_user_error() -> Iterator[None]:
+    """Ends the build with one line, where Snakemake would print a traceback."""
+    try:
+        yield
+    except USER_ERRORS as error:
+        print(f"contrastlab: {error_message(error)}", file=sys.stderr)
+        sys.exit(1)
+
+
+class Session:
+    """One run of Snakemake. On a cluster each job has another, which is not the main one."""
+
+    def __init__(self, config: Mapping[str, Any], is_main: bool) -> None:
+        checksum = source_checksum()
+        self.build = build = Build(user_settings(config))
+        freeze_code(checksum, build.steps())
+        tune_allocator()
+        os.environ[JOBS_PER_GPU] = str(build.settings.jobs_per_gpu)
+        os.environ[SECONDS_BETWEEN] = str(60 * build.settings.checkpoint_minutes)
+        self._logs, self._outputs, self._locks = set[str](), set[str](), list[object]()
+        if is_main:
+            link_scratch(build.settings.scratch)
+            print(
+                banner(build.loaded),
+                *correction_notices(build.graph.specs),
+                sep="\n",
+                file=sys.stderr,
+            )
+
+    def job(self, path: str) -> Job:
+        """Returns the job that makes `path`, and notes that this build asked for it."""
+        with exit_on_user_error():
+            if path.startswith("results/experiments/"):
+                self.build.output(f"experiments/{name_in(path)}")
+            job = self.build.graph[path]
+        self._logs.add(job.log)
+        if isinstance(job.spec, Output):
+            self._outputs.add(job.spec.name)
+        return job
+
+    def on_start(self, runs_locally: bool) -> None:
+        _handle_sigterm_in_a_thread()
+        with exit_on_user_error():
+            if self.build.settings.device == "cuda" and runs_locally:  # a login node needs no GPU
+                require_gpu()
+            self._locks.append(lock_folder())
+            self._note("started")
+        for path in self._logs:
+            error_file(Path(path)).unlink(missing_ok=True)
+
+    def on_success(self) -> None:
+        if self._locks:
+            self._note("ended")
+            sweep_checkpoints()
+
+    def on_error(self) -> None:
+        """Prints each distinct cause again, as Snakemake prints much else after a job's message."""
+        causes: dict[str, str] = {}
+        for path in sorted(self._logs) if self._locks else ():
+            if (file := error_file(Path(path))).exists():
+                causes.setdefault(file.read_text(encoding="utf-8"), path)
+        for cause, path in causes.items():
+            print(f"contrastlab: {cause} (from {path})", file=sys.stderr)
+
+    def _note(self, event: Literal["started", "ended"]) -> None:
+        note_build(event, self.build.settings.preset, self._outputs, self.build.loaded.overrides)
+
+
+def command_of(job: Job) -> list[str]:
+    """Returns the arguments of run_job.py, but for --threads and --log."""
+    return [job.step, job.arguments(), *(["--stamp", stamp_of(job)] if job.redrawn else [])]
+
+
+def _handle_sigterm_in_a_thread() -> None:
+    """Snakemake's handler takes its scheduler's lock, which the code it interrupts may hold."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if callable(handler) and threading.current_thread() is threading.main_thread():
+        signal.signal(
+            signal.SIGTERM,
+            lambda *arguments: threading.Thread(
+                target=handler, args=arguments, daemon=True
+            ).start(),
+        )

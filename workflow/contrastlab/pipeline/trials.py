@@ -1,0 +1,215 @@
+"""Runs each kind of job briefly on a sample of its data, and scales the cost up.
+
+`source` is the data set that the real job reads. An encoder's trial counts every epoch, frame and
+variable, so it is an upper bound: the real job may stop early, and leaves some of them out.
+"""
+
+import math
+import time
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.games import Variable, ram_variables
+from contrastlab.config.schema import Settings
+from contrastlab.config.sections import ExtractorName, Training
+from contrastlab.data.atari.agent import Agent
+from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.reader import read_episodes
+from contrastlab.evaluation.classifiers import ProbeTask
+from contrastlab.evaluation.decoding import fit_decoder
+from contrastlab.evaluation.encoding import encode_episodes
+from contrastlab.evaluation.probes import fit_probes
+from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
+from contrastlab.evaluation.supervised import fit_supervised
+from contrastlab.fast.observations import PatchObservations
+from contrastlab.fast.patch_index import GEOMETRIES, index_patches, write_index
+from contrastlab.jobs.encoders import SPLIT_PERCENTS
+from contrastlab.jobs.specs import (
+    AgentSpec,
+    CodeProbeSpec,
+    DecoderSpec,
+    EncoderSpec,
+    FramesSpec,
+    RankingSpec,
+    SplitSpec,
+    SupervisedSpec,
+    WorldModelSpec,
+)
+from contrastlab.methods.a3c import Player, a3c_loss
+from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.methods.encoder import Frames, fit_encoder
+from contrastlab.methods.infomax.network import FEATURES, Encoder
+from contrastlab.methods.world_model import fit_world_model, transitions_of
+from contrastlab.pipeline.samples import DataSample, Source, steps_of
+from contrastlab.pipeline.timing import Cost, seconds_of, training_cost, weights_mb
+from contrastlab.storage.machine import peak_memory_mb
+from contrastlab.training.batches import FramePool
+from contrastlab.training.device import CPU, choose_device
+
+# Distinct patches grow more slowly than frames: as this power on full Space Invaders, from 1,000
+# to 10,000 episodes.
+PATCH_GROWTH = 0.87
+FORWARD_SHARE = 1 / 3  # of a training step, which is what a batch of validation costs
+
+
+def try_collecting(source: Source, sample: DataSample) -> Cost:
+    share = sample.share(source)
+    return Cost(sample.seconds / share, sample.memory_mb, sample.path.stat().st_size / 1e6 / share)
+
+
+def try_agent(spec: AgentSpec) -> Cost:
+    """One worker's updates, of which `a3c.workers` run side by side."""
+    torch.set_num_threads(1)
+    settings = spec.a3c
+    worlds = [Atari(spec.game, spec.frame_skip) for _ in range(settings.emulators)]
+    agent, player = Agent(worlds[0].action_count), Player(list(worlds), torch.Generator())
+
+    def train() -> None:
+        optimizer = torch.optim.Adam(agent.parameters(), settings.learning_rate, fused=True)
+        while True:
+            optimizer.zero_grad()
+            a3c_loss(player.play(agent, settings.rollout)[0], settings).backward()
+            optimizer.step()
+
+    updates = settings.steps / (settings.rollout * settings.emulators * settings.workers)
+    one = training_cost(train, updates, CPU)
+    return one._replace(memory_mb=one.memory_mb * settings.workers, cores=settings.workers)
+
+
+def try_indexing(extractor: ExtractorName, source: SplitSpec, sample: DataSample) -> Cost:
+    frames, times = read_episodes(sample.path).frames, 1 / sample.share(source)
+    path, geometry = sample.path.with_suffix(f".{extractor}"), GEOMETRIES[extractor]
+    began = time.perf_counter()
+    write_index(path, index := index_patches([frames], geometry))
+    seconds = time.perf_counter() - began
+    held = 2.5 * index.patches.nbytes  # as keys, and as an array
+    memory = peak_memory_mb() + held * (times**PATCH_GROWTH - 1) / 1e6
+    return Cost(seconds * times, memory, path.stat().st_size * times**PATCH_GROWTH / 1e6)
+
+
+def try_world_model(
+    spec: WorldModelSpec, settings: Settings, source: SplitSpec, sample: DataSample
+) -> Cost:
+    """The autoencoder's second stage, on codes alone, is left out."""
+    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    data, times, more = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
+    if isinstance(data.observations, PatchObservations):
+        more += data.observations.nbytes * (times**PATCH_GROWTH - 1)
+    if not (isinstance(data.observations, PatchObservations) and spec.contrast):
+        more += episodes.frames.nbytes * (times - 1)
+    steps = _world_model_steps(spec.training, source)
+    cost = training_cost(lambda: fit_world_model(spec, data, 0), steps, device, max(more, 0))
+    return cost._replace(disk_mb=weights_mb(WorldModel(data.architecture)))
+
+
+def try_decoder(
+    spec: DecoderSpec,
+    run: WorldModelSpec,
+    settings: Settings,
+    source: SplitSpec,
+    sample: DataSample,
+) -> Cost:
+    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    model = WorldModel(Architecture.of(run, episodes)).to(device)
+    more = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
+    steps = _world_model_steps(spec.training, source)
+    return training_cost(lambda: fit_decoder(spec, model, episodes, 0), steps, device, more)
+
+
+def try_ranking(
+    spec: RankingSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
+) -> Cost:
+    torch.set_num_threads(1)
+    episodes = read_episodes(sample.path)
+    model, pool = WorldModel(Architecture.of(run, episodes)), min(spec.pool, len(episodes))
+    first, again = (
+        seconds_of(lambda: score_model(model, [episodes], spec.horizons, pool, False))
+        for _ in range(2)
+    )
+    more = 2 * episodes.frames[0].nbytes * source.steps * min(source.episodes, EPISODES_AT_ONCE)
+    return Cost(max(first - again, 0) + again / sample.share(source), peak_memory_mb() + more / 1e6)
+
+
+def try_code_probe(
+    spec: CodeProbeSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
+) -> Cost:
+    """With every variable, and every epoch."""
+    torch.set_num_threads(1)
+    episodes, schedule = read_episodes(sample.path), spec.settings.training
+    model, states = (
+        WorldModel(Architecture.of(run, episodes)),
+        min(spec.settings.states, steps_of(source)),
+    )
+    codes = encode_episodes(model, episodes).flatten(0, 1).flatten(1)
+    encoding = seconds_of(lambda: encode_episodes(model, episodes)) * states / len(codes)
+    task, steps = _blank_task(spec.variables, len(codes)), states / schedule.batch_size
+    cost = training_cost(lambda: fit_probes(task, codes, schedule, 0), schedule.epochs * steps, CPU)
+    return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
+
+
+def try_encoder(
+    spec: EncoderSpec, settings: Settings, source: FramesSpec, sample: DataSample
+) -> Cost:
+    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    data = Frames(frames, train=[range(len(frames))], validation=[range(3)], device=device)
+    steps, more = _encoder_steps(spec.training, source), _more_bytes(frames, source)
+    return training_cost(lambda: fit_encoder(spec, data, 0), steps, device, more)
+
+
+def try_supervised(
+    spec: SupervisedSpec, settings: Settings, source: FramesSpec, sample: DataSample
+) -> Cost:
+    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    task, steps = (
+        _blank_task(ram_variables(source.game)[:1], len(frames)),
+        _encoder_steps(spec.training, source),
+    )
+    cost = training_cost(
+        lambda: fit_supervised(spec, task, frames, 0, device),
+        steps,
+        device,
+        _more_bytes(frames, source),
+    )
+    return cost._replace(disk_mb=0)  # its weights are not kept
+
+
+def try_probe(
+    schedule: Schedule, settings: Settings, source: FramesSpec, sample: DataSample
+) -> Cost:
+    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    encoder = Encoder(settings.bvsdim.network.channels).to(device)
+    features, task = encoder.encode(frames), _blank_task(ram_variables(source.game), len(frames))
+    encoding = seconds_of(lambda: encoder.encode(frames).cpu()) * source.steps / len(frames)
+    steps, more = (
+        _encoder_steps(schedule, source),
+        2 * source.steps * FEATURES * features.element_size(),
+    )
+    cost = training_cost(lambda: fit_probes(task, features, schedule, 0), steps, device, more)
+    return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
+
+
+def _frames(sample: DataSample) -> Tensor:
+    return torch.from_numpy(read_episodes(sample.path).frames)
+
+
+def _more_bytes(frames: Tensor, source: FramesSpec) -> int:
+    return frames[0].nbytes * max(source.steps - len(frames), 0)
+
+
+def _blank_task(variables: Sequence[Variable], frames: int) -> ProbeTask:
+    """Blank labels take as long as any."""
+    pools = {"train": FramePool.uniform(range(frames)), "validation": FramePool.uniform([0])}
+    return ProbeTask(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
+
+
+def _encoder_steps(schedule: Schedule, source: FramesSpec) -> float:
+    percents = SPLIT_PERCENTS[source.purpose]
+    share = (percents["train"] + FORWARD_SHARE * percents["validation"]) / 100
+    return schedule.epochs * source.steps * share / schedule.batch_size
+
+
+def _world_model_steps(training: Training, source: SplitSpec) -> int:
+    return training.epochs * math.ceil(steps_of(source) / training.batch_size)

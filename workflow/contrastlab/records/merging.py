@@ -1,0 +1,131 @@
+"""Adds a new record to an earlier one, so that a long study can be recorded piece by piece."""
+
+from pathlib import Path
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.outputs import Output, Row
+from contrastlab.papers import definition_of
+from contrastlab.records.finished import finished_part
+from contrastlab.records.record import INDEX, Record, read_record
+from contrastlab.storage.files import write_bytes
+
+FIX = "name another folder, or add --replace to drop the recorded runs"
+
+
+def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[Record, int]:
+    """Gives the whole record, and how many files of scores `replace` has dropped from it.
+
+    Nothing is written unless all of it fits.
+    """
+    old = read_record(folder) if (folder / INDEX).exists() else Record(preset=new.preset)
+    if not old.files and folder.exists() and any(folder.iterdir()):
+        raise ContrastlabError(f"{folder} holds other files, and no record: name another folder")
+    if old.preset != new.preset:
+        raise ContrastlabError(
+            f"{folder} is a record of the {old.preset} preset, and these runs are of {new.preset}: "
+            "name another folder"
+        )
+    both = sorted(old.all_files() & new.all_files())
+    differing = [n for n in both if (folder / n).read_bytes() != (source / n).read_bytes()]
+    # No two trainings of an agent are alike, though they and their episodes have one name.
+    agents = {name for name in differing if name.startswith("agents/")}
+    if not replace and agents:
+        agent = (folder / min(agents)).parent
+        raise ContrastlabError(f"{agent} was another training, which gave other episodes: {FIX}")
+    if not replace and (scores := [name for name in differing if name in old.files]):
+        raise ContrastlabError(f"{folder / scores[0]} was recorded with other scores: {FIX}")
+
+    record = _merged(_without(old, agents), new, folder, replace)
+    # A later build may have less to show in the same picture.
+    for name in sorted(new.all_files() - set(() if replace else old.figures)):
+        write_bytes(folder / name, (source / name).read_bytes())
+    record.save(folder)
+    for name in old.all_files() - record.all_files():
+        (folder / name).unlink()
+    return record, len(old.files.keys() - record.files.keys())
+
+
+def _without(record: Record, sources: set[str]) -> Record:
+    """Less the runs that these files go with."""
+    files = {name: group for name, group in record.files.items() if not sources & set(group)}
+    less = record.model_copy(update={"files": files})
+    outputs = {name: finished_part(output, less.holds) for name, output in record.outputs.items()}
+    return less.model_copy(
+        update={"outputs": {name: output for name, output in outputs.items() if output}}
+    )
+
+
+def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
+    outputs, at_scale = dict(old.outputs), dict(old.at_scale)
+    for name, output in new.outputs.items():
+        clashing = _clashing(outputs[name], output) if name in outputs else []
+        if clashing and not replace:
+            data = ", ".join(dict.fromkeys(row.dataset for row in clashing))
+            raise ContrastlabError(
+                f"{folder} has {name} from other settings or code, in {len(clashing)} row(s) of "
+                f"{data}: {FIX}"
+            )
+        outputs[name] = _joined(outputs[name], output, clashing) if name in outputs else output
+        # The same run can be scored at another scale.
+        earlier = set(at_scale.get(name, ())) - {row.run for row in output.rows}
+        at_scale[name] = sorted(earlier.union(new.at_scale.get(name, ())))
+    files = {**old.files, **new.files}
+    for name in old.files.keys() & new.files.keys():
+        files[name] = list(dict.fromkeys(old.files[name] + new.files[name]))
+    used = {path for output in outputs.values() for path in output.paths()}
+    return Record(
+        preset=new.preset,
+        outputs=outputs,
+        files={name: files[name] for name in sorted(files) if name in used},
+        at_scale={name: at_scale.get(name, []) for name in outputs},
+        figures=sorted({*old.figures, *new.figures}),
+        settings=old.settings + [one for one in new.settings if one not in old.settings],
+    )
+
+
+def _clashing(old: Output, new: Output) -> list[Row]:
+    """Returns the old rows that cannot stand beside the new ones. Other data sets' always can."""
+    definition, clashing = definition_of(new.name), []
+    is_experiment = definition.rule == "experiment"  # which is one whole, whatever its data sets
+    needs_every_point = is_experiment or definition.when_unfinished == "hide"
+    for dataset in [None] if is_experiment else dict.fromkeys(row.dataset for row in new.rows):
+        before, after = (
+            {_place(row): row for row in output.rows if dataset in (None, row.dataset)}
+            for output in (old, new)
+        )
+        shared = before.keys() & after.keys()
+        renamed = [
+            before[place] for place in shared if _files(before[place]) != _files(after[place])
+        ]
+        # Methods that were trained or scored with different settings must not be compared.
+        unfair = old.changes != new.changes and len(renamed) == len(shared)
+        grown = is_experiment and before.keys() <= after.keys()
+        other_points = needs_every_point and before.keys() != after.keys() and not grown
+        clashing += list(before.values()) if unfair or other_points else renamed
+    return list(old.rows) if clashing and is_experiment else clashing
+
+
+def _joined(old: Output, new: Output, clashing: list[Row]) -> Output:
+    before = {_place(row): row for row in old.rows if row not in clashing}
+    if not before:
+        return new
+    definition, after = definition_of(new.name), {_place(row): row for row in new.rows}
+    for place in before.keys() & after.keys():
+        seeds = tuple(sorted({*before[place].seeds, *after[place].seeds}))
+        after[place] = after[place].model_copy(update={"seeds": seeds})
+    # An experiment's rows name their baselines by position, so they keep the new order.
+    rows = list((after if definition.rule == "experiment" else before | after).values())
+    if definition.row_order:
+        rows.sort(key=definition.row_order)
+    changes = tuple(dict.fromkeys(old.changes + new.changes))
+    return new.with_rows(rows).model_copy(update={"changes": changes})
+
+
+def _place(row: Row) -> str:
+    """Returns what makes two rows the same row of a table."""
+    labels = [row.dataset, row.frame_skip, row.method, row.slots, row.beta, row.negatives]
+    return repr([*labels, row.swept, bool(row.tuning)])
+
+
+def _files(row: Row) -> tuple[str | None, ...]:
+    return row.run, row.file, row.probe_file

@@ -1,0 +1,84 @@
+"""A record: the scores, curves and provenance of finished runs, without weights or frames.
+
+Its folder mirrors results/, and record.json says which table each file belongs to.
+"""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, model_validator
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.outputs import Output, Row
+from contrastlab.storage.files import Format, read_json, write_json
+
+RECORD = Format("contrastlab.record", 2)
+INDEX = "record.json"
+
+
+class Record(BaseModel):
+    preset: str
+    outputs: dict[str, Output] = {}
+    """By their names in results/, and with only the rows of which something has finished."""
+    files: dict[str, list[str]] = {}
+    """For each file of scores, the files that go with it: its curve, its data's summary..."""
+    at_scale: dict[str, list[str]] = {}
+    """For each output, the runs whose every setting is the paper's."""
+    figures: list[str] = []
+    """Pictures that cannot be drawn from scores."""
+    settings: list[dict[str, Any]] = []
+    """Of each build that was recorded."""
+
+    @model_validator(mode="after")
+    def _stays_in_its_folder(self) -> Self:
+        for path in map(
+            Path, [*self.outputs, *(o.name for o in self.outputs.values()), *self.all_files()]
+        ):
+            if path.is_absolute() or ".." in path.parts:
+                raise ValueError(f"{path} lies outside the record")
+        return self
+
+    def all_files(self) -> set[str]:
+        return {*self.files, *self.figures, *(n for group in self.files.values() for n in group)}
+
+    def holds(self, path: str) -> bool:
+        """For a path from the record's root."""
+        return path in self.files
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / INDEX, RECORD, self.model_dump(mode="json", exclude_defaults=True))
+
+
+def read_record(folder: Path) -> Record:
+    record = read_json(folder / INDEX, RECORD, _parse, "record the runs")
+    for name in sorted(record.all_files()):
+        if not (folder / name).is_file():
+            raise ContrastlabError(f"{folder / name} is missing from the record: restore it")
+    return record
+
+
+def _parse(content: dict[str, Any]) -> Record:
+    if content["version"] == 1:
+        content["outputs"] = {
+            name: _from_version_1(name, o) for name, o in content["outputs"].items()
+        }
+    return Record.model_validate(content)
+
+
+def _from_version_1(name: str, old: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had `rows` for Biza et al., `entries` for Mengistu et al. and `lines` otherwise."""
+    rows = []
+    for part in old.get("rows") or old.get("entries") or old["lines"]:
+        stem = (
+            f"scores-{part['scoring']}" if "rows" in old else part.get("probe") or part["scoring"]
+        )
+        rows.append(
+            {key: value for key, value in part.items() if key in Row.model_fields}
+            | {"dataset": part.get("dataset") or part["game"], "file": f"{stem}.csv"}
+            | {"seeds": part.get("seeds") or old["seeds"]}
+            | {"probe_file": part.get("probing") and f"{part['probing']}.csv"}
+        )
+    kept: dict[str, Any] = {
+        key: old[key] for key in ("preset", "changes", "protocol") if key in old
+    }
+    return {"name": name, "rows": rows, "sweep": old.get("keys", ()), **kept}

@@ -1,0 +1,112 @@
+"""Rebuilds tables and figures from a record, and sets its scores against the published ones."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from contrastlab.jobs.outputs import Output, Paper
+from contrastlab.papers import DEFINITIONS, PAPERS, definition_of
+from contrastlab.records.finished import finished_part, showable_part
+from contrastlab.records.record import Record
+from contrastlab.report.claims import judge_claims, read_claims
+from contrastlab.report.comparison import CELL_COLUMNS, KEY, compare_cells
+from contrastlab.report.comparison_figure import draw_comparison
+from contrastlab.report.scores import count_collapsed
+from contrastlab.report.statistics import Sample
+from contrastlab.report.writer import SHORT_FLOATS, NothingToShow, Writer
+from contrastlab.storage.files import write_bytes
+
+
+class Verdicts(NamedTuple):
+    comparison: pd.DataFrame
+    claims: pd.DataFrame
+    claims_cases: pd.DataFrame
+
+    def write(self, folder: Path) -> None:
+        for name, table in self._asdict().items():
+            Writer(name, folder=folder).csv(table, floats=SHORT_FLOATS)
+        draw_comparison(self.comparison, [folder / "comparison.pdf", folder / "comparison.png"])
+
+
+def shown_outputs(record: Record) -> dict[str, Output]:
+    parts = {name: showable_part(output, record.holds) for name, output in record.outputs.items()}
+    return {name: output for name, output in parts.items() if output}
+
+
+def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequence[str]) -> None:
+    """Writes each output under its name in results/. `formats` are passed to its Writer."""
+    outputs = shown_outputs(record)
+    for definition in DEFINITIONS.values():
+        if sources := tuple(f"{name}_seeds.csv" for name in definition.tables if name in outputs):
+            outputs[definition.name] = Output(
+                name=definition.name, preset=record.preset, changes=(), sources=sources
+            )
+        image = f"figures/{definition.name.rpartition('/')[2]}.png"
+        if image in record.figures:
+            write_bytes(folder / f"{definition.name}.png", (source / image).read_bytes())
+    for name, output in outputs.items():
+        with suppress(NothingToShow):
+            resolve_name(definition_of(name).writer)(
+                output, Writer(name, source, folder, **formats)
+            )
+
+
+def verdicts_of(record: Record, source: Path) -> Verdicts:
+    published, ours = published_cells(), _our_cells(record, source)
+    claims = [claim for p in PAPERS for claim in read_claims(_file(p, "claims.yaml"), p.key)]
+    comparison = compare_cells(published, ours, record.preset)
+    return Verdicts(comparison, *judge_claims(claims, published, ours, record.preset))
+
+
+def published_module(paper: Paper) -> Any:
+    """Returns the paper's published.py."""
+    return import_module(f"{paper.package}.published")
+
+
+def published_cells() -> pd.DataFrame:
+    table = pd.concat(
+        pd.read_csv(_file(paper, "published.csv"), dtype=dict.fromkeys(KEY, str)).assign(
+            paper=paper.key
+        )
+        for paper in PAPERS
+    )
+    table = table.assign(negatives="", at_scale=True, collapsed=0, changes="")
+    return table.fillna(dict.fromkeys(KEY, ""))[CELL_COLUMNS].reset_index(drop=True)
+
+
+def _file(paper: Paper, name: str) -> Path:
+    return Path(published_module(paper).__file__).with_name(name)
+
+
+def _our_cells(record: Record, source: Path) -> pd.DataFrame:
+    cells = []
+    for paper, output in _compared_outputs(record):
+        at_scale = set(record.at_scale.get(output.name, ()))
+        for key, values, scores in published_module(paper).our_cells(output, source):
+            mean, std, seeds = Sample.of(values)
+            cells.append(
+                dict.fromkeys(KEY, "")
+                | {"paper": paper.key, "table": output.short_name}
+                | {name: str(value) for name, value in key.items()}
+                | {"mean": mean, "std": std, "seeds": seeds, "collapsed": count_collapsed(scores)}
+                | {"at_scale": set(scores["run"]) <= at_scale, "changes": "; ".join(output.changes)}
+            )
+    types = dict.fromkeys(KEY, str) | {"mean": float, "std": float, "at_scale": bool}
+    return pd.DataFrame(cells, columns=CELL_COLUMNS).astype(types).drop_duplicates(KEY)
+
+
+def _compared_outputs(record: Record) -> Iterator[tuple[Paper, Output]]:
+    shown = shown_outputs(record)
+    for paper in PAPERS:
+        for definition in (one for one in paper.outputs if one.name in record.outputs):
+            # A row counts with all of its own seeds. Only means over games need a common block.
+            finished = finished_part(record.outputs[definition.name], record.holds)
+            if finished and definition.when_unfinished == "same_methods":
+                yield from ((paper, finished.with_rows([row])) for row in finished.rows)
+            if definition.name in shown:
+                yield paper, shown[definition.name]

@@ -1,1 +1,0 @@
-"""Tables, tests and figures of the BVS-DIM paper."""

@@ -1,0 +1,174 @@
+"""Tests each claim of claims.yaml on the published figures, and on ours."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+from math import isnan
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from contrastlab.report import verdicts
+from contrastlab.report.labels import count_of, dataset_label
+from contrastlab.report.statistics import Sample
+from contrastlab.report.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, Outcome
+
+CellKey = dict[str, str]
+
+FINDINGS = {SUPPORTED: "seen", CONTRADICTED: "not seen", UNDECIDED: "unclear"}
+"""For runs at another scale, which neither confirm nor refute the paper."""
+
+
+class Pair(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+    a: CellKey
+    b: CellKey
+    less: "Pair | None" = None
+    """A difference that a - b must exceed."""
+
+
+class Claim(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="forbid")
+    id: str
+    paper: str
+    section: str
+    claim: str
+    test: Literal["greater", "doubles", "no_gain", "paired"]
+    level: float = 0.05
+    factor: float = 1
+    margin: float = 0
+    cell: dict[str, str | list[str]]
+    pairs: list[Pair]
+
+    def cases(self) -> Iterator[tuple[CellKey, Pair]]:
+        lists = [value if isinstance(value, list) else [value] for value in self.cell.values()]
+        for values, pair in product(product(*lists), self.pairs):
+            yield {"paper": self.paper, **dict(zip(self.cell, values, strict=True))}, pair
+
+
+class Case(NamedTuple):
+    row: str
+    """The data set, or how many games."""
+    slots: str
+    a: str
+    b: str
+    mean_a: float
+    mean_b: float
+    seeds: float
+    """The fewer of the two; NaN if the paper does not say."""
+    p: float
+    verdict: str
+    reason: str
+    collapsed: int
+
+
+def read_claims(path: Path, paper: str) -> list[Claim]:
+    return [Claim(paper=paper, **claim) for claim in yaml.safe_load(path.read_bytes())]
+
+
+def judge_claims(
+    all_claims: Iterable[Claim], published: pd.DataFrame, ours: pd.DataFrame, preset: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """From cells. Gives a row for each claim, and one for each case."""
+    claims, cases = [], []
+    for claim in all_claims:
+        found = {"published": [], "ours": [], "other_scale": []}  # type: dict[str, list[Case]]
+        planned = list(claim.cases())
+        for key, pair in planned:
+            full, any_scale = (_case(claim, key, pair, c) for c in (ours[ours["at_scale"]], ours))
+            other = any_scale if any_scale and (not full or full.row != any_scale.row) else None
+            tested = _case(claim, key, pair, published), full, other
+            for source, case in zip(found, tested, strict=True):
+                found[source] += [case] if case else []
+        record: dict[str, Any] = claim.model_dump(
+            include={"id", "paper", "section", "claim", "test"}
+        )
+        for source, cases_found in found.items():
+            # Over games, each case is a part of the claim, and no mere instance of it.
+            lacking = [UNDECIDED] * (claim.test == "paired" and len(cases_found) < len(planned))
+            verdict = verdicts.overall([case.verdict for case in cases_found] + lacking)
+            if source == "other_scale":
+                record["other_scale_finding"] = FINDINGS[verdict] if cases_found else ""
+                cases_found = [
+                    case._replace(verdict=FINDINGS[case.verdict]) for case in cases_found
+                ]
+            else:
+                record[f"{source}_verdict"] = verdict
+            record[f"{source}_evidence"] = _evidence(source, cases_found, len(planned))
+            cases += [{"id": claim.id, "source": source, **case._asdict()} for case in cases_found]
+        run = found["ours"] + found["other_scale"]
+        origin = {"collapsed": sum(case.collapsed for case in run), "preset": preset if run else ""}
+        claims.append(record | origin)
+    return pd.DataFrame(claims), pd.DataFrame(cases, columns=["id", "source", *Case._fields])
+
+
+def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case | None:
+    """None if a cell is lacking."""
+    sides = [pair.a, pair.b, *([pair.less.a, pair.less.b] if pair.less else [])]
+    found = [_cells(cells, key | side) for side in sides]
+    if claim.test == "paired":
+        games = [game for game in found[0].index if all(game in side.index for side in found)]
+        found = [side.loc[[game for game in games if game != "mean"]] for side in found]
+    if any(side.empty for side in found):
+        return None
+
+    a, b = (side["mean"].tolist() for side in found[:2])
+    if pair.less:
+        a, b = ((found[n]["mean"] - found[n + 1]["mean"]).tolist() for n in (0, 2))
+    collapsed = int(sum(side["collapsed"].sum() for side in found))
+    if claim.test == "paired":
+        row, outcome = f"{len(a)} game{'s' * (len(a) > 1)}", verdicts.paired(a, b, claim.level)
+    else:
+        row, outcome = found[0].index[0], _welch(claim, *map(_sample, found))
+        if collapsed:  # by the authors' protocol such a model is perfect
+            outcome = Outcome(UNDECIDED, reason="a collapsed encoder")
+    names = [" ".join(side.values()) for side in sides]
+    names = [" - ".join(names[:2]), " - ".join(names[2:])] if pair.less else names
+    seeds, slots = pd.concat(found)["seeds"].min(), key.get("slots", "")
+    verdict, p, reason = outcome
+    return Case(
+        row, slots, names[0], names[1], fmean(a), fmean(b), seeds, p, verdict, reason, collapsed
+    )
+
+
+def _cells(cells: pd.DataFrame, key: CellKey) -> pd.DataFrame:
+    return cells[(cells[list(key)] == list(key.values())).all(axis=1)].set_index("row")
+
+
+def _sample(cell: pd.DataFrame) -> Sample:
+    """A published figure with no spread counts as exact."""
+    mean, std, seeds = cell[["mean", "std", "seeds"]].astype(float).to_numpy()[0].tolist()
+    return Sample(mean, 0, 2) if isnan(seeds) else Sample(mean, std, int(seeds))
+
+
+def _welch(claim: Claim, a: Sample, b: Sample) -> Outcome:
+    if claim.test == "doubles":
+        return verdicts.doubles(a, b, claim.level)
+    if claim.test == "no_gain":
+        return verdicts.no_gain(a, b, claim.level, claim.margin)
+    return verdicts.greater(a, b, claim.level, claim.factor)
+
+
+def _evidence(source: str, cases: list[Case], planned: int) -> str:
+    if not cases:
+        lacking = {
+            "published": "The paper prints no figures.",
+            "ours": "Not run at the paper's settings.",
+        }
+        return lacking.get(source, "")
+    some = f"{len(cases)} of {planned} cases. " if len(cases) < planned else ""
+    return some + "; ".join(map(describe_case, cases)) + "."
+
+
+def describe_case(case: Case) -> str:
+    places = 1 if case.slots else 3
+    where = case.row
+    if case.slots:
+        where = f"{dataset_label(case.row)}, {count_of(int(case.slots), 'slot')}"
+    seeds = "" if isnan(case.seeds) else f", {count_of(int(case.seeds), 'seed')}"
+    test = f", {case.reason or f'p = {case.p:.2g}'}"
+    figures = f"{case.mean_a:.{places}f} ({case.a}) against {case.mean_b:.{places}f} ({case.b})"
+    return f"{where}: {figures}{seeds}{test * (test != seeds)}"

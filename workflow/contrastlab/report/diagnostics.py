@@ -1,0 +1,129 @@
+"""Pictures that show whether a collection or a training went well."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import EngFormatter
+from numpy.typing import NDArray
+
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.reader import read_frames, read_without_frames
+from contrastlab.progress import log
+from contrastlab.report.style import new_figure
+from contrastlab.storage.files import SUMMARY, write_json
+
+ROWS = 8
+
+
+COLUMNS = 12
+
+
+GAP = 2  # white pixels around a frame
+
+
+def shown_frames(spans: list[range]) -> dict[int, range]:
+    """The first frames of evenly spaced episodes, by episode."""
+    return {n: spans[n][:COLUMNS] for n in np.linspace(0, len(spans) - 1, ROWS).astype(int)}
+
+
+def draw_contact_sheet(episodes: Mapping[int, NDArray[np.uint8]], title: str, path: Path) -> None:
+    """An episode a row, with its frames from left to right."""
+    count, margins = max(map(len, episodes.values())), [(0, 0)] + [(GAP // 2, GAP // 2)] * 2
+    tiles = np.stack(
+        [np.pad(e, [(0, count - len(e)), *margins], constant_values=255) for e in episodes.values()]
+    )
+    tiles = tiles[:, :, : 3 if tiles.shape[2] >= 3 else 1]  # of stacked frames, the first
+    rows, _, channels, height, width = tiles.shape
+    sheet = tiles.transpose(0, 3, 1, 4, 2).reshape(rows * height, -1, channels)
+
+    with new_figure([path], 0.8 * max(count, 4) + 0.6, 0.8 * rows * height / width + 0.7) as drawn:
+        axes = drawn.subplots()
+        axes.imshow(sheet.repeat(3 // channels, 2), extent=(0, count, rows, 0))
+        axes.set_aspect(height / width)
+        axes.set_xticks(np.arange(count) + 0.5, map(str, range(count)))
+        axes.set_yticks(np.arange(rows) + 0.5, map(str, episodes))
+        axes.set(title=title, xlabel="Frame", ylabel="Episode")
+        axes.grid(visible=False)
+
+
+def summarise_episodes(episodes: Episodes) -> dict[str, Any]:
+    """Attempts kept, distinct starts and, where they vary, warm-up lengths."""
+    discarded = {
+        name.removeprefix("discarded_"): int(counts.sum())
+        for name, counts in episodes.details.items()
+        if name.startswith("discarded_")
+    }
+    attempts = len(episodes) + sum(discarded.values())
+    states = episodes.first_states()
+    warmup = episodes.details.get("warmup")
+    return {
+        "episodes": len(episodes),
+        "attempts": attempts,
+        "share_kept": round(len(episodes) / attempts, 4),
+        "discarded": discarded,
+        "distinct_starts": None if states is None else len(np.unique(states, axis=0)),
+        "warmup": None if warmup is None else _spread(warmup),
+        "about": episodes.about,
+    }
+
+
+def _spread(values: NDArray[np.integer]) -> dict[str, float]:
+    return {
+        "min": int(values.min()),
+        "median": float(np.median(values)),
+        "mean": round(float(values.mean()), 2),
+        "max": int(values.max()),
+    }
+
+
+def describe_data(episodes: Path, title: str, out: Path) -> None:
+    """Write a split's summary and contact sheet."""
+    split = read_without_frames(episodes)
+    facts = summarise_episodes(split)
+    caption = f"{title}: {facts['episodes']:,} episodes"
+    if facts["distinct_starts"]:
+        caption += f", {facts['distinct_starts']:,} distinct starts"
+    if facts["warmup"]:
+        caption += (
+            f", {facts['share_kept']:.0%} of attempts kept, "
+            f"{split.about['policy']} warm-up of {facts['warmup']['mean']:.0f} steps on average"
+        )
+    log.info(caption)
+    write_json(out.with_name("summary.json"), SUMMARY, facts)
+    shown = shown_frames(split.spans())
+    frames = dict(zip(shown, read_frames(episodes, shown.values()), strict=True))
+    draw_contact_sheet(frames, caption, out)
+
+
+SMOOTHING = 50  # games
+
+
+def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
+    """A panel for each term of the loss, from the columns step, term and value."""
+    terms = pd.read_csv(curve).groupby("term", sort=False)
+    with new_figure([out], 3.2 * len(terms), 2.6) as drawn:
+        drawn.suptitle(title)
+        panels = drawn.subplots(1, len(terms), squeeze=False)[0]
+        for axes, (term, points) in zip(panels, terms, strict=True):
+            axes.plot(points["step"], points["value"])
+            scale = "log" if (points["value"] > 0).all() else "linear"
+            axes.set(xlabel="Training step", ylabel=f"Loss: {term}", yscale=scale)
+
+
+def draw_agent_curve(curve: Path, title: str, out: Path) -> None:
+    """The score of each game that an agent finished, from the columns step and score."""
+    games = pd.read_csv(curve)
+    with new_figure([out], 5, 3) as drawn:
+        axes = drawn.subplots()
+        axes.set(title=title, xlabel="Agent step", ylabel="Score")
+        if games.empty:
+            axes.text(0.5, 0.5, "No game was finished", ha="center")
+            return
+        mean = games["score"].rolling(SMOOTHING, min_periods=1).mean()
+        axes.plot(games["step"], games["score"], ".", alpha=0.3, markersize=3, label="One game")
+        axes.plot(games["step"], mean, label=f"Mean of the last {SMOOTHING}")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.legend(loc="upper left")

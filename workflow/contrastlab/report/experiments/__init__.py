@@ -1,1 +1,0 @@
-"""The table, tests and plot of an experiment of the user's."""

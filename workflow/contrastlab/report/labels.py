@@ -1,0 +1,100 @@
+"""Display names of data sets and methods, and the parts that captions share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import isnan
+from typing import Any
+
+from contrastlab.config.methods import (
+    BASELINES,
+    ENCODER_METHODS,
+    ENCODER_NAMES,
+    WITH_RATIO,
+    WORLD_MODEL_METHODS,
+    recipe_of,
+)
+
+COLLAPSE_MARK = "†"
+GRID_LABELS = {
+    "shapes": "2D Shapes, movable",
+    "cubes": "3D Cubes, movable",
+    "shapes_immovable": "2D Shapes, immovable",
+    "cubes_immovable": "3D Cubes, immovable",
+}
+
+
+def dataset_label(name: str) -> str:
+    game = name.removesuffix("_full")
+    return (
+        GRID_LABELS.get(name) or ("" if game == name else "Full ") + game.replace("_", " ").title()
+    )
+
+
+def method_label(name: str, beta: float | None = None) -> str:
+    """Returns the paper's name for a method. A custom method keeps its own."""
+    if match := WITH_RATIO.fullmatch(name):
+        return (
+            f"{ENCODER_METHODS[match['method']].label} ({objective_label(name)}-{match['ratio']})"
+        )
+    label = BASELINES.get(name, name)
+    if name in WORLD_MODEL_METHODS:
+        label = WORLD_MODEL_METHODS[name].label
+    elif name in ENCODER_NAMES:
+        label = ENCODER_METHODS[name].label
+    return label + ("" if beta is None else f" (β = {beta:g})")
+
+
+def objective_label(method: str) -> str:
+    return "GL-LL" if recipe_of(method).local_local else "GL"
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"one {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def over_seeds(seeds: Sequence[int]) -> str:
+    return "mean ± standard deviation over " * (len(seeds) > 1) + count_of(len(seeds), "seed")
+
+
+def mean_and_std(mean: float, std: float, decimals: int = 1) -> str:
+    if isnan(mean):
+        return "-"
+    return f"{mean:.{decimals}f}" + ("" if isnan(std) else f" ± {std:.{decimals}f}")
+
+
+def mark_collapsed(text: str, collapsed: object) -> str:
+    return f"{text} {COLLAPSE_MARK}" if collapsed else text
+
+
+def collapse_note(collapsed: Iterable[object]) -> str:
+    """Returns a sentence to append to a table's caption if any row is marked, or else nothing."""
+    meaning = "marks a collapsed encoder, which gives most states the same code."
+    return f" {COLLAPSE_MARK} {meaning}" if any(collapsed) else ""
+
+
+def collapsed_points_note(names: Iterable[str]) -> str:
+    """Returns a sentence to append to a figure's caption that lists these points, or nothing."""
+    listed = "; ".join(dict.fromkeys(names))
+    return f" An encoder has collapsed in: {listed}." if listed else ""
+
+
+def preset_note(name: str) -> str:
+    return f"Preset: {name}" + ("." if name == "paper" else ", scaled down from the paper.")
+
+
+def changes_note(cells: Iterable[str]) -> str:
+    """Returns a sentence to append that lists the changes in these `changes` cells, or nothing."""
+    listed = dict.fromkeys(change for cell in cells if cell for change in cell.split("; "))
+    return f" Changed from the preset: {'; '.join(listed)}." if listed else ""
+
+
+def welch_cells(test: Mapping[Any, Any], decimals: int) -> list[str]:
+    """Returns the cells under WELCH_HEADINGS."""
+    difference = f"{test['difference']:+.{decimals}f}"
+    if test["reason"]:
+        return [difference, test["reason"], *[""] * 5]
+    formats = {"t": ".2f", "df": ".1f", "p": ".2g", "p_holm": ".2g", "effect_size": ".1f"}
+    interval = f"{test['ci_low']:.{decimals}f} to {test['ci_high']:.{decimals}f}"
+    return [difference, interval, *(format(test[name], form) for name, form in formats.items())]
+
+
+WELCH_HEADINGS = ["Difference", "95% interval", "t", "df", "p", "Holm p", "d"]

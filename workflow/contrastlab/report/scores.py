@@ -1,0 +1,83 @@
+"""Reads the scores of runs, for any paper's tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import pandas as pd
+
+from contrastlab.config.sections import HORIZONS
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.outputs import Output
+from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, Score, read_scores
+
+PROBE_SPLITS = ("validation", "test")
+
+
+class Cell(NamedTuple):
+    """One of a run's ranking scores."""
+
+    scope: str
+    steps: int
+    metric: str
+
+    @property
+    def column(self) -> str:
+        return f"{self.metric}_{self.scope}_{self.steps}"
+
+    def heading(self, with_scope: bool) -> tuple[str, str]:
+        """Returns the group and the heading of its column."""
+        metric = {"hits1": "H@1", "mrr": "MRR"}[self.metric]
+        scope = f" ({self.scope[0].upper()})" if with_scope else ""
+        return f"{self.steps} step{'s' * (self.steps > 1)}", metric + scope
+
+
+GLOBAL_AND_LOCAL = [Cell(s, steps, "hits1") for steps in HORIZONS for s in ("global", "local")]
+
+
+class Level(NamedTuple):
+    """A probe's scores for one variable, for a category of them, or for all."""
+
+    split: str
+    level: str
+    name: str
+    f1: float
+    accuracy: float
+
+
+def read_ranking(path: Path, protocol: str, cells: Iterable[Cell]) -> list[Score]:
+    """Returns all scores in the file, which must have each of `cells` once."""
+    found = read_scores(path)
+    keys = [score.key for score in found]
+    if any(keys.count((protocol, *cell)) != 1 for cell in cells):
+        raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
+    return found
+
+
+def probe_levels(scores: Sequence[ProbeScore], level: str, name: str) -> Iterator[Level]:
+    """Yields each split's scores by variable, by category, and overall as (`level`, `name`).
+
+    The overall score is the mean within each category, and then over categories.
+    """
+    for split in PROBE_SPLITS if scores else ():
+        variables, categories = [score for score in scores if score.split == split], []
+        yield from (Level(split, "variable", s.variable, s.f1, s.accuracy) for s in variables)
+        for category in dict.fromkeys(category for s in variables for category in s.categories):
+            members = [s for s in variables if category in s.categories]
+            categories.append(Level(split, "category", category, *_means(members)))
+        yield from categories
+        yield Level(split, level, name, *_means(categories))
+
+
+def _means(scores: Sequence[ProbeScore | Level]) -> tuple[float, float]:
+    return fmean(score.f1 for score in scores), fmean(score.accuracy for score in scores)
+
+
+def count_collapsed(rows: pd.DataFrame) -> int:
+    """Returns how many of the runs and seeds behind these scores have a collapsed encoder."""
+    return len(rows.loc[rows["tied"] >= COLLAPSED_FROM, ["run", "seed"]].drop_duplicates())
+
+
+def provenance_columns(output: Output) -> dict[str, str]:
+    return {"preset": output.preset, "changes": "; ".join(output.changes)}

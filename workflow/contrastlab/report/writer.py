@@ -1,0 +1,76 @@
+"""The one way in which a table or figure reads its inputs and writes its files."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.outputs import Output
+from contrastlab.report.style import new_figure
+from contrastlab.report.typeset import TextTable, to_html, to_latex, to_markdown
+from contrastlab.storage.arrays import Arrays, write_arrays
+from contrastlab.storage.files import RESULTS, write_text
+
+SHORT_FLOATS = "%.6g"
+
+
+class NothingToShow(ContrastlabError):
+    pass
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Writes files whose path is `folder`/`name`, a suffix, and the ending of each format."""
+
+    name: str
+    source: Path = RESULTS
+    """Where the runs are: results/, or a record."""
+    folder: Path = RESULTS
+    table_formats: Sequence[str] = (".csv", ".md", ".tex")
+    figure_formats: Sequence[str] = (".pdf", ".png")
+
+    def table(
+        self,
+        data: pd.DataFrame,
+        text: TextTable,
+        suffix: str = "",
+        floats: str | None = SHORT_FLOATS,
+    ) -> None:
+        """Writes `data` as CSV, and `text` in the other formats."""
+        typesetters = {".md": to_markdown, ".tex": to_latex, ".html": to_html}
+        for ending in self.table_formats:
+            if ending == ".csv":
+                self.csv(data, suffix, floats)
+            else:
+                write_text(self._path(suffix + ending), typesetters[ending](text))
+
+    def csv(self, data: pd.DataFrame, suffix: str = "", floats: str | None = None) -> None:
+        write_text(self._path(f"{suffix}.csv"), data.to_csv(index=False, float_format=floats))
+
+    def figure(
+        self, width: float, height: float, note: str = "", suffix: str = ""
+    ) -> AbstractContextManager[Figure]:
+        """Returns a context in which to draw a figure. Sizes are in inches."""
+        paths = [self._path(suffix + ending) for ending in self.figure_formats]
+        return new_figure(paths, width, height, note)
+
+    def arrays(self, arrays: Arrays) -> None:
+        write_arrays(self._path(".npz"), arrays)
+
+    def read_tables(self, output: Output) -> dict[str, pd.DataFrame]:
+        """Returns the per-seed scores of the tables that `output` reads, by their short names."""
+        paths = (self.folder / source for source in output.sources)
+        return {p.stem.removesuffix("_seeds"): pd.read_csv(p, keep_default_na=False) for p in paths}
+
+    def _path(self, suffix: str) -> Path:
+        return self.folder / f"{self.name}{suffix}"
+
+
+def write_output(spec: Output, writer: str) -> None:
+    """Job: writes a table or figure with the function `writer`."""
+    resolve_name(writer)(spec, Writer(spec.name))

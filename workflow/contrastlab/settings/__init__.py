@@ -1,1 +1,0 @@
-"""Typed settings, and their expansion into jobs. Light enough for the Snakefile to import."""

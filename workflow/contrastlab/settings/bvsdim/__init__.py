@@ -1,1 +1,0 @@
-"""Settings, jobs and outputs of the BVS-DIM paper."""

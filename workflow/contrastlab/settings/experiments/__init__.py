@@ -1,1 +1,0 @@
-"""The user's own experiments and data sets."""

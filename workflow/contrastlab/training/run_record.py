@@ -1,0 +1,80 @@
+"""Records what a run ran on, and what it cost."""
+
+import platform
+import time
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import BaseModel
+
+import contrastlab
+from contrastlab.storage.checkpoints import current_checkpoint
+from contrastlab.storage.files import RUN, write_csv, write_json
+from contrastlab.storage.machine import commit, peak_memory_mb
+from contrastlab.training.loop import History
+from contrastlab.training.state import CurvePoint
+
+PACKAGES = ("torch", "numpy", "numba", "h5py", "pillow", "ale-py")
+
+
+class RunRecord:
+    """Make one when the work starts, and call `finish` when it ends."""
+
+    def __init__(self, device: torch.device) -> None:
+        checkpoint = current_checkpoint.get()
+        self._began = time.monotonic() - (checkpoint.earlier_seconds if checkpoint else 0)
+        self._facts = {
+            "resumed": checkpoint.resumed if checkpoint else 0,
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            **describe_machine(device),
+        }
+
+    def finish(self) -> dict[str, Any]:
+        seconds = round(time.monotonic() - self._began, 1)
+        return {"seconds": seconds, "peak_memory_mb": peak_memory_mb(), **self._facts}
+
+    def write(
+        self, folder: Path, spec: BaseModel, stages: dict[str, History], **facts: Any
+    ) -> None:
+        """Writes loss.csv and run.json."""
+        curve = [point for stage in stages.values() for point in stage.curve]
+        write_csv(folder / "loss.csv", CurvePoint._fields, curve)
+        summaries = {
+            name: {"steps": s.steps, "kept_epoch": s.kept_epochs[0], "epoch_losses": s.epoch_losses}
+            for name, s in stages.items()
+        }
+        content = {"settings": spec.model_dump(mode="json"), **facts, **self.finish()}
+        write_json(folder / "run.json", RUN, content | {"stages": summaries})
+
+
+def describe_machine(device: torch.device) -> dict[str, Any]:
+    return {
+        "device": device.type,
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu(),
+        "threads": torch.get_num_threads(),
+        "versions": {
+            "contrastlab": contrastlab.__version__,
+            "commit": commit(),
+            "python": platform.python_version(),
+            **{package: _version(package) for package in PACKAGES},
+        },
+    }
+
+
+def _version(package: str) -> str | None:
+    """A machine that only trains may lack the emulator."""
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None
+
+
+def _cpu() -> str:
+    info = Path("/proc/cpuinfo")
+    for line in info.read_text().splitlines() if info.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,1 +1,0 @@
-"""The folder that builds run in. Imports nothing heavy, as Snakemake loads it at every parse."""

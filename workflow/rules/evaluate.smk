@@ -1,0 +1,97 @@
+# From trained models to per-seed scores, and to the arrays that figures draw.
+
+
+rule score:
+    """Rank or probe a world model, or score the supervised baseline's predictions."""
+    input:
+        inputs("score"),
+    output:
+        "results/runs/{run}/seed{seed}/{name}.csv",
+    log:
+        "results/runs/{run}/seed{seed}/{name}.log",
+    wildcard_constraints:
+        name=planned("score", "stem"),
+    priority: SCORES_FIRST
+    conda:
+        CONDA_ENV
+    resources:
+        **cluster_resources("score"),
+    params:
+        job=command("score"),
+    shell:
+        RUN_JOB
+
+
+rule probe:
+    """Train and score the linear probes of an encoder, or of a baseline that has none."""
+    input:
+        inputs("probe"),
+    output:
+        "results/runs/{run}/seed{seed}/{name}.csv",
+    log:
+        "results/runs/{run}/seed{seed}/{name}.log",
+    wildcard_constraints:
+        name=planned("probe", "stem"),
+    priority: SCORES_FIRST
+    conda:
+        CONDA_ENV
+    threads: settings.threads
+    resources:
+        **cluster_resources("probe", long=True, gpu=True),
+    params:
+        job=command("probe"),
+    shell:
+        RUN_JOB
+
+
+checkpoint tune:
+    """Choose a batch size and learning rate on validation episodes."""
+    input:
+        inputs("tune"),
+    output:
+        "results/tunings/{tuning}/choice.json",
+    log:
+        "results/tunings/{tuning}/tune.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("tune"),
+    shell:
+        RUN_JOB
+
+
+rule embed:
+    """Store a world model's codes of test states, or its predictions as frames."""
+    input:
+        inputs("embed"),
+    output:
+        "results/runs/{run}/seed{seed}/{name}.npz",
+    log:
+        "results/runs/{run}/seed{seed}/{name}.log",
+    conda:
+        CONDA_ENV
+    resources:
+        **cluster_resources("embed"),
+    params:
+        job=command("embed"),
+    shell:
+        RUN_JOB
+
+
+rule sample_views:
+    """Store each method's views of the same frames."""
+    input:
+        inputs("sample_views"),
+    output:
+        "results/data/{data}/views-{name}.npz",
+    log:
+        "results/data/{data}/logs/views-{name}.log",
+    conda:
+        CONDA_ENV
+    resources:
+        **cluster_resources("sample_views"),
+    params:
+        job=command("sample_views"),
+    shell:
+        RUN_JOB
