@@ -51,6 +51,7 @@ ENCODER_METHODS = {
     "bvsdim": EncoderInfo("BVS-DIM", f"{_INFOMAX}:BVSDIM", "balanced"),
     "bvsdim_noise": EncoderInfo("BVS-DIM-N", f"{_INFOMAX}:NoiseBVSDIM", "noise"),
     "custom_views": EncoderInfo("Custom views", f"{_INFOMAX}:CustomViewsDIM", "own"),
+    "vae": EncoderInfo("VAE", "contrastlab.methods.vae:VAE"),
 }
 BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}
 """These are probed too, but are not pretrained."""
