@@ -117,6 +117,7 @@ TRAININGS = {
     "autoencoder, in each stage": (lambda: world_model("world_model_ae"), [5, 13]),
     "decoder": (decoder, [5]),
     "encoder": (lambda: encoder("bvsdim_gl_ll_0.80"), [4]),
+    "vae": (lambda: encoder("vae"), [4]),
     "probes": (probes, [40, 50, 40]),
 }
 

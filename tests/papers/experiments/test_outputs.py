@@ -20,7 +20,7 @@ datasets:
   photos: {images: photos}
 experiments:
   worlds: {datasets: [walks, grid], methods: cswm}
-  views: {datasets: photos, methods: [{views: views.py:darker, options: {by: 2}}]}
+  views: {datasets: photos, methods: [{views: views.py:darker, options: {by: 2}}, vae]}
 """
 
 
@@ -84,8 +84,11 @@ def test_own_episodes_environment_images_and_views(tmp_path):
         for name in ("worlds", "views")
     )
     assert worlds["dataset"].tolist() == ["walks", "grid"]
-    assert views[["dataset", "method"]].to_numpy().tolist() == [["photos", "darker"]]
-    assert 0 <= views["f1_mean"].item() <= 1
+    assert views[["dataset", "method"]].to_numpy().tolist() == [
+        ["photos", "darker"],
+        ["photos", "vae"],
+    ]
+    assert views["f1_mean"].between(0, 1).all()
 
 
 @pytest.mark.slow

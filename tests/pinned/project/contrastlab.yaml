@@ -57,3 +57,7 @@ experiments:
     datasets: [breakout]
     methods: [majority]
     settings: {bvsdim: {data: {steps: {probing: 400}, emulators: 1}}}
+  vae:
+    datasets: [photos]
+    methods: [vae]
+    settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}}}
