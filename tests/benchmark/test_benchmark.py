@@ -10,7 +10,7 @@ import torch
 from contrastlab.benchmark import measure as agreement
 from contrastlab.benchmark.data import prepared
 from contrastlab.benchmark.measure import errors
-from contrastlab.benchmark.work import ROWS, Side, chosen_rows
+from contrastlab.benchmark.work import ROWS, Setup, chosen_rows
 from contrastlab.cli import main
 from tests.builds import contrastlab
 from tests.samples import plan
@@ -29,7 +29,7 @@ def data(tmp_path_factory):
 def test_both_sides_compute_the_same(row, data):
     path, results = prepared(SETTINGS, row.data, data), []
     for tuned in (False, True):
-        work = row.make(Side(SETTINGS, path, tuned, torch.device("cpu")))
+        work = row.make(Setup(SETTINGS, path, tuned, torch.device("cpu")))
         work.run(seed=0)
         results.append({name: tensor.numpy() for name, tensor in work.results().items()})
     found = errors(*results)

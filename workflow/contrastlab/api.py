@@ -78,7 +78,7 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
 
 
 def read_episodes(path: PathName) -> Episodes:
-    """From our format, the C-SWM authors' layout or a .npz."""
+    """Reads contrastlab's format, the C-SWM authors' layout or a .npz."""
     return concatenate(read_any_parts(Path(path), 100))
 
 
@@ -94,7 +94,7 @@ def train(
     seed: int = 0,
     **settings: Any,
 ) -> WorldModel:
-    """A world model. `method` is one of ours by name, or a sampler."""
+    """Trains a world model. `method` is the name of a built-in method, or a sampler."""
     if not callable(method) and method not in WORLD_MODEL_NAMES:
         fix = suggest(str(method), [*WORLD_MODEL_NAMES])
         raise ContrastlabError(f"unknown method {method!r}, which is not a function either; {fix}")
@@ -117,7 +117,7 @@ def pretrain(
     seed: int = 0,
     **settings: Any,
 ) -> Encoder:
-    """An encoder of the second paper. The last fifth of the episodes is for validation."""
+    """Trains an encoder without labels. The last fifth of the episodes is for validation."""
     chosen, spans = _settings(settings), episodes.spans()
     spec = EncoderSpec(
         splits="",
@@ -142,7 +142,7 @@ def save_run(folder: PathName, model: Model) -> None:
 
 
 def load_run(path: PathName) -> Model:
-    """From the folder of a run's seed, or a file of weights, which may be the C-SWM authors'."""
+    """Loads a model from a seed's folder or a file of weights, which may be the C-SWM authors'."""
     found = Path(path)
     if found.is_dir():
         weights = [found / name for name in ("model.pt", "encoder.pt") if (found / name).exists()]
@@ -153,10 +153,10 @@ def load_run(path: PathName) -> Model:
 
 
 def encode(model: Model, frames: Episodes | NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Codes of episodes, or of uint8 (count, channels, height, width) frames of any size.
+    """Returns codes of episodes, or of uint8 (count, channels, height, width) frames of any size.
 
-    A world model gives (episodes, steps + 1, slots, size), or (count, slots, size). An encoder of
-    the second paper gives (frames, 256).
+    A world model gives (episodes, steps + 1, slots, size), or (count, slots, size). An encoder
+    gives (frames, 256).
     """
     pixels = frames.frames if isinstance(frames, Episodes) else np.asarray(frames)
     if pixels.dtype != np.uint8 or pixels.ndim != 4 or not len(pixels) or pixels.shape[1] > 12:
@@ -184,7 +184,7 @@ def rank(
     pool: int | None = None,
     forgive_duplicates: bool | None = None,
 ) -> pd.DataFrame:
-    """A row for each score of docs/formats.md. The defaults are those of the data set's table."""
+    """Returns a row for each score of docs/formats.md, by default as the data set's table ranks."""
     if not isinstance(model, WorldModel):
         raise ContrastlabError(
             f"only a world model can be ranked, and this is {type(model).__name__}"
@@ -208,7 +208,7 @@ def _device(settings: Settings) -> torch.device:
 
 
 def _dataset(episodes: Episodes, settings: Settings) -> Dataset:
-    """Built-in data sets say which they are, and get that data set's network and training."""
+    """Returns the network and training settings of a built-in data set, or the defaults."""
     if "rules" in episodes.about or "immovable" in episodes.about:
         return dataset_by_name(Plan(settings), episodes.about["dataset"])
     return default_dataset(settings, "custom", {"train": ""})
@@ -224,7 +224,7 @@ def _recipe(method: str) -> Recipe:
 
 
 def _full_atari(spec: FullAtariSpec, plan: Plan) -> Episodes:
-    """With its earlier splits, as it must avoid their starts."""
+    """Collects a split after the earlier ones, whose starting states it must avoid."""
     if spec.policy == "a3c":
         raise ContrastlabError(
             "only the workflow trains an agent: give full_atari={'policy': 'random'}, or "

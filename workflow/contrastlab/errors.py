@@ -4,7 +4,7 @@ import errno
 
 
 class ContrastlabError(Exception):
-    """A problem that the user can mend. Its message names the cause."""
+    """A problem that the user can fix. Its message names the cause."""
 
 
 USER_ERRORS = (ContrastlabError, OSError, MemoryError, KeyboardInterrupt)

@@ -1,14 +1,21 @@
 """The real frames that the benchmark runs on."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from contrastlab.config.schema import Settings
+from contrastlab.config.sections import GridName
 from contrastlab.data.reader import read_without_frames
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.datasets import Dataset, dataset_by_name
+from contrastlab.jobs.datasets import (
+    Dataset,
+    full_atari_dataset,
+    grid_dataset,
+    short_atari_dataset,
+)
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.specs import DEFAULT_SKIP, FramesSpec, SplitSpec
 from contrastlab.progress import log
@@ -22,7 +29,13 @@ def benchmark_dataset(settings: Settings, name: str) -> tuple[Dataset, SplitSpec
     """Returns a world model's data set, and its training split with a random warm-up."""
     random = settings.full_atari.model_copy(update={"policy": "random", "checkpoints": {}})
     plan = Plan(settings.model_copy(update={"full_atari": random}))
-    found = dataset_by_name(plan, name)
+    # Not dataset_by_name, which needs the emulator for its list of games.
+    if name.endswith("_immovable"):
+        found = grid_dataset(plan, cast(GridName, name.removesuffix("_immovable")), immovable=True)
+    elif name.endswith("_full"):
+        found = full_atari_dataset(plan, name.removesuffix("_full"))
+    else:
+        found = short_atari_dataset(plan, name)
     return found, plan.graph.specs[found.splits["train"]]
 
 
@@ -42,7 +55,7 @@ def benchmark_spec(settings: Settings, name: str) -> SplitSpec | FramesSpec:
 
 
 def prepared(settings: Settings, name: str, folder: Path) -> Path:
-    """The file of a data set in `folder`, which is collected if it is not there."""
+    """Returns the file of a data set in `folder`, after collecting it if it is missing."""
     path = folder / f"{name}.h5"
     if not path.exists():
         log.info("collecting %s", path)
@@ -60,7 +73,7 @@ def prepared(settings: Settings, name: str, folder: Path) -> Path:
 
 
 def times_smaller(path: Path) -> float:
-    """Than each transition's `obs` and `next_obs` in float64."""
+    """Returns how much smaller the file is than `obs` and `next_obs` in float64."""
     outline = read_without_frames(path)
     transitions = (outline.lengths - outline.stack).sum()
     return float(transitions * np.prod(outline.observation_shape) * 2 * 8 / path.stat().st_size)

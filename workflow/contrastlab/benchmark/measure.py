@@ -1,4 +1,4 @@
-"""Measures a row. The two sides take turns, so that a change in the machine's load hits both."""
+"""Measures a row. The plain and tuned runs alternate, so that the machine's load affects both."""
 
 from pathlib import Path
 from statistics import median
@@ -29,18 +29,20 @@ def measure(
     row: BenchmarkRow, settings: Settings, episodes: Path, device: Device, repeats: int
 ) -> Measurement:
     with fresh_process() as plain, fresh_process() as tuned:
-        sides = plain, tuned
-        for side in sides:
-            side.submit(worker.start, row, settings, episodes, side is tuned, device).result()
+        processes = plain, tuned
+        for process in processes:
+            process.submit(worker.start, row, settings, episodes, process is tuned, device).result()
         plain.submit(worker.take_weights, tuned.submit(worker.warm_up).result()).result()
 
         seconds, rates = [], []
         for seed in range(repeats):
-            seconds.append([side.submit(worker.seconds_of_run, seed).result() for side in sides])
+            seconds.append(
+                [process.submit(worker.seconds_of_run, seed).result() for process in processes]
+            )
             rates.append(tuned.submit(worker.operations_per_second).result())
             if seed == 0:
-                found = errors(*(side.submit(worker.results).result() for side in sides))
-        plain_peak, tuned_peak = (side.submit(worker.peak_mb).result() for side in sides)
+                found = errors(*(process.submit(worker.results).result() for process in processes))
+        plain_peak, tuned_peak = (process.submit(worker.peak_mb).result() for process in processes)
         slow, fast = map(median, zip(*seconds, strict=True))
         floor = slow
         if row.kind != "collect":
@@ -49,7 +51,7 @@ def measure(
 
 
 def errors(right: worker.NamedArrays, found: worker.NamedArrays) -> dict[str, float]:
-    """The relative distance of numbers, or the share of labels that differ."""
+    """Returns the relative distance for numbers, and the share that differ for labels."""
     return {
         name: float(
             np.linalg.norm(found[name] - array) / np.linalg.norm(array)
@@ -76,15 +78,15 @@ class Agreement(NamedTuple):
 
 
 def agreement(row: BenchmarkRow, settings: Settings, episodes: Path, device: Device) -> Agreement:
-    """One step from the same weights on the same batch. The CPU's is always in float32."""
+    """Compares a step on `device` with one on the CPU in float32, at equal weights and batch."""
     exact = settings.model_copy(update={"precision": "float32"})
     with fresh_process() as cpu, fresh_process() as other:
         cpu.submit(worker.start, row, exact, episodes, True, "cpu").result()
         other.submit(worker.start, row, settings, episodes, True, device).result()
         cpu.submit(worker.take_weights, other.submit(worker.warm_up).result()).result()
-        for side in (cpu, other):
-            side.submit(worker.seconds_of_run, 0).result()
-        found = errors(*(side.submit(worker.results).result() for side in (cpu, other)))
+        for process in (cpu, other):
+            process.submit(worker.seconds_of_run, 0).result()
+        found = errors(*(process.submit(worker.results).result() for process in (cpu, other)))
         waits = device == "cuda" and other.submit(worker.waits_for_gpu).result()
     close = all(error <= LIMITS[settings.precision][name] for name, error in found.items())
     return Agreement(row.name, found, waits, close and not waits)

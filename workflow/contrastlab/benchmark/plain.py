@@ -43,7 +43,7 @@ class FloatObservations(DenseObservations):
 
 
 def infomax_terms(model: InfoMax, anchors: Tensor, views: Tensor) -> dict[str, Tensor]:
-    """A view at a time and a position at a time. Every pass runs the whole encoder."""
+    """Computes the loss one view and one position at a time, as the original code does."""
     maps, features = _encode(model.encoder, anchors)
     targets = torch.arange(len(anchors), device=maps.device)
     losses: dict[str, list[Tensor]] = {}

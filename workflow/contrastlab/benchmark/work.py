@@ -1,4 +1,4 @@
-"""What the benchmark times, on either side. The tuned side is the code that the workflow runs."""
+"""What the benchmark times, plain and tuned. The tuned code is what the workflow runs."""
 
 import tempfile
 from collections.abc import Callable
@@ -38,7 +38,7 @@ PROBED_FRAMES = 200
 
 
 @dataclass(frozen=True)
-class Side:
+class Setup:
     settings: Settings
     episodes: Path
     tuned: bool
@@ -47,10 +47,10 @@ class Side:
 
 class Work(Protocol):
     def run(self, seed: int) -> None:
-        """Do it once. At seed 0, every side and device is given the same batch."""
+        """Does the work once. At seed 0, both implementations get the same batch on any device."""
 
     def results(self) -> dict[str, Tensor]:
-        """Of the last run."""
+        """Returns what the last run computed."""
 
 
 class Steps:
@@ -62,7 +62,7 @@ class Steps:
         terms: Callable[[int, Generator], dict[str, Tensor]],
         batch_size: int,
         learning_rate: float,
-        side: Side,
+        setup: Setup,
         data_device: torch.device,
     ) -> None:
         self.module, self.terms, self.batch_size, self.data_device = (
@@ -72,7 +72,7 @@ class Steps:
             data_device,
         )
         self.optimizer = torch.optim.Adam(
-            module.parameters(), learning_rate, fused=side.tuned or None
+            module.parameters(), learning_rate, fused=setup.tuned or None
         )
 
     def run(self, seed: int, batch_size: int | None = None) -> None:
@@ -89,20 +89,20 @@ class Steps:
         return {"loss": self.loss.detach(), "gradient": torch.cat([p.flatten() for p in parts])}
 
 
-def cswm_steps(side: Side) -> Steps:
-    """C-SWM-ER, whose negatives need a third forward pass."""
-    dataset, _ = benchmark_dataset(side.settings, side.episodes.stem)
+def cswm_steps(setup: Setup) -> Steps:
+    """Returns training steps of C-SWM-ER, whose negatives need a third forward pass."""
+    dataset, _ = benchmark_dataset(setup.settings, setup.episodes.stem)
     slots = ATARI_SLOTS if dataset.extractor == "medium" else GRID_OBJECTS
     spec, episodes = (
-        world_model_spec(side.settings, dataset, "cswm_er", slots),
-        read_episodes(side.episodes),
+        world_model_spec(setup.settings, dataset, "cswm_er", slots),
+        read_episodes(setup.episodes),
     )
-    if side.tuned:
-        data = transitions_of(spec, episodes, side.device)
+    if setup.tuned:
+        data = transitions_of(spec, episodes, setup.device)
     else:
-        data = Transitions(spec, episodes, side.device, plain.FloatObservations(episodes))
+        data = Transitions(spec, episodes, setup.device, plain.FloatObservations(episodes))
     with seeded(0):
-        method = EpisodicCSWM(spec, data).to(side.device)
+        method = EpisodicCSWM(spec, data).to(setup.device)
     data_device = data.observations.data_device
 
     def terms(size: int, rng: Generator) -> Terms:
@@ -118,45 +118,47 @@ def cswm_steps(side: Side) -> Steps:
 
     training = spec.training
     return Steps(
-        method.model, terms, training.batch_size, training.learning_rate, side, data_device
+        method.model, terms, training.batch_size, training.learning_rate, setup, data_device
     )
 
 
-def infomax_steps(name: str, side: Side) -> Steps:
-    settings, frames = side.settings.bvsdim, torch.from_numpy(read_episodes(side.episodes).frames)
+def infomax_steps(name: str, setup: Setup) -> Steps:
+    settings, frames = setup.settings.bvsdim, torch.from_numpy(read_episodes(setup.episodes).frames)
     spec = EncoderSpec(
         splits="",
         recipe=recipe_of(name),
         channels=settings.network.channels,
         training=settings.training,
-        arithmetic=side.settings.arithmetic,
+        arithmetic=setup.settings.arithmetic,
     )
-    placed = place_data(frames, side.device) if side.tuned else frames
+    on_device = place_data(frames, setup.device) if setup.tuned else frames
     with seeded(0):
         method = cast(
-            InfoMax, encoder_method(spec.recipe)(spec, Frames(placed, [], [], side.device))
+            InfoMax, encoder_method(spec.recipe)(spec, Frames(on_device, [], [], setup.device))
         )
-    method.to(side.device)
-    if not side.tuned:
+    method.to(setup.device)
+    if not setup.tuned:
         plain.default_layout(method)
 
     def terms(size: int, rng: Generator) -> Terms:
         rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
-        data = Frames(frames if rng.device == CPU else placed, [], [], rng.device)
+        data = Frames(frames if rng.device == CPU else on_device, [], [], rng.device)
         batch = (
-            to_device(part, side.device) for part in method.make_views(FrameBatch(data, rows), rng)
+            to_device(part, setup.device) for part in method.make_views(FrameBatch(data, rows), rng)
         )
-        return method.terms(*batch) if side.tuned else plain.infomax_terms(method, *batch)
+        return method.terms(*batch) if setup.tuned else plain.infomax_terms(method, *batch)
 
     training = spec.training
-    return Steps(method, terms, training.batch_size, training.learning_rate, side, placed.device)
+    return Steps(
+        method, terms, training.batch_size, training.learning_rate, setup, on_device.device
+    )
 
 
 class Probing:
     """A game's every variable at the whole schedule, on few frames: both sides grow with those."""
 
-    def __init__(self, side: Side) -> None:
-        episodes, self.side = read_episodes(side.episodes), side
+    def __init__(self, setup: Setup) -> None:
+        episodes, self.setup = read_episodes(setup.episodes), setup
         assert episodes.states is not None
         wanted = slice(None, None, -(-len(episodes.frames) // PROBED_FRAMES))
         self.frames = torch.from_numpy(episodes.frames[wanted].copy())
@@ -169,13 +171,13 @@ class Probing:
         }
         self.task = ProbeTask(variables, labels, pools)
         with seeded(0):
-            self.encoder = Encoder(side.settings.bvsdim.network.channels).to(side.device)
-        if not side.tuned:
+            self.encoder = Encoder(setup.settings.bvsdim.network.channels).to(setup.device)
+        if not setup.tuned:
             plain.default_layout(self.encoder)
 
     def run(self, seed: int) -> None:
-        task, schedule, device = self.task, self.side.settings.bvsdim.probe, self.side.device
-        if self.side.tuned:
+        task, schedule, device = self.task, self.setup.settings.bvsdim.probe, self.setup.device
+        if self.setup.tuned:
             predictors = [fit_probes(task, self.encoder.encode(self.frames), schedule, seed)[0]]
         else:
             predictors = plain.probes(task, self.encoder, self.frames, schedule, seed, device)
@@ -190,8 +192,8 @@ COLLECTED_STEPS = 8000
 
 
 class Collecting:
-    def __init__(self, side: Side) -> None:
-        spec, self.tuned = benchmark_spec(side.settings, side.episodes.stem), side.tuned
+    def __init__(self, setup: Setup) -> None:
+        spec, self.tuned = benchmark_spec(setup.settings, setup.episodes.stem), setup.tuned
         self.spec: FramesSpec | ShortAtariSpec
         if isinstance(spec, FramesSpec):
             self.spec = spec.model_copy(update={"steps": min(spec.steps, COLLECTED_STEPS)})
@@ -228,7 +230,7 @@ ATARI = ("pong", "space_invaders", "pong_full", "space_invaders_full")
 class BenchmarkRow(NamedTuple):
     kind: str
     data: str
-    make: Callable[[Side], Work]
+    make: Callable[[Setup], Work]
 
     @property
     def name(self) -> str:
@@ -254,7 +256,7 @@ ROWS = [
 
 
 def chosen_rows(names: list[str]) -> list[BenchmarkRow]:
-    """By their names or kinds. No name chooses all."""
+    """Returns the rows with these names or kinds, or all rows if none is named."""
     known = list(dict.fromkeys([*(row.kind for row in ROWS), *(row.name for row in ROWS)]))
     for name in names:
         if name not in known:

@@ -1,4 +1,4 @@
-"""One side of a row, in a process of its own. The benchmark calls these functions there."""
+"""Runs the plain or the tuned implementation of a row, in a process of its own."""
 
 import time
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.flop_counter import FlopCounterMode
 
-from contrastlab.benchmark.work import BenchmarkRow, Side, Steps, Work
+from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps, Work
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
 from contrastlab.storage.machine import peak_memory_mb
@@ -31,11 +31,11 @@ def start(
 ) -> None:
     global _work, _device
     _device = choose_device(device, settings.threads)
-    _work = row.make(Side(settings, episodes, tuned, _device))
+    _work = row.make(Setup(settings, episodes, tuned, _device))
 
 
 def warm_up() -> NamedArrays:
-    """Train on small batches, and give the weights: a new model's ReLUs flatter the shortcuts."""
+    """Trains briefly and returns the weights. An untrained model would favour the fast path."""
     if not isinstance(_work, Steps):
         return {}
     size = max(round(_work.batch_size * WARM_UP_SHARE), 8)
@@ -58,7 +58,7 @@ def results() -> NamedArrays:
 
 
 def waits_for_gpu() -> bool:
-    """Whether a step reads from the GPU, or copies to it in a way that blocks."""
+    """Returns whether a step reads from the GPU, or makes a blocking copy to it."""
     torch.cuda.set_sync_debug_mode("error")
     try:
         _work.run(seed=1)
@@ -72,7 +72,7 @@ def waits_for_gpu() -> bool:
 
 
 def operations() -> int:
-    """The floating-point operations in a run's products and convolutions."""
+    """Returns the floating-point operations in a run's products and convolutions."""
 
     def in_place(_: Any, left: Any, right: Any, **__: Any) -> int:
         return int(2 * left[0] * left[1] * right[1])
@@ -83,7 +83,7 @@ def operations() -> int:
 
 
 def operations_per_second() -> float:
-    """Of a large float32 product, the fastest work that the device does."""
+    """Returns the rate of a large float32 product, which is the device's fastest work."""
     size = PRODUCT_SIZE * (1 if _device.type == "cpu" else 8)
     matrix = torch.rand(size, size, device=_device)
     return 2 * size**3 / min(_seconds(lambda: matrix @ matrix) for _ in range(2))

@@ -63,7 +63,7 @@ def _episodes(
 
 
 def _machine(loaded: LoadedSettings) -> dict[str, Any]:
-    """Asked of another process, so that this one holds none of a GPU's memory."""
+    """Describes the machine from another process, so that this one holds no GPU memory."""
     with fresh_process() as process:
         device = process.submit(choose_device, loaded.settings.device, loaded.settings.threads)
         return process.submit(describe_machine, device.result()).result()

@@ -22,7 +22,7 @@ def keep(options: Namespace) -> None:
 
 
 def _adopt(history: BuildHistory, version: int | None) -> None:
-    """With no version, today's code stands for itself again."""
+    """Makes the current code reuse the results of `version`. None undoes that."""
     for step in RESULT_STEPS:
         own = own_revision(step)
         earlier = history.versions[version - 1].revision_of(step) if version else None

@@ -54,7 +54,7 @@ def _list_or_remove(paths: list[Path], state: str, remove: bool, flags: str) -> 
 
 
 def _used(options: Namespace) -> set[str]:
-    """By these settings, by any preset, or by an output's last builds; for all games and slots."""
+    """Returns the names in use: by these settings, any preset, or an output's last builds."""
     wanted = [overrides_of(options), *({"preset": name} for name in preset_files(PROJECT))]
     used = set[str]().union(*map(_names, wanted))
     recorded = {repr(given): (name, given) for name, given in read_history().settings.items()}
@@ -63,7 +63,7 @@ def _used(options: Namespace) -> set[str]:
             used |= _names(overrides)
         except ContrastlabError as error:
             raise ContrastlabError(
-                f"cannot tell what the build {name!r} used ({error}): mend that, or take it "
+                f"cannot tell what the build {name!r} used ({error}): fix that, or take it "
                 f"out of {HISTORY_FILE}"
             ) from error
     return used

@@ -1,4 +1,4 @@
-"""The episodes of any job, for work outside the rules."""
+"""Collects the episodes of any spec, for the library, the benchmark and estimates."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,7 @@ from contrastlab.jobs.specs import (
 
 
 def collect_episodes(spec: SplitSpec | FramesSpec) -> Iterable[Episodes]:
-    """Of full Atari: with a random warm-up, and avoiding no earlier split."""
+    """Yields parts. Full Atari gets a random warm-up, and may overlap other splits."""
     match spec:
         case FullAtariSpec():
             return [collect_full(spec, range(spec.episodes))]

@@ -69,25 +69,25 @@ class Episodes:
         return channels * self.stack, height, width
 
     def spans(self) -> list[range]:
-        """The numbers of each episode's frames."""
+        """Returns the frame numbers of each episode."""
         return [range(*ends) for ends in pairwise([0, *np.cumsum(self.lengths).tolist()])]
 
     def first_states(self) -> NDArray[Any] | None:
-        """(episodes, state size) The true state at each episode's first observation."""
+        """Returns the true state at each episode's first observation: (episodes, state size)."""
         firsts = [span[self.stack - 1] for span in self.spans()]
         return None if self.states is None else self.states[firsts]
 
     def observation_frames(self) -> NDArray[np.intp]:
-        """(episodes, steps + 1, stack) The frames of each observation, in channel order."""
+        """Returns each observation's frame numbers in order: (episodes, steps + 1, stack)."""
         ages = np.arange(self.stack)
         return self._newest()[..., None] - (ages if self.newest_first else ages[::-1])
 
     def observation_actions(self) -> NDArray[np.int64]:
-        """(episodes, steps) The action that follows each observation but the last."""
+        """Returns the action after each observation but the last: (episodes, steps)."""
         return self.actions[self._newest()[:, :-1]].astype(np.int64)
 
     def observation_states(self) -> NDArray[Any] | None:
-        """(episodes, steps + 1, state size) The true state at each observation's newest frame."""
+        """Returns the true state of each observation: (episodes, steps + 1, state size)."""
         return None if self.states is None else self.states[self._newest()]
 
     def distinct_observations(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -107,7 +107,7 @@ class Episodes:
 
 
 def concatenate(parts: Iterable[Episodes]) -> Episodes:
-    """The first part describes them all."""
+    """Returns the parts as one, with the metadata of the first."""
     every = list(parts)
     first = every[0]
     arrays = {

@@ -26,7 +26,7 @@ _SPRITES = [mask[..., None] * np.array(colour, np.uint8) for mask, colour in SHA
 
 
 def draw_shapes(positions: NDArray[np.int64]) -> NDArray[np.uint8]:
-    """Each object's (row, column) to a frame (50, 50, 3)."""
+    """Returns a frame (50, 50, 3), given each object's (row, column)."""
     frame = np.zeros((50, 50, 3), np.uint8)
     for sprite, (top, left) in zip(_SPRITES, positions * CELL, strict=True):
         frame[top : top + CELL, left : left + CELL] = sprite
@@ -59,7 +59,7 @@ CAMERA = Camera(-60.56, 29.25, 35.5, 0.95, 0.35, 0.08, 6.22, 10.68, 25.29, 26.52
 
 
 def draw_cubes(positions: NDArray[np.int64]) -> NDArray[np.uint8]:
-    """Each object's (row, column) to a frame (50, 50, 3)."""
+    """Returns a frame (50, 50, 3), given each object's (row, column)."""
     canvas = _floor().copy()
     pen = ImageDraw.Draw(canvas)
     # The camera lies beyond the last row and before the first column. Nearer boxes go on top.
@@ -82,7 +82,7 @@ def _floor() -> Image.Image:
 
 @cache
 def _faces(x: int, y: int) -> list[list[CanvasPoint]]:
-    """The three faces of a box that the camera sees."""
+    """Returns the three faces of a box that the camera sees."""
     faces = [
         [(0, 0, 0), (1, 0, 0), (1, 0, 1), (0, 0, 1)],
         [(1, 0, 0), (1, 1, 0), (1, 1, 1), (1, 0, 1)],
@@ -92,7 +92,7 @@ def _faces(x: int, y: int) -> list[list[CanvasPoint]]:
 
 
 def _project(x: float, y: float, z: float) -> CanvasPoint:
-    """A point over the board, to the canvas. The camera looks at the board's centre."""
+    """Projects a point above the board onto the canvas. The camera looks at the board's centre."""
     x, y = x - 2.5, y - 2.5
     azimuth, elevation = radians(CAMERA.azimuth), radians(CAMERA.elevation)
     right = y * cos(azimuth) - x * sin(azimuth)

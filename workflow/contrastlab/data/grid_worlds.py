@@ -85,7 +85,7 @@ EPISODES_AT_ONCE = 100
 
 
 def collect_grid(spec: GridSpec, start: int = 0) -> Iterator[Episodes]:
-    """The split from episode `start`, in parts, so that it is never in memory whole."""
+    """Yields the split in parts, from episode `start`, so that it is never all in memory."""
     world, progress = (
         GridWorld(spec.world, spec.immovable),
         Progress("episode", spec.episodes - start),

@@ -44,7 +44,7 @@ class GymEnvironment:
         self.action_count, self._first_action = int(space.n), int(space.start)
 
     def play(self, rng: np.random.Generator, steps: int, unseen: int = 0) -> Iterator[Step]:
-        """A new episode, until it ends or has `steps` actions, less its first `unseen` moments."""
+        """Plays an episode until it ends or has `steps` actions, and drops the first `unseen`."""
         with self._blamed():
             (observation, _), action = self._env.reset(seed=int(rng.integers(2**31))), 0
             for step in range(steps + 1):
@@ -77,7 +77,7 @@ class GymEnvironment:
 
 
 def _state(observation: Any) -> NDArray[np.float64] | None:
-    """The observation's numbers, if they are few."""
+    """Returns the observation as a true state, or None if it is too large to be one."""
     if isinstance(observation, Mapping | tuple):
         inner = observation.values() if isinstance(observation, Mapping) else observation
         parts = [part for part in map(_state, inner) if part is not None]
@@ -94,16 +94,16 @@ MIN_EPISODES = 10
 
 
 def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
-    """The split from episode `start`. An attempt that ends early is discarded."""
+    """Yields the split from episode `start`. An attempt that ends early is discarded."""
     world, progress = GymEnvironment(spec.world), Progress("episode", spec.episodes - start)
     for number in range(start, spec.episodes):
         rng = episode_rng(spec.seed, spec.world.id, spec.split, number)
         for attempt in range(MAX_ATTEMPTS):
             warmup = int(rng.integers(*spec.warmup))
-            moments = list(world.play(rng, warmup + spec.steps, unseen=warmup + 1 - STACK))
-            if len(moments) == spec.steps + STACK:
+            steps_taken = list(world.play(rng, warmup + spec.steps, unseen=warmup + 1 - STACK))
+            if len(steps_taken) == spec.steps + STACK:
                 details = {"discarded_game_over": np.array([attempt])}
-                yield _episode(moments, to_50x50, world, spec, stack=STACK, details=details)
+                yield _episode(steps_taken, to_50x50, world, spec, stack=STACK, details=details)
                 break
         else:
             raise ContrastlabError(
@@ -115,27 +115,29 @@ def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
 
 
 def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
-    """Whole episodes, after those whose lengths are `stored`, until there are enough frames."""
+    """Yields whole episodes until there are enough frames. `stored` are the lengths so far."""
     world, number, frames = GymEnvironment(spec.world), len(stored), sum(stored)
     progress, longest = Progress("step", spec.steps - frames), spec.steps // MIN_EPISODES
     while frames < spec.steps:
         rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
         steps = min(LONGEST, max(longest, 1), spec.steps - frames) - 1
-        moments = [one._replace(frame=to_grey_screen(one.frame)) for one in world.play(rng, steps)]
-        yield _episode(moments, to_grey_screen, world, spec)
-        number, frames = number + 1, frames + len(moments)
+        steps_taken = [
+            one._replace(frame=to_grey_screen(one.frame)) for one in world.play(rng, steps)
+        ]
+        yield _episode(steps_taken, to_grey_screen, world, spec)
+        number, frames = number + 1, frames + len(steps_taken)
         progress.update(frames - sum(stored))
 
 
 def _episode(
-    moments: list[Step],
+    steps_taken: list[Step],
     fitted: Callable[[Frame], Frame],
     world: GymEnvironment,
     spec: GymSpec | GymFramesSpec,
     stack: int = 1,
     **rest: Any,
 ) -> Episodes:
-    actions, frames, states = zip(*moments, strict=True)
+    actions, frames, states = zip(*steps_taken, strict=True)
     return Episodes(
         frames=np.stack(list(map(fitted, frames))),
         actions=np.array([*[NO_ACTION] * (stack - 1), *actions[stack:], NO_ACTION]),

@@ -28,7 +28,7 @@ class ImageFolder(NamedTuple):
 
 
 def open_image_folder(folder: Path) -> ImageFolder:
-    """The labels are those of labels.csv or, without it, the names of the subfolders."""
+    """Lists the images. Labels come from labels.csv or, without it, from the subfolders' names."""
     files = [path for path in files_in(folder) if path.suffix.lower() in SUFFIXES]
     if not files:
         raise ContrastlabError(f"{folder} holds no image: none of {', '.join(SUFFIXES)}")

@@ -1,4 +1,4 @@
-"""Makes a split or a collection out of the user's own file or folder."""
+"""Imports episodes or frames from the user's own file or folder."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +24,7 @@ MIN_TO_SPLIT = 9  # so that probing has one each for training, validation and te
 
 
 def import_split(spec: ImportSpec) -> list[Episodes]:
-    """For a world model: frames of 50x50, and episodes of one length."""
+    """Yields episodes for a world model: of one length, with frames of 50x50."""
     path = spec.file.unchanged()
     whole = [replace(one, frames=np.stack(list(map(to_50x50, one.frames)))) for one in _each(path)]
     equal = len({len(one.frames) for one in whole}) == 1
@@ -51,7 +51,7 @@ def import_split(spec: ImportSpec) -> list[Episodes]:
 
 
 def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
-    """For BVS-DIM: grey frames of 210x160."""
+    """Yields episodes for an encoder, with grey frames of 210x160."""
     path = spec.file.unchanged()
     if path.is_dir():
         folder = open_image_folder(path)
@@ -70,7 +70,7 @@ def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
 
 
 def _chosen(spec: ImportedFramesSpec, count: int, labelled: bool) -> list[int]:
-    """Probing has episodes of its own. Without labels there is none, and pretraining takes all."""
+    """Returns the episode numbers for `spec.purpose`. Without labels, pretraining gets them all."""
     if count < MIN_TO_SPLIT:
         raise ContrastlabError(
             f"{spec.file.path} has {count} episodes or images, and needs {MIN_TO_SPLIT}"
@@ -86,7 +86,7 @@ def _each(path: Path) -> Iterator[Episodes]:
 
 
 def _pieces(episode: Episodes, steps: int) -> Iterator[Episodes]:
-    """One begins where the one before ends. What is left at the end is dropped."""
+    """Cuts an episode into consecutive pieces of `steps` actions, and drops the remainder."""
     for first in range(0, episode.steps - steps + 1, steps):
         yield _cut(episode, range(first, first + steps + episode.stack))
 

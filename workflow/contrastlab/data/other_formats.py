@@ -16,7 +16,7 @@ from contrastlab.storage.files import require_file
 
 
 def read_any_parts(path: Path, size: int) -> Iterator[Episodes]:
-    """`size` episodes at a time."""
+    """Yields `size` episodes at a time, from a file of any supported format."""
     require_file(path)
     if _is_npz(path):
         yield from read_npz_parts(path, size)
@@ -83,7 +83,7 @@ def _authors_pixels(group: h5py.Group) -> NDArray[np.uint8]:
 
 
 def _chain(group: h5py.Group, current: str, following: str) -> NDArray[Any]:
-    """The steps + 1 values that two overlapping arrays of transitions hold."""
+    """Returns the steps + 1 values held by the arrays of current and of next values."""
     before, after = _array(group, current), _array(group, following)
     steps = len(_array(group, "action"))
     if not len(before) == len(after) == steps or not np.array_equal(before[1:], after[:-1], True):

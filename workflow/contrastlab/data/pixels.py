@@ -1,4 +1,4 @@
-"""Fits anyone's frames to the two papers' networks. A frame is (channels, height, width)."""
+"""Resizes any frames (channels, height, width) for a world model or an encoder."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +11,12 @@ SCREEN = (210, 160)
 
 
 def to_50x50(frame: Frame) -> Frame:
-    """For a world model."""
+    """Resizes a frame for a world model."""
     return _resized(frame, SMALL)
 
 
 def to_grey_screen(frame: Frame) -> Frame:
-    """For BVS-DIM. Of stacked frames it takes the first."""
+    """Returns a grey 210x160 frame for an encoder. Of stacked frames it takes the first."""
     if len(frame) >= 3:
         frame = np.asarray(Image.fromarray(frame[:3].transpose(1, 2, 0)).convert("L"))[None]
     return _resized(frame[:1], SCREEN)

@@ -22,7 +22,7 @@ EPISODES = Format("contrastlab.episodes", 1)
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:
-    """Open for reading. Whatever is wrong with the content is reported under the file's name."""
+    """Opens a file for reading. Any error about its content names the file."""
     require_file(path)
     try:
         with h5py.File(path, "r") as file:
@@ -37,7 +37,7 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
 
 
 def _refuse_if_huge(file: h5py.File) -> None:
-    """A compressed file can be tiny, and still fill any memory."""
+    """Checks the uncompressed size, since a tiny compressed file can fill any memory."""
     arrays: list[h5py.Dataset] = []
     file.visititems(lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None)
     # The authors' float64 transitions become frames of a sixteenth of their size.
@@ -46,7 +46,7 @@ def _refuse_if_huge(file: h5py.File) -> None:
 
 
 def check_size(size: float) -> None:
-    """In GB."""
+    """Refuses data of more than MAX_DATA_GB. `size` is in GB."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     if size > min(MAX_DATA_GB, memory):
         raise ContrastlabError(
@@ -61,13 +61,13 @@ def read_episodes(path: Path) -> Episodes:
 
 
 def read_without_frames(path: Path) -> Episodes:
-    """Everything but the pixels, which may fill gigabytes: frames are blank, and take no memory."""
+    """Returns the episodes with blank frames that take no memory. Real ones may fill gigabytes."""
     [episodes] = read_parts(path, sys.maxsize, pixels=False)
     return episodes
 
 
 def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8]]:
-    """The frames of each span, one span at a time."""
+    """Yields the frames of each span."""
     with open_hdf5(path) as file:
         EPISODES.check(file.attrs, path)
         for span in spans:
@@ -75,7 +75,7 @@ def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8
 
 
 def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
-    """At most `count` frames, evenly spread."""
+    """Returns at most `count` evenly spaced frames."""
     with open_hdf5(path) as file:
         EPISODES.check(file.attrs, path)
         frames: NDArray[np.uint8] = file["frames"][:: -(-len(file["frames"]) // count)]
@@ -83,7 +83,7 @@ def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
 
 
 def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]:
-    """The file's episodes in order, `size` of them at a time."""
+    """Yields the file's episodes in order, `size` at a time."""
     with open_hdf5(path) as file:
         EPISODES.check(file.attrs, path)
         lengths = file["lengths"][:]
@@ -108,6 +108,6 @@ def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]
 
 
 def read_starts(path: Path) -> set[bytes]:
-    """The true state at each episode's first observation, without loading any frame."""
+    """Returns the true state at each episode's first observation, without loading frames."""
     states = read_without_frames(path).first_states()
     return set() if states is None else {state.tobytes() for state in states}

@@ -1,4 +1,4 @@
-"""Divides a collection into splits, and says what in it a probe is scored on."""
+"""Divides episodes into splits, and chooses the variables and frames that probes are scored on."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -37,14 +37,14 @@ class Splits(BaseModel):
     """Test frames that are left out, as their pixels occur in another split."""
 
     def frames(self, episodes: Episodes, split: str) -> list[list[int]]:
-        """The numbers of a split's frames, episode by episode."""
+        """Returns the frame numbers of each episode of a split."""
         spans, left_out = episodes.spans(), set(self.duplicates)
         kept = ([n for n in spans[e] if n not in left_out] for e in self.episodes[split])
         return [numbers for numbers in kept if numbers]
 
 
 def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: str) -> Splits:
-    """`setting` is the key behind `spec.min_frames`, for an error to name."""
+    """Assigns episodes to splits. `setting` is the config key of `spec.min_frames`, for errors."""
     long = np.flatnonzero(episodes.lengths >= spec.min_frames)
     if len(long) < len(spec.percents):
         raise ContrastlabError(
@@ -81,7 +81,7 @@ def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: 
 
 
 def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
-    """(frames, state size) A number of the state that is no byte is put in BINS equal classes."""
+    """Returns class labels (frames, state size). Values that are not bytes go into BINS bins."""
     assert episodes.states is not None
     if episodes.states.dtype == np.uint8:
         return episodes.states
@@ -103,7 +103,7 @@ def entropy(values: NDArray[np.uint8]) -> float:
 
 
 def _bounds(count: int, percents: list[int]) -> list[int]:
-    """Where each split but the last ends: rounded down, except that none may be empty."""
+    """Returns where each split but the last ends: rounded down, but leaving no split empty."""
     bounds = [0]
     for number, reach in enumerate(np.cumsum(percents[:-1]).tolist(), 1):
         latest = count - (len(percents) - number)

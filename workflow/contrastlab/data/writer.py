@@ -36,7 +36,7 @@ class EpisodeWriter:
         self._file = h5py.File(self._memory, "r+" if saved else "w")
 
     def so_far(self, name: str = "lengths") -> list[int]:
-        """An array with a value for each episode."""
+        """Returns a per-episode array of the episodes written so far."""
         return list(self._file[name][:]) if name in self._file else []
 
     def extend(self, parts: Iterable[Episodes]) -> None:
@@ -68,7 +68,7 @@ class EpisodeWriter:
 
 
 def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
-    """Write the parts as one file, holding one at a time."""
+    """Writes the parts as one file, with one part in memory at a time."""
     with closing(EpisodeWriter()) as writer:
         writer.extend(parts)
         write_bytes(path, writer.content())
@@ -76,7 +76,7 @@ def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
 
 @contextmanager
 def collecting(path: Path) -> Iterator[EpisodeWriter]:
-    """A writer that already holds what an interrupted job had collected."""
+    """Gives a writer that already holds what an interrupted job had collected."""
 
     def content() -> bytes:
         return writer.content()

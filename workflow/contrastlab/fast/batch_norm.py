@@ -10,7 +10,7 @@ from contrastlab.fast.distinct import Array, compiled
 
 
 def normalised(vectors: Tensor, counts: Array, norm: nn.BatchNorm2d) -> Tensor:
-    """Of (distinct, channels)."""
+    """Returns the batch norm of (distinct, channels) vectors that occur `counts` times."""
     if norm.training:
         result: Tensor = _Norm.apply(vectors.contiguous(), norm.weight, norm.bias, counts, norm)
         return result
@@ -20,7 +20,7 @@ def normalised(vectors: Tensor, counts: Array, norm: nn.BatchNorm2d) -> Tensor:
 
 @torch.no_grad()
 def track(norm: nn.BatchNorm2d, mean: Tensor, variance: Tensor, values: int) -> None:
-    """Update the running statistics, as a pass over so many values a channel does."""
+    """Updates the running statistics, as a forward pass over `values` values per channel would."""
     assert norm.momentum is not None
     norm.get_buffer("running_mean").lerp_(mean, norm.momentum)
     norm.get_buffer("running_var").lerp_(variance * values / (values - 1), norm.momentum)
@@ -54,7 +54,7 @@ class _Norm(torch.autograd.Function):
 
 @compiled
 def _sums(first: Array, second: Array, counts: Array) -> Array:
-    """Of `first`, and of its product with `second`. In float64, for the sake of rare vectors."""
+    """Returns the sums of `first` and `first * second`, in float64 so that rare ones count."""
     sums = np.zeros((2, first.shape[1]))
     for row in range(len(first)):
         count = np.float64(counts[row])

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def cell_logits(
     extractor: TwoLayerExtractor, responses: Tensor, passes: Sequence[Distinct]
 ) -> tuple[Tensor, ...]:
-    """(distinct cells, slots) for each pass, whose `values` are rows of `responses` to add up."""
+    """Returns (distinct cells, slots) for each pass. A cell is a sum of rows of `responses`."""
     norm, second = extractor.norm, extractor.second
     shift: Tensor = norm.bias
     if not norm.training:  # responses lack the first bias, which only a batch's own mean cancels
@@ -86,7 +86,7 @@ class _Cells(torch.autograd.Function):
 def _statistics(
     extractor: TwoLayerExtractor, table: Array, cells: Distinct
 ) -> tuple[Tensor, Tensor]:
-    """Each channel's mean and variance."""
+    """Returns each channel's mean and variance."""
     norm, bias = extractor.norm, extractor.first.get_parameter("bias")
     if not norm.training:
         return norm.get_buffer("running_mean"), norm.get_buffer("running_var")
@@ -104,7 +104,7 @@ def _per_value(per_channel: list[Tensor], area: int) -> Array:
 
 @compiled
 def _load(table: Array, parts: Array, origin: Array, centred: Array) -> None:
-    """A cell's hidden values, less `origin`."""
+    """Writes a cell's hidden values, minus `origin`, into `centred`."""
     first, last = table[parts[0]], table[parts[-1]]
     if len(parts) == 1:
         for i in range(len(centred)):
@@ -139,7 +139,7 @@ def _activate(centred: Array, affine: Array, slope: float, active: Array) -> Non
 
 @compiled
 def _forward(table: Array, cells: Array, affine: Array, slope: float, second: Array) -> Array:
-    """`affine` has the rows mean, scale and shift."""
+    """Returns the cells' logits. The rows of `affine` are the mean, the scale and the shift."""
     logits = np.empty((len(cells), len(second)), table.dtype)
     centred, active = np.empty_like(table[0]), np.empty_like(table[0])
     for cell in range(len(cells)):
@@ -155,7 +155,7 @@ def _forward(table: Array, cells: Array, affine: Array, slope: float, second: Ar
 
 @compiled
 def _pull_back(gradient: Array, second: Array, active: Array, slope: float, inner: Array) -> None:
-    """From the gradient of a cell's logits to that of the activation's input."""
+    """Backpropagates from a cell's logits to the input of the activation."""
     factor = gradient[0]
     for i in range(len(inner)):
         inner[i] = factor * second[0, i]
@@ -171,7 +171,7 @@ def _pull_back(gradient: Array, second: Array, active: Array, slope: float, inne
 def _parameter_gradients(
     table: Array, cells: Array, affine: Array, slope: float, second: Array, gradient: Array
 ) -> Array:
-    """Rows: the gradients of the shift, of the scale, and of each slot's weights."""
+    """Returns as rows the gradients of the shift, the scale and each slot's weights."""
     sums = np.zeros((2 + len(second), table.shape[1]))
     centred, active, inner = np.empty_like(table[0]), np.empty_like(table[0]), table[0].copy()
     for first in range(0, len(cells), 64):

@@ -30,7 +30,7 @@ class Distinct(NamedTuple):
     """(distinct,)"""
 
     def sorted(self) -> Self:
-        """By each row's first value."""
+        """Returns the same rows, sorted by their first value."""
         order = np.argsort(self.values[:, 0], kind="stable")
         ranks = np.empty(len(order), np.int32)
         ranks[order] = np.arange(len(order))
@@ -38,12 +38,15 @@ class Distinct(NamedTuple):
 
 
 def distinct_windows(grids: Array, size: tuple[int, int], stride: tuple[int, int]) -> Distinct:
-    """Of int32 (grids, height, width). `places` is (grids, rows of windows, columns of them)."""
+    """Finds the distinct windows of int32 (grids, height, width).
+
+    The result's `places` are (grids, window rows, window columns).
+    """
     return Distinct(*_number(np.ascontiguousarray(grids), *size, *stride))
 
 
 def distinct_rows(rows: Array) -> Distinct:
-    """Of int32 (rows, size)."""
+    """Finds the distinct rows of int32 (rows, size)."""
     found = distinct_windows(rows[:, None], (1, rows.shape[1]), (1, 1))
     return found._replace(places=found.places.reshape(-1))
 
@@ -95,7 +98,7 @@ def _number(
 
 @compiled
 def _slots(hashes: Array, least: int) -> Array:
-    """A table of (number, hash) with linear probing, whose length is a power of 2."""
+    """Returns a hash table of (number, hash) for linear probing. Its length is a power of 2."""
     slots = np.full((2 ** int(np.ceil(np.log2(least))), 2), EMPTY, np.int32)
     for number in range(len(hashes)):
         slot = hashes[number] & (len(slots) - 1)

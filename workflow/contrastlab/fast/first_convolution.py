@@ -17,13 +17,13 @@ CHAIN = 32  # patches. Then one starts afresh, before rounding can build up.
 
 
 def pad_to_rgb(patches: Array) -> Array:
-    """With blank colours added, as `responses_to` takes three at a time."""
+    """Adds blank channels, since `responses_to` takes three at a time."""
     missing = -patches.shape[3] % 3
     return np.pad(patches, [(0, 0)] * 3 + [(0, missing)]) if missing else patches
 
 
 def responses_to(patches: Array, wanted: Sequence[Array], weight: Tensor) -> Tensor:
-    """(all wanted, row * column * channel), for the patches wanted at each place in the stack."""
+    """Convolves the patches `wanted` for each stacked frame, and returns a flat row for each."""
     # (place, colour, row, column * channel). Reversed, so that taps and outputs run the same way.
     kernels = weight.flip(2, 3).permute(1, 2, 3, 0).flatten(2).unflatten(0, (len(wanted), -1))
     kernels = torch.nn.functional.pad(kernels, (0, 0, 0, 0, 0, patches.shape[3] - kernels.shape[1]))
@@ -70,7 +70,7 @@ def _forward(patches: Array, numbers: Array, kernel: Array, responses: Array) ->
 
 @compiled
 def _backward(patches: Array, numbers: Array, gradient: Array, kernel: Array) -> None:
-    """A change answers for its own patch, and for the later ones of its chain."""
+    """Computes the kernel's gradient. A difference also affects its chain's later patches."""
     running, part = np.zeros_like(gradient[0]), np.zeros(kernel.shape, gradient.dtype)
     changes, places = np.empty(patches[0].size, part.dtype), np.empty(patches[0].size, np.uint32)
     for i in range(len(numbers) - 1, -1, -1):
@@ -87,7 +87,7 @@ def _backward(patches: Array, numbers: Array, gradient: Array, kernel: Array) ->
 
 @compiled
 def _compare(patches: Array, numbers: Array, i: int, changes: Array, places: Array) -> int:
-    """Fill in patch i less the one before, and the trios of colours that differ. Count those."""
+    """Stores patch i minus the previous patch, and the pixels that differ. Returns their number."""
     patch, before = patches[numbers[i]].ravel(), patches[numbers[i - 1]].ravel()
     chained, count = np.float32(i % CHAIN > 0), 0
     for j in range(len(changes)):
@@ -104,7 +104,7 @@ def _compare(patches: Array, numbers: Array, i: int, changes: Array, places: Arr
 def _multiply(
     changes: Array, places: Array, side: int, kernel: Array, outputs: Array, back: bool
 ) -> None:
-    """Add the changes, times `kernel`, to `outputs`. Or, going `back`, the other way."""
+    """Adds `changes` times `kernel` to `outputs` or, if `back`, does the backward pass."""
     size, trios, taps = kernel.shape[1], len(kernel) // 3, kernel.ravel()
     cell, channels = side - size + 1, kernel.shape[2] // size
     apart = np.uint64(kernel[0].size)  # unsigned, as Numba checks signed indices for being negative

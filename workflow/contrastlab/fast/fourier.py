@@ -12,7 +12,7 @@ IMAGES_AT_ONCE = 16  # whose spectra then stay in the cache
 
 
 def convolved(images: Tensor, layer: nn.ConvTranspose2d) -> Tensor:
-    """As `layer(images)`, for stride 1 and padding that keeps the size."""
+    """Returns `layer(images)`, for stride 1 and padding that keeps the size."""
     result: Tensor = _Product.apply(images, layer.weight)
     return result + layer.get_parameter("bias")[:, None, None]
 
@@ -36,7 +36,7 @@ class _Product(torch.autograd.Function):
 
 
 def _spectra(images: Tensor) -> Tensor:
-    """(a, b, rows, columns) to an (a, b) matrix for each frequency."""
+    """Returns an (a, b) matrix for each frequency of images (a, b, rows, columns)."""
     spectra: Tensor = rfft2(images, SIZE)
     return spectra.permute(2, 3, 0, 1).contiguous()
 

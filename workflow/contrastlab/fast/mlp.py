@@ -20,7 +20,7 @@ LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
 
 
 def fast_code(model: WorldModel, maps: Tensor) -> Tensor:
-    """As `model.code`."""
+    """Returns `model.code(maps)`."""
     layers = model.objects
     hidden = _hidden(layers, maps.flatten(2).flatten(0, 1), *_weights(layers[0]))
     codes: Tensor = layers[5](hidden).unflatten(0, maps.shape[:2])
@@ -28,7 +28,7 @@ def fast_code(model: WorldModel, maps: Tensor) -> Tensor:
 
 
 def fast_transition(transition: Transition, code: Tensor, action: Tensor) -> Tensor:
-    """As `transition(code, action)`."""
+    """Returns `transition(code, action)`."""
     node, edge = transition.node, transition.edge
     inputs, (weight, bias) = transition.own_inputs(code, action).flatten(0, 1), _weights(node[0])
     if edge is not None:
@@ -47,7 +47,7 @@ def fast_transition(transition: Transition, code: Tensor, action: Tensor) -> Ten
 
 
 def _hidden(layers: nn.Sequential, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """All but the last layer of an MLP, on (rows, size), with these weights for its first."""
+    """Applies all but an MLP's last layer to (rows, size), with these weights in the first."""
     if [type(layer) for layer in layers] != LAYERS:
         raise TypeError("the MLP has other layers")
     with torch.no_grad():

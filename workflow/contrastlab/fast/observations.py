@@ -49,7 +49,7 @@ class DenseObservations:
         self._frames_of = torch.from_numpy(episodes.observation_frames()).to(self.data_device)
 
     def pixels(self, index: Index) -> Tensor:
-        """(batch, channels, height, width), in [0, 1]."""
+        """Returns (batch, channels, height, width), in [0, 1]."""
         frames = self._frames[self._frames_of[index.episode, index.step]]
         return to_device(frames, self._device).flatten(1, 2) / 255
 
@@ -95,7 +95,7 @@ class PatchObservations(FastObservations):
         return maps.index_select(0, places)
 
     def _distinct_maps(self, extractor: Any, passes: Sequence[Index]) -> tuple[Tensor, Tensor]:
-        """The maps of each pass's distinct observations, and which one each observation has."""
+        """Returns the maps of distinct observations, and each observation's index there."""
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
         ids = self._ids[frames.numpy()]
         # The first convolution is linear, so it splits into a sum over the stacked frames, whose
@@ -158,7 +158,7 @@ def choose_path(
     extractor: ExtractorName,
     index: PatchIndex | None = None,
 ) -> Observations:
-    """`index` is that of these episodes, if it was stored."""
+    """Returns the fast path if it applies, or else the plain one. `index` may be a stored one."""
     if can_use_fast_path(arithmetic, device) and (
         index or arithmetic.compute == "patches" or patches_repeat(episodes.frames)
     ):

@@ -48,7 +48,7 @@ class PatchIndex(NamedTuple):
 
 
 def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> PatchIndex:
-    """Of frames that come in parts. Patches are compared byte for byte."""
+    """Numbers the distinct patches of frames that come in parts, comparing them byte for byte."""
     side = geometry.kernel + (geometry.cell - 1) * geometry.stride
     apart, pad = geometry.cell * geometry.stride, (geometry.padding, geometry.padding)
     numbers: dict[bytes, int] = {}
@@ -79,13 +79,13 @@ def _by_likeness(patches: NDArray[np.uint8]) -> NDArray[np.intp]:
 
 
 def patches_repeat(frames: NDArray[np.uint8]) -> bool:
-    """False for natural images, say, where sharing gains nothing and the index would be huge."""
+    """Returns whether enough patches repeat to be worth an index. In natural images they do not."""
     index = index_patches([frames[:: -(-len(frames) // SAMPLE)]], GEOMETRIES["medium"])
     return len(index.patches) <= MAX_DISTINCT_SHARE * index.ids.size
 
 
 def write_index(path: Path, index: PatchIndex | None) -> None:
-    """None records that the patches do not repeat."""
+    """Writes an index, or with None a note that the patches do not repeat."""
     with h5py.File(content := io.BytesIO(), "w") as file:
         file.attrs.update(PATCHES.header)
         for name, array in index._asdict().items() if index else ():

@@ -52,12 +52,12 @@ class SharedMaps(NamedTuple):
         return maps
 
     def dense(self) -> Tensor:
-        """(batch, channels, height, width)"""
+        """Returns the ordinary maps: (batch, channels, height, width)."""
         return gather_rows(self.vectors, self.places).permute(0, 3, 1, 2)
 
 
 def gather_rows(vectors: Tensor, places: Array) -> Tensor:
-    """As `vectors[places]`, whose gradient is several times slower, and less exact."""
+    """Returns `vectors[places]`, with a faster and more exact backward pass."""
     rows: Tensor = _Sums.apply(vectors, places.reshape(-1, 1))
     return rows.view(*places.shape, -1)
 
@@ -114,7 +114,7 @@ def _unfolded(vectors: Tensor, windows: Array) -> Tensor:
 
 @compiled
 def _add_rows(totals: Array, places: Array, rows: Array) -> None:
-    """Add each row to the totals at each of its (rows, any) places."""
+    """Adds row i to `totals` at each of `places[i]`."""
     for row in range(len(places)):
         for which in range(places.shape[1]):
             place = np.uint64(places[row, which])

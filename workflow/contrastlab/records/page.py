@@ -92,7 +92,7 @@ def write_page(
     path: Path,
     progress: Mapping[str, tuple[int, int]] | None = None,
 ) -> None:
-    """`progress` has each output's finished and planned runs, unless the record stands alone."""
+    """Writes report.html. `progress` has each output's counts of finished and planned runs."""
     with tempfile.TemporaryDirectory() as name:
         write_outputs(
             record, folder, out := Path(name), table_formats=[".html"], figure_formats=[".png"]
@@ -188,7 +188,7 @@ def _stem(path: Path, out: Path) -> str:
 
 
 def _embedded(path: Path) -> str:
-    """In 256 colours, which makes the page a third of the size."""
+    """Returns a picture as a data URL in 256 colours, which makes the page a third of the size."""
     with Image.open(path) as image:
         few = image.convert("RGB").quantize(
             256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE

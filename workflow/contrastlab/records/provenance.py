@@ -18,7 +18,7 @@ from contrastlab.storage.files import RUN, SUMMARY, read_json
 
 
 def files_named(record: Record, folder: Path, file: str) -> list[Path]:
-    """The record's files of this name."""
+    """Returns the record's files of this name."""
     return [folder / name for name in sorted(record.all_files()) if Path(name).name == file]
 
 
@@ -68,7 +68,7 @@ def data_table(record: Record, folder: Path) -> TextTable:
 
 
 def data_name(path: Path) -> str:
-    """Of a file in a data set's folder."""
+    """Returns the name of the data set that a file belongs to."""
     return path.parent.name.rpartition("-")[0].replace("-", ", ")
 
 
@@ -107,7 +107,7 @@ def draw_curves(record: Record, folder: Path, out: Path) -> Iterator[tuple[str, 
 
 
 def _labels(run: str) -> tuple[str, str]:
-    """From <data set>-<method>[-k<slots>]-<id>."""
+    """Parses a run's name: <data set>-<method>[-k<slots>]-<id>."""
     *before, last, _ = run.split("-")
     *dataset, name = before if last[0] == "k" and last[1:].isdecimal() else [*before, last]
     game, _, skip = "-".join(dataset).partition("_skip")
@@ -115,7 +115,7 @@ def _labels(run: str) -> tuple[str, str]:
 
 
 def _stages(curve: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[float]"]]:
-    """The sum of each stage's terms. The AE has two stages, with a term each."""
+    """Returns the total loss of each stage. The AE has two stages, with one term each."""
     curve = curve[~curve["term"].str.startswith("validation")]
     terms = curve["term"].unique()
     apart = "reconstruction" in terms

@@ -42,7 +42,7 @@ class Record(BaseModel):
         return {*self.files, *self.figures, *(n for group in self.files.values() for n in group)}
 
     def holds(self, path: str) -> bool:
-        """For a path from the record's root."""
+        """Returns whether the record has this file of scores."""
         return path in self.files
 
     def save(self, folder: Path) -> None:

@@ -72,7 +72,7 @@ def read_claims(path: Path, paper: str) -> list[Claim]:
 def judge_claims(
     all_claims: Iterable[Claim], published: pd.DataFrame, ours: pd.DataFrame, preset: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """From cells. Gives a row for each claim, and one for each case."""
+    """Returns a table with a row for each claim, and another with a row for each case."""
     claims, cases = [], []
     for claim in all_claims:
         found = {"published": [], "ours": [], "other_scale": []}  # type: dict[str, list[Case]]
@@ -106,7 +106,7 @@ def judge_claims(
 
 
 def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case | None:
-    """None if a cell is lacking."""
+    """Tests one case of a claim. Returns None if one of its cells is missing."""
     sides = [pair.a, pair.b, *([pair.less.a, pair.less.b] if pair.less else [])]
     found = [_cells(cells, key | side) for side in sides]
     if claim.test == "paired":
@@ -139,7 +139,7 @@ def _cells(cells: pd.DataFrame, key: CellKey) -> pd.DataFrame:
 
 
 def _sample(cell: pd.DataFrame) -> Sample:
-    """A published figure with no spread counts as exact."""
+    """Returns a cell as a sample. A published figure with no spread counts as exact."""
     mean, std, seeds = cell[["mean", "std", "seeds"]].astype(float).to_numpy()[0].tolist()
     return Sample(mean, 0, 2) if isnan(seeds) else Sample(mean, std, int(seeds))
 

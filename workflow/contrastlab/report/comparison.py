@@ -25,7 +25,7 @@ class OurCell(NamedTuple):
 
 
 def compare_cells(published: pd.DataFrame, ours: pd.DataFrame, preset: str) -> pd.DataFrame:
-    """The tests of one table at one scale are a family for Holm."""
+    """Tests each cell against the published one, with Holm's adjustment per table and scale."""
     by_key = {tuple(cell[name] for name in KEY): cell for cell in ours.to_dict("records")}
     records = []
     for theirs in published.to_dict("records"):
@@ -56,7 +56,7 @@ def _test(ours: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> Welch:
 
 
 def _reading(cell: Mapping[Any, Any]) -> str:
-    """Only a run at the paper's settings can agree or disagree with the paper's number."""
+    """Returns a comparison in words. Only runs at the paper's settings can agree or disagree."""
     if cell["scale"] != "paper":
         return SCALED_DOWN if cell["scale"] else NOT_RUN
     if cell["collapsed"]:

@@ -27,7 +27,7 @@ AE = "world_model_ae"
 
 
 def drawn_cells(comparison: pd.DataFrame) -> pd.DataFrame:
-    """Of the cells that have been run: Hits@1, and F1 from shuffled frames."""
+    """Returns the cells to draw, of those that were run: Hits@1, and F1 from shuffled frames."""
     run = comparison.dropna(subset="mean")
     probed = (run["metric"] == "f1") & (run["table"] == "table2") & (run["row"] != "mean")
     return run[(run["metric"] == "hits1") | probed]
@@ -54,7 +54,7 @@ def draw_comparison(comparison: pd.DataFrame, paths: Sequence[Path]) -> None:
 
 
 def _blocks(cells: pd.DataFrame) -> list[pd.DataFrame]:
-    """A panel's cells each. The AE has no slots of its own, and joins every panel of its data."""
+    """Returns the cells of each panel. The AE appears in every panel of its data set."""
     blocks = []
     for _, part in cells.groupby(["table", "row", "scope"], sort=False):
         plain, slotted = part[part["model"] == AE], part[part["model"] != AE]
@@ -80,7 +80,7 @@ def _draw_ranked(axes: Axes, block: pd.DataFrame) -> None:
 
 
 def _draw_probed(axes: Axes, cells: pd.DataFrame) -> None:
-    """Both means are over the same games."""
+    """Draws the published and the reproduced mean F1, both over the same games."""
     means = cells.groupby("model", sort=False)[["mean", "published_mean"]].mean()
     places = np.arange(len(means))
     axes.hlines(places, means["mean"], means["published_mean"], color=GREY, linewidth=0.5)

@@ -25,12 +25,12 @@ GAP = 2  # white pixels around a frame
 
 
 def shown_frames(spans: list[range]) -> dict[int, range]:
-    """The first frames of evenly spaced episodes, by episode."""
+    """Returns the numbers of the first frames of evenly spaced episodes."""
     return {n: spans[n][:COLUMNS] for n in np.linspace(0, len(spans) - 1, ROWS).astype(int)}
 
 
 def draw_contact_sheet(episodes: Mapping[int, NDArray[np.uint8]], title: str, path: Path) -> None:
-    """An episode a row, with its frames from left to right."""
+    """Draws each episode as a row of frames."""
     count, margins = max(map(len, episodes.values())), [(0, 0)] + [(GAP // 2, GAP // 2)] * 2
     tiles = np.stack(
         [np.pad(e, [(0, count - len(e)), *margins], constant_values=255) for e in episodes.values()]
@@ -80,7 +80,7 @@ def _spread(values: NDArray[np.integer]) -> dict[str, float]:
 
 
 def describe_data(episodes: Path, title: str, out: Path) -> None:
-    """Write a split's summary and contact sheet."""
+    """Job: writes a split's summary and contact sheet."""
     split = read_without_frames(episodes)
     facts = summarise_episodes(split)
     caption = f"{title}: {facts['episodes']:,} episodes"
@@ -102,7 +102,7 @@ SMOOTHING = 50  # games
 
 
 def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
-    """A panel for each term of the loss, from the columns step, term and value."""
+    """Job: draws a panel for each term of the loss."""
     terms = pd.read_csv(curve).groupby("term", sort=False)
     with new_figure([out], 3.2 * len(terms), 2.6) as drawn:
         drawn.suptitle(title)
@@ -114,7 +114,7 @@ def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
 
 
 def draw_agent_curve(curve: Path, title: str, out: Path) -> None:
-    """The score of each game that an agent finished, from the columns step and score."""
+    """Job: draws the score of each game that an agent finished."""
     games = pd.read_csv(curve)
     with new_figure([out], 5, 3) as drawn:
         axes = drawn.subplots()

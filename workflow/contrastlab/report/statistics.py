@@ -37,7 +37,7 @@ class Welch(NamedTuple):
 
 
 def interval(sample: Sample) -> tuple[float, float]:
-    """Student's 95% interval of the mean; NaN for one seed."""
+    """Returns Student's 95% interval of the mean, or NaN for one seed."""
     reach = stats.t.ppf(0.975, sample.size - 1) * sample.std / sqrt(sample.size)
     return sample.mean - reach, sample.mean + reach
 
@@ -66,7 +66,7 @@ class Wilcoxon(NamedTuple):
 
 
 def wilcoxon(a: Sequence[float], b: Sequence[float]) -> Wilcoxon:
-    """Paired by game. Equal pairs are left out, as Wilcoxon did."""
+    """Returns the signed-rank test of scores paired by game. Equal pairs are left out."""
     differences = [round(x - y, 9) for x, y in zip(a, b, strict=True)]
     if len(differences) < 2:
         return Wilcoxon(mean(differences), reason="one game")
@@ -77,19 +77,19 @@ def wilcoxon(a: Sequence[float], b: Sequence[float]) -> Wilcoxon:
 
 
 def outcome(a: float, b: float) -> str:
-    """As Mengistu et al. count: scores tie if, rounded to two places, they are within 0.01."""
+    """Returns win, tie or loss. As in Mengistu et al., rounded scores within 0.01 tie."""
     lead = round(100 * (round(a, 2) - round(b, 2)))
     return "tie" if abs(lead) <= 1 else "win" if lead > 0 else "loss"
 
 
 def tally(a: Sequence[float], b: Sequence[float]) -> list[int]:
-    """The wins, ties and losses of a."""
+    """Returns the wins, ties and losses of a."""
     outcomes = [outcome(*pair) for pair in zip(a, b, strict=True)]
     return [outcomes.count(name) for name in ("win", "tie", "loss")]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjustment, over the tests that were made: a NaN stays, and is not counted."""
+    """Returns p-values with Holm's adjustment. A NaN stays, and is not counted as a test."""
     p = np.array(p_values, float)
     order = np.argsort(p)[: np.isfinite(p).sum()]
     p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)

@@ -1,4 +1,4 @@
-"""The one look of every picture."""
+"""The style of all figures."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ LOOKS = {
 def new_figure(
     paths: Sequence[Path], width: float, height: float, note: str = ""
 ) -> Iterator[Figure]:
-    """A figure, in inches, that is saved when the block ends. It needs no screen."""
+    """Gives a figure that is saved when the block ends. Sizes are in inches."""
     with (
         sns.axes_style("whitegrid"),
         sns.plotting_context("paper", font_scale=0.8),
@@ -50,7 +50,7 @@ def new_figure(
 
 
 def legend_above(drawn: Figure, most_columns: int = 4) -> None:
-    """Of all that has a label, in any panel."""
+    """Draws one legend for all panels."""
     entries = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in drawn.axes)
     handles = {name: handle for of_panel in entries for handle, name in of_panel}
     columns = max(min(len(handles), most_columns), 1)

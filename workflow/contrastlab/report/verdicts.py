@@ -18,13 +18,13 @@ class Outcome(NamedTuple):
 
 
 def greater(a: Sample, b: Sample, level: float, factor: float = 1) -> Outcome:
-    """Whether a exceeds `factor` times b."""
+    """Tests whether a exceeds `factor` times b."""
     test = welch(a, Sample(factor * b.mean, factor * b.std, b.size))
     return _signed(test.difference, test.p, level, test.reason)
 
 
 def doubles(a: Sample, b: Sample, level: float) -> Outcome:
-    """No test can show a ratio of just 2. So a must lead, and by twice to within 5%."""
+    """Tests that a exceeds b, and requires a ratio within 5% of 2. No test can show exactly 2."""
     twice, more = greater(a, b, level, factor=2), greater(a, b, level)
     if twice.verdict == CONTRADICTED:
         return twice
@@ -32,7 +32,7 @@ def doubles(a: Sample, b: Sample, level: float) -> Outcome:
 
 
 def no_gain(a: Sample, b: Sample, level: float, margin: float) -> Outcome:
-    """Finding no difference shows nothing. So a must be shown to lead by less than `margin`."""
+    """Tests that a leads by less than `margin`. A mere lack of significance would show nothing."""
     within = greater(b._replace(mean=b.mean + margin), a, level)
     gain = greater(a, b, level)
     if within.verdict != SUPPORTED and gain.verdict == SUPPORTED:
@@ -41,7 +41,7 @@ def no_gain(a: Sample, b: Sample, level: float, margin: float) -> Outcome:
 
 
 def paired(a: Sequence[float], b: Sequence[float], level: float) -> Outcome:
-    """Over games."""
+    """Tests whether a exceeds b, paired by game."""
     test = wilcoxon(a, b)
     # The mean difference can have the other sign, by one game that is far out.
     leads = sorted((x - y for x, y in zip(a, b, strict=True) if round(x - y, 9)), key=abs)
@@ -50,7 +50,7 @@ def paired(a: Sequence[float], b: Sequence[float], level: float) -> Outcome:
 
 
 def overall(verdicts: Sequence[str]) -> str:
-    """One case against a claim contradicts it, and it needs every case for support."""
+    """Returns a claim's verdict. One case can contradict it, and support needs every case."""
     if CONTRADICTED in verdicts:
         return CONTRADICTED
     return SUPPORTED if set(verdicts) == {SUPPORTED} else UNDECIDED

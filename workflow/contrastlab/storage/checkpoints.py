@@ -26,7 +26,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 def lock_of(path: Path) -> Path:
-    """Of the job that has this log or checkpoint."""
+    """Returns the lock file of the job with this log or checkpoint."""
     return path.with_name(f".{path.stem}.lock")
 
 
@@ -105,7 +105,7 @@ class CheckpointPart:
             self.saved = self._checkpoint.stages.get(self._name)
 
     def save_if_due(self, save: bool = False) -> None:
-        """Call wherever the state is whole. Saves it if that is due, and stops the job if told."""
+        """Saves the state if due, and stops the job after a signal. Call it between steps."""
         if not (checkpoint := self._checkpoint):
             return
         stop = self.stop_requested

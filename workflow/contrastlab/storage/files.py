@@ -1,4 +1,4 @@
-"""What all stored files have in common: they appear whole, and they say what they are."""
+"""Atomic writes, and the format name and version that every stored file carries."""
 
 import csv
 import json
@@ -26,7 +26,7 @@ class Format:
         return {"format": self.name, "version": self.version}
 
     def check(self, header: Mapping[str, Any], path: Path) -> None:
-        """Refuse a file of another kind, or from a later release."""
+        """Refuses a file of another kind, or from a later release."""
         if str(header.get("format")) != self.name:
             raise ContrastlabError(f"{path} is not a {self.name} file")
         version = str(header.get("version"))
@@ -52,7 +52,7 @@ def require_file(path: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block ends well, and the disk has it all."""
+    """Gives a temporary path, which replaces `path` once the block succeeds and is on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
     try:
@@ -69,7 +69,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """For what torch or HDF5 made in memory. Themselves, they fail obscurely on a full disk."""
+    """Writes what torch or HDF5 made in memory. Their own errors on a full disk are obscure."""
     with atomic_write(path) as scratch:
         scratch.write_bytes(content)
 
@@ -88,7 +88,7 @@ def write_json(path: Path, kind: Format, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path, kind: Format, parse: Callable[[Any], T], work: str) -> T:
-    """`work` is what the workflow does again once a damaged file is deleted."""
+    """Reads and parses a file. `work` ends the error "is damaged: delete it to ..."."""
     require_file(path)
     try:
         content = json.loads(path.read_bytes())
@@ -101,7 +101,7 @@ def read_json(path: Path, kind: Format, parse: Callable[[Any], T], work: str) ->
 def write_rows(
     path: Path, kind: Format, columns: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    """Scores, as CSV in which each row names its format."""
+    """Writes CSV in which each row names its format and version."""
     write_csv(path, (*columns, *kind.header), [(*row, *kind.header.values()) for row in rows])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def commit() -> str | None:
-    """The checkout's commit, marked if files were edited since; None outside a checkout."""
+    """Returns the checkout's commit, marked if files were edited since, or None without one."""
     root = Path(__file__).parents[3]
     if not (root / ".git").exists():
         return None

@@ -82,7 +82,7 @@ CHOICE = Format("contrastlab.choice", 1)
 
 
 def read_choice(path: Path) -> tuple[int, float]:
-    """The batch size and the learning rate."""
+    """Returns the batch size and the learning rate that a tuning chose."""
     return read_json(
         path, CHOICE, lambda c: (int(c["batch_size"]), float(c["learning_rate"])), "choose"
     )

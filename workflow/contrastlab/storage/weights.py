@@ -21,7 +21,7 @@ def save_weights(path: Path, kind: Format, module: nn.Module) -> None:
 
 
 def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:
-    """The tensors of a file of ours, or of a bare state dict such as other projects save."""
+    """Returns the tensors of a contrastlab file, or of a bare state dict."""
     require_file(path)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -45,7 +45,7 @@ def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:
 
 
 def load_checked(module: nn.Module, weights: Mapping[str, torch.Tensor], problem: str) -> None:
-    """Load `weights`, or raise `problem` with the first tensor that does not fit."""
+    """Loads `weights`, or raises `problem` with the first tensor that does not fit."""
     wanted = module.state_dict()
     for name, tensor in wanted.items():
         if name not in weights:

@@ -18,7 +18,7 @@ MEMORY_SIZE = 256
 
 
 def views(screens: Sequence[NDArray[np.uint8]]) -> Tensor:
-    """RGB screens as the agent sees them: (screens, 80, 80), grey, in [0, 1]."""
+    """Returns RGB screens as the agent sees them: (screens, 80, 80), grey, in [0, 1]."""
     return torch.from_numpy(np.stack([_view(screen) for screen in screens])) / 255
 
 
@@ -55,7 +55,7 @@ class Agent(nn.Module):
 
     @torch.no_grad()
     def greedy(self, screens: Sequence[NDArray[np.uint8]]) -> list[int]:
-        """The likeliest action on each screen. The memory is empty, as the authors had it."""
+        """Returns the likeliest actions, with a zero recurrent state as the authors had."""
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # rounding, and with it a close choice, depends on the threads
         logits, _, _ = self(views(screens), torch.zeros(len(screens), MEMORY_SIZE))

@@ -50,7 +50,10 @@ def draw_actions(spec: FullAtariSpec, action_count: int, rng: np.random.Generato
 def play(
     atari: Atari, rules: Game, plan: ActionPlan, avoid: Set[bytes]
 ) -> Generator[Screen, int, Episode | str]:
-    """An episode, or its key in REASONS. Yields each screen on which the agent must act."""
+    """Returns an episode, or the key in REASONS of why it was discarded.
+
+    Yields each screen for which it needs the agent's action.
+    """
     atari.reset()
     lives, warmup = atari.lives(), len(plan.warmup)
     frames, ram = [], []

@@ -44,30 +44,30 @@ class Atari:
         self._at_start = True
 
     def restart(self) -> None:
-        """The console's own reset. Unlike `reset`, it starts some games differently each time."""
+        """Presses the console's reset. Unlike `reset`, it is not deterministic in all games."""
         self._ale.reset_game()
         self._at_start = False
 
     def step(self, action: int) -> float:
-        """Hold an action, an index into the minimal set, and return the reward."""
+        """Repeats an action for `frame_skip` frames, and returns the reward."""
         self._at_start = False
         return self._ale.act(self._actions[action])
 
     def screen(self) -> NDArray[np.uint8]:
-        """(210, 160, 3)"""
+        """Returns RGB (210, 160, 3)."""
         return self._start_screen if self._at_start else self._ale.getScreenRGB()
 
     def frame(self, rows: tuple[int, int]) -> NDArray[np.uint8]:
-        """The screen as C-SWM sees it: cropped to `rows` and shrunk to (3, 50, 50)."""
+        """Returns the screen as C-SWM sees it: cropped to `rows` and shrunk to (3, 50, 50)."""
         kept = slice(*rows)
         return self._shrink(self.colour_numbers()[kept], lambda: self.screen()[kept])
 
     def colour_numbers(self) -> NDArray[np.uint8]:
-        """(210, 160) The screen in the console's palette. Far cheaper than RGB."""
+        """Returns the screen as palette indices (210, 160), which is far cheaper than RGB."""
         return self._start_numbers if self._at_start else self._ale.getScreen()
 
     def ram(self) -> NDArray[np.uint8]:
-        """(128,)"""
+        """Returns the console's 128 bytes."""
         return self._ale.getRAM().copy()
 
     def lives(self) -> int:

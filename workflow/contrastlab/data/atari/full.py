@@ -22,7 +22,7 @@ from contrastlab.progress import Progress
 
 Greedy = Callable[[Sequence[Screen]], list[int]]
 """An agent: its chosen action for each of a batch of screens."""
-Lane = Generator[Screen, int, None]
+EmulatorLoop = Generator[Screen, int, None]
 """An emulator at work: it yields a screen when it needs the agent, and is sent the action."""
 
 EMULATORS = 8  # side by side, so that an agent acts for them in one batch
@@ -37,9 +37,9 @@ def collect_full(
     agent: Greedy | None = None,
     avoid: Set[bytes] = frozenset(),
 ) -> Episodes:
-    """The episodes `numbers` of a split, none of which starts in a state of `avoid`.
+    """Returns the episodes `numbers` of a split, none of which starts in a state of `avoid`.
 
-    Each has a random stream of its own, so how a split is cut into jobs does not change it.
+    Each episode has its own random generator, so sharding does not change it.
     """
     return next(collect_parts(spec, numbers, agent, avoid, size=len(numbers)))
 
@@ -54,31 +54,31 @@ def collect_parts(
     if agent is None and spec.epsilon < 1:
         raise ContrastlabError(f"a warm-up with epsilon {spec.epsilon} needs an agent")
     collection = _Collection(spec, avoid, len(numbers))
-    lanes = 1 if agent is None else min(EMULATORS, len(numbers))
-    emulators = [Atari(spec.game, spec.rules.frame_skip) for _ in range(lanes)]
+    loops = 1 if agent is None else min(EMULATORS, len(numbers))
+    emulators = [Atari(spec.game, spec.rules.frame_skip) for _ in range(loops)]
 
-    def lane(atari: Atari, waiting: Iterator[int]) -> Lane:
-        for number in waiting:  # shared, so a free lane takes the next episode
+    def loop(atari: Atari, waiting: Iterator[int]) -> EmulatorLoop:
+        for number in waiting:  # shared, so a free emulator takes the next episode
             yield from collection.fill(atari, number)
 
     for first in range(0, len(numbers), size):
         waiting = iter(part := numbers[first : first + size])
-        _play_side_by_side([lane(atari, waiting) for atari in emulators], agent)
+        _play_side_by_side([loop(atari, waiting) for atari in emulators], agent)
         yield collection.episodes(part, emulators[0].action_count)
 
 
-def _play_side_by_side(lanes: list[Lane], agent: Greedy | None) -> None:
-    """Each lane plays on until it needs the agent; then all get their answers at once."""
+def _play_side_by_side(loops: list[EmulatorLoop], agent: Greedy | None) -> None:
+    """Runs each emulator until it needs an action, and then calls the agent once for all."""
     asking = {}
-    for lane in lanes:
-        with suppress(StopIteration):  # a lane that never asks runs to its end here
-            asking[lane] = next(lane)
+    for loop in loops:
+        with suppress(StopIteration):  # a loop that needs no action runs to its end here
+            asking[loop] = next(loop)
     while asking and agent:
-        for lane, action in zip(list(asking), agent(list(asking.values())), strict=True):
+        for loop, action in zip(list(asking), agent(list(asking.values())), strict=True):
             try:
-                asking[lane] = lane.send(action)
+                asking[loop] = loop.send(action)
             except StopIteration:
-                del asking[lane]
+                del asking[loop]
 
 
 @dataclass
@@ -93,8 +93,8 @@ class _Collection:
         self.attempts = 0
         self.progress = Progress("episode", self.wanted)
 
-    def fill(self, atari: Atari, number: int) -> Lane:
-        """Try until episode `number` is kept."""
+    def fill(self, atari: Atari, number: int) -> EmulatorLoop:
+        """Makes attempts at episode `number` until one is kept."""
         rng = episode_rng(self.spec.seed, self.spec.game, self.spec.split, number)
         self.discarded[number] = Counter()
         while number not in self.kept:

@@ -29,7 +29,7 @@ class Lives:
         self._open()
 
     def step(self, action: int) -> NDArray[np.uint8] | None:
-        """The (210, 160) frame after `action`. None if it ends the episode; the next one begins."""
+        """Returns the (210, 160) frame after `action`, or None if the action ends the episode."""
         frame = self._hold(action)
         if frame is None:
             self._go_on()
@@ -72,18 +72,18 @@ LifeStep = tuple[int, NDArray[np.uint8], NDArray[np.uint8]]
 
 
 def collect_lives(spec: FramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
-    """One episode at a time, after those that are `stored`, of which it has the emulators."""
+    """Yields one episode at a time. `stored` has the emulator of each one already collected."""
     first, each = max(stored, default=0), spec.steps // spec.emulators
     progress = Progress("step", each * (spec.emulators - first))
     seen: set[bytes] = set()
     for emulator in range(first, spec.emulators):
         steps = (emulator - first) * each
-        for number, (step, moments, actions) in enumerate(_lives(spec, emulator, each)):
+        for number, (step, steps_taken, actions) in enumerate(_lives(spec, emulator, each)):
             if len(seen) < 2:
-                seen.update(ram.tobytes() for _, _, ram in moments)
+                seen.update(ram.tobytes() for _, _, ram in steps_taken)
             progress.update(steps + step)
             if number >= stored.count(emulator):
-                yield _episode(moments, actions, spec, emulator)
+                yield _episode(steps_taken, actions, spec, emulator)
     if len(seen) < 2:
         raise ContrastlabError(
             f"the RAM of {spec.game} never changed, so its labels would be constant. "
@@ -95,23 +95,23 @@ def collect_lives(spec: FramesSpec, stored: Sequence[int] = ()) -> Iterator[Epis
 def _lives(
     spec: FramesSpec, emulator: int, steps: int
 ) -> Iterator[tuple[int, list[LifeStep], int]]:
-    """Each one's last step, its moments and the number of actions. The last life is cut off."""
+    """Yields each life's last step, its steps and the action count. The last is cut short."""
     rng = episode_rng(spec.seed, f"{spec.game}/skip{spec.frame_skip}", spec.purpose, emulator)
-    game, moments = Lives(spec.game, spec.frame_skip, rng), list[LifeStep]()
+    game, steps_taken = Lives(spec.game, spec.frame_skip, rng), list[LifeStep]()
     for step in range(1, steps + 1):
         action = int(rng.integers(1, game.action_count))  # any but the no-op
         frame = game.step(action)
         if frame is not None:
-            moments.append((action, frame, game.ram()))
-        if moments and (frame is None or step == steps):
-            yield step, moments, game.action_count
-            moments = []
+            steps_taken.append((action, frame, game.ram()))
+        if steps_taken and (frame is None or step == steps):
+            yield step, steps_taken, game.action_count
+            steps_taken = []
 
 
 def _episode(
-    moments: list[LifeStep], action_count: int, spec: FramesSpec, emulator: int
+    steps_taken: list[LifeStep], action_count: int, spec: FramesSpec, emulator: int
 ) -> Episodes:
-    actions, frames, states = zip(*moments, strict=True)
+    actions, frames, states = zip(*steps_taken, strict=True)
     return Episodes(
         frames=np.stack(
             [to_grey_screen(frame[None]) for frame in frames]

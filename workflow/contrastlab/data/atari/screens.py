@@ -22,7 +22,7 @@ class ScreenResizer:
         self._narrow: dict[bytes, bytes] = {}
 
     def __call__(self, numbers: Pixels, colours: Callable[[], Pixels]) -> Pixels:
-        """(rows, columns) to (3, 50, 50)"""
+        """Returns palette indices (rows, columns) as an RGB frame (3, 50, 50)."""
         if len(self._narrow) > MAX_CACHED_ROWS:
             self._narrow.clear()
         rows = numbers.view((np.void, numbers.shape[1]))[:, 0].tolist()
@@ -61,7 +61,7 @@ class GreyScreens:
         self._last = numbers
 
     def frame(self) -> Pixels:
-        """Of the maximum, channel by channel, of the last two screens."""
+        """Returns the per-channel maximum of the last two screens, in grey."""
         frame = self._grey.copy()
         frame.put(self._changed, self._greys[self._before, self._now])
         return frame

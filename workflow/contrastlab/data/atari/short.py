@@ -19,7 +19,7 @@ SHORT_EPISODES_AT_ONCE = 100
 
 
 def collect_short(spec: ShortAtariSpec, start: int = 0) -> Iterator[Episodes]:
-    """The split from episode `start`, in parts."""
+    """Yields the split in parts, from episode `start`."""
     atari, about = Atari(spec.game, spec.rules.frame_skip), spec.model_dump(mode="json")
     progress = Progress("episode", spec.episodes - start)
     for first in range(start, spec.episodes, SHORT_EPISODES_AT_ONCE):

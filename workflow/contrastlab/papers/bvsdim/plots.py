@@ -26,7 +26,7 @@ FEW_CHANGED = 0.02
 
 
 def draw_ratios(output: Output, writer: Writer) -> None:
-    """On validation frames, as a search must be."""
+    """Draws F1 by ratio on validation frames, since a search must not see test frames."""
     table = _write_points(output, writer).query("split == 'validation'")
     games, ratios = list(table["game"].unique()), sorted(table["ratio"].unique())
     down = -(-len(games) // 2)
@@ -137,7 +137,7 @@ def draw_views(output: Output, writer: Writer) -> None:
 
 
 def _title(method: str) -> str:
-    """The loss is left out, as it does not change the views."""
+    """Returns a method's label without its loss, which does not change the views."""
     name, ratio = method_label(method), recipe_of(method).ratio
     if not method.startswith("bvsdim"):
         return name

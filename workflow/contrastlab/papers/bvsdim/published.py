@@ -21,7 +21,7 @@ HEADINGS = [""]
 
 
 def our_cells(output: Output, source: Path) -> Iterator[OurCell]:
-    """A mean over games is given only if they are the paper's games."""
+    """Yields the reproduced cells. A mean over games is given only for the paper's games."""
     if output.short_name not in TABLES:
         return
     level, metric, _ = TABLES[output.short_name]

@@ -32,7 +32,7 @@ COUNTS = ["wins", "ties", "losses"]
 
 
 def write_tests(output: Output, writer: Writer) -> None:
-    """A table's tests of one kind are a family for Holm."""
+    """Writes the tests, with Holm's adjustment within each table and kind of test."""
     tables = writer.read_tables(output)
     records = [test for name in tables for test in _tests(name, tables[name])]
     if not records:
@@ -70,7 +70,7 @@ def _paired(a: list[float], b: list[float]) -> dict[str, Any]:
 
 
 def _text_table(tests: pd.DataFrame) -> TextTable:
-    """The paired tests alone, so that it fits a page."""
+    """Returns only the paired tests, so that the table fits a page."""
     lines = []
     for test in tests[tests["test"] == "wilcoxon"].to_dict("records"):
         figures = [f"{test['w']:g}", f"{test['p']:.2g}", f"{test['p_holm']:.2g}"]

@@ -95,7 +95,7 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
 
 
 def text_table(output: Output, table: pd.DataFrame) -> TextTable:
-    """The table in the paper's words, with a caption that says how it was made."""
+    """Returns the table with the paper's labels, and a caption that says how it was made."""
     level, _, shown = TABLES[output.short_name]
     grouped, lines = output.short_name == "table1", []
     for row in table.to_dict("records"):
@@ -134,7 +134,7 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
 def _cell(
     part: pd.DataFrame, column: Column, metric: str, single: bool, versus: bool
 ) -> Iterator[tuple[str, Any]]:
-    """From the scores of one row, which may span games: each seed's are averaged first."""
+    """Yields a cell's columns. If its row spans games, each seed is averaged over them first."""
     part = part[part["frame_skip"] == column.frame_skip]
     of_method, reference = (part[part["method"] == method] for method in (column.method, REFERENCE))
     if of_method.empty:

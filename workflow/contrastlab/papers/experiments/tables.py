@@ -78,7 +78,7 @@ def _text_table(output: Output, table: pd.DataFrame) -> TextTable:
 
 
 def _compare(output: Output, measures: pd.DataFrame) -> pd.DataFrame:
-    """All of them are one family for Holm. The index is the numbers of the two lines."""
+    """Returns Welch's tests with Holm's adjustment, indexed by the two rows' numbers."""
     tested = [name for name in measure_names(measures) if name not in (ACCURACY, LOSS)]
     pairs = [(number, other) for number, row in enumerate(output.rows) for other in row.baselines]
     records = []

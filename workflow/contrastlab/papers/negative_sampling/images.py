@@ -27,7 +27,7 @@ ZOOMS = {"Aliens": (15, 6, 17, 27), "Ship": (37, 6, 13, 27)}
 
 
 def draw_figure1(output: Output, writer: Writer) -> None:
-    """An early frame of each data set's first episode."""
+    """Draws an early frame of each data set's first episode."""
     firsts = [next(read_parts(writer.source / path, 1)) for path in output.sources]
     frames = {first.about["dataset"]: first.frames[1] for first in firsts}
     writer.arrays(frames)
@@ -135,7 +135,7 @@ def draw_maps(drawn: Figure, arrays: Arrays) -> None:
 
 
 def draw_decoded(drawn: Figure, arrays: Arrays) -> None:
-    """A row for each episode, and then zooms of the first."""
+    """Draws a row for each episode, and then zooms of the first."""
     columns = [arrays["true"][0], *arrays["decoded"]]
     titles = ["True", *(model.replace(" (", "\n(") for model in arrays["models"])]
     episodes = len(columns[0])
@@ -154,7 +154,7 @@ def draw_decoded(drawn: Figure, arrays: Arrays) -> None:
 
 
 def _show(axes: Axes, frame: NDArray[np.uint8], title: str = "") -> None:
-    """A frame (3, height, width), with its pixels kept sharp."""
+    """Draws a frame (3, height, width) with sharp pixels."""
     axes.imshow(frame.transpose(1, 2, 0), interpolation="nearest")
     axes.set(title=title, xticks=[], yticks=[])
 
@@ -162,9 +162,9 @@ def _show(axes: Axes, frame: NDArray[np.uint8], title: str = "") -> None:
 def match_slots(
     codes: NDArray[np.floating], states: NDArray[Any]
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Each object's slot, no two the same, and the share of its variance that the object explains.
+    """Returns a distinct slot for each object, and the share of its variance that is explained.
 
-    `codes` are (states, slots, size), and `states` (states, 2 * objects): rows and columns.
+    `codes` are (states, slots, size). `states` are (states, 2 * objects): rows and columns.
     """
     places = np.split(states, states.shape[1] // 2, axis=1)
     explained = np.array([_explained(codes.astype(np.float64), place) for place in places])
@@ -173,7 +173,7 @@ def match_slots(
 
 
 def _explained(codes: NDArray[np.float64], place: NDArray[Any]) -> NDArray[np.float64]:
-    """For each slot, the variance of its mean code per cell, over its whole variance."""
+    """Returns for each slot the variance of its mean code per cell, over its whole variance."""
     _, cell = np.unique(place, axis=0, return_inverse=True)
     means = np.stack([codes[cell == number].mean(0) for number in range(cell.max() + 1)])
     between, total = means[cell].var(0).sum(1), codes.var(0).sum(1)

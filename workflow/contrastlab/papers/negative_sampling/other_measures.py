@@ -50,7 +50,7 @@ def write_protocols(output: Output, writer: Writer) -> None:
 
 
 def _protocols_text_table(output: Output, table: pd.DataFrame) -> TextTable:
-    """10-step Hits@1 alone, so that it fits a page."""
+    """Returns only 10-step Hits@1, so that the table fits a page."""
     shown = table[(table["steps"] == STEPS) & (table["metric"] == "hits1")]
     by_scope = [shown[shown["scope"] == scope].to_dict("records") for scope in SCOPES]
     lines = []
@@ -134,7 +134,7 @@ def _probes_text_table(output: Output, table: pd.DataFrame) -> TextTable:
 
 
 def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
-    """A panel for each data set, as their variables differ."""
+    """Draws a panel for each data set, as their variables differ."""
     parts = table.groupby("dataset", sort=False)
     across = min(len(parts), PANELS_ACROSS)
     down = -(-len(parts) // across)

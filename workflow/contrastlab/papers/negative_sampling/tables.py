@@ -105,7 +105,7 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
 
 
 def _welch_text_table(tests: pd.DataFrame) -> TextTable:
-    """Global 10-step Hits@1 alone, which the paper's claims are about, so that it fits a page."""
+    """Returns only global 10-step Hits@1, which the claims are about, so that it fits a page."""
     steps = max(HORIZONS)
     lines = []
     for test in tests.to_dict("records"):
