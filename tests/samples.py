@@ -8,7 +8,7 @@ import numpy as np
 
 from contrastlab.config.load import load_settings
 from contrastlab.config.methods import recipe_of
-from contrastlab.config.sections import Arithmetic
+from contrastlab.config.sections import ComputeSettings
 from contrastlab.data.episodes import NO_ACTION, Episodes
 from contrastlab.jobs.datasets import full_atari_dataset
 from contrastlab.jobs.graph import Plan
@@ -45,7 +45,7 @@ def split_spec(planned, dataset, split="train"):
 
 
 def arithmetic(compute="auto", precision="float32"):
-    return Arithmetic(compute=compute, precision=precision)
+    return ComputeSettings(compute=compute, precision=precision)
 
 
 def data_spec(game="pong", split="train", rules=None, **full_atari):

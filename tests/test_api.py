@@ -100,11 +100,14 @@ def test_bad_method_is_told_what_to_give(work, function, message):
         ("1 / 0", {}, "mine.py, line 3: ZeroDivisionError"),
         ("torch.rand(1)", {}, "pass generator=rng"),
         ("numpy.random.rand()", {}, "pass generator=rng"),
+        ("random.random()", {}, "pass generator=rng"),
         ("0", {"share": 1}, "mine.py:mine has no option share"),
     ],
 )
 def test_mistake_in_a_users_file_is_located(tmp_path, monkeypatch, body, options, message):
     monkeypatch.setattr(sys, "path", [*sys.path])
-    (tmp_path / "mine.py").write_text(f"import numpy, torch\ndef mine():\n    return {body}\n")
+    (tmp_path / "mine.py").write_text(
+        f"import numpy, random, torch\ndef mine():\n    return {body}\n"
+    )
     with pytest.raises(cl.ContrastlabError, match=message):
         load_function(CustomFunction.at(f"{tmp_path}/mine.py:mine", options, ()))()

@@ -49,6 +49,7 @@ def keys(tree):
             yield from ([key, *rest] for rest in keys(value))
 
 
+@pytest.mark.slow
 def test_any_value_at_any_key_is_planned_or_refused_in_a_line(rng):
     known, refusals = list(keys(yaml.safe_load((ROOT / "config.yaml").read_text()))), []
     for _ in range(8):

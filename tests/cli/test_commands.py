@@ -94,7 +94,7 @@ def test_code_in_a_model_file_is_never_run(rank):
         ({"format": "contrastlab.model", "version": 2}, "upgrade contrastlab"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
-        (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernels"),
+        (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernel size"),
     ],
 )
 def test_bad_model_gets_one_line(rank, content, message):

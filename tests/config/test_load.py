@@ -1,8 +1,11 @@
 import shutil
 
+import ale_py
+import gymnasium
 import pytest
 
 from contrastlab.config.load import banner, load_settings
+from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
 from tests.samples import ROOT
 
@@ -105,9 +108,9 @@ def test_ordinary_spellings(key, given, expected):
         ({"seeds": [1, 1]}, "seeds: a value is given twice"),
         ({"slots": list(range(1, 100))}, "slots: give at most 64 values"),
         ({"network": {"width": "1e6"}}, "network.width: .*65536"),
-        ({"slurm": {"account": "a; rm"}}, "slurm.account: a name has only letters"),
-        ({"games": "=cmd()"}, "games: a name has only letters"),
-        ({"scratch": "~nobody_here/a"}, "scratch: there is no such user"),
+        ({"slurm": {"account": "a; rm"}}, "slurm.account: use only letters"),
+        ({"games": "=cmd()"}, "games: use only letters"),
+        ({"scratch": "~nobody_here/a"}, "scratch: cannot expand ~"),
         ({"slots": True}, "slots: expected a number"),
         ({"games": "pung"}, "unknown game 'pung'; did you mean pong"),
         ({"cswm": {"beta": 1.5}}, "cswm.beta: .*less than or equal to 1"),
@@ -122,3 +125,10 @@ def test_bad_setting_is_named_in_one_line(overrides, message):
     with pytest.raises(ContrastlabError, match=message) as error:
         load(**overrides)
     assert "\n" not in str(error.value)
+
+
+def test_every_gymnasium_id_names_its_game():
+    gymnasium.register_envs(ale_py)
+    games = {id: spec.kwargs["game"] for id, spec in gymnasium.registry.items() if "ALE/" in id}
+    assert len(games) > 100
+    assert {id: game_name(id) for id in games} == games

@@ -10,6 +10,8 @@ from contrastlab.evaluation import code_probes
 from contrastlab.jobs.specs import CodeProbeSpec
 from tests.samples import build_of, specs_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shapes(tmp_path_factory):

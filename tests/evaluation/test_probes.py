@@ -5,22 +5,22 @@ from sklearn.metrics import f1_score
 from torch.nn.functional import cross_entropy
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable
-from contrastlab.config.sections import EXACT
+from contrastlab.config.sections import DEFAULT_COMPUTE
 from contrastlab.evaluation.classifiers import ProbeTask, new_head
 from contrastlab.evaluation.probe_scoring import majority, score_predictions
 from contrastlab.evaluation.probes import fit_probes
 from contrastlab.evaluation.supervised import fit_supervised
 from contrastlab.jobs.specs import SupervisedSpec
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 
 
 def task(labels, train, validation, test):
     variables = [Variable(name=f"v{n}", address=n, categories=()) for n in range(labels.shape[1])]
     splits = {"train": train, "validation": validation, "test": test}
     return ProbeTask(
-        variables, labels, {name: FramePool.by_episode(e) for name, e in splits.items()}
+        variables, labels, {name: FrameSampler.by_episode(e) for name, e in splits.items()}
     )
 
 
@@ -53,7 +53,7 @@ def test_batched_probe_equals_separate_probes():
     noisy = (features[:, 2:5] + torch.randn(500, 3)).argmax(1)
     labels = torch.stack([easy, hard, torch.randint(5, (500,)), noisy, hard // 2], 1)
     whole = task(labels, [range(99), range(99, 320)], [range(320, 350), range(350, 450)], [[450]])
-    schedule = Schedule(epochs=60, batch_size=32, learning_rate=0.05, patience=10)
+    schedule = EarlyStoppingTraining(epochs=60, batch_size=32, learning_rate=0.05, patience=10)
     predict, fit = fit_probes(whole, features, schedule, seed=3)
 
     alone = [probe_alone(whole, number, features, schedule, 3) for number in range(5)]
@@ -93,7 +93,7 @@ def test_supervised_encoder_learns_where_a_bar_is():
     for frame, place in zip(frames, places, strict=True):
         frame[..., 40 * place : 40 * place + 20] = 255
     bars = task(places[:, None], [range(80)], [range(80, 100)], [range(100, 120)])
-    schedule = Schedule(epochs=8, batch_size=8, learning_rate=3e-3, patience=15)
-    job = SupervisedSpec(splits="", channels=2, training=schedule, arithmetic=EXACT)
+    schedule = EarlyStoppingTraining(epochs=8, batch_size=8, learning_rate=3e-3, patience=15)
+    job = SupervisedSpec(splits="", channels=2, training=schedule, arithmetic=DEFAULT_COMPUTE)
     method, _ = fit_supervised(job, bars, frames, 0, torch.device("cpu"))
     assert [s.f1 for s in score_predictions(bars, method.predict)] == [1, 1]

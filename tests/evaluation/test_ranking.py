@@ -96,7 +96,7 @@ def test_codes_and_predictions_are_those_of_a_plain_loop():
         (replace(walker(), action_count=9), "knows 4 actions, and the episodes have 9"),
         (walker(steps=4), "cannot predict 10 steps in episodes of 4"),
         (walker(count=3), "cannot rank 3 episodes in pools of 4"),
-        (replace(walker(), states=None), "no true states"),
+        (replace(walker(), states=None), "no ground-truth states"),
     ],
 )
 def test_misfit_is_named(episodes, message):

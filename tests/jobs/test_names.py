@@ -9,6 +9,8 @@ from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
 from contrastlab.papers import DEFINITIONS
 from tests.samples import build_of
 
+pytestmark = pytest.mark.slow
+
 STEPS = build_of().steps() - {"compare", "page"}
 WRITERS = {name: definition.writer for name, definition in DEFINITIONS.items()}
 CSWM = {step for step in STEPS if step.startswith("train_cswm/")}
@@ -27,11 +29,11 @@ def changed_by(tmp_path, monkeypatch):
         text = (package / name).read_text()
         assert old in text
         (package / name).write_text(text.replace(old, new, 1) if old else text + new)
-        code_digest.forget_sources()
+        code_digest.clear_caches()
         return {step for step in STEPS if names.digest_on_disk(step) != BEFORE[step]}
 
     yield edit
-    code_digest.forget_sources()
+    code_digest.clear_caches()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_edit_reaches_only_the_steps_that_use_it(changed_by, name, old, new, ste
         ("config/sections.py", '!= "dense"', '== "dense"', CSWM | PRETRAIN),
         ("jobs/specs.py", "first + self.shard_size", "first + 1", {"collect"}),
         ("jobs/specs.py", "SKIP = 4", "SKIP = 8", {WRITERS["bvsdim/table2"]}),
-        ("config/methods.py", 'E = "stdim_c"', 'E = "amdim"', {WRITERS["bvsdim/tests"]}),
+        ("config/methods.py", 'METHOD = "stdim_c"', 'METHOD = "amdim"', {WRITERS["bvsdim/tests"]}),
         ("config/custom.py", 'startswith(".")', 'startswith("_")', {"import_frames"}),
         ("storage/scores.py", "*s[3:]", "*s[4:]", {"probe", "probe_codes", "score_supervised"}),
         (
@@ -129,7 +131,6 @@ def test_job_stops_if_its_own_code_was_edited_since_the_plan(changed_by):
         names.require_planned_code("train_cswm/cswm_er")
 
 
-@pytest.mark.slow
 def test_every_step_names_code_that_exists():
     for step in STEPS:
         entry, *_ = map(resolve_name, code_of_step(step))

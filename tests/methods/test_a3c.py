@@ -6,7 +6,7 @@ import torch
 
 from contrastlab.data.atari.agent import Agent
 from contrastlab.errors import ContrastlabError
-from contrastlab.methods.a3c import Player, Rollout, a3c_loss, train_agent
+from contrastlab.methods.a3c import Rollout, RolloutCollector, a3c_loss, train_agent
 from tests.data.toys import Crash, Signposts
 from tests.samples import plan
 
@@ -51,7 +51,7 @@ def test_loss_worked_by_hand():
 
 
 def test_memory_lasts_across_rollouts_but_not_across_games():
-    player, agent = Player([Signposts()], torch.Generator()), Agent(2)
+    player, agent = RolloutCollector([Signposts()], torch.Generator()), Agent(2)
     _, finished = player.play(agent, 6)
     assert player.memory.any()
     assert not finished
@@ -61,11 +61,13 @@ def test_memory_lasts_across_rollouts_but_not_across_games():
     assert len(finished) == 1
 
 
+@pytest.mark.slow
 def test_dead_worker_stops_the_training():
     with pytest.raises(ContrastlabError, match="worker died with exit code 7"):
         train_agent(Crash, settings(steps=100, workers=2))
 
 
+@pytest.mark.slow
 def test_divergence_names_the_setting():
     with pytest.raises(ContrastlabError, match=r"lower a3c\.learning_rate"):
         train_agent(Signposts, settings(steps=1000, workers=1, learning_rate=1e30))

@@ -3,13 +3,13 @@ import math
 import pytest
 import torch
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.methods import recipe_of
-from contrastlab.config.sections import EXACT
+from contrastlab.config.sections import DEFAULT_COMPUTE
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.encoder import Frames, encoder_method, fit_encoder
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from tests.samples import encoder_spec
 
 SHUFFLED = ["bvsdim_gl_0.70", "bvsdim_gl_ll_0.80", "bvsdim_noise_gl_ll_0.80", "stdim_r", "amdim"]
@@ -19,15 +19,20 @@ def train(method, episodes, epochs, seed=0):
     """On 48 frames of large blocks, the last 16 of which are for validation."""
     blocks = torch.randint(256, (48, 1, 7, 8), generator=torch.Generator().manual_seed(0))
     frames = blocks.to(torch.uint8).repeat_interleave(30, 2).repeat_interleave(20, 3)
-    schedule = Schedule(epochs=epochs, batch_size=8, learning_rate=3e-3, patience=15)
+    schedule = EarlyStoppingTraining(epochs=epochs, batch_size=8, learning_rate=3e-3, patience=15)
     job = EncoderSpec(
-        splits="", recipe=recipe_of(method), channels=2, training=schedule, arithmetic=EXACT
+        splits="",
+        recipe=recipe_of(method),
+        channels=2,
+        training=schedule,
+        arithmetic=DEFAULT_COMPUTE,
     )
     splits = [[e for e in episodes if (e[0] < 32) == first] for first in (True, False)]
     encoder, history = fit_encoder(job, Frames(frames, *splits, torch.device("cpu")), seed)
     return encoder, history["pretraining"]
 
 
+@pytest.mark.slow
 def test_bvsdim_learns_from_a_bag_of_unrelated_frames():
     _, fit = train("bvsdim_gl_ll_0.80", [[row] for row in range(48)], epochs=30)
     validation = [point.value for point in fit.curve if point.term == "validation"]
@@ -59,7 +64,7 @@ def test_no_pair_crosses_from_one_episode_to_another(method, rows):
 
 
 def test_episodes_are_drawn_equally_whatever_their_length():
-    pool = FramePool.by_episode([range(100), range(100, 10_000)])
+    pool = FrameSampler.by_episode([range(100), range(100, 10_000)])
     batches = pool.batches(64, torch.Generator().manual_seed(0))
     assert [len(batch) for batch in batches] == [64] * (10_000 // 64)
     assert (torch.cat(batches) < 100).float().mean() == pytest.approx(0.5, abs=0.02)

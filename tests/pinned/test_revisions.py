@@ -1,5 +1,6 @@
 """What a developer's edits and `make revisions` do to the names, in a copy of the project."""
 
+import inspect
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from contrastlab.config.revisions import revisions
+from contrastlab.methods.cswm import negatives
 from tests.builds import copy_project
 from tests.pinned.update import NAMES, updated_revisions
 from tests.samples import ROOT
@@ -17,11 +19,6 @@ from tests.samples import ROOT
 pytestmark = pytest.mark.slow
 
 PINNED = {name for names in json.loads(NAMES.read_text()).values() for name in names}
-ANOTHER = '''def _another(values: Tensor, count: int, rng: Generator) -> Tensor:
-    """For each value, a uniform draw from the rest of range(count)."""
-    offsets = torch.randint(1, count, values.shape, generator=rng, device=rng.device)
-    return (values + offsets) % count
-'''
 
 
 class Clone:
@@ -63,14 +60,12 @@ def reword_an_error(clone):
 
 
 def move_a_function(clone):
+    moved = inspect.getsource(negatives._sample_other)
     (clone.folder / "workflow/contrastlab/methods/cswm/draws.py").write_text(
-        f"import torch\nfrom torch import Generator, Tensor\n{ANOTHER}"
+        f"import torch\nfrom torch import Generator, Tensor\n{moved}"
     )
-    clone.edit(
-        "methods/cswm/negatives.py",
-        ANOTHER,
-        "from contrastlab.methods.cswm.draws import _another\n",
-    )
+    imported = "from contrastlab.methods.cswm.draws import _sample_other\n"
+    clone.edit("methods/cswm/negatives.py", moved, imported)
 
 
 def add_a_setting(clone):

@@ -33,7 +33,7 @@ def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(timing, "MIN_SECONDS", 0)
     planned = build_of(games=["shapes", "pong"], slots=3, seeds=2)
-    planned.guess_choices = True
+    planned.assume_tuning_choices = True
     jobs = planned.pending([*planned.files_of("negative_sampling"), "results/bvsdim/table2.csv"])
 
     # Table 2 has three methods, of which SRN has one seed, and Figure 6 two counts of negatives.
@@ -55,7 +55,7 @@ def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
 
 
 def test_unknown_target_is_named():
-    with pytest.raises(ContrastlabError, match=r"results/table9\.csv is no table or figure"):
+    with pytest.raises(ContrastlabError, match=r"results/table9\.csv is not a table or figure"):
         build_of().files_of("results/table9.csv")
 
 

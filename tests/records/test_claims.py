@@ -121,6 +121,7 @@ def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, fin
         assert set(comparison["reading"]) == {"not run", "other scale: not comparable"}
 
 
+@pytest.mark.slow
 def test_collapsed_encoder_supports_nothing():
     comparison, claims, _ = verdicts(short_pong(tied=100))
     assert tuple(claims.loc[DOUBLES, ["ours_verdict", "collapsed"]]) == (UNDECIDED, 6)
@@ -139,6 +140,7 @@ def test_comparison_is_welchs_test_of_the_summary_figures():
 
 
 @pytest.mark.parametrize(("local", "verdict"), [(40, SUPPORTED), (5, CONTRADICTED)])
+@pytest.mark.slow
 def test_trade_needs_both_of_its_halves(local, verdict):
     build = Build({"preset": "paper", "games": "space_invaders", "slots": 3, "seeds": 2})
     rank(build, "table3", lambda row, seed: {"cswm": 90, "cswm_er": 50}.get(row.method, 0) + seed)
@@ -152,6 +154,7 @@ def test_trade_needs_both_of_its_halves(local, verdict):
     assert verdicts(build)[1].loc["beta_trades", "ours_verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_claims_over_games():
     build = Build({"preset": "paper", "seeds": 1})
     games = list(build.settings.bvsdim.games)
@@ -176,6 +179,7 @@ def test_claims_over_games():
     assert means[["mean", "reading"]].to_numpy().tolist() == [[0.5, "not tested"]] * 2
 
 
+@pytest.mark.slow
 def test_half_of_a_claim_does_not_support_it_and_more_runs_take_no_verdict_away():
     build = Build({"preset": "paper", "seeds": 3})
     games, leads = list(build.settings.bvsdim.games)[:8], {"stdim_c": 1, "amdim": 0, "stdim_r": 0}
@@ -190,6 +194,7 @@ def test_half_of_a_claim_does_not_support_it_and_more_runs_take_no_verdict_away(
     assert found[["random_pairs", "amdim_fails"]].tolist() == [SUPPORTED, UNDECIDED]
 
 
+@pytest.mark.slow
 def test_mean_of_a_few_games_is_not_set_beside_the_papers():
     build = Build({"preset": "paper", "games": "boxing,pong", "seeds": 1})
     probe(build, "bvsdim/table2", lambda entry, seed: 0.5)

@@ -9,6 +9,8 @@ from contrastlab.pipeline.build import Build
 from contrastlab.report import comparison_figure
 from tests.records.made_up import probe, rank, short_pong, verdicts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def panels(monkeypatch):

@@ -12,13 +12,15 @@ from PIL import Image
 from contrastlab.cli import main
 from contrastlab.jobs.specs import AgentSpec
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.history import note_build
+from contrastlab.pipeline.history import record_build
 from contrastlab.records.finished import finished_part, showable_part
 from contrastlab.records.merging import add_record
 from contrastlab.records.record import Record, read_record
 from contrastlab.storage.files import write_text
 from tests.records.made_up import probe, rank, short_pong
 from tests.samples import specs_of
+
+pytestmark = pytest.mark.slow
 
 PONG = ("preset=paper", "games=pong", "slots=1", "seeds=3")
 RECORD = Path("results/recorded")
@@ -32,7 +34,6 @@ def everything():
     return {path: path.read_bytes() for path in RECORD.rglob("*") if path.is_file()}
 
 
-@pytest.mark.slow
 def test_report_of_nothing_says_so():
     assert main(["report"]) == 0
     page = Path("results/report.html").read_text()
@@ -40,7 +41,6 @@ def test_report_of_nothing_says_so():
     assert "96 of 96 published cells have none of ours" in page
 
 
-@pytest.mark.slow
 def test_report_counts_the_finished_seeds_and_names_the_rest():
     build = short_pong()
     next(Path("results/runs").glob("pong-cswm_ta-*/seed0/*.csv")).unlink()
@@ -57,7 +57,7 @@ def test_report_counts_the_finished_seeds_and_names_the_rest():
 
 
 def test_report_with_the_wrong_settings_does_not_replace_a_good_one(capsys):
-    note_build("ended", "smoke", ["table3"], {})
+    record_build("ended", "smoke", ["table3"], {})
     assert main(["report"]) == 1
     assert "as in --config preset=smoke" in capsys.readouterr().err
 
@@ -81,7 +81,6 @@ def test_block_has_the_same_methods_and_seeds_in_every_game():
     assert (len(block.rows), block.seeds) == (2 * 4, (0, 1))
 
 
-@pytest.mark.slow
 def test_record_grows_piece_by_piece_and_replays_without_the_runs():
     short_pong(seeds=2)
     assert record() == 0
@@ -214,7 +213,6 @@ def test_nothing_to_record_says_so(capsys):
     assert "no run has finished at the quick preset" in capsys.readouterr().err
 
 
-@pytest.mark.slow
 def test_record_of_version_1_replays_to_the_same_tables():
     """The archive has what release 1c0e7d4 recorded and replayed of tests/pinned/project."""
     shutil.unpack_archive(Path(__file__).with_name("recorded_by_1c0e7d4.tar.xz"), filter="data")

@@ -13,8 +13,8 @@ from contrastlab.training.device import choose_device, claim_gpu
 
 @pytest.fixture(autouse=True)
 def held(monkeypatch):
-    monkeypatch.setattr(device, "_held", [])
-    return device._held
+    monkeypatch.setattr(device, "_gpu_locks", [])
+    return device._gpu_locks
 
 
 def test_jobs_spread_over_the_cards_that_pytorch_reports(monkeypatch, tmp_path):

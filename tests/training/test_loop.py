@@ -3,7 +3,7 @@ import torch
 
 from contrastlab.config.sections import Training
 from contrastlab.errors import ContrastlabError
-from contrastlab.training.batches import Epochs
+from contrastlab.training.batches import EpochSampler
 from contrastlab.training.loop import Stage, train_stage
 from contrastlab.training.state import Learner
 
@@ -18,7 +18,7 @@ def run(loss_at_step, rows, epochs, batch_size):
         return {"loss": (module.weight - module.weight.detach()).sum() + loss_at_step(len(batches))}
 
     settings = Training(epochs=epochs, batch_size=batch_size, learning_rate=0.1)
-    shuffled = Epochs.shuffled(rows, settings, torch.Generator().manual_seed(0))
+    shuffled = EpochSampler.shuffled(rows, settings, torch.Generator().manual_seed(0))
     result = train_stage(Stage("", [Learner(module, 0.1)], objective, shuffled))
     return result, module.weight.item(), batches
 
@@ -59,7 +59,7 @@ def test_each_learner_stops_by_itself_and_returns_to_its_best_epoch():
         return {"loss": sum(module.weight.sum() for module in modules)}
 
     result = train_stage(
-        Stage("", learners, objective, Epochs(9, 1, lambda: [None]), lambda: next(results))
+        Stage("", learners, objective, EpochSampler(9, 1, lambda: [None]), lambda: next(results))
     )
     assert (result.steps, result.kept_epochs) == (5, [1, 3])
     moved = [module.weight.item() - start for module, start in zip(modules, starts, strict=True)]

@@ -18,14 +18,14 @@ from contrastlab.jobs.specs import DecoderSpec, SupervisedSpec
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.methods.encoder import Frames, fit_encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.loop import optimize
 from contrastlab.training.state import TrainState
 from tests.samples import encoder_spec, first_spec, run_spec, walker
 
 META = torch.device("meta")
 FRAMES = torch.zeros(40, 1, 210, 160, dtype=torch.uint8)
-POOL = FramePool.by_episode([range(40)], 1, 1)
+POOL = FrameSampler.by_episode([range(40)], 1, 1)
 
 
 class DeviceGenerator(torch.Generator):

@@ -18,7 +18,7 @@ import torch
 from filelock import FileLock
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import labelled_games
 from contrastlab.data.atari.full import write_shard
 from contrastlab.data.atari.lives import write_atari_frames
@@ -38,7 +38,7 @@ from contrastlab.methods.encoder import Frames, fit_encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.storage import checkpoints as resume
 from contrastlab.storage.checkpoints import CheckpointPart, Interrupted, checkpointing
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.loop import seeded
 from tests.data.toys import Signposts
 from tests.samples import (
@@ -85,8 +85,11 @@ def probes():
     """On noise, so that rates fall and the variables stop at different epochs."""
     with seeded(0):
         features, labels = torch.randn(60, 8), torch.randint(3, (60, 3))
-    pools = {"train": FramePool.uniform(range(30)), "validation": FramePool.uniform(range(30, 60))}
-    schedule = Schedule(epochs=40, batch_size=10, learning_rate=0.05, patience=12)
+    pools = {
+        "train": FrameSampler.uniform(range(30)),
+        "validation": FrameSampler.uniform(range(30, 60)),
+    }
+    schedule = EarlyStoppingTraining(epochs=40, batch_size=10, learning_rate=0.05, patience=12)
     predict, fit = fit_probes(
         ProbeTask(labelled_games()["pong"][:3], labels, pools), features, schedule, 0
     )
@@ -253,6 +256,7 @@ def collection(kind):
 
 
 @pytest.mark.parametrize("kind", ["grid", "short", "full", "long"])
+@pytest.mark.slow
 def test_resumed_collection_equals_an_unbroken_one(kind, path, monkeypatch):
     (step, stop), unbroken, resumed = collection(kind), path.parent / "a.h5", path.parent / "b.h5"
     pauses = stop_at_pause(stop, monkeypatch)
@@ -270,7 +274,9 @@ def test_resumed_collection_equals_an_unbroken_one(kind, path, monkeypatch):
 @pytest.mark.slow
 def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
     settings = plan().settings.a3c.model_copy(update={"steps": 10**9, "workers": 1})
-    monkeypatch.setattr("contrastlab.methods.a3c._recent", lambda games: games and terminate())
+    monkeypatch.setattr(
+        "contrastlab.methods.a3c._recent_scores_text", lambda games: games and terminate()
+    )
     with pytest.raises(Interrupted), checkpointing(path, NEVER):
         train_agent(Signposts, settings)
     monkeypatch.undo()
@@ -287,6 +293,7 @@ def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
     assert 0 < (after[0] - before[0]).abs().max() < 5 * settings.learning_rate
 
 
+@pytest.mark.slow
 def test_second_process_waits_for_the_first(tmp_path):
     job, out = first_spec(GridSpec), tmp_path / "episodes.h5"
     arguments = json.dumps({"spec": job.model_dump(mode="json"), "out": str(out)})

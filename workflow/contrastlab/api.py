@@ -38,7 +38,7 @@ from contrastlab.evaluation.ranking import score_model
 from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
 from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import DEFAULT_SKIP, EncoderSpec, FullAtariSpec
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, EncoderSpec, FullAtariSpec
 from contrastlab.jobs.world_models import world_model_spec
 from contrastlab.methods.cswm.model_file import load_model, save_model
 from contrastlab.methods.cswm.negatives import Sampler
@@ -62,7 +62,9 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
     if split in SPLIT_PERCENTS:
         source = frame_source(plan.settings, dataset)
         return concatenate(
-            collect_episodes(frames_spec(plan.settings, source, DEFAULT_SKIP, cast(Any, split)))
+            collect_episodes(
+                frames_spec(plan.settings, source, DEFAULT_FRAME_SKIP, cast(Any, split))
+            )
         )
     splits = dataset_by_name(plan, dataset).splits
     if split not in splits:

@@ -9,15 +9,16 @@ from pathlib import Path
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
 RUN_JOB = "python -m contrastlab.pipeline.run_job {params.job:q} --threads {threads} --log {log:q}"
-# Scores and their episodes go before further trainings, so an unfinished build has some to report.
-SCORES_FIRST = 1
-BASE_MB = 1500  # Python, PyTorch and the Snakemake around a cluster job
+# Priority of data and scoring jobs over training, so that a partial build has scores to report.
+SCORING_PRIORITY = 1
+BASE_MB = 1500  # memory of Python, PyTorch and the Snakemake process that wraps a cluster job
 SUMMARIES = ("results/comparison.", "results/claims", "results/report.html")
 
 # Use the package that this Snakefile came with, and this Python, even if it is not activated.
 SOURCE = ROOT / "workflow"
 if not (SOURCE / "contrastlab").exists():
-    # Installed. Link to the package alone, or site-packages would hide those of --sdm conda.
+    # The package is pip-installed. Put a symlink to it on the path, not all of site-packages,
+    # which would shadow the packages of the conda environment under --sdm conda.
     SOURCE = Path(".snakemake/contrastlab/path").resolve()
     if (SOURCE / "contrastlab").resolve() != ROOT.parent.resolve():
         SOURCE.mkdir(parents=True, exist_ok=True)
@@ -42,11 +43,12 @@ with exit_on_user_error():
     session = Session(config, IS_MAIN)
 build, settings = session.build, session.build.settings
 
-# An input that is newer than any output. Its content is new too, as Snakemake compares that.
-NOW, STARTED = ".snakemake/contrastlab/now", time.time()
+# A dummy input that forces a rerun. It is rewritten at every build, with new content, because
+# Snakemake compares checksums as well as modification times.
+FORCE_RERUN, STARTED = ".snakemake/contrastlab/now", time.time()
 if IS_MAIN:
-    Path(NOW).parent.mkdir(parents=True, exist_ok=True)
-    Path(NOW).write_text(str(STARTED))
+    Path(FORCE_RERUN).parent.mkdir(parents=True, exist_ok=True)
+    Path(FORCE_RERUN).write_text(str(STARTED))
 
 
 onstart:
@@ -79,38 +81,39 @@ def command(rule):
 
 
 def inputs(rule):
-    """The job's inputs, arranged so that file times never decide whether it runs."""
+    """Returns the rule's input function. Modification times never decide whether a job runs."""
 
     def of(wildcards):
         job = job_of(rule, wildcards)
-        if not job.redrawn:
-            # Given an input that nothing makes, Snakemake takes an existing output as it is.
+        if not job.rebuilt_when_stale:
+            # Snakemake keeps an existing output if one of its inputs cannot be made, so a finished
+            # job is given a nonexistent input, whose name explains this to the user.
             finished = IS_MAIN and os.path.exists(job.output)
-            blocker = f"{job.output} is finished, and is only made again if you delete it"
-            return [blocker] if finished else job.needs()
+            impossible_input = f"{job.output} is finished, and is only made again if you delete it"
+            return [impossible_input] if finished else job.needs()
         if is_current(job, build.graph):
-            return [ancient(path) for path in [*job.needs(), NOW]]
+            return [ancient(path) for path in [*job.needs(), FORCE_RERUN]]
         for output in map(Path, outputs_of(rule, wildcards)):
             if output.exists() and output.stat().st_mtime >= STARTED:
-                os.utime(output, (STARTED - 60,) * 2)  # from the future, by another machine's clock
-        return [*job.needs(), NOW]
+                os.utime(output, (STARTED - 60,) * 2)  # clock skew dated it in the future
+        return [*job.needs(), FORCE_RERUN]
 
     return of
 
 
 def other_targets(wildcards):
-    """The inputs of a job that reports on whatever has finished, so that it comes last."""
+    """Returns the other requested targets, as inputs that make a summary job run last."""
     files = []
     for target in workflow.dag_settings.targets if IS_MAIN else ():
         if workflow.is_rule(target):
             files += workflow.get_rule(target).input
         elif not os.path.relpath(target).startswith(SUMMARIES):
             files.append(target)
-    return [NOW, *files]
+    return [FORCE_RERUN, *files]
 
 
 def cluster_resources(rule, long=False, gpu=False):
-    """Each retry adds as much memory and time again. A `long` job continues from its checkpoint."""
+    """Memory and time grow linearly with the attempt. `long` jobs get 4 times the time limit."""
     slurm, gpu = settings.slurm, gpu and settings.device != "cpu"
     minutes = slurm.minutes if long else -(-slurm.minutes // 4)
     chosen = {
@@ -122,24 +125,24 @@ def cluster_resources(rule, long=False, gpu=False):
         "mem_mb": lambda wildcards, attempt: attempt
         * (BASE_MB + job_of(rule, wildcards).memory_mb),
         "runtime": lambda wildcards, attempt: attempt * minutes,
-        # As functions, or Snakemake would try a name as an expression.
+        # Passed as functions, because Snakemake would evaluate a plain string as an expression.
         **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
     }
 
 
-def one_of(names):
+def regex_of(names):
     return "|".join(sorted(set(names))) or "(?!)"
 
 
-def planned(rule, part):
-    """A pattern for the `folder` or `stem` of this rule's outputs, where two rules share a path."""
+def planned_outputs_regex(rule, part):
+    """Returns a regex of this rule's output folders or stems, to tell it from a similar rule."""
     jobs = (job for job in build.graph.jobs.values() if job.rule == rule)
-    return one_of(job.folder if part == "folder" else Path(job.output).stem for job in jobs)
+    return regex_of(job.folder if part == "folder" else Path(job.output).stem for job in jobs)
 
 
-def declared(rule):
+def declared_outputs_regex(rule):
     """A pattern for the names of the tables or figures that this rule makes."""
-    return one_of(name for name, output in build.definitions.items() if output.rule == rule)
+    return regex_of(name for name, output in build.definitions.items() if output.rule == rule)
 
 
 def report_files(rule, stem="results/{output}"):

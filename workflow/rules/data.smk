@@ -2,7 +2,7 @@
 
 
 rule train_agent:
-    """Train a game's warm-up agent. GPUs are hidden, or each worker's Adam would open one."""
+    """Train a game's warm-up agent. GPUs are hidden, so that no worker initialises CUDA."""
     input:
         inputs("train_agent"),
     output:
@@ -28,7 +28,7 @@ rule collect_shard:
         temp("results/data/{data}/shards/{part}.h5"),
     log:
         "results/data/{data}/logs/shard{part}.log",
-    priority: SCORES_FIRST
+    priority: SCORING_PRIORITY
     conda:
         CONDA_ENV
     resources:
@@ -48,8 +48,8 @@ rule merge:
     log:
         "results/data/{data}/logs/merge.log",
     wildcard_constraints:
-        data=planned("merge", "folder"),
-    priority: SCORES_FIRST
+        data=planned_outputs_regex("merge", "folder"),
+    priority: SCORING_PRIORITY
     localrule: True
     conda:
         CONDA_ENV
@@ -60,7 +60,7 @@ rule merge:
 
 
 rule collect:
-    """Collect or import any other episodes, which one job does in minutes."""
+    """Collect or import a data set that is small enough to need no shards."""
     input:
         inputs("collect"),
     output:
@@ -68,8 +68,8 @@ rule collect:
     log:
         "results/data/{data}/logs/collect.log",
     wildcard_constraints:
-        data=planned("collect", "folder"),
-    priority: SCORES_FIRST
+        data=planned_outputs_regex("collect", "folder"),
+    priority: SCORING_PRIORITY
     conda:
         CONDA_ENV
     resources:
@@ -81,7 +81,7 @@ rule collect:
 
 
 rule split:
-    """Divide an encoder's frames into splits, and choose what its probes are scored on."""
+    """Split an encoder's episodes into train, validation and test, and select probe variables."""
     input:
         inputs("split"),
     output:
@@ -99,7 +99,7 @@ rule split:
 
 
 rule index_patches:
-    """Number a training split's distinct patches, for all of its runs."""
+    """Index the distinct image patches of a training split, once for all runs on it."""
     input:
         inputs("index_patches"),
     output:

@@ -2,7 +2,7 @@
 
 
 rule score:
-    """Rank or probe a world model, or score the supervised baseline's predictions."""
+    """Compute a world model's ranking or probe scores, or score the supervised baseline."""
     input:
         inputs("score"),
     output:
@@ -10,8 +10,8 @@ rule score:
     log:
         "results/runs/{run}/seed{seed}/{name}.log",
     wildcard_constraints:
-        name=planned("score", "stem"),
-    priority: SCORES_FIRST
+        name=planned_outputs_regex("score", "stem"),
+    priority: SCORING_PRIORITY
     conda:
         CONDA_ENV
     resources:
@@ -23,7 +23,7 @@ rule score:
 
 
 rule probe:
-    """Train and score the linear probes of an encoder, or of a baseline that has none."""
+    """Train and score the linear probes of an encoder, or of an untrained baseline."""
     input:
         inputs("probe"),
     output:
@@ -31,8 +31,8 @@ rule probe:
     log:
         "results/runs/{run}/seed{seed}/{name}.log",
     wildcard_constraints:
-        name=planned("probe", "stem"),
-    priority: SCORES_FIRST
+        name=planned_outputs_regex("probe", "stem"),
+    priority: SCORING_PRIORITY
     conda:
         CONDA_ENV
     threads: settings.threads
@@ -62,7 +62,7 @@ checkpoint tune:
 
 
 rule embed:
-    """Store a world model's codes of test states, or its predictions as frames."""
+    """Store a world model's latent codes of test states, or its decoded predictions."""
     input:
         inputs("embed"),
     output:

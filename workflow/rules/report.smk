@@ -10,7 +10,7 @@ rule table:
     log:
         "results/logs/{output}.log",
     wildcard_constraints:
-        output=declared("table"),
+        output=declared_outputs_regex("table"),
     localrule: True
     conda:
         CONDA_ENV
@@ -29,7 +29,7 @@ rule welch:
     log:
         "results/logs/{output}.log",
     wildcard_constraints:
-        output=declared("welch"),
+        output=declared_outputs_regex("welch"),
     localrule: True
     conda:
         CONDA_ENV
@@ -40,7 +40,7 @@ rule welch:
 
 
 rule figure:
-    """A figure of scores, and its points."""
+    """A plot of scores, and a CSV of the plotted values."""
     input:
         inputs("figure"),
     output:
@@ -48,7 +48,7 @@ rule figure:
     log:
         "results/logs/{output}.log",
     wildcard_constraints:
-        output=declared("figure"),
+        output=declared_outputs_regex("figure"),
     localrule: True
     conda:
         CONDA_ENV
@@ -67,7 +67,7 @@ rule image_figure:
     log:
         "results/logs/{output}.log",
     wildcard_constraints:
-        output=declared("image_figure"),
+        output=declared_outputs_regex("image_figure"),
     localrule: True
     conda:
         CONDA_ENV
@@ -86,7 +86,7 @@ rule table_and_figure:
     log:
         "results/logs/{output}.log",
     wildcard_constraints:
-        output=declared("table_and_figure"),
+        output=declared_outputs_regex("table_and_figure"),
     localrule: True
     conda:
         CONDA_ENV
@@ -166,7 +166,7 @@ rule plot_agent:
 
 
 rule compare:
-    """Every published cell beside ours, and a verdict on each claim. It starts no training."""
+    """Compare each published score with ours, and check each claim. It starts no training."""
     input:
         other_targets,
     output:

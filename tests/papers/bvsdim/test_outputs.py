@@ -36,11 +36,14 @@ def test_another_probe_trains_no_encoder(built):
 
 
 @pytest.mark.parametrize(
-    ("module", "scoring"),
-    [("probes.py", {"probe": 9}), ("probe_scoring.py", {"probe": 9, "score": 1})],
+    ("module", "name", "scoring"),
+    [
+        ("probes.py", "fit_probes", {"probe": 9}),
+        ("probe_scoring.py", "score_predictions", {"probe": 9, "score": 1}),
+    ],
 )
-def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, scoring):
-    project = copy_project(tmp_path, (f"contrastlab/evaluation/{module}", "assert __name__\n"))
+def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, name, scoring):
+    project = copy_project(tmp_path, (f"contrastlab/evaluation/{module}", f"{name} = {name}\n"))
     target = "results/bvsdim/table2.csv"
     planned = jobs(snakemake(built, *CONFIG, target=target, project=project, dry=True))
     assert planned == {**scoring, "table": 1}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from contrastlab.config.custom import GymWorld
+from contrastlab.config.custom import GymSource
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import SplitSpec
 from contrastlab.pipeline.build import Build
@@ -96,11 +96,11 @@ def test_package_and_entry_point_count_as_an_environments_code(edited):
     write_text(Path("mine/__init__.py"), "from . import part\nregister(entry_point='world:W')\n")
     write_text(Path("mine/part.py"), "")
     write_text(Path("world.py"), "")
-    before = GymWorld.of("mine:Mine-v0", {})
+    before = GymSource.of("mine:Mine-v0", {})
     write_text(Path("unused.py"), "size = 2")
-    assert GymWorld.of("mine:Mine-v0", {}) == before
+    assert GymSource.of("mine:Mine-v0", {}) == before
     write_text(Path(edited), Path(edited).read_text() + "size = 2")
-    assert GymWorld.of("mine:Mine-v0", {}) != before
+    assert GymSource.of("mine:Mine-v0", {}) != before
 
 
 def test_file_is_known_by_its_content():
@@ -135,19 +135,19 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"datasets": ["pong", "Pong"]}, "given twice"),
         ({"methods": "cswm_re"}, "did you mean cswm_"),
         ({"methods": []}, "give 1 to 64 methods"),
-        ({"methods": ["cswm", "amdim"]}, "give each an experiment"),
+        ({"methods": ["cswm", "amdim"]}, "use separate experiments"),
         ({"methods": ["cswm", "cswm"]}, "same name"),
         ({"methods": "mine.py:first"}, "write {sampler: mine.py:first}"),
         ({"methods": [{"sampler": "mine.py"}]}, "as in mine.py:my_function"),
         ({"methods": [{"sampler": "mine.py:frist"}]}, "did you mean first"),
         ({"methods": [{"sampler": "lost.py:first"}]}, "lost.py does not exist"),
-        ({"methods": [{"sampler": "broken.py:first"}]}, "broken.py, line 2 is not Python"),
-        ({"methods": [{"sampler": "mine.py:first", "name": "=A1"}]}, "a name has"),
+        ({"methods": [{"sampler": "broken.py:first"}]}, "broken.py, line 2 is not valid Python"),
+        ({"methods": [{"sampler": "mine.py:first", "name": "=A1"}]}, "use up to 60 letters"),
         ({"methods": [{"sampler": "mine.py:shifted"}]}, r"must take \(batch, shape, rng\)"),
         ({"methods": [{"sampler": "mine.py:third"}]}, "needs share"),
         ({"methods": [{"sampler": "mine.py:third", "options": {"shar": 1}}]}, "mean share"),
         ({"sweep": {"beta": [0, 1]}}, "did you mean cswm.beta"),
-        ({"baseline": "cswm_ta"}, "none of the methods"),
+        ({"baseline": "cswm_ta"}, "not among the methods"),
         ({"sweep": {"cswm.bta": [0, 1]}}, "did you mean beta"),
         ({"sweep": {"cswm.beta": [0, 2]}}, "less than or equal to 1"),
         ({"sweep": {"cswm.beta": [1, 1]}}, "none twice"),
@@ -155,8 +155,8 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"sweep": {"cswm.beta": [*range(17)], "slots": [*range(16)]}}, "more than 256"),
         ({"settings": {"device": "cpu"}}, "device cannot"),
         ({"datasets": "shapes", "methods": "world_model_ae"}, "the AE has one slot"),
-        ({"own": {"pong": {"gym": "A-v0"}}}, "pong is one of ours"),
-        ({"own": {"a/b": {"gym": "A-v0"}}}, "a name has"),
+        ({"own": {"pong": {"gym": "A-v0"}}}, "pong is a built-in name"),
+        ({"own": {"a/b": {"gym": "A-v0"}}}, "use up to 60 letters"),
         ({"own": {"mine": {"gym": "A-v0", "images": "photos"}}}, "give one of"),
         ({"own": {"mine": {"episodes": "lost.h5"}}, "datasets": "mine"}, "lost.h5 does not exist"),
         (PHOTOS, "needs actions"),
@@ -166,3 +166,10 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
 def test_mistake_is_named(how, message):
     with pytest.raises(ContrastlabError, match=message):
         build(**how)
+
+
+@pytest.mark.parametrize("name", ["more_seeds", "seed_study", "seed1"])
+def test_name_that_mentions_seeds_is_a_target_like_any_other(name):
+    planned = Build({"experiments": {name: {"datasets": "pong", "methods": "cswm"}}})
+    folder = f"results/experiments/{name}"
+    assert planned.files_of(folder) == planned.files_of("experiments") == [f"{folder}/table.csv"]

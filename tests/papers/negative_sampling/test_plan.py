@@ -81,7 +81,7 @@ def test_tuned_row_is_an_ordinary_run_of_the_chosen_settings():
     assert settled((32, 5e-4)) in runs("table1")
     other_ranking = {"ranking": {"pool": 2}, "table2": {"batch_sizes": [8, 32]}}
     assert settled((32, 2e-3)) == settled((32, 2e-3), **other_ranking) != settled((32, 5e-4))
-    with pytest.raises(ContrastlabError, match="not among its candidates"):
+    with pytest.raises(ContrastlabError, match="matches no candidate"):
         settled((32, 1.0))
 
 
@@ -96,7 +96,8 @@ def test_pool_must_fit_only_the_splits_that_a_row_ranks():
 
 def test_outputs_share_their_runs():
     assert runs("figure2") == runs("figure7") < runs("table1")
-    assert all(row in rows("table1") + rows("table2") for row in rows("figure3"))
+    tables = rows("table1") + rows("table2")
+    assert all(row in tables for row in rows("figure3"))
     assert runs("figure5") < runs("table3")
     assert len(runs("figure4") & runs("table3")) == 4
     assert len(runs("control") & runs("table1")) == 2

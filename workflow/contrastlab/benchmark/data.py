@@ -10,14 +10,9 @@ from contrastlab.config.sections import GridName
 from contrastlab.data.reader import read_without_frames
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.datasets import (
-    Dataset,
-    full_atari_dataset,
-    grid_dataset,
-    short_atari_dataset,
-)
+from contrastlab.jobs.datasets import Dataset, full_atari_dataset, grid_dataset, short_atari_dataset
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import DEFAULT_SKIP, FramesSpec, SplitSpec
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, FramesSpec, SplitSpec
 from contrastlab.progress import log
 
 EPISODES = 1000
@@ -44,7 +39,7 @@ def benchmark_spec(settings: Settings, name: str) -> SplitSpec | FramesSpec:
         data = settings.bvsdim.data
         return FramesSpec(
             game=name.removesuffix("_skip4"),
-            frame_skip=DEFAULT_SKIP,
+            frame_skip=DEFAULT_FRAME_SKIP,
             purpose="probing",
             steps=min(data.steps.probing, FRAMES),
             emulators=1,

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.data.episodes import Episodes
 from contrastlab.evaluation.classifiers import Classifiers, Predictor, ProbeTask, new_head
 from contrastlab.fast.observations import DenseObservations
@@ -64,7 +64,12 @@ class EncodingProbe(Classifiers):
     """The probe of one variable, which encodes every batch again."""
 
     def __init__(
-        self, task: ProbeTask, encoder: Encoder, frames: Tensor, schedule: Schedule, seed: int
+        self,
+        task: ProbeTask,
+        encoder: Encoder,
+        frames: Tensor,
+        schedule: EarlyStoppingTraining,
+        seed: int,
     ) -> None:
         device = next(encoder.parameters()).device
         super().__init__(
@@ -83,7 +88,7 @@ def probes(
     task: ProbeTask,
     encoder: Encoder,
     frames: Tensor,
-    schedule: Schedule,
+    schedule: EarlyStoppingTraining,
     seed: int,
     device: torch.device,
 ) -> list[Predictor]:

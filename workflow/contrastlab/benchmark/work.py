@@ -29,9 +29,9 @@ from contrastlab.methods.encoder import FrameBatch, Frames, encoder_method
 from contrastlab.methods.infomax.losses import InfoMax
 from contrastlab.methods.infomax.network import Encoder
 from contrastlab.methods.world_model import Transitions, transitions_of
-from contrastlab.training.batches import FramePool, Index
+from contrastlab.training.batches import FrameSampler, Index
 from contrastlab.training.device import CPU, place_data, to_device
-from contrastlab.training.loop import Terms, seeded
+from contrastlab.training.loop import LossTerms, seeded
 
 ATARI_SLOTS = 3
 PROBED_FRAMES = 200
@@ -105,7 +105,7 @@ def cswm_steps(setup: Setup) -> Steps:
         method = EpisodicCSWM(spec, data).to(setup.device)
     data_device = data.observations.data_device
 
-    def terms(size: int, rng: Generator) -> Terms:
+    def terms(size: int, rng: Generator) -> LossTerms:
         rows = torch.randperm(
             data.shape.episodes * data.shape.steps, generator=rng, device=rng.device
         )
@@ -140,7 +140,7 @@ def infomax_steps(name: str, setup: Setup) -> Steps:
     if not setup.tuned:
         plain.default_layout(method)
 
-    def terms(size: int, rng: Generator) -> Terms:
+    def terms(size: int, rng: Generator) -> LossTerms:
         rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
         data = Frames(frames if rng.device == CPU else on_device, [], [], rng.device)
         batch = (
@@ -166,7 +166,7 @@ class Probing:
         labels = torch.from_numpy(episodes.states[wanted][:, [v.address for v in variables]]).long()
         tenths = {"train": range(7), "validation": range(7, 8), "test": range(8, 10)}
         pools = {
-            split: FramePool.uniform([row for row in range(len(labels)) if row % 10 in own])
+            split: FrameSampler.uniform([row for row in range(len(labels)) if row % 10 in own])
             for split, own in tenths.items()
         }
         self.task = ProbeTask(variables, labels, pools)

@@ -19,7 +19,7 @@ from contrastlab.pipeline.timing import Cost
 
 def estimate(options: Namespace) -> None:
     build = Build(overrides_of(options))
-    build.guess_choices, settings = True, build.settings
+    build.assume_tuning_choices, settings = True, build.settings
     jobs = build.pending(
         f for target in options.targets or [DEFAULT_TARGET] for f in build.files_of(target)
     )
@@ -29,7 +29,9 @@ def estimate(options: Namespace) -> None:
     costs = job_costs(jobs, build, options.cores) if jobs else []
     by_step: dict[str, list[Cost]] = {}
     for job, cost in zip(jobs, costs, strict=True):
-        by_step.setdefault(job.rule if job.redrawn else job.step.partition("/")[0], []).append(cost)
+        by_step.setdefault(
+            job.rule if job.rebuilt_when_stale else job.step.partition("/")[0], []
+        ).append(cost)
     report = {
         "preset": settings.preset,
         "cores": options.cores,

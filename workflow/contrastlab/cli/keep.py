@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.names import own_revision, treat_as_same
+from contrastlab.jobs.names import set_revision_aliases, unaliased_revision
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.pipeline.folder import lock_folder
 from contrastlab.pipeline.history import BuildHistory, read_history
@@ -24,7 +24,7 @@ def keep(options: Namespace) -> None:
 def _adopt(history: BuildHistory, version: int | None) -> None:
     """Makes the current code reuse the results of `version`. None undoes that."""
     for step in RESULT_STEPS:
-        own = own_revision(step)
+        own = unaliased_revision(step)
         earlier = history.versions[version - 1].revision_of(step) if version else None
         for key in (own, f"{step} {own}"):
             history.same_code.pop(key, None)
@@ -34,10 +34,10 @@ def _adopt(history: BuildHistory, version: int | None) -> None:
 
 
 def _show(history: BuildHistory) -> None:
-    treat_as_same(history.same_code)
+    set_revision_aliases(history.same_code)
     for number, version in enumerate(history.versions, 1):
         built = ", ".join(f"{preset} on {time}" for preset, time in version.built.items())
-        changed = version.differs_in()
+        changed = version.changed_steps()
         standing = f"differs in {', '.join(changed)}" if changed else "its results are in use"
         print(f"Version {number} (built {built}): {standing}.")
     print("If no difference can alter a result, `contrastlab keep N` uses those of version N.")

@@ -12,12 +12,12 @@ from contrastlab.config.values import (
     Fraction,
     GameName,
     LargeCount,
-    NonNegative,
+    NonNegativeFloat,
+    NonNegativeInt,
     Positive,
     Seeds,
     ShortList,
     SmallCount,
-    Weight,
 )
 
 
@@ -29,22 +29,22 @@ def _labelled(game: str) -> str:
 
 def _larger_skip(frames: int) -> int:
     if frames % 4 or frames == 4:
-        raise ValueError("must be a multiple of 4, and above the usual 4")
+        raise ValueError("must be a multiple of 4, and greater than 4")
     return frames
 
 
 LabelledGames = ShortList[Annotated[GameName, AfterValidator(_labelled)]]
-AtLeastThree = Annotated[LargeCount, Field(ge=3)]  # an anchor, and two others or two neighbours
+AtLeastThree = Annotated[LargeCount, Field(ge=3)]  # an anchor and the two frames mixed with it
 
 
-class Schedule(Section):
+class EarlyStoppingTraining(Section):
     epochs: Count
     batch_size: AtLeastThree
     learning_rate: Positive
     patience: Count
 
 
-class ScheduleOverrides(Overrides):
+class EarlyStoppingOverrides(Overrides):
     epochs: Count | None = None
     batch_size: AtLeastThree | None = None
     learning_rate: Positive | None = None
@@ -52,9 +52,9 @@ class ScheduleOverrides(Overrides):
 
 
 class CodeProbe(Section):
-    training: Schedule
+    training: EarlyStoppingTraining
     states: Count
-    min_entropy: Weight
+    min_entropy: NonNegativeFloat
 
 
 class FrameCounts(Section):
@@ -66,8 +66,8 @@ class FrameData(Section):
     steps: FrameCounts
     emulators: SmallCount
     min_frames: AtLeastThree
-    min_entropy: Weight
-    seed: NonNegative
+    min_entropy: NonNegativeFloat
+    seed: NonNegativeInt
 
 
 class EncoderNetwork(Section):
@@ -81,8 +81,8 @@ class Frameskip(Section):
 
 
 class BVSDIMTable1(Section):
-    training: ScheduleOverrides
-    probe: ScheduleOverrides
+    training: EarlyStoppingOverrides
+    probe: EarlyStoppingOverrides
     frameskip: Frameskip
 
 
@@ -97,9 +97,9 @@ class BVSDIMSettings(Section):
     methods: ShortList[Annotated[str, AfterValidator(encoder_method_name)]]
     data: FrameData
     network: EncoderNetwork
-    training: Schedule
-    probe: Schedule
-    supervised: ScheduleOverrides
+    training: EarlyStoppingTraining
+    probe: EarlyStoppingTraining
+    supervised: EarlyStoppingOverrides
     table1: BVSDIMTable1
     ratios: Ratios
 

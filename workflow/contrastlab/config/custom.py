@@ -1,4 +1,4 @@
-"""What users bring: functions, environments and files. Each is known by its content."""
+"""User-supplied functions, environments and files, each identified by a hash of its content."""
 
 import ast
 import hashlib
@@ -15,7 +15,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import require_file, write_text
 
 DIGESTS = Path(".snakemake/contrastlab/digests")
-REMEMBERED_FROM = 20 * 10**6  # bytes
+MIN_CACHED_BYTES = 20 * 10**6  # bytes
 ENTRY_POINT = re.compile(r"[\w.]+:\w+")  # as Gymnasium's `register` takes it
 
 
@@ -24,18 +24,18 @@ class CustomFunction(Section):
     name: str
     options: dict[str, JsonValue]
     code: str
-    """A digest of all that it can reach in its file, and of the files that it imports beside it."""
+    """A hash of the code that it uses in its file, and of the local modules that it imports."""
 
     @classmethod
     def at(cls, place: str, options: dict[str, JsonValue], given: Sequence[str]) -> Self:
-        """From `file.py:function`, which will be called with the arguments `given`."""
+        """Parses `file.py:function`, and checks that it accepts the positional `given`."""
         file, _, name = place.rpartition(":")
-        code = code_of(Path(file), name)
+        code = function_digest(Path(file), name)
         check_call(_parsed(Path(file)), place, given, list(options))
         return cls(file=file, name=name, options=options, code=code)
 
 
-class GymWorld(Section):
+class GymSource(Section):
     id: str
     options: dict[str, JsonValue]
     code: str | None
@@ -48,7 +48,7 @@ class GymWorld(Section):
 
 
 class UserFile(Section):
-    """Or folder. Its path is left out of a job's name, so that it can be moved."""
+    """A user's file or folder. Result names depend on its content only, so it can be moved."""
 
     path: str
     content: str
@@ -57,10 +57,10 @@ class UserFile(Section):
     def at(cls, path: Path) -> Self:
         if not path.exists():
             raise ContrastlabError(f"{path} does not exist")
-        return cls(path=str(path), content=content_of(path))
+        return cls(path=str(path), content=content_hash(path))
 
-    def unchanged(self) -> Path:
-        if content_of(Path(self.path)) != self.content:
+    def verified_path(self) -> Path:
+        if content_hash(Path(self.path)) != self.content:
             raise ContrastlabError(changed_during_build(self.path))
         return Path(self.path)
 
@@ -69,26 +69,28 @@ def changed_during_build(path: str) -> str:
     return f"{path} has changed since the build began: start the build again"
 
 
-def code_of(path: Path, function: str) -> str:
-    """Comments, docstrings and the functions that `function` does not use are left out."""
+def function_digest(path: Path, function: str) -> str:
+    """Returns a hash of the function's code, ignoring comments, docstrings and unused functions."""
     trees = _trees([path])
-    trees[path].body = _reached(trees[path], function, path)
+    trees[path].body = _used_statements(trees[path], function, path)
     return _digest(trees, path.parent)
 
 
 def _digest(trees: dict[Path, ast.Module], folder: Path) -> str:
-    """Of these files, and of all that they import from `folder`."""
+    """Returns a hash of these files, and of everything that they import from `folder`."""
     waiting = list(trees)
     while waiting:
         for module in _imports(trees[waiting.pop()]):
             more = [file for file in _files_of(module, folder) if file not in trees]
             trees |= _trees(more)
             waiting += more
-    return hashlib.sha256("\n".join(map(bare, trees.values())).encode()).hexdigest()
+    return hashlib.sha256(
+        "\n".join(map(source_without_docstrings, trees.values())).encode()
+    ).hexdigest()
 
 
 def _files_of(module: str, folder: Path) -> list[Path]:
-    """A package counts whole, as its parts import each other in many ways."""
+    """Returns a local module's file or, for a package, all of its files."""
     if not (name := module.partition(".")[0]):
         return []
     return sorted([*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")])
@@ -104,25 +106,25 @@ def _parsed(path: Path) -> ast.Module:
         return ast.parse(path.read_bytes())
     except (SyntaxError, ValueError) as error:
         line = f", line {error.lineno}" if isinstance(error, SyntaxError) else ""
-        raise ContrastlabError(f"{path}{line} is not Python: {error.args[0]}") from error
+        raise ContrastlabError(f"{path}{line} is not valid Python: {error.args[0]}") from error
 
 
-def _reached(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
+def _used_statements(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     if function not in (known := [node.name for node in functions]):
         fix = suggest(function, known) if known else "write one with def"
         raise ContrastlabError(f"{path} has no function {function}; {fix}")
-    # A decorator may put a function to use without naming it.
-    spare = [node for node in functions if node.name != function and not node.decorator_list]
+    # Decorated functions are always kept, since a decorator may register them.
+    unused = [node for node in functions if node.name != function and not node.decorator_list]
     while True:
-        kept = [node for node in tree.body if node not in spare]
-        words = set(re.findall(r"\w+", bare(ast.Module(kept, []))))
-        if not any(node.name in words for node in spare):
+        kept = [node for node in tree.body if node not in unused]
+        words = set(re.findall(r"\w+", source_without_docstrings(ast.Module(kept, []))))
+        if not any(node.name in words for node in unused):
             return kept
-        spare = [node for node in spare if node.name not in words]
+        unused = [node for node in unused if node.name not in words]
 
 
-def bare(tree: ast.Module) -> str:
+def source_without_docstrings(tree: ast.Module) -> str:
     """The source without docstrings. Names of runs depend on this text, so it must not change."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
@@ -146,34 +148,36 @@ def _imports(tree: ast.Module) -> Iterator[str]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, less the hidden ones."""
+    """Returns the folder's files recursively, except hidden ones."""
     found = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return [p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
 
 
-def content_of(path: Path) -> str:
-    """Of a large file or folder it is remembered, as every parse of the workflow asks for it."""
+def content_hash(path: Path) -> str:
+    """Returns a hash of a file or folder. Large ones are cached, as every parse needs the hash."""
     files = files_in(path) if path.is_dir() else [path]
-    marks = [(str(file.resolve()), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
-    note = DIGESTS / hashlib.sha256(repr(marks).encode()).hexdigest()
-    if note.exists():
-        return note.read_text()
+    file_stats = [
+        (str(file.resolve()), file.stat().st_size, file.stat().st_ctime_ns) for file in files
+    ]
+    cache_file = DIGESTS / hashlib.sha256(repr(file_stats).encode()).hexdigest()
+    if cache_file.exists():
+        return cache_file.read_text()
     digest = hashlib.sha256()
     for file in files:
         with file.open("rb") as opened:
             own = hashlib.file_digest(opened, "sha256").hexdigest()
         digest.update(ascii((file.relative_to(path).as_posix(), own)).encode())
-    if sum(size for _, size, _ in marks) >= REMEMBERED_FROM:
-        with suppress(OSError):  # another job is writing the same
-            write_text(note, digest.hexdigest())
+    if sum(size for _, size, _ in file_stats) >= MIN_CACHED_BYTES:
+        with suppress(OSError):  # another job may be writing the same file
+            write_text(cache_file, digest.hexdigest())
     return digest.hexdigest()
 
 
 def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequence[str]) -> None:
-    """`given` are passed by position, and `options` by name."""
+    """Checks that the function accepts `given` as positional and `options` as keyword arguments."""
     name = place.rpartition(":")[2]
     *_, node = (n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name)
-    if node.decorator_list:  # it may take anything
+    if node.decorator_list:  # a decorator may change the signature
         return
     taken = node.args
     ordered = [one.arg for one in taken.posonlyargs + taken.args]

@@ -21,13 +21,13 @@ from contrastlab.config.values import (
     ShortList,
     SmallCount,
     UserPath,
-    listed,
+    as_list,
 )
 
 
 def _label(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,59}", name, re.ASCII):
-        raise ValueError("a name has up to 60 letters, digits, _ and -, and starts with no sign")
+        raise ValueError("use up to 60 letters, digits, _ and -, starting with a letter or digit")
     return name
 
 
@@ -37,12 +37,12 @@ def _function(place: str) -> str:
     return place
 
 
-def _typed(value: Any) -> Any:
-    """YAML reads `1e-3` as text, and `--config` reads everything so."""
+def _parse_scalars(value: Any) -> Any:
+    """Parses numbers and booleans in strings: YAML leaves `1e-3` a string, and `--config` all."""
     if isinstance(value, dict):
-        return {key: _typed(inner) for key, inner in value.items()}
+        return {key: _parse_scalars(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_typed, value))
+        return list(map(_parse_scalars, value))
     if isinstance(value, str) and re.fullmatch(r"[-+.\deE]+", value):
         for kind in (int, float):
             with suppress(ValueError):
@@ -52,7 +52,7 @@ def _typed(value: Any) -> Any:
 
 Label = Annotated[str, AfterValidator(_label)]
 Function = Annotated[str, AfterValidator(_function)]
-Value = Annotated[JsonValue, BeforeValidator(_typed)]
+Value = Annotated[JsonValue, BeforeValidator(_parse_scalars)]
 
 
 class CustomDataset(Section):
@@ -65,7 +65,7 @@ class CustomDataset(Section):
 
     @property
     def file(self) -> Path:
-        """Or folder, unless it is an environment."""
+        """The episodes file or the image folder. Not available for a Gym environment."""
         found = self.episodes or self.images
         assert found is not None
         return found
@@ -77,19 +77,19 @@ class CustomDataset(Section):
         for key, source in [("options", "gym"), ("warmup", "gym"), ("test", "episodes")]:
             if key in self.model_fields_set and getattr(self, source) is None:
                 raise ValueError(f"{key} goes only with {source}")
-        for key, kind, fits in [
+        for key, kind, is_wrong_kind in [
             ("episodes", "file", Path.is_dir),
             ("images", "folder", Path.is_file),
         ]:
-            if (path := getattr(self, key)) and fits(path):
-                raise ValueError(f"{key} takes a {kind}, and {path} is none")
+            if (path := getattr(self, key)) and is_wrong_kind(path):
+                raise ValueError(f"{key} must be a {kind}, and {path} is not one")
         if self.warmup[0] < 1:
             raise ValueError("the first observation needs a step of warm-up")
         return self
 
 
 class ExperimentMethod(Section):
-    """A method of an experiment: one of ours, or one with the user's function in it."""
+    """A method of an experiment: built-in, or with a custom sampler or view builder."""
 
     name: str
     sampler: Function | None = None
@@ -119,29 +119,30 @@ def _builtin(given: str) -> str:
     raise ValueError(f"unknown method {given!r}; {suggest(name, known)}")
 
 
-def _variant(given: Any) -> Any:
+def _parse_method(given: Any) -> Any:
     if not isinstance(given, dict):
         return {"name": _builtin(str(given))}
     named = {"name": str(given.get("sampler") or given.get("views")).rpartition(":")[2], **given}
     variant = ExperimentMethod.model_validate(named)
     if bool(variant.sampler) == bool(variant.views):
-        raise ValueError("a method of your own has either a sampler or views")
+        raise ValueError("a custom method needs exactly one of `sampler` and `views`")
     if variant.sampler and "local_local" in given:
         raise ValueError("local_local goes only with views")
     if _label(variant.name) in (*WORLD_MODEL_NAMES, *ENCODER_NAMES, *BASELINES):
-        raise ValueError(f"{variant.name} is one of our methods: give yours another name")
+        raise ValueError(f"{variant.name} is a built-in method: choose another name")
     return variant
 
 
 class Experiment(Section):
-    """What it leaves as None follows the other settings."""
+    """A custom experiment. Fields left as None take their values from the top-level settings."""
 
     datasets: ShortList[str]
     methods: Annotated[
-        tuple[Annotated[ExperimentMethod, BeforeValidator(_variant)], ...], BeforeValidator(listed)
+        tuple[Annotated[ExperimentMethod, BeforeValidator(_parse_method)], ...],
+        BeforeValidator(as_list),
     ]
     baseline: str | None = None
-    sweep: dict[str, Annotated[tuple[Value, ...], BeforeValidator(listed)]] = {}  # noqa: RUF012
+    sweep: dict[str, Annotated[tuple[Value, ...], BeforeValidator(as_list)]] = {}  # noqa: RUF012
     settings: dict[str, Value] = {}  # noqa: RUF012
     seeds: Seeds | None = None
     slots: SmallCount | None = None
@@ -155,7 +156,7 @@ class Experiment(Section):
         with suppress(ValueError):
             name = name if name in names else _builtin(name)
         if name not in names:
-            raise ValueError(f"the baseline is none of the methods; {suggest(name, names)}")
+            raise ValueError(f"the baseline is not among the methods; {suggest(name, names)}")
         return self.methods[names.index(name)]
 
     @field_validator("sweep")
@@ -174,7 +175,7 @@ class Experiment(Section):
             raise ValueError("two methods have the same name: give one a `name` of its own")
         if any(method.is_world_model != self.reference.is_world_model for method in self.methods):
             raise ValueError(
-                "world models are ranked and BVS-DIM's encoders are probed: give each an experiment"
+                "world models and encoders have different metrics: use separate experiments"
             )
         if not self.reference.is_world_model and (
             keys := {"slots", "protocol"} & self.model_fields_set

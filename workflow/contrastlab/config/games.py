@@ -12,17 +12,17 @@ from pathlib import Path
 
 from contrastlab.config.sections import GRID_OBJECTS, Section
 
-FOR_SEVERAL_PLAYERS = {"combat", "joust", "maze_craze", "warlords"}
+MULTIPLAYER_GAMES = {"combat", "joust", "maze_craze", "warlords"}
 
 
 @cache
 def emulated_games() -> list[str]:
     spec = find_spec("ale_py")
     files = Path(spec.origin).parent.glob("roms/*.bin") if spec and spec.origin else ()
-    return sorted({file.stem for file in files} - FOR_SEVERAL_PLAYERS)
+    return sorted({file.stem for file in files} - MULTIPLAYER_GAMES)
 
 
-def unknown_data(name: str, known: list[str]) -> str:
+def unknown_dataset_message(name: str, known: list[str]) -> str:
     close = get_close_matches(name.lower(), known, n=1)
     fix = f"did you mean {close[0]}?" if close else "name a game, or an entry of `datasets`"
     return f"unknown data set {name!r}; {fix}"
@@ -32,14 +32,14 @@ class Variable(Section):
     name: str
     address: int
     categories: tuple[str, ...]
-    """Qbert's tiles are in none, and one byte of Asteroids is in two."""
+    """Usually one. Qbert's tile variables have none, and one Asteroids variable has two."""
 
 
 def grid_variables() -> tuple[Variable, ...]:
     """Each object's row and column. Objects 0 and 1 are those that may be immovable."""
     return tuple(
-        Variable(name=f"{axis}_{thing}", address=2 * thing + place, categories=("position",))
-        for thing in range(GRID_OBJECTS)
+        Variable(name=f"{axis}_{obj}", address=2 * obj + place, categories=("position",))
+        for obj in range(GRID_OBJECTS)
         for place, axis in enumerate(("row", "column"))
     )
 

@@ -21,8 +21,8 @@ _INSTALLED = PACKAGE / "project"
 PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
 """The folder of the Snakefile: inside the package in a wheel, and around it in a checkout."""
 
-# These choose which results are made and where; they do not alter a result.
-KEYS_WITHOUT_EFFECT = {
+# These select which results are made and where. They change a result at most by rounding.
+SELECTION_KEYS = {
     *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
     *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures", "experiments", "datasets"),
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
@@ -34,9 +34,9 @@ KEYS_WITHOUT_EFFECT = {
 class LoadedSettings:
     settings: Settings
     overrides: Mapping[str, Any]
-    """What the user gave."""
+    """The settings that the user supplied."""
     changes: tuple[str, ...]
-    """The user's departures from the preset, as `key=value`, so that tables can own up to them."""
+    """The user's departures from the preset, as `key=value`, for listing in table captions."""
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
@@ -45,12 +45,18 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
     given, overrides = overrides, {**overrides, "preset": name}
-    settings = _validate(_with_other_games(overlay(_spread(preset, overrides), overrides)))
-    settings = _for_both_papers(settings, overrides)
-    # Whatever paper.yaml overlays is a departure from the papers too.
-    usual = _decisive(_validate(base if name == "paper" else preset))
-    changes = [f"{k}={value}" for k, value in _decisive(settings).items() if usual.get(k) != value]
-    if checksum(root) != revisions().config_checksum:  # or it could pass for the papers'
+    settings = _validate(
+        _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
+    )
+    settings = _propagate_to_bvsdim(settings, overrides)
+    # Under `paper`, compare with config.yaml alone, so that edits to paper.yaml are listed too.
+    preset_values = _result_settings(_validate(base if name == "paper" else preset))
+    changes = [
+        f"{k}={value}"
+        for k, value in _result_settings(settings).items()
+        if preset_values.get(k) != value
+    ]
+    if checksum(root) != revisions().config_checksum:  # so that captions disclose the edit
         changes.insert(0, "config.yaml was edited")
     return LoadedSettings(settings, given, tuple(changes))
 
@@ -67,13 +73,13 @@ def preset_file(root: Path, name: str) -> Path:
 
 
 def checksum(root: Path) -> str:
-    """Of the values in config.yaml that can alter a result."""
-    values = _leaves(read_yaml(root / "config.yaml"))
+    """Returns a hash of the values in config.yaml that can alter a result."""
+    values = _result_leaves(read_yaml(root / "config.yaml"))
     return hashlib.sha256(repr(sorted(values)).encode()).hexdigest()[:10]
 
 
 def banner(loaded: LoadedSettings) -> str:
-    """What a run says before anything else."""
+    """Returns the summary of settings that is printed at the start of a build."""
     settings, games = loaded.settings, loaded.settings.bvsdim.games
     listed = ", ".join(games) if 0 < len(games) <= 5 else len(games)
     lines = [
@@ -94,11 +100,11 @@ def banner(loaded: LoadedSettings) -> str:
     return "\n".join(lines)
 
 
-def _decisive(settings: Settings) -> dict[str, Any]:
-    return dict(_leaves(settings.model_dump(mode="json")))
+def _result_settings(settings: Settings) -> dict[str, Any]:
+    return dict(_result_leaves(settings.model_dump(mode="json")))
 
 
-def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+def _propagate_overrides(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The user's `network`, `training` and `probe` also replace a data set's or table's own values.
 
     Otherwise `training={epochs: 5}` would leave short Atari at its own 200. BVS-DIM and the
@@ -112,11 +118,13 @@ def _spread(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, 
         if key in ("network", "training", "probe"):
             spread[key] = {name: given.get(name, branch[name]) for name in branch}
         else:
-            spread[key] = _spread(branch, given if key in ("bvsdim", "probes") else overrides)
+            spread[key] = _propagate_overrides(
+                branch, given if key in ("bvsdim", "probes") else overrides
+            )
     return spread
 
 
-def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+def _propagate_to_bvsdim(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
     """The user's `games` and `seeds` also replace those under `bvsdim`, unless given there too."""
     games = tuple(game for game in settings.games if game in labelled_games())
     changes = {
@@ -127,9 +135,9 @@ def _for_both_papers(settings: Settings, overrides: Mapping[str, Any]) -> Settin
     return settings.model_copy(update={"bvsdim": settings.bvsdim.model_copy(update=changes)})
 
 
-def _leaves(tree: Mapping[str, Any]) -> list[tuple[str, Any]]:
+def _result_leaves(tree: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """The values that can alter a result of the papers, by their dotted keys."""
-    return [(k, v) for k, v in leaves(tree) if not {k, k.partition(".")[0]} & KEYS_WITHOUT_EFFECT]
+    return [(k, v) for k, v in leaves(tree) if not {k, k.partition(".")[0]} & SELECTION_KEYS]
 
 
 def _with_other_games(values: dict[str, Any]) -> dict[str, Any]:
@@ -154,5 +162,5 @@ def _validate(values: Mapping[str, Any]) -> Settings:
             if not isinstance(problem["input"], Mapping):
                 message += f" (got {reprlib.repr(problem['input'])})"
             problems.append(f"{key}: {message}" if key else message)
-        # A value of `training` is also that of its copies, and a list can have many bad ones.
+        # Show at most three errors, since one bad value can be copied into many sections.
         raise ContrastlabError("; ".join(list(dict.fromkeys(problems))[-3:])) from error

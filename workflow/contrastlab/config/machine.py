@@ -7,13 +7,13 @@ import sys
 from contrastlab.errors import ContrastlabError
 
 JOBS_PER_GPU = "CONTRASTLAB_JOBS_PER_GPU"
-"""The variable through which the workflow passes that setting. Without it, no job waits."""
+"""The environment variable that passes `jobs_per_gpu` to jobs. If unset, there is no limit."""
 
 NO_GPU = "device is cuda, but PyTorch finds no GPU: use device=auto"
 
 
 def require_gpu() -> None:
-    """Asks another process, as Snakemake would hold on to PyTorch's memory."""
+    """Raises if there is no GPU. Checks in a subprocess, to keep PyTorch out of Snakemake."""
     question = "import sys, torch; sys.exit(not torch.cuda.is_available())"
     if subprocess.run([sys.executable, "-c", question], capture_output=True).returncode:
         raise ContrastlabError(NO_GPU)
@@ -29,5 +29,5 @@ ALLOCATOR_SETTINGS = {
 
 
 def tune_allocator() -> dict[str, str]:
-    """For the processes that this one starts. The user's own values stand."""
+    """Sets malloc options for child processes, unless the user has already set them."""
     return {name: os.environ.setdefault(name, value) for name, value in ALLOCATOR_SETTINGS.items()}

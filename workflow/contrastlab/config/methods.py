@@ -1,4 +1,4 @@
-"""The built-in methods by name. Their code is named here, since planning must not import torch."""
+"""The built-in methods by name. Classes are given as strings, to avoid importing torch."""
 
 import re
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ class WorldModelInfo(NamedTuple):
     code: str
     """Its subclass of WorldModelMethod, as `module:name`."""
     sampler: SamplerName | None = None
-    """What a run's settings call its negatives. None if it has no contrastive loss."""
+    """Its negative sampler's name in run settings. None if it has no contrastive loss."""
 
 
 class EncoderInfo(NamedTuple):
@@ -25,7 +25,7 @@ class EncoderInfo(NamedTuple):
     code: str
     """Its subclass of EncoderMethod, as `module:name`."""
     views: str | None = None
-    """What a run's settings call its views. None if it is no InfoMax method."""
+    """The name of its view type in run settings. None if it is not an InfoMax method."""
     local_local: bool = False
     needs_time_order: bool = False
 
@@ -55,13 +55,13 @@ ENCODER_METHODS = {
 }
 BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}
 """These are probed too, but are not pretrained."""
-REFERENCE = "stdim_c"
+REFERENCE_METHOD = "stdim_c"
 """The method that Mengistu et al. compare every other one with."""
 
 # These need more than a name: a count of negatives, a ratio, or a function of the user's.
-_INCOMPLETE = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views")
-WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _INCOMPLETE]
-ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _INCOMPLETE]
+_NEED_ARGUMENTS = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views")
+WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _NEED_ARGUMENTS]
+ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _NEED_ARGUMENTS]
 WITH_RATIO = re.compile(
     r"(?P<stem>(?P<method>bvsdim(_noise)?)_gl(?P<ll>_ll)?)_(?P<ratio>\d*\.?\d+)"
 )
@@ -75,7 +75,7 @@ class Recipe(Section):
     local_local: bool
     custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
     name: str | None = Field(default=None, exclude_if=lambda x: x is None)
-    """Only for a method without views, since the views identify the others."""
+    """Set only for methods without views, such as the VAE. Others are identified by `views`."""
 
     @property
     def method(self) -> str:

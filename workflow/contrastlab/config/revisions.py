@@ -1,4 +1,4 @@
-"""Reads revisions.json, which `make revisions` keeps. docs/architecture.md explains it."""
+"""Reads revisions.json, which `make revisions` updates. docs/architecture.md explains it."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -18,12 +18,12 @@ class Released(BaseModel):
 
 
 class Correction(BaseModel):
-    """A release's change to the results of some jobs, which renames them."""
+    """A released fix that changes some jobs' results. They get new names, and so are rebuilt."""
 
     id: str
     steps: list[str]
     where: dict[str, Any] = {}
-    """Settings of the job, by dotted keys, that it must have to be affected."""
+    """Only jobs with these settings, given by dotted keys, are affected."""
     why: str
 
     def affects(self, step: str, settings: Mapping[str, Any]) -> bool:

@@ -59,11 +59,11 @@ class Settings(Section):
     experiments: dict[Label, Experiment]
 
     @property
-    def arithmetic(self) -> sections.Arithmetic:
-        return sections.Arithmetic(compute=self.compute, precision=self.precision)
+    def arithmetic(self) -> sections.ComputeSettings:
+        return sections.ComputeSettings(compute=self.compute, precision=self.precision)
 
     @model_validator(mode="after")
-    def _patches_can_be_shared(self) -> Self:
+    def _check_patches_supported(self) -> Self:
         if self.compute == "patches" and (self.device == "cuda" or self.precision != "float32"):
             raise ValueError("compute=patches runs on a CPU, in float32: use compute=auto")
         return self
@@ -88,14 +88,14 @@ class Settings(Section):
                 raise ValueError(f"full_atari.checkpoints.{game}: there is no file {path}")
         for name in self.datasets:
             if re.sub("_(full|immovable)$", "", name) in (*get_args(GridName), *emulated):
-                raise ValueError(f"datasets: {name} is one of ours: give yours another name")
+                raise ValueError(f"datasets: {name} is a built-in name: choose another")
         return self
 
     @model_validator(mode="after")
     def _sizes_suffice(self) -> Self:
-        longest, negatives = (max(HORIZONS), "the longest prediction"), (2, "to draw negatives")
+        longest, negatives = (max(HORIZONS), "the longest horizon"), (2, "to draw negatives")
         ranked = (2, "to have something to rank")
-        floors = {
+        minimums = {
             "full_atari.steps": longest,
             "short_atari.steps": longest,
             "grids.steps.test": longest,
@@ -105,9 +105,9 @@ class Settings(Section):
             "grids.steps.train": negatives,
             "grids.episodes.test": ranked,
             "ranking.pool": ranked,
-            "grids.slot_size": (2, "for Figures 2 and 7 to draw"),
+            "grids.slot_size": (2, "because Figures 2 and 7 plot two dimensions"),
         }
-        for key, (floor, reason) in floors.items():
+        for key, (floor, reason) in minimums.items():
             if (value := attrgetter(key)(self)) < floor:
                 raise ValueError(f"{key} is {value}, and must be at least {floor}, {reason}")
         return self

@@ -1,4 +1,4 @@
-"""The sections of config.yaml. The values live there alone, so nothing here supplies one."""
+"""The sections of config.yaml. Default values are defined in that file, never here."""
 
 from difflib import get_close_matches
 from typing import Any, Literal, Self, TypeVar
@@ -14,13 +14,13 @@ from contrastlab.config.values import (
     Interval,
     LargeCount,
     Name,
-    NonNegative,
+    NonNegativeFloat,
+    NonNegativeInt,
     Positive,
     Seeds,
     ShortList,
     SmallCount,
     UserPath,
-    Weight,
 )
 
 GridName = Literal["shapes", "cubes"]
@@ -58,7 +58,7 @@ class Section(BaseModel):
 
 
 def stored_as(key: str, **options: Any) -> Any:
-    """Returns a field that keeps `key` in files and in the names of results."""
+    """Returns a field serialised as `key`, so that renaming it changes no file or result name."""
     return Field(validation_alias=key, serialization_alias=key, **options)
 
 
@@ -69,7 +69,7 @@ class Slurm(Section):
     minutes: Count
 
 
-class Game(Section):
+class GameSettings(Section):
     frame_skip: SmallCount
     rows: Interval
     warmup: Interval
@@ -84,7 +84,7 @@ class Game(Section):
 
     @field_validator("warmup")
     @classmethod
-    def _fills_an_observation(cls, warmup: tuple[int, int]) -> tuple[int, int]:
+    def _check_min_warmup(cls, warmup: tuple[int, int]) -> tuple[int, int]:
         if warmup[0] < 2:
             raise ValueError("the first observation needs 2 steps of warm-up")
         return warmup
@@ -104,10 +104,10 @@ class FullAtari(Section):
     policy: Literal["a3c", "random"]
     checkpoints: dict[GameName, UserPath]
     epsilon: Fraction
-    seed: NonNegative
+    seed: NonNegativeInt
     shard_size: Count
-    games: dict[GameName, Game]
-    other_games: Game
+    games: dict[GameName, GameSettings]
+    other_games: GameSettings
 
 
 class A3C(Section):
@@ -117,10 +117,10 @@ class A3C(Section):
     rollout: LargeCount
     learning_rate: Positive
     discount: Fraction
-    value_weight: Weight
-    entropy_weight: Weight
+    value_weight: NonNegativeFloat
+    entropy_weight: NonNegativeFloat
     max_gradient_norm: Positive
-    seed: NonNegative
+    seed: NonNegativeInt
 
 
 class Network(Section):
@@ -146,7 +146,7 @@ class SetRefiner(Section):
     momentum: Fraction
 
 
-class Arithmetic(Section):
+class ComputeSettings(Section):
     compute: Compute
     precision: Precision
 
@@ -156,8 +156,8 @@ class Arithmetic(Section):
         return self.compute != "dense" and self.precision == "float32"
 
 
-EXACT = Arithmetic(compute="auto", precision="float32")
-"""What every model is scored with."""
+DEFAULT_COMPUTE = ComputeSettings(compute="auto", precision="float32")
+"""The compute settings used for all evaluation."""
 
 
 class Training(Section):
@@ -166,14 +166,14 @@ class Training(Section):
     learning_rate: Positive
 
 
-Usual = TypeVar("Usual", bound=Section)
+BaseSection = TypeVar("BaseSection", bound=Section)
 
 
 class Overrides(Section):
-    """What differs from another section."""
+    """Optional values that override those of another section."""
 
-    def applied_to(self, usual: Usual) -> Usual:
-        return usual.model_copy(update=self.model_dump(exclude_none=True))
+    def applied_to(self, base: BaseSection) -> BaseSection:
+        return base.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class NetworkOverrides(Overrides):
@@ -201,7 +201,7 @@ class Grids(Section):
     episodes: TrainAndTest
     steps: TrainAndTest
     slot_size: SmallCount
-    seed: NonNegative
+    seed: NonNegativeInt
     shapes: GridModel
     cubes: GridModel
 
@@ -210,7 +210,7 @@ class ShortAtari(Section):
     episodes: SplitSizes
     steps: Count
     warmup: dict[GameName, Count]
-    seed: NonNegative
+    seed: NonNegativeInt
     network: NetworkOverrides
     training: TrainingOverrides
 
@@ -237,7 +237,7 @@ class Table2(Section):
     training: TrainingOverrides
 
     @model_validator(mode="after")
-    def _few_candidates(self) -> Self:
+    def _check_candidate_count(self) -> Self:
         if len(self.batch_sizes) * len(self.learning_rates) > MAX_VALUES:
             raise ValueError(f"batch_sizes and learning_rates make more than {MAX_VALUES} pairs")
         return self

@@ -15,7 +15,7 @@ BY_GAME = [("full_atari", "games"), ("full_atari", "checkpoints"), ("short_atari
 
 
 def user_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """The folder's contrastlab.yaml, if it has one, under the layers."""
+    """Returns ./contrastlab.yaml, if it exists, overridden by each of `layers` in turn."""
     if (misnamed := USER_CONFIG.with_suffix(".yml")).exists() and not USER_CONFIG.exists():
         raise ContrastlabError(f"{misnamed} would not be read: rename it to {USER_CONFIG}")
     merged: dict[str, Any] = {}
@@ -37,7 +37,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
-    """From `KEY=VALUE`, as Snakemake's --config takes them."""
+    """Parses `KEY=VALUE` pairs, in the format of Snakemake's --config."""
     overrides = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
@@ -55,7 +55,7 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
 
 
 def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    """A section with nothing under it, as a file of comments may have, changes nothing."""
+    """Merges recursively, and `above` wins. An empty (null) section in it changes nothing."""
     merged = dict(below)
     for key, value in above.items():
         deeper = isinstance(below.get(key), Mapping) and isinstance(value, Mapping | None)
@@ -64,7 +64,7 @@ def overlay(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
 
 
 def leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The values, by their dotted keys."""
+    """Flattens nested mappings into (dotted key, value) pairs."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from leaves(value, f"{prefix}{key}.")
@@ -82,11 +82,13 @@ def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def normalize_game_names(layer: Mapping[str, Any]) -> dict[str, Any]:
-    """Or SpaceInvaders would stand beside space_invaders, and not change it."""
-    spelt = dict(layer)
+    """Normalises game names in keys, so that SpaceInvaders overrides space_invaders."""
+    normalized = dict(layer)
     for section, key in BY_GAME:
-        games = spelt[section].get(key) if isinstance(spelt.get(section), Mapping) else None
+        games = (
+            normalized[section].get(key) if isinstance(normalized.get(section), Mapping) else None
+        )
         if isinstance(games, Mapping):
             renamed = {game_name(str(game)): value for game, value in games.items()}
-            spelt[section] = {**spelt[section], key: renamed}
-    return spelt
+            normalized[section] = {**normalized[section], key: renamed}
+    return normalized

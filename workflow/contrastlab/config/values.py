@@ -1,4 +1,4 @@
-"""Types of single settings, which accept the spellings that YAML and `--config` deliver."""
+"""Types of single settings, which also accept the strings that YAML and `--config` give."""
 
 import re
 import reprlib
@@ -24,14 +24,14 @@ def _number(value: Any) -> Any:
     return value
 
 
-def listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """One value, or text with commas, stands for a list."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _few(values: tuple[T, ...]) -> tuple[T, ...]:
+def _check_max_length(values: tuple[T, ...]) -> tuple[T, ...]:
     if len(values) > MAX_VALUES:
         raise ValueError(f"give at most {MAX_VALUES} values")
     return values
@@ -58,18 +58,19 @@ def _seed_list(value: Any) -> Any:
 def game_name(name: str) -> str:
     """SpaceInvaders and ALE/SpaceInvaders-v5 are both space_invaders."""
     bare = re.sub(r"^ALE/|-v\d+$", "", name.strip())
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", bare).lower()
+    word_starts = r"(?<=[a-z])(?=\d?[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
+    return re.sub(f"{word_starts}|[ -]", "_", bare).lower()
 
 
 def _text(value: Any) -> Any:
-    """An account may be all digits."""
+    """Converts an int to a string, since a SLURM account name may be all digits."""
     return str(value) if type(value) is int else value
 
 
-def _plain(name: str) -> str:
-    """Such a name means nothing to a shell, a path, HTML or a spreadsheet."""
+def _check_safe_name(name: str) -> str:
+    """Allows only names that need no escaping in a shell, a path, HTML or a spreadsheet."""
     if not re.fullmatch(r"\w[\w.,@-]*", name, re.ASCII):
-        raise ValueError("a name has only letters, digits and _ . , @ - and starts with no sign")
+        raise ValueError("use only letters, digits and _ . , @ - and do not start with . , @ or -")
     return name
 
 
@@ -77,10 +78,10 @@ def _expanded(path: Path) -> Path:
     try:
         return path.expanduser()
     except RuntimeError:
-        raise ValueError("there is no such user's home") from None
+        raise ValueError("cannot expand ~: the home directory was not found") from None
 
 
-def _rising(span: tuple[int, int]) -> tuple[int, int]:
+def _check_interval(span: tuple[int, int]) -> tuple[int, int]:
     if span[0] >= span[1]:
         raise ValueError("the end is excluded, so it must be above the start")
     return span
@@ -89,15 +90,15 @@ def _rising(span: tuple[int, int]) -> tuple[int, int]:
 Count = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_number)]
 SmallCount = Annotated[int, Field(ge=1, le=1024), BeforeValidator(_number)]
 LargeCount = Annotated[int, Field(ge=1, le=65536), BeforeValidator(_number)]
-BatchSize = Annotated[int, Field(ge=2, le=65536), BeforeValidator(_number)]  # 2, to draw negatives
-NonNegative = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_number)]
+BatchSize = Annotated[int, Field(ge=2, le=65536), BeforeValidator(_number)]  # negatives need 2
+NonNegativeInt = Annotated[int, Field(ge=0, lt=2**32), BeforeValidator(_number)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
-Weight = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
+NonNegativeFloat = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
-Interval = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_rising)]
-GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_plain)]
+Interval = Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_check_interval)]
+GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_check_safe_name)]
 UserPath = Annotated[Path, AfterValidator(_expanded)]
-Name = Annotated[str, BeforeValidator(_text), AfterValidator(_plain)]
-DistinctList = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
-ShortList = Annotated[DistinctList[T], AfterValidator(_few)]
-Seeds = Annotated[DistinctList[NonNegative], BeforeValidator(_seed_list)]
+Name = Annotated[str, BeforeValidator(_text), AfterValidator(_check_safe_name)]
+DistinctList = Annotated[tuple[T, ...], BeforeValidator(as_list), AfterValidator(_distinct)]
+ShortList = Annotated[DistinctList[T], AfterValidator(_check_max_length)]
+Seeds = Annotated[DistinctList[NonNegativeInt], BeforeValidator(_seed_list)]

@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.config.custom import GymWorld, changed_during_build
+from contrastlab.config.custom import GymSource, changed_during_build
 from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
 from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
 from contrastlab.data.writer import collecting
@@ -30,8 +30,8 @@ class Step(NamedTuple):
 
 
 class GymEnvironment:
-    def __init__(self, world: GymWorld) -> None:
-        if GymWorld.of(world.id, world.options) != world:
+    def __init__(self, world: GymSource) -> None:
+        if GymSource.of(world.id, world.options) != world:
             raise ContrastlabError(changed_during_build(f"the module of {world.id}"))
         self._id = world.id
         with self._blamed():

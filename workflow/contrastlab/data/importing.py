@@ -25,7 +25,7 @@ MIN_TO_SPLIT = 9  # so that probing has one each for training, validation and te
 
 def import_split(spec: ImportSpec) -> list[Episodes]:
     """Yields episodes for a world model: of one length, with frames of 50x50."""
-    path = spec.file.unchanged()
+    path = spec.file.verified_path()
     whole = [replace(one, frames=np.stack(list(map(to_50x50, one.frames)))) for one in _each(path)]
     equal = len({len(one.frames) for one in whole}) == 1
     actions, about = max(one.action_count for one in whole), spec.model_dump(mode="json")
@@ -52,7 +52,7 @@ def import_split(spec: ImportSpec) -> list[Episodes]:
 
 def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
     """Yields episodes for an encoder, with grey frames of 210x160."""
-    path = spec.file.unchanged()
+    path = spec.file.verified_path()
     if path.is_dir():
         folder = open_image_folder(path)
         yield from read_images(folder, _chosen(spec, len(folder.files), bool(folder.variables)))

@@ -1,4 +1,4 @@
-"""Learns to predict true state variables, by the recipe of Anand et al. (2019)."""
+"""Classifiers of ground-truth state variables, trained as in Anand et al. (2019)."""
 
 import zlib
 from abc import abstractmethod
@@ -9,20 +9,20 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.splits import Splits, state_labels
 from contrastlab.methods.base import Method
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import to_device
-from contrastlab.training.loop import Stage, Terms, seeded
+from contrastlab.training.loop import LossTerms, Stage, seeded
 from contrastlab.training.state import Learner
 
 CLASSES = 256
 CLASSIFIER_EPSILON = 1e-5  # of Adam
 PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
-ROWS_AT_ONCE = 128
+PREDICT_BATCH_SIZE = 128
 
 Predictor = Callable[[Tensor], Tensor]
 """Maps frame numbers to their predicted labels, (frames, variables), on the CPU."""
@@ -32,18 +32,20 @@ class ProbeTask(NamedTuple):
     variables: Sequence[Variable]
     labels: Tensor
     """(frames, variables)"""
-    pools: Mapping[str, FramePool]
-    """By split."""
+    pools: Mapping[str, FrameSampler]
+    """The frames of each split: train, validation and test."""
 
 
 def probe_task(episodes: Episodes, splits: Splits, variables: Sequence[Variable]) -> ProbeTask:
     labels = torch.from_numpy(state_labels(episodes)[:, [v.address for v in variables]]).long()
-    pools = {name: FramePool.by_episode(splits.frames(episodes, name)) for name in splits.episodes}
+    pools = {
+        name: FrameSampler.by_episode(splits.frames(episodes, name)) for name in splits.episodes
+    }
     return ProbeTask(variables, labels, pools)
 
 
 def new_head(variable: Variable, size: int, seed: int) -> nn.Linear:
-    """Seeded by its name, so that it does not depend on which other variables are probed."""
+    """Returns a linear head, seeded by the variable's name to be independent of the others."""
     with seeded(zlib.crc32(f"{variable.name}/{seed}".encode())):
         return nn.Linear(size, CLASSES)
 
@@ -60,7 +62,7 @@ class Classifiers(Method):
         self,
         task: ProbeTask,
         networks: Sequence[nn.Module],
-        schedule: Schedule,
+        schedule: EarlyStoppingTraining,
         seed: int,
         data_device: torch.device,
     ) -> None:
@@ -70,13 +72,13 @@ class Classifiers(Method):
 
     @abstractmethod
     def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
-        """Returns (frames, variables, classes) for these frame and variable numbers."""
+        """Returns (frames, variables, classes) for these frame and variable indices."""
 
     @torch.no_grad()
     def predict(self, rows: Tensor, variables: Sequence[int] | None = None) -> Tensor:
         """Returns the predicted labels (frames, variables), on the CPU."""
         wanted = range(len(self.networks)) if variables is None else variables
-        parts = rows.to(self.data_device).split(ROWS_AT_ONCE)
+        parts = rows.to(self.data_device).split(PREDICT_BATCH_SIZE)
         return torch.cat([self.logits(part, wanted).argmax(2) for part in parts]).cpu()
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
@@ -91,9 +93,9 @@ class Classifiers(Method):
         def active() -> list[int]:
             return [number for number, learner in enumerate(learners) if not learner.stopped]
 
-        def loss(rows: Tensor) -> Terms:
+        def loss(rows: Tensor) -> LossTerms:
             logits = self.logits(rows, active()).flatten(0, 1)
-            of_rows = labels[:, rows]  # indexing by a list would copy it to the device, and wait
+            of_rows = labels[:, rows]  # indexing by a list would force a GPU sync
             true = to_device(
                 torch.stack([of_rows[number] for number in active()], 1), logits.device
             )
@@ -104,7 +106,7 @@ class Classifiers(Method):
         def accuracies() -> list[float]:
             rows, weights, _ = task.pools["validation"]
             right = self.predict(rows, active()) == task.labels[rows][:, active()]
-            # Rounded, or the order of a sum could pass for a gain.
+            # Rounded, so that floating-point noise does not count as an improvement.
             return (weights @ right.double() / weights.sum()).round(decimals=12).tolist()
 
         epochs = task.pools["train"].epochs(schedule, rng.manual_seed(self.seed))

@@ -1,4 +1,4 @@
-"""The benchmark's linear probe, on a world model's frozen codes."""
+"""The linear probe of Anand et al. (2019), on a world model's frozen latent codes."""
 
 import hashlib
 from pathlib import Path
@@ -13,18 +13,18 @@ from contrastlab.data.reader import read_parts, read_without_frames
 from contrastlab.data.splits import entropy
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
-from contrastlab.evaluation.encoding import Encodes, encode_episodes
+from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
 from contrastlab.evaluation.probe_scoring import score_predictions
 from contrastlab.evaluation.probes import fit_probes
 from contrastlab.jobs.specs import CodeProbeSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import ProbeScore, write_probe_scores
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 
 EPISODES_AT_ONCE = 250
-# The benchmark's shares are 70, 10 and 20.
+# Fractions of the states taken from the training episodes, giving Anand et al.'s 70/10/20 split.
 VALIDATION, TEST = 1 / 8, 1 / 4
-SMALLEST_SPREAD = 1e-6
+MIN_STD = 1e-6
 
 
 class Encoded(NamedTuple):
@@ -32,26 +32,26 @@ class Encoded(NamedTuple):
     """(observations, size)"""
     states: NDArray[np.uint8]
     digests: list[bytes]
-    """Of each observation's pixels."""
+    """A hash of each observation's pixels, to drop test states that occur in training."""
     per_episode: int
 
 
 def probe_codes(
-    spec: CodeProbeSpec, model: Encodes, train: Path, test: Path, seed: int
+    spec: CodeProbeSpec, model: SupportsEncode, train: Path, test: Path, seed: int
 ) -> list[ProbeScore]:
     """The probe learns on the model's training episodes, and is scored on its test episodes."""
     training = _encoded(model, train, spec.settings.states)
     testing = _encoded(model, test, TEST * spec.settings.states)
     task = _task(spec, training, testing)
     codes = torch.cat([training.codes, testing.codes])
-    # Methods differ in the scale of their codes, and a probe at one rate would favour the larger.
-    scaled = (codes - training.codes.mean(0)) / training.codes.std(0).clamp(min=SMALLEST_SPREAD)
+    # Standardise, since a fixed learning rate would favour methods whose codes have a larger scale.
+    scaled = (codes - training.codes.mean(0)) / training.codes.std(0).clamp(min=MIN_STD)
     predict, _ = fit_probes(task, scaled, spec.settings.training, seed)
     return score_predictions(task, predict, codes)
 
 
-def _encoded(model: Encodes, path: Path, most: float) -> Encoded:
-    """The first episodes, as many as have `most` observations, and at least two."""
+def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:
+    """Encodes the first episodes, up to `most` observations in all, but at least two episodes."""
     per_episode = read_without_frames(path).steps + 1
     wanted = max(int(most // per_episode), 2)
     codes, states, digests = [], [], list[bytes]()
@@ -71,11 +71,13 @@ def _encoded(model: Encodes, path: Path, most: float) -> Encoded:
 
 def _task(spec: CodeProbeSpec, training: Encoded, testing: Encoded) -> ProbeTask:
     states, count = np.concatenate([training.states, testing.states]), len(training.codes)
-    floor = spec.settings.min_entropy
-    variables = [one for one in spec.variables if entropy(states[:, one.address]) >= floor]
+    entropy_threshold = spec.settings.min_entropy
+    variables = [
+        one for one in spec.variables if entropy(states[:, one.address]) >= entropy_threshold
+    ]
     if not any(variable.categories for variable in variables):
         raise ContrastlabError(
-            f"no variable of {spec.train} has an entropy of {floor:g} nats: "
+            f"no variable of {spec.train} has an entropy of at least {entropy_threshold:g} nats: "
             "lower probes.min_entropy"
         )
     seen = set(training.digests)
@@ -85,10 +87,16 @@ def _task(spec: CodeProbeSpec, training: Encoded, testing: Encoded) -> ProbeTask
             f"every observation of {spec.test} also occurs in training: lower probes.states"
         )
     episodes = count // training.per_episode
-    border = (episodes - max(int(VALIDATION * episodes), 1)) * training.per_episode
-    rows = {"train": [*range(border)], "validation": [*range(border, count)], "test": new}
+    validation_start = (episodes - max(int(VALIDATION * episodes), 1)) * training.per_episode
+    rows = {
+        "train": [*range(validation_start)],
+        "validation": [*range(validation_start, count)],
+        "test": new,
+    }
     labels = torch.from_numpy(states[:, [one.address for one in variables]]).long()
-    return ProbeTask(variables, labels, {split: FramePool.uniform(rows[split]) for split in rows})
+    return ProbeTask(
+        variables, labels, {split: FrameSampler.uniform(rows[split]) for split in rows}
+    )
 
 
 def write_code_probe(

@@ -12,7 +12,7 @@ from torch import Generator, Tensor
 from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_episodes, read_parts
-from contrastlab.evaluation.encoding import Predicts, encode_episodes, roll_out
+from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
 from contrastlab.fast.observations import DenseObservations
 from contrastlab.jobs.specs import DecoderSpec
 from contrastlab.methods.base import Method, fit
@@ -22,9 +22,9 @@ from contrastlab.methods.cswm.networks import WorldModel
 from contrastlab.storage.arrays import write_arrays
 from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_weights, save_weights
-from contrastlab.training.batches import Epochs, Index
+from contrastlab.training.batches import EpochSampler, Index
 from contrastlab.training.device import to_device
-from contrastlab.training.loop import History, Stage, Terms
+from contrastlab.training.loop import History, LossTerms, Stage
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
 
@@ -40,7 +40,7 @@ class CodeDecoder(Method):
         self.decoder = Decoder(model.architecture, spec.arithmetic)
         self.spec, self.codes, self.targets = spec, codes.to(targets.data_device), targets
 
-    def loss(self, rows: Tensor) -> Terms:
+    def loss(self, rows: Tensor) -> LossTerms:
         batch = Index.of_rows(rows, self.codes.shape[1] - 1)
         pixels = self.targets.pixels(batch)
         logits = self.decoder(to_device(self.codes[batch.episode, batch.step], pixels.device))
@@ -49,7 +49,9 @@ class CodeDecoder(Method):
     def stages(self, rng: Generator) -> Iterator[Stage]:
         training, rows = self.spec.training, self.codes[:, 1:].shape[:2].numel()
         learner = Learner(self.decoder, training.learning_rate)
-        yield Stage("reconstruction", [learner], self.loss, Epochs.shuffled(rows, training, rng))
+        yield Stage(
+            "reconstruction", [learner], self.loss, EpochSampler.shuffled(rows, training, rng)
+        )
 
 
 def fit_decoder(
@@ -65,7 +67,7 @@ def fit_decoder(
 
 @torch.no_grad()
 def decode_predictions(
-    model: Predicts, decoder: Decoder, episodes: Episodes
+    model: SupportsPredict, decoder: Decoder, episodes: Episodes
 ) -> dict[str, NDArray[Any]]:
     """Each episode's `true` frame after 10 steps, and the `decoded` prediction of it, as uint8."""
     steps = max(HORIZONS)
@@ -82,7 +84,7 @@ def decode_predictions(
 def write_decoder(
     spec: DecoderSpec, model: Path, episodes: Path, seed: int, device: torch.device, out: Path
 ) -> None:
-    """Job: trains a decoder, and writes it with its loss curve and its record."""
+    """Job: trains a decoder, and writes it with its loss curve and run.json."""
     record = RunRecord(device)
     decoder, history = fit_decoder(
         spec, load_model(model).to(device), read_episodes(episodes), seed

@@ -1,7 +1,7 @@
 """Encodes episodes and rolls out predictions, with any model that has `encode` and `predict`.
 
-Equal inputs are computed once. A product's rounding can depend on a row's place in its batch,
-and that would break the exact ties on which the ranking protocols depend.
+Equal inputs are computed once. A matrix product's rounding can depend on a row's position in the
+batch, and that would break the exact ties on which the ranking protocols depend.
 """
 
 from typing import Protocol
@@ -16,35 +16,37 @@ from contrastlab.progress import log
 from contrastlab.storage.scores import COLLAPSED_FROM
 
 BATCH = 128  # the large extractor then needs 0.1 GB
-SAME_CODE_DISTANCE = 1e-3  # the loss's margin asks for about 1
+SAME_CODE_DISTANCE = 1e-3  # for scale, the hinge loss pushes negatives about 1 apart
 
 
-class Encodes(Protocol):
+class SupportsEncode(Protocol):
     def encode(self, observations: Tensor, /) -> Tensor:
         """Returns codes (batch, ...) of uint8 observations (batch, channels, height, width)."""
 
 
-class Predicts(Encodes, Protocol):
+class SupportsPredict(SupportsEncode, Protocol):
     def predict(self, code: Tensor, action: Tensor, /) -> Tensor:
         """Returns the codes that follow `code` after the actions (batch,)."""
 
 
-def encode_episodes(model: Encodes, episodes: Episodes) -> Tensor:
+def encode_episodes(model: SupportsEncode, episodes: Episodes) -> Tensor:
     """Returns the code of every observation: (episodes, steps + 1, ...)."""
-    firsts, inverse = episodes.distinct_observations()
-    frames_of = episodes.observation_frames().reshape(-1, episodes.stack)[firsts]
-    batches = (episodes.frames[frames_of[n : n + BATCH]] for n in range(0, len(firsts), BATCH))
+    unique_indices, inverse = episodes.distinct_observations()
+    frames_of = episodes.observation_frames().reshape(-1, episodes.stack)[unique_indices]
+    batches = (
+        episodes.frames[frames_of[n : n + BATCH]] for n in range(0, len(unique_indices), BATCH)
+    )
     codes = torch.cat([model.encode(torch.from_numpy(batch).flatten(1, 2)) for batch in batches])
     return torch.unflatten(codes[torch.from_numpy(inverse)], 0, (len(episodes), -1))
 
 
-def roll_out(model: Predicts, first: Tensor, actions: Tensor) -> Tensor:
+def roll_out(model: SupportsPredict, first: Tensor, actions: Tensor) -> Tensor:
     """Returns `first` and the prediction after each action: (episodes, steps + 1, ...)."""
     codes = [first]
     for action in actions.T:
         keys = np.column_stack([codes[-1].flatten(1).cpu().numpy(), action.numpy()])
-        _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        batches = torch.from_numpy(firsts).split(BATCH)
+        _, unique_indices, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        batches = torch.from_numpy(unique_indices).split(BATCH)
         predicted = torch.cat([model.predict(codes[-1][rows], action[rows]) for rows in batches])
         codes.append(predicted[torch.from_numpy(inverse.reshape(-1))])
     return torch.stack(codes, 1)

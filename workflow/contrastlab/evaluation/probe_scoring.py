@@ -19,9 +19,9 @@ def majority(task: ProbeTask) -> Predictor:
 def score_predictions(
     task: ProbeTask, predict: Predictor, features: Tensor | None = None
 ) -> list[ProbeScore]:
-    """Each frame counts once, by 1 / its episode's length: what the benchmark's sampling nears.
+    """Weights each frame by 1 / its episode's length, as Anand et al.'s sampling does on average.
 
-    `features`, if the predictions rest on any, are checked for a collapse.
+    If `features` are given, they are checked for representation collapse.
     """
     scores = []
     tied = 0 if features is None else tied_pairs(features.cpu()[task.pools["test"].rows].numpy())
@@ -33,10 +33,18 @@ def score_predictions(
         for variable, true, predicted, commonest in zip(task.variables, *columns, strict=True):
             accuracy = accuracy_score(true, predicted, sample_weight=by)
             # Rounded, as a weighted mean of ones can come out just above 1.
-            own, right, floor = (
+            probe_f1, probe_accuracy, majority_f1 = (
                 round(float(x), 9) for x in (f1(true, predicted), accuracy, f1(true, commonest))
             )
             scores.append(
-                ProbeScore(split, variable.name, variable.categories, own, right, floor, tied)
+                ProbeScore(
+                    split,
+                    variable.name,
+                    variable.categories,
+                    probe_f1,
+                    probe_accuracy,
+                    majority_f1,
+                    tied,
+                )
             )
     return scores

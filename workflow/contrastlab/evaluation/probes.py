@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import (
@@ -31,7 +31,9 @@ from contrastlab.training.loop import History, seeded
 class LinearProbes(Classifiers):
     """All variables' probes are computed in one matrix product."""
 
-    def __init__(self, task: ProbeTask, features: Tensor, schedule: Schedule, seed: int) -> None:
+    def __init__(
+        self, task: ProbeTask, features: Tensor, schedule: EarlyStoppingTraining, seed: int
+    ) -> None:
         self.heads = [new_head(variable, features.shape[1], seed) for variable in task.variables]
         super().__init__(task, self.heads, schedule, seed, features.device)
         self.features = features
@@ -43,7 +45,7 @@ class LinearProbes(Classifiers):
 
 
 def fit_probes(
-    task: ProbeTask, features: Tensor, schedule: Schedule, seed: int
+    task: ProbeTask, features: Tensor, schedule: EarlyStoppingTraining, seed: int
 ) -> tuple[Predictor, History]:
     """Trains a probe for each variable on (frames, size) features."""
     make, device = partial(LinearProbes, task, features, schedule, seed), features.device
@@ -60,7 +62,7 @@ def write_probe(
     out: Path,
     encoder: Path | None = None,
 ) -> None:
-    """Job: probes an encoder at one seed. The random CNN and the majority class have no file."""
+    """Job: probes an encoder at one seed. `encoder` is None for the untrained baselines."""
     chosen, data = read_splits(splits), read_without_frames(episodes)
     if not chosen.variables:
         log.info("the frames have no labels, so there is nothing to probe")
@@ -70,7 +72,7 @@ def write_probe(
     if spec.training is None:
         write_probe_scores(out, score_predictions(task, majority(task)))
         return
-    with seeded(seed):  # the random CNN is what the encoders of this seed start from
+    with seeded(seed):  # the random CNN has the initial weights of this seed's encoders
         model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
     parts = read_frames(episodes, data.spans())
     features = torch.cat([model.encode(torch.from_numpy(frames)) for frames in parts])

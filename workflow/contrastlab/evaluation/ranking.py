@@ -1,4 +1,4 @@
-"""Scores a model on episodes: Hits@1 and MRR by protocol, scope and steps."""
+"""Scores a model on episodes: Hits@1 and MRR by protocol, scope (global or local) and horizon."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation import protocols
-from contrastlab.evaluation.encoding import Predicts, encode_episodes, roll_out, tied_pairs
+from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out, tied_pairs
 from contrastlab.evaluation.protocols import Floats, Ranked
 from contrastlab.jobs.specs import RankingSpec
 from contrastlab.methods.cswm.model_file import load_model
@@ -25,21 +25,25 @@ QUERIES_AT_ONCE = 200
 
 
 def score_model(
-    model: Predicts, parts: Iterable[Episodes], horizons: Sequence[int], pool: int, forgive: bool
+    model: SupportsPredict,
+    parts: Iterable[Episodes],
+    horizons: Sequence[int],
+    pool: int,
+    forgive: bool,
 ) -> list[Score]:
-    """Holds one part's frames at a time. `forgive` turns on the authors' leniency to duplicates."""
+    """Scores a model, loading one chunk at a time. With `forgive`, duplicate states are hits."""
     codes, actions, states = list[torch.Tensor](), [], []
     for episodes in parts:
-        _check_fit(model, episodes, max(horizons))
+        _check_compatible(model, episodes, max(horizons))
         if codes and codes[0].shape[1] != episodes.steps + 1:
-            raise ContrastlabError("the episodes differ in length, and must all have the same")
+            raise ContrastlabError("all episodes must have the same length")
         codes.append(encode_episodes(model, episodes))
         actions.append(episodes.observation_actions()[:, : max(horizons)])
         if (known := episodes.observation_states()) is not None:
             states.append(known)
         elif forgive:
             raise ContrastlabError(
-                "duplicates cannot be forgiven: the episodes hold no true states"
+                "cannot count duplicate states as hits: the episodes have no ground-truth states"
             )
     encoded = torch.cat(codes)
     predictions = roll_out(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
@@ -70,14 +74,14 @@ def score_codes(
         _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
         state_ids = places.reshape(states.shape[:2])
 
-    figures = _figures(codes, predictions, state_ids, horizons, pool, forgive)
+    metrics = _metrics(codes, predictions, state_ids, horizons, pool, forgive)
     unchanged = np.broadcast_to(codes[:, :1], codes.shape)
-    floors = _figures(codes, unchanged, state_ids, horizons, pool, forgive)
+    identity_baseline = _metrics(codes, unchanged, state_ids, horizons, pool, forgive)
     tied = tied_pairs(codes.reshape(-1, codes.shape[2]))
-    return [Score(*key, figures[key], floors[key], tied) for key in figures]
+    return [Score(*key, metrics[key], identity_baseline[key], tied) for key in metrics]
 
 
-def _figures(
+def _metrics(
     codes: Floats,
     predictions: Floats,
     state_ids: NDArray[np.intp] | None,
@@ -94,42 +98,53 @@ def _figures(
                 codes[part], predictions[part, steps], ids, steps, forgive
             ):
                 results.setdefault((protocol, scope, steps), []).append(ranked)
-    figures = {}
+    metrics = {}
     for key, pools in results.items():
         for metric, parts in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True):
-            figures[*key, metric] = 100 * float(np.concatenate(parts).mean())
-    return figures
+            metrics[*key, metric] = 100 * float(np.concatenate(parts).mean())
+    return metrics
 
 
 def _rank_pool(
     codes: Floats, predicted: Floats, ids: NDArray[np.intp] | None, steps: int, forgive: bool
 ) -> Iterator[tuple[str, str, Ranked]]:
-    finals = codes[:, steps]
+    targets = codes[:, steps]
     for first in range(0, len(codes), QUERIES_AT_ONCE):
-        own = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
-        step = np.full(len(own), steps)
-        within = np.square(codes[own] - predicted[own, None]).sum(2)
-        same_across = None if ids is None else ids[own, steps, None] == ids[:, steps]
-        same_within = None if ids is None else ids[own, steps, None] == ids[own]
+        query_rows = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
+        step = np.full(len(query_rows), steps)
+        within = np.square(codes[query_rows] - predicted[query_rows, None]).sum(2)
+        same_across = None if ids is None else ids[query_rows, steps, None] == ids[:, steps]
+        same_within = None if ids is None else ids[query_rows, steps, None] == ids[query_rows]
         forgiven = (same_across, same_within) if forgive else (None, None)
 
         # The authors' query is the true code, and their candidates are the predictions.
-        theirs, ours = _distances(finals[own], predicted), _distances(predicted[own], finals)
-        yield "authors", "global", protocols.authors_global(theirs, own, forgiven[0])
+        target_to_predictions, prediction_to_targets = (
+            _distances(targets[query_rows], predicted),
+            _distances(predicted[query_rows], targets),
+        )
+        yield (
+            "authors",
+            "global",
+            protocols.authors_global(target_to_predictions, query_rows, forgiven[0]),
+        )
         yield "authors", "local", protocols.authors_local(within, step, forgiven[1])
-        yield "described", "global", protocols.described(ours, own, same_across)
+        yield (
+            "described",
+            "global",
+            protocols.described(prediction_to_targets, query_rows, same_across),
+        )
         yield "described", "local", protocols.described(within, step, same_within)
 
 
 def _distances(queries: Floats, candidates: Floats) -> Floats:
-    """From differences, not from a product, so that equal candidates tie exactly."""
+    """Returns squared distances. Avoids matmul, so that equal candidates tie exactly."""
     distances = np.zeros((len(queries), len(candidates)))
     for query, candidate in zip(queries.T, candidates.T.copy(), strict=True):
         distances += np.square(query[:, None] - candidate)
     return distances
 
 
-def _check_fit(model: Predicts, episodes: Episodes, steps: int) -> None:
+def _check_compatible(model: SupportsPredict, episodes: Episodes, steps: int) -> None:
     known = getattr(model, "action_count", episodes.action_count)
     if episodes.action_count > known:
         raise ContrastlabError(

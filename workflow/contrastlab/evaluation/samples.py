@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Generator
 
-from contrastlab.config.sections import EXACT
+from contrastlab.config.sections import DEFAULT_COMPUTE
 from contrastlab.data.reader import read_parts
 from contrastlab.evaluation.encoding import encode_episodes
 from contrastlab.jobs.specs import EncoderSpec, ViewSampleSpec
@@ -15,7 +15,7 @@ from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.methods.encoder import FrameBatch, encoder_method, read_pretraining_frames
 from contrastlab.methods.infomax.losses import InfoMax
 from contrastlab.storage.arrays import write_arrays
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU
 
 LATENT_EPISODES = 500  # of 10 steps, for the paper's 5,000 states
@@ -48,10 +48,12 @@ def write_latents(model: Path, episodes: Path, device: torch.device, out: Path) 
 def write_view_sample(spec: ViewSampleSpec, episodes: Path, splits: Path, out: Path) -> None:
     """Job: writes each method's views of one anchor, and the share of pixels that views change."""
     data, rng = read_pretraining_frames(episodes, splits, CPU), Generator().manual_seed(0)
-    rows = FramePool.by_episode(data.train, before=1, after=1).batches(ANCHORS, rng)[0]
+    rows = FrameSampler.by_episode(data.train, before=1, after=1).batches(ANCHORS, rng)[0]
     arrays, changed = {}, []
     for name, recipe in spec.recipes.items():
-        untrained = EncoderSpec.model_construct(recipe=recipe, channels=1, arithmetic=EXACT)
+        untrained = EncoderSpec.model_construct(
+            recipe=recipe, channels=1, arithmetic=DEFAULT_COMPUTE
+        )
         method = cast(InfoMax, encoder_method(recipe)(untrained, data))
         anchors, views = method.make_views(FrameBatch(data, rows), rng)
         arrays[name] = torch.cat([anchors[:1], views[:, 0]])[:, 0].numpy()

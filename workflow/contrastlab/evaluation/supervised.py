@@ -59,7 +59,7 @@ def write_predictions(
     """Job: trains on one variable, and writes its predicted labels for validation and test."""
     record, chosen = RunRecord(device), read_splits(splits)
     predictions, history = {}, dict[str, History]()
-    # Jobs are planned before the data can say which variables are probed.
+    # Every variable gets a job, since low-entropy ones are only known after collection.
     if wanted := [one for one in chosen.variables if one.name == variable]:
         data = read_episodes(episodes)
         task, frames = probe_task(data, chosen, wanted), torch.from_numpy(data.frames)

@@ -16,7 +16,7 @@ CRITERION = ("described", "global", 10, "mrr")
 
 
 def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
-    """`files` go candidate by candidate, then seed by seed. The earliest wins a tie."""
+    """Picks the best mean score; the first wins ties. `files` are by candidate, then by seed."""
     values = iter([_criterion(path) for path in files])
     tried = [
         {**candidate.model_dump(), "score": fmean(next(values) for _ in spec.seeds)}

@@ -30,7 +30,7 @@ def fast_code(model: WorldModel, maps: Tensor) -> Tensor:
 def fast_transition(transition: Transition, code: Tensor, action: Tensor) -> Tensor:
     """Returns `transition(code, action)`."""
     node, edge = transition.node, transition.edge
-    inputs, (weight, bias) = transition.own_inputs(code, action).flatten(0, 1), _weights(node[0])
+    inputs, (weight, bias) = transition.node_inputs(code, action).flatten(0, 1), _weights(node[0])
     if edge is not None:
         pairs = transition.pairs(code).flatten(1, 2)
         hidden = _hidden(edge, pairs.flatten(0, 1), *_weights(edge[0]))

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contrastlab.config.sections import Arithmetic, ExtractorName, Precision
+from contrastlab.config.sections import ComputeSettings, ExtractorName, Precision
 from contrastlab.data.episodes import Episodes
 from contrastlab.fast.cells import cell_logits
 from contrastlab.fast.check import fast_path_agrees
@@ -153,7 +153,7 @@ Observations = DenseObservations | PatchObservations | WindowObservations
 
 def choose_path(
     episodes: Episodes,
-    arithmetic: Arithmetic,
+    arithmetic: ComputeSettings,
     device: torch.device,
     extractor: ExtractorName,
     index: PatchIndex | None = None,

@@ -35,7 +35,7 @@ GEOMETRIES: dict[ExtractorName, Geometry] = {
 
 
 PATCHES = Format("contrastlab.patches", 1)
-FRAMES_AT_ONCE = 256
+ENCODE_BATCH_SIZE = 256
 SAMPLE = 256  # frames, to tell whether a data set's patches repeat
 MAX_DISTINCT_SHARE = 0.8
 
@@ -56,8 +56,8 @@ def index_patches(parts: Iterable[NDArray[np.uint8]], geometry: Geometry) -> Pat
     for frames in parts:
         shape = (side, side, frames.shape[1])
         as_bytes = np.dtype((np.void, side * side * frames.shape[1]))
-        for first in range(0, len(frames), FRAMES_AT_ONCE):
-            chunk = frames[first : first + FRAMES_AT_ONCE].transpose(0, 2, 3, 1)
+        for first in range(0, len(frames), ENCODE_BATCH_SIZE):
+            chunk = frames[first : first + ENCODE_BATCH_SIZE].transpose(0, 2, 3, 1)
             padded = np.pad(chunk, ((0, 0), pad, pad, (0, 0)))
             windows = sliding_window_view(padded, (1, *shape))[:, ::apart, ::apart]
             keys = np.frombuffer(windows.tobytes(), as_bytes).tolist()

@@ -22,7 +22,7 @@ IGNORED_MODULES = (
     "contrastlab.jobs.names",
     "contrastlab.training.run_record",
 )
-# Any other decorator may put a function to use without naming it, as a registry does.
+# Decorators without side effects. Any other may register its function, which then counts as used.
 PLAIN_DECORATORS = ("cache", "compiled", "contextmanager", "dataclass", "torch.no_grad")
 NEVER_ON_IMPORT = ("TYPE_CHECKING", "__name__ == '__main__'")
 
@@ -37,9 +37,9 @@ class _Code:
 @dataclass
 class _Module:
     definitions: dict[str, list[ast.stmt]] = field(default_factory=lambda: defaultdict(list))
-    """By name. Under "" are the other statements, which run when the module is imported."""
+    """Top-level statements by the name they define. The key "" holds the remaining ones."""
     imports: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """The full names that each local name is imported from. Under "" are all imported modules."""
+    """Maps each imported name to its full dotted names. The key "" holds all imported modules."""
 
 
 @cache
@@ -57,12 +57,12 @@ def code_digest(*roots: str, skipped: tuple[str, ...] = ()) -> str:
 
 
 def source_checksum() -> str:
-    """Returns a checksum of the package's files as they are now, in a fraction of the time."""
+    """Returns a checksum of all source files. It is much faster to compute than a code digest."""
     content = b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def forget_sources() -> None:
+def clear_caches() -> None:
     """Makes the next digest read the files again."""
     for function in (code_digest, _visit, _parse, _source_files):
         function.cache_clear()
@@ -72,7 +72,7 @@ def forget_sources() -> None:
 def _visit(full_name: str) -> tuple[str, list[str]]:
     """Returns the code behind a name, and the full names that it uses.
 
-    A module's name stands for all of it, and `module.` for what importing it runs.
+    `module` means the whole module, and `module.` only the statements that run on import.
     """
     module, rest = _split(full_name)
     if not module or module in IGNORED_MODULES:
@@ -85,25 +85,25 @@ def _visit(full_name: str) -> tuple[str, list[str]]:
     if not name:
         uses = [f"{imported}." for imported in [module.rpartition(".")[0], *origins]]
     elif dot:
-        uses = [f"{origin}.{attribute}" for origin in origins if _is_ours(origin)]
+        uses = [f"{origin}.{attribute}" for origin in origins if _in_package(origin)]
         return "", uses if uses and name not in parsed.definitions else [f"{module}.{name}", *uses]
     else:
         code.tokens += origins
         starred = [f"{origin}.{name}" for origin in parsed.imports.get("*", ())]
         uses = [f"{module}.", *origins, *starred]
-    _read(parsed.definitions.get(name, []), code)
+    _add_tokens(parsed.definitions.get(name, []), code)
     return " ".join(code.tokens), [*uses, *(f"{module}.{used}" for used in code.uses)]
 
 
 def _split(full_name: str) -> tuple[str, str]:
-    """Returns the longest start that is a module of the package, if any, and the rest."""
+    """Returns the longest prefix that is a module of the package, if any, and the rest."""
     module = full_name.removesuffix(".")
-    while _is_ours(module) and not _file_of(module):
+    while _in_package(module) and not _file_of(module):
         module = module.rpartition(".")[0]
-    return (module, full_name[len(module) + 1 :]) if _is_ours(module) else ("", "")
+    return (module, full_name[len(module) + 1 :]) if _in_package(module) else ("", "")
 
 
-def _is_ours(name: str) -> bool:
+def _in_package(name: str) -> bool:
     return name.partition(".")[0] == "contrastlab"
 
 
@@ -141,7 +141,7 @@ def _parse(module: str) -> _Module:
 
 
 def _imports(node: ast.AST, package: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Yields each name that a statement binds, what that stands for, and the module it loads."""
+    """Yields (local name, full dotted name, loaded module) for each name that is imported."""
     if isinstance(node, ast.Import):
         for alias in node.names:
             origin = alias.name if alias.asname else alias.name.partition(".")[0]
@@ -155,7 +155,7 @@ def _imports(node: ast.AST, package: list[str]) -> Iterator[tuple[str, str, str]
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Yields them at any depth. ast.walk would also visit every expression."""
+    """Yields all nested statements. ast.walk would also visit every expression."""
     for key in ("body", "orelse", "finalbody", "handlers", "cases"):
         for inner in getattr(node, key, ()):
             yield inner
@@ -177,20 +177,20 @@ def _defined_by(statement: ast.stmt) -> Iterator[str]:
             yield ""
 
 
-def _read(node: object, code: _Code) -> None:
-    """Adds a syntax tree to `code`. Unlike ast.dump, it gives the same on every Python version."""
+def _add_tokens(node: object, code: _Code) -> None:
+    """Adds a syntax tree to `code`. Unlike ast.dump, this is stable across Python versions."""
     match node:
         case list():
             for item in node:
-                _read(item, code)
+                _add_tokens(item, code)
         case ast.Expr(value=ast.Constant() | ast.Call(func=ast.Attribute(value=ast.Name("log")))):
             pass
         case ast.Raise(exc=ast.Call(func=kind)):
             code.tokens.append("raise")
-            _read(kind, code)
+            _add_tokens(kind, code)
         case ast.JoinedStr(values=parts):
             code.tokens.append("f-string")
-            _read([part for part in parts if getattr(part, "value", None) != ""], code)
+            _add_tokens([part for part in parts if getattr(part, "value", None) != ""], code)
         case ast.Name() | ast.Attribute() if name := _dotted(node):
             code.tokens.append(name)
             code.uses.add(name)
@@ -199,7 +199,7 @@ def _read(node: object, code: _Code) -> None:
             for key, value in ast.iter_fields(node):
                 if key != "ctx" and value is not None and value != []:
                     code.tokens.append(f"{key}=")
-                    _read(value, code)
+                    _add_tokens(value, code)
             code.tokens.append(")")
         case _:
             code.tokens.append(ascii(node))

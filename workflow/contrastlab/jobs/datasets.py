@@ -4,15 +4,15 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
-from contrastlab.config.custom import GymWorld, UserFile
-from contrastlab.config.games import emulated_games, unknown_data
+from contrastlab.config.custom import GymSource, UserFile
+from contrastlab.config.games import emulated_games, unknown_dataset_message
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import (
     GRID_OBJECTS,
     HORIZONS,
     MAX_DATA_GB,
     ExtractorName,
-    Game,
+    GameSettings,
     GridName,
     Network,
     Training,
@@ -80,7 +80,7 @@ def dataset_by_name(plan: Plan, given: str) -> Dataset:
         return full_atari_dataset(plan, world) if kind else short_atari_dataset(plan, world)
     known = [f"{grid}{end}" for grid in get_args(GridName) for end in ("", "_immovable")]
     known += [f"{game}{end}" for game in games for end in ("", "_full")]
-    raise ContrastlabError(unknown_data(given, [*plan.settings.datasets, *known]))
+    raise ContrastlabError(unknown_dataset_message(given, [*plan.settings.datasets, *known]))
 
 
 def default_dataset(settings: Settings, name: str, splits: dict[str, str]) -> Dataset:
@@ -125,7 +125,7 @@ def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
 
 
 def short_atari_dataset(plan: Plan, game: str, test_episodes: int | None = None) -> Dataset:
-    settings, data, rules = plan.settings, plan.settings.short_atari, _rules(plan, game)
+    settings, data, rules = plan.settings, plan.settings.short_atari, _game_settings(plan, game)
     warmup = data.warmup.get(game, rules.warmup[0]) + 1
     rules = rules.model_copy(update={"warmup": (warmup, warmup + 1), "discard": "nothing"})
     splits = {}
@@ -162,7 +162,7 @@ def full_atari_dataset(plan: Plan, game: str) -> Dataset:
             steps=data.steps,
             seed=data.seed,
             game=game,
-            rules=_rules(plan, game),
+            rules=_game_settings(plan, game),
             shard_size=data.shard_size,
             policy=policy,
             epsilon=1.0 if policy == "random" else data.epsilon,
@@ -175,7 +175,7 @@ def full_atari_dataset(plan: Plan, game: str) -> Dataset:
 
 
 def _custom_dataset(plan: Plan, name: str) -> Dataset:
-    """It has the sizes and the network of full Atari."""
+    """Plans a user's data set, with the episode counts and network settings of full Atari."""
     settings, source, data = plan.settings, plan.settings.datasets[name], plan.settings.full_atari
     if source.images:
         raise ContrastlabError(f"{name} is a folder of images, and a world model needs actions")
@@ -184,7 +184,7 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
         spec: SplitSpec
         common: dict[str, Any] = {"dataset": name, "split": split, "steps": data.steps}
         if source.gym:
-            world, count = GymWorld.of(source.gym, source.options), getattr(data.episodes, split)
+            world, count = GymSource.of(source.gym, source.options), getattr(data.episodes, split)
             spec = GymSpec(
                 **common, episodes=count, seed=data.seed, world=world, warmup=source.warmup
             )
@@ -197,18 +197,18 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
     return default_dataset(settings, name, splits)
 
 
-def _rules(plan: Plan, game: str) -> Game:
+def _game_settings(plan: Plan, game: str) -> GameSettings:
     return plan.settings.full_atari.games.get(game, plan.settings.full_atari.other_games)
 
 
 def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:
-    """Returns who plays the warm-up, and that agent's name or checksum."""
+    """Returns the warm-up policy, and its agent's name or checksum."""
     data, a3c = plan.settings.full_atari, plan.settings.a3c
     if game in data.checkpoints:
         return "checkpoint", hashlib.sha256(data.checkpoints[game].read_bytes()).hexdigest()
     if data.policy == "random":
         return "random", None
-    spec = AgentSpec(game=game, frame_skip=_rules(plan, game).frame_skip, a3c=a3c)
+    spec = AgentSpec(game=game, frame_skip=_game_settings(plan, game).frame_skip, a3c=a3c)
     name = plan.graph.name(game, "train_agent", spec)
     folder = f"results/agents/{name}"
     job = Job(
@@ -219,12 +219,12 @@ def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:
         spec,
         memory_mb=300 * a3c.workers,
     )
-    add_with_curve(plan, job, "plot_agent", "curve", title=name)
+    add_training_and_plot(plan, job, "plot_agent", "curve", title=name)
     return "a3c", name
 
 
-def add_with_curve(plan: Plan, job: Job, rule: str, stem: str, title: str) -> None:
-    """Adds a training, and the job that draws its <stem>.csv as <stem>.png."""
+def add_training_and_plot(plan: Plan, job: Job, rule: str, stem: str, title: str) -> None:
+    """Adds a training job, and the job that draws its <stem>.csv as <stem>.png."""
     folder = job.output.rpartition("/")[0]
     picture, options = f"{folder}/{stem}.png", {"curve": f"{folder}/{stem}.csv", "title": title}
     plan.graph.add(replace(job, diagnostic=picture))
@@ -236,7 +236,7 @@ def add_with_curve(plan: Plan, job: Job, rule: str, stem: str, title: str) -> No
             f"{folder}/plot.log",
             options=options,
             after=[job.output],
-            redrawn=True,
+            rebuilt_when_stale=True,
         )
     )
 
@@ -259,7 +259,9 @@ def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
     sheet, log = f"{folder}/sheet.png", f"{folder}/logs/describe.log"
     inputs, options = {"episodes": output}, {"title": label.replace("-", ", ")}
     plan.graph.add(replace(job, diagnostic=sheet))
-    plan.graph.add(Job("describe", "describe", sheet, log, None, inputs, options, redrawn=True))
+    plan.graph.add(
+        Job("describe", "describe", sheet, log, None, inputs, options, rebuilt_when_stale=True)
+    )
     return name
 
 

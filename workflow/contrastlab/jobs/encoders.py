@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from contrastlab.config.custom import GymWorld, UserFile
-from contrastlab.config.games import emulated_games, ram_variables, unknown_data
+from contrastlab.config.custom import GymSource, UserFile
+from contrastlab.config.games import emulated_games, ram_variables, unknown_dataset_message
 from contrastlab.config.methods import BASELINES, ENCODER_METHODS, Recipe, recipe_of
 from contrastlab.config.schema import Settings
 from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.datasets import add_episodes, add_with_curve, data_mb, episodes_path
+from contrastlab.jobs.datasets import add_episodes, add_training_and_plot, data_mb, episodes_path
 from contrastlab.jobs.graph import SEED, Job, Plan
 from contrastlab.jobs.outputs import Row
 from contrastlab.jobs.specs import (
-    DEFAULT_SKIP,
+    DEFAULT_FRAME_SKIP,
     EncoderSpec,
     FramesSpec,
     GymFramesSpec,
@@ -37,7 +37,7 @@ def frame_source(settings: Settings, given: str) -> str:
     """Returns the standard name of a custom data set, or of any game."""
     known = [*settings.datasets, *emulated_games()]
     if (name := given if given in settings.datasets else game_name(given)) not in known:
-        raise ContrastlabError(unknown_data(given, known))
+        raise ContrastlabError(unknown_dataset_message(given, known))
     return name
 
 
@@ -49,14 +49,18 @@ def frames_spec(settings: Settings, source: str, skip: int, purpose: Purpose) ->
         return FramesSpec(**common, frame_skip=skip, steps=steps, emulators=data.emulators)
     common |= {"frame_skip": 1, "emulators": 1}
     if custom.gym:
-        return GymFramesSpec(**common, steps=steps, world=GymWorld.of(custom.gym, custom.options))
+        return GymFramesSpec(**common, steps=steps, world=GymSource.of(custom.gym, custom.options))
     return ImportedFramesSpec(**common, steps=0, file=UserFile.at(custom.file))
 
 
-def probed_row(
-    plan: Plan, source: str, method: str, skip: int = DEFAULT_SKIP, recipe: Recipe | None = None
+def plan_encoder_row(
+    plan: Plan,
+    source: str,
+    method: str,
+    skip: int = DEFAULT_FRAME_SKIP,
+    recipe: Recipe | None = None,
 ) -> Row:
-    """Trains `method` on a game or a custom data set, and probes it.
+    """Adds the jobs that train and probe `method` on a game or data set, and returns its row.
 
     A custom method has a `recipe`, and `method` is then only its label.
     """
@@ -107,7 +111,7 @@ def probed_row(
 
 def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
     """Adds a job that samples each method's views, and returns its output."""
-    splits, inputs = _add_splits(plan, game, DEFAULT_SKIP, "pretraining")
+    splits, inputs = _add_splits(plan, game, DEFAULT_FRAME_SKIP, "pretraining")
     spec = ViewSampleSpec(game=game, splits=splits, recipes={m: recipe_of(m) for m in methods})
     name, folder = (
         plan.graph.name("views", "sample_views", spec),
@@ -126,7 +130,7 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
     data = add_episodes(plan, f"{_label(plan, source, skip)}-{purpose}", frames)
     key, section = (
         ("data", settings.data)
-        if skip == DEFAULT_SKIP
+        if skip == DEFAULT_FRAME_SKIP
         else ("table1.frameskip", settings.table1.frameskip)
     )
     custom = source in plan.settings.datasets
@@ -159,7 +163,7 @@ def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Rec
     folder, memory = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits)
     output, log, options = f"{folder}/encoder.pt", f"{folder}/train.log", _training_options(plan)
     job = Job("pretrain", step, output, log, spec, inputs, options, memory_mb=memory)
-    add_with_curve(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
+    add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
     return run
 
 

@@ -16,7 +16,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.names import result_name
 
 SEED = "{seed}"
-"""Stands for any seed in a job's paths, so that a run is planned once for all of its seeds."""
+"""The placeholder for the seed in a job's paths, so that one Job serves all seeds of a run."""
 _SEED_FOLDER = re.compile(r"/seed(\d+)/")
 
 
@@ -38,16 +38,16 @@ class Job:
     after: Sequence[str] = ()
     """Outputs of other jobs that it needs, but that are not passed to it."""
     memory_mb: int = 0
-    """Beyond what Python and PyTorch take."""
-    redrawn: bool = False
+    """Memory needed in addition to that of Python and PyTorch."""
+    rebuilt_when_stale: bool = False
     """True for a table or figure, which keeps its path and is replaced when it is out of date."""
     diagnostic: str | None = None
-    """A picture that shows whether this job went well."""
+    """The path of its diagnostic image: a learning curve or a sheet of sample frames."""
 
     @property
     def folder(self) -> str:
         """The name of the agent, data set, run or tuning that it belongs to."""
-        return name_in(self.output)
+        return result_name_in(self.output)
 
     def needs(self) -> list[str]:
         lists = ([one] if isinstance(one, str) else one for one in self.inputs.values())
@@ -60,7 +60,7 @@ class Job:
         )
         return json.dumps({**spec, **self.inputs, **self.options, "out": self.output}, default=str)
 
-    def at_seed(self, seed: str) -> Self:
+    def with_seed(self, seed: str) -> Self:
         def fill(value: Any) -> Any:
             if isinstance(value, Mapping):
                 return {key: fill(inner) for key, inner in value.items()}
@@ -72,20 +72,20 @@ class Job:
         return replace(self, **{name: fill(getattr(self, name)) for name in names})
 
 
-def name_in(path: str) -> str:
+def result_name_in(path: str) -> str:
     """Returns NAME of results/<kind>/NAME/..."""
     return path.split("/")[2]
 
 
 class Graph:
-    """Every job that some settings can run, by its output."""
+    """All jobs for the given settings, keyed by output path."""
 
     def __init__(self) -> None:
         self.specs: dict[str, Any] = {}
-        """The spec behind each name that was given out."""
+        """Maps each result name to its spec."""
         self.jobs: dict[str, Job] = {}
-        self.late_jobs: dict[str, Callable[[], Job]] = {}
-        """Those of tables and figures, whose inputs depend on what tunings have chosen so far."""
+        self.lazy_jobs: dict[str, Callable[[], Job]] = {}
+        """Table and figure jobs, built on demand since their inputs depend on tuning results."""
 
     def name(self, label: str, step: str, spec: BaseModel | None = None) -> str:
         """Returns the name of a result. Equal specs get the same one, and so share their job."""
@@ -97,20 +97,20 @@ class Graph:
         self.jobs.setdefault(job.output, job)
 
     def __getitem__(self, path: str) -> Job:
-        if path in self.late_jobs:
-            return self.late_jobs[path]()
+        if path in self.lazy_jobs:
+            return self.lazy_jobs[path]()
         seed = _SEED_FOLDER.search(path)
         job = self.jobs.get(_SEED_FOLDER.sub(f"/seed{SEED}/", path))
         if job is None:
-            raise ContrastlabError(f"these settings plan no {path}")
-        return job.at_seed(seed[1]) if seed else job
+            raise ContrastlabError(f"no job makes {path} with these settings")
+        return job.with_seed(seed[1]) if seed else job
 
     def upstream(
         self, paths: Iterable[str], stop_at: Callable[[Job], bool] = lambda job: False
     ) -> Iterator[Job]:
         """Yields the jobs that make `paths`, and all that those need, each once.
 
-        It leaves out the jobs for which `stop_at` is true, and does not look behind them.
+        It leaves out the jobs for which `stop_at` is true, and does not follow their inputs.
         """
         waiting, seen = deque(paths), set()
         while waiting:
@@ -122,8 +122,8 @@ class Graph:
 
 
 def is_finished(job: Job) -> bool:
-    """Returns whether a job's result exists. That of a table or figure may be out of date."""
-    return not job.redrawn and Path(job.output).exists()
+    """Returns whether the output exists. Always False for tables and figures: see is_current."""
+    return not job.rebuilt_when_stale and Path(job.output).exists()
 
 
 @dataclass(frozen=True)

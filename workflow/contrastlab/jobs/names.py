@@ -1,10 +1,10 @@
 """Names each result by what its job computes: its settings, and the revision of its code.
 
 Snakemake does not notice edits to a module, and deletes an output before it remakes it. With a
-fingerprint in the path, a change makes a new folder, and going back finds the old one.
+hash in the path, a change makes a new folder, and reverting the change reuses the old one.
 
-revisions.json gives released code a revision that outlives refactoring. Edited code has none, and
-stands for itself. docs/architecture.md has the whole scheme.
+revisions.json maps the digest of released code to a revision ID, which survives refactoring. For
+edited code the digest itself is used. docs/architecture.md has the whole scheme.
 """
 
 import hashlib
@@ -18,15 +18,15 @@ from pydantic import BaseModel
 
 from contrastlab.config.revisions import revisions
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.code_digest import code_digest, forget_sources, source_checksum
+from contrastlab.jobs.code_digest import clear_caches, code_digest, source_checksum
 from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
 
 PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
-"""The variable through which a build tells its jobs the digests that it planned with."""
-METHOD_LISTS = tuple(
+"""The environment variable that passes the code digests at the build's start to its jobs."""
+METHOD_REGISTRIES = tuple(
     f"contrastlab.config.methods.{name}" for name in ("WORLD_MODEL_METHODS", "ENCODER_METHODS")
 )
-"""Left out, so that a new method renames no other. A run's own entry is in its spec and step."""
+"""Excluded from code digests, so that adding a method does not rename other methods' runs."""
 NAME = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 
 
@@ -36,13 +36,15 @@ class Renaming(NamedTuple):
     why: str
 
 
-_kept: dict[str, str] = {}
+_revision_aliases: dict[str, str] = {}
 _earlier_names: dict[str, list[str]] = {}
-"""For each name that was given out: what it was before each correction, and then itself."""
+"""Maps each result name to its name before each correction, followed by the current name."""
 
 
 def digest_on_disk(step: str) -> str:
-    return code_digest(*code_of_step(step), skipped=METHOD_LISTS if step in RESULT_STEPS else ())
+    return code_digest(
+        *code_of_step(step), skipped=METHOD_REGISTRIES if step in RESULT_STEPS else ()
+    )
 
 
 def planned_digest(step: str) -> str:
@@ -60,9 +62,9 @@ def freeze_code(checksum: str, steps: Iterable[str]) -> None:
 
 
 def require_planned_code(step: str) -> None:
-    """Stops a job whose result would be stored under the name of other code."""
+    """Raises if the step's code has been edited since the build began and named its results."""
     if step in _planned() and _planned().get("all files") != source_checksum():
-        forget_sources()
+        clear_caches()
         if _planned()[step] != digest_on_disk(step):
             raise ContrastlabError(
                 f"the code of {step} was edited after this build began: start the build again"
@@ -74,20 +76,22 @@ def _planned() -> dict[str, str]:
     return digests
 
 
-def own_revision(step: str) -> str:
+def unaliased_revision(step: str) -> str:
     released, digest = revisions().code.get(step), planned_digest(step)
     return released.revision if released and released.digest == digest else digest
 
 
 def revision_of(step: str) -> str:
-    """Returns what stands for the step's code in names, after `contrastlab keep`."""
-    own = own_revision(step)
-    return _kept.get(f"{step} {own}") or _kept.get(own, own)  # release 1c0e7d4 stored the latter
+    """Returns the code revision used in result names, applying aliases from `contrastlab keep`."""
+    own = unaliased_revision(step)
+    return _revision_aliases.get(f"{step} {own}") or _revision_aliases.get(
+        own, own
+    )  # old builds.json: no step in keys
 
 
-def treat_as_same(kept: Mapping[str, str]) -> None:
-    _kept.clear()
-    _kept.update(kept)
+def set_revision_aliases(kept: Mapping[str, str]) -> None:
+    _revision_aliases.clear()
+    _revision_aliases.update(kept)
 
 
 def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
@@ -108,7 +112,7 @@ def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
 
 
 def renamings(name: str) -> Iterator[Renaming]:
-    """Yields the names that corrections have taken from a result, the oldest first."""
+    """Yields the result's former names, from before each correction, oldest first."""
     names = _earlier_names[name]
     for correction, old, new in zip(revisions().corrections, names, names[1:], strict=False):
         if old != new:
@@ -116,7 +120,7 @@ def renamings(name: str) -> Iterator[Renaming]:
 
 
 def _before_correction(number: int, settings: str) -> str:
-    """Settings hold the names of the job's inputs, which a correction may have changed too."""
+    """Returns `settings` with the names of its inputs as they were before correction `number`."""
     if number == len(revisions().corrections):
         return settings
     return NAME.sub(lambda at: _earlier_names.get(at[0], [at[0]] * (number + 1))[number], settings)

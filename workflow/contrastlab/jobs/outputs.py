@@ -16,9 +16,9 @@ class Row(Section):
     dataset: str
     method: str
     run: str | None
-    """Its folder in results/runs. None until the row's `tuning` has chosen."""
+    """Its folder in results/runs. None until hyperparameter tuning has selected a run."""
     file: str
-    """What is read in the folder of each seed: usually the scores."""
+    """The file to read in each seed's folder: usually the scores."""
     seeds: tuple[int, ...]
 
     # For world models.
@@ -38,10 +38,10 @@ class Row(Section):
     swept: dict[str, str] = {}  # noqa: RUF012
     """The values of those swept keys that alter its result."""
     baselines: tuple[int, ...] = ()
-    """The numbers of the rows that it is tested against."""
+    """The indices of the rows that it is compared with in significance tests."""
 
     def path(self, seed: int, file: str | None = None) -> str:
-        """Returns the path of its file, from results/ or from the root of a record."""
+        """Returns its file's path, relative to results/ or to a folder of recorded results."""
         return f"runs/{self.run}/seed{seed}/{file or self.file}"
 
     def paths(self, seed: int) -> list[str]:
@@ -58,11 +58,11 @@ class Output(Section):
     """The settings that depart from the preset and affect it, as `key=value`."""
     rows: tuple[Row, ...] = ()
     sources: tuple[str, ...] = ()
-    """Other files that it reads, from results/."""
+    """Other files that it reads, relative to results/."""
     sweep: tuple[str, ...] = ()
     """An experiment's swept keys."""
     protocol: Literal["authors", "described"] | None = None
-    """The ranking that an experiment shows. None if its methods are probed."""
+    """An experiment's ranking protocol. None for encoders, which are evaluated by probes."""
 
     @property
     def short_name(self) -> str:
@@ -70,11 +70,11 @@ class Output(Section):
 
     @property
     def seeds(self) -> tuple[int, ...]:
-        """Those of any row."""
+        """The union of the rows' seeds."""
         return tuple(dict.fromkeys(seed for row in self.rows for seed in row.seeds))
 
     def paths(self) -> list[str]:
-        """Returns every file that it reads, from results/."""
+        """Returns every file that it reads, relative to results/."""
         of_rows = (path for row in self.rows for seed in row.seeds for path in row.paths(seed))
         return [*of_rows, *self.sources]
 
@@ -120,13 +120,13 @@ class OutputDefinition:
     settings: tuple[str, ...] = ()
     """The keys or sections of the settings that affect it. Its caption lists changes to them."""
     when_unfinished: Literal["own_seeds", "same_seeds", "same_methods", "hide"] = "own_seeds"
-    """How a report of an unfinished build keeps it fair: see records/finished.py."""
+    """Which results to show when only some runs have finished: see records/finished.py."""
     compares_with: str | None = None
-    """A method without which, and another beside it, there is nothing to show."""
+    """The reference method. The output needs results for it and for at least one other method."""
     row_order: Callable[[Row], Any] | None = None
     """The sort key for rows that were recorded at different times."""
     in_paper: bool = True
-    """Whether the paper's own target builds it."""
+    """Whether it is built by the paper's Snakemake target, such as `negative_sampling`."""
 
     @property
     def paths(self) -> list[str]:

@@ -6,15 +6,15 @@ key. A new field needs a default that keeps the earlier behaviour.
 
 from typing import ClassVar, Literal, Self
 
-from contrastlab.config.bvsdim import CodeProbe, Schedule
-from contrastlab.config.custom import CustomFunction, GymWorld, UserFile
+from contrastlab.config.bvsdim import CodeProbe, EarlyStoppingTraining
+from contrastlab.config.custom import CustomFunction, GymSource, UserFile
 from contrastlab.config.games import Variable
 from contrastlab.config.methods import Recipe, SamplerName
 from contrastlab.config.sections import (
     A3C,
-    Arithmetic,
+    ComputeSettings,
     ExtractorName,
-    Game,
+    GameSettings,
     GridName,
     Network,
     Section,
@@ -52,21 +52,21 @@ class GridSpec(SplitSpec):
 class ShortAtariSpec(SplitSpec):
     step = "collect_short"
     game: str
-    rules: Game
-    """Its warm-up has one length, and ends in a no-op."""
+    rules: GameSettings
+    """The game's settings. Here the warm-up has a fixed length, and ends with a no-op."""
 
 
 class FullAtariSpec(SplitSpec):
     step = "collect"
     game: str
-    rules: Game
+    rules: GameSettings
     shard_size: int
     policy: Policy
     epsilon: float
     agent: str | None
     """The name of a trained agent, or the SHA-256 of a checkpoint."""
     earlier: tuple[str, ...]
-    """The names of the splits whose starts this one must avoid."""
+    """The names of earlier splits, whose start states this one must not repeat."""
 
     @property
     def shards(self) -> list[range]:
@@ -77,12 +77,12 @@ class FullAtariSpec(SplitSpec):
 
 class GymSpec(SplitSpec):
     step = "collect_gym"
-    world: GymWorld
+    world: GymSource
     warmup: tuple[int, int]
 
 
 class ImportSpec(SplitSpec):
-    """Its `episodes` are 0, as nothing is known of the file before it is read."""
+    """A split imported from a file. `episodes` is 0, as the count is unknown until it is read."""
 
     step = "import_episodes"
     file: UserFile
@@ -91,7 +91,7 @@ class ImportSpec(SplitSpec):
     fewest: int
 
 
-class Contrast(Section):
+class ContrastiveLossSpec(Section):
     """The contrastive loss and the source of its negatives."""
 
     sampler: SamplerName
@@ -113,10 +113,10 @@ class WorldModelSpec(Section):
     slot_size: int
     network: Network
     refiner: SetRefiner | None
-    contrast: Contrast | None
+    contrast: ContrastiveLossSpec | None
     """None for the autoencoder."""
     training: Training
-    arithmetic: Arithmetic
+    arithmetic: ComputeSettings
 
     def with_hyperparameters(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
@@ -137,7 +137,7 @@ class Candidate(Section):
 
 
 class TuningSpec(Section):
-    """A choice among runs, by their scores on validation episodes."""
+    """A hyperparameter search: candidate runs, compared on validation episodes."""
 
     candidates: tuple[Candidate, ...]
     scoring: str
@@ -162,11 +162,11 @@ class CodeProbeSpec(Section):
 
 class DecoderSpec(Section):
     training: Training
-    arithmetic: Arithmetic
+    arithmetic: ComputeSettings
 
 
 Purpose = Literal["pretraining", "probing"]
-DEFAULT_SKIP = 4
+DEFAULT_FRAME_SKIP = 4
 
 
 class FramesSpec(Section):
@@ -181,11 +181,11 @@ class FramesSpec(Section):
 
 class GymFramesSpec(FramesSpec):
     step = "collect_gym_long"
-    world: GymWorld
+    world: GymSource
 
 
 class ImportedFramesSpec(FramesSpec):
-    """Its `steps` are 0, as nothing is known of the file or folder before it is read."""
+    """Frames imported from a file or folder. `steps` is 0, as it is unknown until they are read."""
 
     step = "import_frames"
     file: UserFile
@@ -199,7 +199,7 @@ class SplittingSpec(Section):
     min_frames: int
     seed: int
     variables: tuple[Variable, ...]
-    """Empty for pretraining, and for the user's data, of which the whole state is probed."""
+    """Empty for pretraining, and for custom data, where every state variable is probed."""
     min_entropy: float | None
 
 
@@ -209,16 +209,16 @@ class EncoderSpec(Section):
     splits: str = stored_as("division")
     recipe: Recipe
     channels: int
-    training: Schedule
-    arithmetic: Arithmetic
+    training: EarlyStoppingTraining
+    arithmetic: ComputeSettings
 
 
 class ProbeSpec(Section):
     splits: str = stored_as("division")
     features: Literal["encoder", "random_cnn", "majority"]
     channels: int | None
-    """Of the random CNN."""
-    training: Schedule | None
+    """The random CNN's channels. None for other features."""
+    training: EarlyStoppingTraining | None
 
 
 class SupervisedSpec(Section):
@@ -226,8 +226,8 @@ class SupervisedSpec(Section):
 
     splits: str = stored_as("division")
     channels: int
-    training: Schedule
-    arithmetic: Arithmetic
+    training: EarlyStoppingTraining
+    arithmetic: ComputeSettings
 
 
 class ViewSampleSpec(Section):

@@ -1,4 +1,4 @@
-"""The code that each kind of job runs: its entry point, and what that looks up by name."""
+"""Maps each step (a kind of job) to its entry point, and to the code that it loads dynamically."""
 
 from contrastlab.config.methods import ENCODER_METHODS, WORLD_MODEL_METHODS
 
@@ -26,8 +26,8 @@ _STEPS = {
     "decode": ["evaluation.decoding:write_decoded"],
     "sample_views": ["evaluation.samples:write_view_sample", "methods.infomax.losses"],
 }
-# The outputs of these have no name of their own to keep, so they need no revision.
-_UNNAMED_STEPS = {
+# These steps do not hash their code into an output path, so they need no revision.
+_UNVERSIONED_STEPS = {
     "merge": ["data.atari.full:merge_shards"],
     "describe": ["report.diagnostics:describe_data"],
     "plot_loss": ["report.diagnostics:draw_loss_curve"],
@@ -60,16 +60,16 @@ RESULT_STEPS = {
         for name, info in ENCODER_METHODS.items()
     },
 }
-"""The steps whose results are named by a revision of their code. Each method has its own."""
+"""The steps whose results are named by a revision of their code. Each method has its own step."""
 # A custom sampler may call these.
 RESULT_STEPS[world_model_step("cswm_own")] += [
     f"contrastlab.{_NEGATIVES}:{name}" for name in ("time_aligned", "episodic")
 ]
-_ALL_STEPS = RESULT_STEPS | _full_names(_UNNAMED_STEPS)
+_ALL_STEPS = RESULT_STEPS | _full_names(_UNVERSIONED_STEPS)
 
 
 def code_of_step(step: str) -> list[str]:
-    """Returns `module:name` of the entry point, and then of the code that it looks up by name.
+    """Returns `module:name` of the entry point, and then of the code that it loads dynamically.
 
     The step of a table or figure is the `module:name` of its writer.
     """

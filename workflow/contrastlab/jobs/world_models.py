@@ -10,14 +10,14 @@ from contrastlab.config.games import grid_variables, ram_variables
 from contrastlab.config.methods import WORLD_MODEL_METHODS
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.datasets import Dataset, add_with_curve, data_mb, episodes_path
+from contrastlab.jobs.datasets import Dataset, add_training_and_plot, data_mb, episodes_path
 from contrastlab.jobs.graph import SEED, Graph, Job, Plan
 from contrastlab.jobs.outputs import Row
 from contrastlab.jobs.specs import (
     ArraysSpec,
     Candidate,
     CodeProbeSpec,
-    Contrast,
+    ContrastiveLossSpec,
     DecoderSpec,
     FullAtariSpec,
     RankingSpec,
@@ -42,7 +42,7 @@ def world_model_spec(
     contrast = None
     if sampler := WORLD_MODEL_METHODS[method].sampler:
         beta = settings.cswm.beta if beta is None else beta
-        contrast = Contrast(
+        contrast = ContrastiveLossSpec(
             sampler=sampler,
             beta=beta if sampler == "episodic" else None,
             negatives=negatives if sampler == "many" else None,
@@ -67,10 +67,10 @@ def world_model_spec(
     )
 
 
-def ranked_row(
+def plan_world_model_row(
     plan: Plan, data: Dataset, spec: WorldModelSpec, max_seeds: int | None = None
 ) -> Row:
-    """Trains `spec` at the first `max_seeds` seeds, and ranks it on the test split."""
+    """Adds the jobs that train and test `spec`. The returned row has up to `max_seeds` seeds."""
     run = _add_training(plan, spec)
     return Row(
         dataset=data.name,
@@ -85,7 +85,7 @@ def ranked_row(
     )
 
 
-def tuned_row(
+def plan_tuned_row(
     plan: Plan,
     data: Dataset,
     spec: WorldModelSpec,
@@ -93,7 +93,7 @@ def tuned_row(
     rates: Sequence[float],
     max_seeds: int | None = None,
 ) -> Row:
-    """Like `ranked_row`, at the batch size and learning rate that do best on validation."""
+    """Like `plan_world_model_row`, with the batch size and learning rate tuned on validation."""
     candidates, scores, seeds = [], [], plan.settings.tuning.seeds
     for size, rate in product(sorted(batch_sizes), sorted(rates)):
         run = _add_training(plan, spec.with_hyperparameters(size, rate))
@@ -105,7 +105,9 @@ def tuned_row(
     name = plan.graph.name(_label(spec), "tune", tuning)
     log = f"results/tunings/{name}/tune.log"
     plan.graph.add(Job("tune", "tune", choice_path(name), log, tuning, {"scores": scores}))
-    return ranked_row(plan, data, spec, max_seeds).model_copy(update={"run": None, "tuning": name})
+    return plan_world_model_row(plan, data, spec, max_seeds).model_copy(
+        update={"run": None, "tuning": name}
+    )
 
 
 def choice_path(tuning: str) -> str:
@@ -117,11 +119,11 @@ def with_choice(graph: Graph, row: Row, choice: tuple[int, float]) -> Row:
     for candidate in graph.specs[str(row.tuning)].candidates:
         if (candidate.batch_size, candidate.learning_rate) == choice:
             return row.model_copy(update=candidate.model_dump())
-    raise ContrastlabError(f"the choice of {row.tuning} is not among its candidates: delete it")
+    raise ContrastlabError(f"{row.tuning}/choice.json matches no candidate: delete that file")
 
 
 def check_pools(graph: Graph, row: Row) -> None:
-    """Refuses a split that the row ranks and that does not fill its pools."""
+    """Raises unless the row's evaluation episodes divide evenly into ranking pools."""
     names = [row.file.removeprefix("scores-").removesuffix(".csv")]
     names += [graph.specs[row.tuning].scoring] if row.tuning else []
     for ranking in (graph.specs[name] for name in names if row.file.startswith("scores-")):
@@ -195,7 +197,7 @@ def _add_training(plan: Plan, spec: WorldModelSpec) -> str:
         {"seed": SEED, "device": device},
         memory_mb=_training_mb(plan, spec),
     )
-    add_with_curve(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
+    add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
     return name
 
 
@@ -236,7 +238,7 @@ def _add_evaluation(
     inputs: dict[str, str],
     **options: str,
 ) -> None:
-    """On one CPU thread, so that a model always gets the same scores."""
+    """Adds an evaluation job. It uses one CPU thread, so that its scores are deterministic."""
     folder = f"results/runs/{run}/seed{SEED}"
     output, log = f"{folder}/{file}", f"{folder}/{Path(file).stem}.log"
     inputs, options = {"model": f"{folder}/model.pt", **inputs}, {"device": "cpu", **options}
@@ -244,7 +246,7 @@ def _add_evaluation(
 
 
 def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:
-    """Returns the memory of the frames and of a step on the CPU, to which `auto` may fall back."""
+    """Estimates the MB for the frames and one training step on a CPU, which `auto` may select."""
     rows = spec.training.batch_size + ((spec.contrast and spec.contrast.negatives) or 0) // 3
     dense = spec.extractor == "large" and not spec.arithmetic.allows_fast_path
     step = rows * (11 if dense else 4) * spec.network.channels // 32

@@ -1,4 +1,4 @@
-"""A3C (Mnih et al., 2016): workers play apart, and update shared weights without a lock."""
+"""A3C (Mnih et al., 2016): workers play independently and update shared weights lock-free."""
 
 import io
 import multiprocessing
@@ -33,7 +33,7 @@ from contrastlab.training.run_record import RunRecord
 LONGEST_GAME = 10_000
 
 
-class World(Protocol):
+class Environment(Protocol):
     action_count: int
 
     def reset(self) -> None: ...
@@ -50,7 +50,7 @@ class GameScore(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """Each is (steps, games). `log_policy` adds an axis of actions; `last_value` lacks steps."""
+    """Shapes: (steps, games). `log_policy`: (steps, games, actions). `last_value`: (games,)."""
 
     log_policy: Tensor
     values: Tensor
@@ -61,7 +61,7 @@ class Rollout(NamedTuple):
 
 
 def a3c_loss(rollout: Rollout, settings: A3C) -> Tensor:
-    """Summed over the rollout, and averaged over games. Advantages are GAE's at lambda = 1."""
+    """Summed over the rollout, and averaged over games. Advantages use GAE, lambda = 1."""
     returns = torch.empty_like(rollout.rewards)
     future = rollout.last_value
     for t in reversed(range(len(returns))):
@@ -78,14 +78,14 @@ def a3c_loss(rollout: Rollout, settings: A3C) -> Tensor:
     return loss.sum(0).mean()
 
 
-class Player:
-    """One worker's games, which carry on from one rollout to the next."""
+class RolloutCollector:
+    """One worker's environments and recurrent state, kept between rollouts."""
 
-    def __init__(self, worlds: list[World], rng: torch.Generator) -> None:
-        self.worlds, self.rng = worlds, rng
-        self.memory = torch.zeros(len(worlds), MEMORY_SIZE)
-        self.scores = [0.0] * len(worlds)
-        self.lengths = [0] * len(worlds)
+    def __init__(self, envs: list[Environment], rng: torch.Generator) -> None:
+        self.envs, self.rng = envs, rng
+        self.memory = torch.zeros(len(envs), MEMORY_SIZE)
+        self.scores = [0.0] * len(envs)
+        self.lengths = [0] * len(envs)
 
     def play(self, agent: Agent, steps: int) -> tuple[Rollout, list[float]]:
         """A rollout, and the scores of the games that ended during it."""
@@ -109,10 +109,10 @@ class Player:
         return Rollout._make([*columns, last_value]), finished
 
     def _views(self) -> Tensor:
-        return views([world.screen() for world in self.worlds])
+        return views([world.screen() for world in self.envs])
 
     def _step(self, actions: list[int], finished: list[float]) -> Iterator[tuple[float, bool]]:
-        for i, world in enumerate(self.worlds):
+        for i, world in enumerate(self.envs):
             reward = world.step(actions[i])
             self.scores[i] += reward
             self.lengths[i] += 1
@@ -125,26 +125,26 @@ class Player:
 
 
 @dataclass
-class Shared:
-    """What every worker sees."""
+class SharedState:
+    """The state that the worker processes share."""
 
     agent: Agent
     optimizer: torch.optim.Adam
     steps: "Synchronized[int]"
-    outcomes: "SimpleQueue[GameScore | ContrastlabError]"
+    game_scores: "SimpleQueue[GameScore | ContrastlabError]"
     first_step: int = 0
 
     def steps_so_far(self) -> int:
-        """Without the lock, which a killed worker may hold."""
+        """Reads the step counter without its lock, which a killed worker may still hold."""
         return int(self.steps.get_obj().value)
 
-    def state(self, outcomes: list[GameScore]) -> bytes:
-        games = [tuple(outcome) for outcome in outcomes]
+    def state(self, game_scores: list[GameScore]) -> bytes:
+        games = [tuple(outcome) for outcome in game_scores]
         torch.save((self._tensors(), self.steps_so_far(), games), content := io.BytesIO())
         return content.getvalue()
 
     def restore(self, content: bytes) -> list[GameScore]:
-        """In place, since the workers share these very tensors."""
+        """Restores a checkpoint in place, since the tensors are in shared memory."""
         tensors, self.first_step, games = torch.load(io.BytesIO(content), weights_only=True)
         self.steps.value = self.first_step
         for ours, saved in zip(self._tensors(), tensors, strict=True):
@@ -156,35 +156,37 @@ class Shared:
         return [*self.agent.state_dict().values(), *moments]
 
 
-def train_agent(make_world: Callable[[], World], settings: A3C) -> tuple[Agent, list[GameScore]]:
-    """Train in `settings.workers` processes. Their race makes no two trainings the same."""
+def train_agent(
+    make_env: Callable[[], Environment], settings: A3C
+) -> tuple[Agent, list[GameScore]]:
+    """Train in `settings.workers` processes. Asynchronous, so not reproducible."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        agent = Agent(make_world().action_count).share_memory()
+        agent = Agent(make_env().action_count).share_memory()
 
     # Workers forked from a clean server share torch's pages, and inherit no thread pool.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
     optimizer = _shared_adam(agent, settings.learning_rate)
-    shared = Shared(agent, optimizer, context.Value("q", 0), context.SimpleQueue())
+    shared = SharedState(agent, optimizer, context.Value("q", 0), context.SimpleQueue())
     workers = [
-        context.Process(target=_work, args=(number, shared, make_world, settings), daemon=True)
+        context.Process(target=_work, args=(number, shared, make_env, settings), daemon=True)
         for number in range(settings.workers)
     ]
 
-    outcomes: list[GameScore] = []
-    with resumable(lambda: shared.state(outcomes)) as stage:
+    game_scores: list[GameScore] = []
+    with resumable(lambda: shared.state(game_scores)) as stage:
         if stage.saved:
-            outcomes += shared.restore(stage.saved)
-        _supervise(workers, shared, outcomes, stage, settings.steps)
-    # By step alone, so that games which ended together keep their order.
-    return agent, sorted(outcomes, key=lambda outcome: outcome.step)
+            game_scores += shared.restore(stage.saved)
+        _supervise(workers, shared, game_scores, stage, settings.steps)
+    # Sort by step only, so that games that ended at the same step keep their order.
+    return agent, sorted(game_scores, key=lambda outcome: outcome.step)
 
 
 def _supervise(
     workers: Sequence[BaseProcess],
-    shared: Shared,
-    outcomes: list[GameScore],
+    shared: SharedState,
+    game_scores: list[GameScore],
     stage: CheckpointPart,
     steps: int,
 ) -> None:
@@ -195,12 +197,12 @@ def _supervise(
     try:
         while running := [worker for worker in workers if worker.is_alive()]:
             running[0].join(timeout=0.2)
-            outcomes += _drain(shared)
+            game_scores += _drain(shared)
             if any(worker.exitcode for worker in workers):
                 break
             stage.save_if_due()
-            progress.update(min(shared.steps_so_far(), steps - 1), _recent(outcomes))
-        outcomes += _drain(shared)
+            progress.update(min(shared.steps_so_far(), steps - 1), _recent_scores_text(game_scores))
+        game_scores += _drain(shared)
         for worker in workers:
             if worker.exitcode:
                 stage.save_if_due(save=True)  # a signal to the whole job may reach a worker first
@@ -208,11 +210,11 @@ def _supervise(
     finally:
         for worker in workers:
             worker.terminate()
-    progress.update(steps, _recent(outcomes))
+    progress.update(steps, _recent_scores_text(game_scores))
 
 
 def _shared_adam(agent: Agent, learning_rate: float) -> torch.optim.Adam:
-    """Adam makes its moments at the first step, too late to share them: make them now."""
+    """Returns Adam with its state in shared memory. It would otherwise create it lazily."""
     optimizer = torch.optim.Adam(agent.parameters(), lr=learning_rate, fused=True)
     for parameter in agent.parameters():
         optimizer.state[parameter] = {
@@ -223,14 +225,16 @@ def _shared_adam(agent: Agent, learning_rate: float) -> torch.optim.Adam:
     return optimizer
 
 
-def _work(number: int, shared: Shared, make_world: Callable[[], World], settings: A3C) -> None:
+def _work(
+    number: int, shared: SharedState, make_env: Callable[[], Environment], settings: A3C
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves, and then ends the workers
     torch.set_num_threads(1)
-    worlds = [make_world() for _ in range(settings.emulators)]
-    # With the step, so that a resumed training does not draw the same numbers again.
+    envs = [make_env() for _ in range(settings.emulators)]
+    # The seed includes the step, so that a resumed run does not repeat its random numbers.
     seed = np.random.SeedSequence([settings.seed, number, shared.first_step]).generate_state(1)[0]
-    player = Player(worlds, torch.Generator().manual_seed(int(seed)))
-    local = Agent(worlds[0].action_count)
+    player = RolloutCollector(envs, torch.Generator().manual_seed(int(seed)))
+    local = Agent(envs[0].action_count)
     parent = multiprocessing.parent_process()
 
     while shared.steps.value < settings.steps and parent and parent.is_alive():
@@ -238,7 +242,7 @@ def _work(number: int, shared: Shared, make_world: Callable[[], World], settings
         try:
             rollout, finished = player.play(local, settings.rollout)
         except ContrastlabError as error:
-            shared.outcomes.put(error)
+            shared.game_scores.put(error)
             return
         local.zero_grad()
         a3c_loss(rollout, settings).backward()
@@ -250,19 +254,19 @@ def _work(number: int, shared: Shared, make_world: Callable[[], World], settings
         with shared.steps.get_lock():
             shared.steps.value += rollout.actions.numel()
         for score in finished:
-            shared.outcomes.put(GameScore(shared.steps.value, score))
+            shared.game_scores.put(GameScore(shared.steps.value, score))
 
 
-def _drain(shared: Shared) -> Iterator[GameScore]:
-    while not shared.outcomes.empty():
-        message = shared.outcomes.get()
+def _drain(shared: SharedState) -> Iterator[GameScore]:
+    while not shared.game_scores.empty():
+        message = shared.game_scores.get()
         if isinstance(message, ContrastlabError):
             raise message
         yield message
 
 
-def _recent(outcomes: list[GameScore]) -> str:
-    scores = [outcome.score for outcome in outcomes[-20:]]
+def _recent_scores_text(game_scores: list[GameScore]) -> str:
+    scores = [outcome.score for outcome in game_scores[-20:]]
     return f"mean score {fmean(scores):.1f} in the last {len(scores)} games" if scores else ""
 
 

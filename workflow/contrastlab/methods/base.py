@@ -18,16 +18,16 @@ class Method(nn.Module, ABC):
 
     @abstractmethod
     def stages(self, rng: Generator) -> Iterator[Stage]:
-        """Yields the trainings to run, in order. All sampling must use `rng`."""
+        """Yields the training stages, in order. All sampling must use `rng`."""
 
 
 M = TypeVar("M", bound=Method)
 
 
 def fit(
-    make: Callable[[], M], seed: int, device: torch.device, data_device: torch.device
+    build_method: Callable[[], M], seed: int, device: torch.device, data_device: torch.device
 ) -> tuple[M, dict[str, History]]:
-    """Builds a method under `seed` and trains it. Returns it, and the history of each stage."""
+    """Seeds, builds and trains a method. Returns it, and the history of each stage."""
     with seeded(seed, data_device) as rng:
-        method = make().to(device)
+        method = build_method().to(device)
         return method, {stage.name: train_stage(stage) for stage in method.stages(rng)}

@@ -1,4 +1,4 @@
-"""The base class of methods that learn features of frames without labels. They are probed."""
+"""The base class of self-supervised frame encoders, which are evaluated by linear probes."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -18,9 +18,9 @@ from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.base import Method, fit
 from contrastlab.methods.infomax.network import Encoder, save_encoder
 from contrastlab.progress import log
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import place_data, to_device
-from contrastlab.training.loop import History, Stage, Terms
+from contrastlab.training.loop import History, LossTerms, Stage
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
 
@@ -36,7 +36,7 @@ class Frames:
     train: Sequence[Sequence[int]]
     validation: Sequence[Sequence[int]]
     device: torch.device
-    """Where the networks are. `pixels` are there too if they fit."""
+    """The networks' device. `pixels` is moved there too if it fits in memory."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class EncoderMethod(Method):
     """Trains `self.encoder` with Adam, and keeps the epoch of lowest validation loss."""
 
     context = (0, 0)
-    """How many frames before and after a batch's the loss reads."""
+    """How many frames the loss reads before and after each frame of the batch."""
 
     def __init__(self, spec: EncoderSpec, data: Frames) -> None:
         super().__init__()
@@ -61,25 +61,27 @@ class EncoderMethod(Method):
         self.encoder = Encoder(spec.channels, spec.arithmetic)
 
     @abstractmethod
-    def loss(self, batch: FrameBatch, rng: Generator) -> Terms:
+    def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         """Returns the named terms of the loss. `rng` is on the networks' device."""
 
-    def pool(self, episodes: Sequence[Sequence[int]]) -> FramePool:
-        """Returns the frames that batches may hold. Without a context, episodes are ignored."""
+    def pool(self, episodes: Sequence[Sequence[int]]) -> FrameSampler:
+        """Returns the frames to sample from: uniformly, or by episode if `context` is set."""
         if any(self.context):
-            return FramePool.by_episode(episodes, *self.context)
-        return FramePool.uniform([row for frames in episodes for row in frames])
+            return FrameSampler.by_episode(episodes, *self.context)
+        return FrameSampler.uniform([row for frames in episodes for row in frames])
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         data, schedule = self.data, self.spec.training
         training_seed, validation_seed = torch.randint(2**32, (2,)).tolist()
         loss_rng = Generator(data.device).manual_seed(training_seed)
-        held_out = self.pool(data.validation).batches(schedule.batch_size, rng)
+        validation_batches = self.pool(data.validation).batches(schedule.batch_size, rng)
 
         def validate() -> list[float]:
-            # Every epoch gets the same batches and random numbers, so that luck does not choose.
-            same = Generator(data.device).manual_seed(validation_seed)
-            terms = (self.loss(FrameBatch(data, rows), same) for rows in held_out)
+            # The same batches and random numbers every epoch, so that the losses are comparable.
+            validation_rng = Generator(data.device).manual_seed(validation_seed)
+            terms = (
+                self.loss(FrameBatch(data, rows), validation_rng) for rows in validation_batches
+            )
             return [
                 torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
             ]
@@ -117,7 +119,7 @@ def read_pretraining_frames(episodes: Path, splits: Path, device: torch.device) 
 def write_encoder(
     spec: EncoderSpec, episodes: Path, splits: Path, seed: int, device: torch.device, out: Path
 ) -> None:
-    """Job: trains one seed, and writes the encoder, its loss curve and its record."""
+    """Job: trains one seed, and writes the encoder, its loss curve and run.json."""
     record = RunRecord(device)
     log.info("training on %s, with %d thread(s)", device, torch.get_num_threads())
     encoder, history = fit_encoder(spec, read_pretraining_frames(episodes, splits, device), seed)

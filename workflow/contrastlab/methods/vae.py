@@ -6,7 +6,7 @@ from torch import Generator, nn
 from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.encoder import EncoderMethod, FrameBatch, Frames
 from contrastlab.methods.infomax.network import FEATURES
-from contrastlab.training.loop import Terms
+from contrastlab.training.loop import LossTerms
 
 
 class VAE(EncoderMethod):
@@ -14,7 +14,7 @@ class VAE(EncoderMethod):
         super().__init__(spec, data)
         channels, last_maps = spec.channels, 2 * spec.channels * 9 * 6
         self.log_variance = nn.Linear(last_maps, FEATURES)
-        # The encoder's layers in reverse. The paddings restore the rows that its strides drop.
+        # The encoder's layers in reverse. output_padding restores rows lost to striding.
         self.decoder = nn.Sequential(
             nn.Linear(FEATURES, last_maps),
             nn.ReLU(),
@@ -29,7 +29,7 @@ class VAE(EncoderMethod):
             nn.Sigmoid(),
         )
 
-    def loss(self, batch: FrameBatch, rng: Generator) -> Terms:
+    def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         """Returns the squared error and the KL divergence from N(0, I), each summed per frame."""
         frames = batch.frames()
         *convolution, to_mean = self.encoder.upper

@@ -1,4 +1,7 @@
-"""The base class of methods that learn to predict the next state's code. They are ranked."""
+"""The base class of world models, which predict the next latent state (its "code").
+
+They are evaluated by ranking: Hits@1 and MRR.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -26,9 +29,9 @@ from contrastlab.methods.base import Method, fit
 from contrastlab.methods.cswm.model_file import save_model
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.progress import log
-from contrastlab.training.batches import Epochs, Index, Shape
+from contrastlab.training.batches import EpochSampler, Index, Shape
 from contrastlab.training.device import can_use_fast_path, to_device
-from contrastlab.training.loop import History, Stage, Terms, seeded
+from contrastlab.training.loop import History, LossTerms, Stage, seeded
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
 
@@ -66,7 +69,7 @@ class WorldModelMethod(Method):
         self.model = WorldModel(data.architecture)
 
     @abstractmethod
-    def loss(self, batch: Index, rng: Generator) -> Terms:
+    def loss(self, batch: Index, rng: Generator) -> LossTerms:
         """Returns the named terms of the loss on a batch of states, each of which has an action."""
 
     def encode(self, *batches: Index) -> tuple[Tensor, ...]:
@@ -85,7 +88,7 @@ class WorldModelMethod(Method):
         self,
         name: str,
         module: nn.Module,
-        loss: Callable[[Index, Generator], Terms],
+        loss: Callable[[Index, Generator], LossTerms],
         rng: Generator,
     ) -> Stage:
         """Returns a stage that trains `module` on `loss`, over all transitions."""
@@ -94,14 +97,14 @@ class WorldModelMethod(Method):
             name,
             [Learner(module, training.learning_rate)],
             lambda rows: loss(Index.of_rows(rows, steps), rng),
-            Epochs.shuffled(episodes * steps, training, rng),
+            EpochSampler.shuffled(episodes * steps, training, rng),
         )
 
 
 def transitions_of(spec: WorldModelSpec, episodes: Episodes, device: torch.device) -> Transitions:
-    """Returns the episodes for training, on the fast path if that matches the plain one."""
+    """Wraps episodes for training. Uses the fast path (see fast/) if it matches plain PyTorch."""
     observations = choose_path(episodes, spec.arithmetic, device, spec.extractor)
-    if not _matches(spec, observations, episodes):
+    if not _fast_path_matches(spec, observations, episodes):
         observations = DenseObservations(episodes, device)
     return Transitions(spec, episodes, device, observations)
 
@@ -123,7 +126,7 @@ def write_world_model(
     out: Path,
     patches: Path | None = None,
 ) -> None:
-    """Job: trains one seed, and writes the model, its loss curve and its record."""
+    """Job: trains one seed, and writes the model, its loss curve and run.json."""
     record, data = RunRecord(device), load_transitions(spec, episodes, patches, device)
     compute = "dense" if isinstance(data.observations, DenseObservations) else "patches"
     log.info("training on %s (%s), with %d thread(s)", device, compute, torch.get_num_threads())
@@ -138,16 +141,18 @@ def load_transitions(
     index = read_index(patches) if patches and can_use_fast_path(spec.arithmetic, device) else None
     if index is None:
         return transitions_of(spec, read_episodes(path), device)
-    # With an index, a contrastive loss needs no frames, which may fill gigabytes.
+    # With a patch index, a contrastive loss does not need the frames, which can take gigabytes.
     episodes = read_without_frames(path) if spec.contrast else read_episodes(path)
     observations: Observations = PatchObservations(episodes, index)
-    if not _matches(spec, observations, next(read_parts(path, 2))):
+    if not _fast_path_matches(spec, observations, next(read_parts(path, 2))):
         episodes = read_episodes(path)
         observations = DenseObservations(episodes, device)
     return Transitions(spec, episodes, device, observations)
 
 
-def _matches(spec: WorldModelSpec, observations: Observations, episodes: Episodes) -> bool:
+def _fast_path_matches(
+    spec: WorldModelSpec, observations: Observations, episodes: Episodes
+) -> bool:
     with seeded(0):
         model = WorldModel(Architecture.of(spec, episodes))
     return matches_plain_path(model, observations, episodes)

@@ -1,4 +1,4 @@
-"""What to run and what to show. Each paper is a package, and so are the user's experiments."""
+"""Declares the tables and figures: a subpackage per paper, and one for custom experiments."""
 
 from contrastlab.jobs.outputs import OutputDefinition
 from contrastlab.papers import bvsdim, negative_sampling

@@ -1,1 +1,1 @@
-"""Runs the graph of jobs in a folder, and tells what is done, left and out of date there."""
+"""Runs the job graph in a working folder, and tracks which jobs are done, pending or stale."""

@@ -1,4 +1,4 @@
-"""Everything that some settings can build in this folder."""
+"""Plans all jobs, tables and figures for the given settings."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import Graph, Job, Plan, is_finished
-from contrastlab.jobs.names import treat_as_same
+from contrastlab.jobs.names import set_revision_aliases
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.jobs.world_models import check_pools, choice_path, with_choice
@@ -30,25 +30,25 @@ DEFAULT_TARGET = "results/table3.csv"
 class Build:
     """The graph of jobs for both papers and the user's experiments.
 
-    Outputs go by their names in results/, such as `table3` and `bvsdim/table2`.
+    Outputs are identified by their paths in results/, such as `table3` and `bvsdim/table2`.
     """
 
     def __init__(self, overrides: Mapping[str, Any]) -> None:
-        treat_as_same(read_history().same_code)
+        set_revision_aliases(read_history().same_code)
         self.loaded = load_settings(PROJECT, overrides)
         self.settings, self.graph = self.loaded.settings, Graph()
         experiments = list(map(experiment_definition, self.settings.experiments))
         self.definitions = DEFINITIONS | {one.name: one for one in experiments}
-        self.guess_choices = False
-        """Whether the middle candidate stands in for a tuning that has not chosen yet."""
+        self.assume_tuning_choices = False
+        """Whether to assume the middle candidate for a tuning that has not finished."""
 
         self.outputs: dict[str, Output] = {}
-        """Those that have something to show, before any tuning's choice."""
+        """The non-empty tables and figures, before tuning results are filled in."""
         for name, definition in self.definitions.items():
             output = definition.plan(Plan(self.settings, self.graph), self.loaded, self.outputs)
             if output.rows or output.sources:
                 self.outputs[name] = output
-            self.graph.late_jobs |= dict.fromkeys(definition.paths, partial(self._output_job, name))
+            self.graph.lazy_jobs |= dict.fromkeys(definition.paths, partial(self._output_job, name))
         self._add_summaries()
 
         self.groups = {
@@ -72,7 +72,7 @@ class Build:
         return self.outputs[name].with_rows(map(self._with_choice, self.outputs[name].rows))
 
     def check(self, name: str) -> None:
-        """Refuses an output that cannot be built. Others' settings do not stand in its way."""
+        """Raises if this output cannot be built. Problems with other outputs are ignored."""
         rows = self.output(name).rows
         for row in rows:
             check_pools(self.graph, row)
@@ -82,9 +82,9 @@ class Build:
             )
 
     def trainings(self, name: str) -> Iterator[Path]:
-        """Yields the folder of each. Runs that wait for a tuning are named after the tuning."""
+        """Yields each training job's folder. Runs that await tuning use the tuning's name."""
         output = self.output(name)
-        jobs = self.graph.upstream(_inputs_of(output), stop_at=lambda job: job.redrawn)
+        jobs = self.graph.upstream(_inputs_of(output), stop_at=lambda job: job.rebuilt_when_stale)
         yield from (Path(job.output).parent for job in jobs if job.rule in TRAINING_RULES)
         for row in (row for row in output.rows if not row.run):
             yield from (RESULTS / f"runs/{row.tuning}/seed{seed}" for seed in row.seeds)
@@ -94,34 +94,43 @@ class Build:
         if target in self.groups:
             return self.groups[target]
         stem = os.path.relpath(target).removeprefix("results/").partition(".")[0]
-        name = "/".join(stem.removesuffix("_seeds").split("/")[:2])
+        name = "/".join(stem.split("/")[:2])
+        name = name if name in self.definitions else name.removesuffix("_seeds")
         if name not in self.definitions:
             raise ContrastlabError(
-                f"{target} is no table or figure; {suggest(name, [*self.outputs])}"
+                f"{target} is not a table or figure; {suggest(name, [*self.outputs])}"
             )
         return [name]
 
     def files_of(self, target: str) -> list[str]:
-        """Returns a file of each job that a target asks for."""
+        """Returns one output file for each job that the target requests."""
         path = os.path.relpath(target)
-        if path in self.graph.jobs or path in self.graph.late_jobs or "/seed" in path:
+        if (
+            path in self.graph.jobs
+            or path in self.graph.lazy_jobs
+            or path.startswith("results/runs/")
+        ):
             return [path]
         return [self.definitions[name].paths[0] for name in self.names_in(target)]
 
     def pending(self, paths: Iterable[str]) -> list[Job]:
         """Returns the jobs that must run to bring these files up to date."""
         jobs = {job.output: job for job in self.graph.upstream(paths, stop_at=is_finished)}
-        return [job for job in jobs.values() if not (job.redrawn and is_current(job, self.graph))]
+        return [
+            job
+            for job in jobs.values()
+            if not (job.rebuilt_when_stale and is_current(job, self.graph))
+        ]
 
     def steps(self) -> set[str]:
-        """Returns those of all jobs."""
+        """Returns the step names of all jobs."""
         writers = {definition.writer for definition in self.definitions.values()}
         return writers | {job.step for job in self.graph.jobs.values()} | set(RESULT_STEPS)
 
     def _with_choice(self, row: Row) -> Row:
         if row.tuning and (path := Path(choice_path(row.tuning))).exists():
             return with_choice(self.graph, row, read_choice(path))
-        if row.tuning and self.guess_choices:
+        if row.tuning and self.assume_tuning_choices:
             candidates = self.graph.specs[row.tuning].candidates
             return row.model_copy(update=candidates[len(candidates) // 2].model_dump())
         return row
@@ -140,11 +149,11 @@ class Build:
             output,
             options={"writer": definition.writer},
             after=needed,
-            redrawn=True,
+            rebuilt_when_stale=True,
         )
 
     def _diagnostics(self, paths: list[str]) -> list[str]:
-        """Returns the sheets and curves behind these files, unless their source was deleted."""
+        """Returns the diagnostic images of upstream jobs, unless their data was deleted."""
         pending = {job.output for job in self.graph.upstream(paths, stop_at=is_finished)}
         pictures = []
         for job in self.graph.upstream(paths):
@@ -162,7 +171,7 @@ class Build:
                 Job(step, step, f"results/{file}", f"results/logs/{step}.log", options=options)
             )
         for file in ("comparison.pdf", "comparison.png", "claims.csv", "claims_cases.csv"):
-            self.graph.late_jobs[f"results/{file}"] = lambda: self.graph["results/comparison.csv"]
+            self.graph.lazy_jobs[f"results/{file}"] = lambda: self.graph["results/comparison.csv"]
 
 
 def _inputs_of(output: Output) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finds the results in this folder that a release has since corrected."""
+"""Finds stored results that a bug fix in a later release has invalidated."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -31,7 +31,7 @@ def correction_notices(names: Iterable[str]) -> Iterator[str]:
     """Yields lines that say which results are still to be made again, and why."""
     waiting = [one for one in superseded(names) if not one.replacement.exists()]
     for why in dict.fromkeys(one.why for one in waiting):
-        yield f"A release corrected these results, so they are made again when needed: {why}"
+        yield f"A fix invalidated these results, so they will be rebuilt when needed: {why}"
         yield from (f"  {one.path}" for one in waiting if one.why == why)
     if waiting:
         yield "The old ones stay where they are, and `contrastlab prune` lists them."

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from contrastlab.jobs.graph import Job, name_in
+from contrastlab.jobs.graph import Job, result_name_in
 from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.pipeline import trials
 from contrastlab.pipeline.build import Build
@@ -25,8 +25,10 @@ from contrastlab.progress import Progress, log
 
 T = TypeVar("T")
 
-MAX_AT_ONCE = 4  # trials: enough to slow each other as jobs do, and few enough for the memory
-SAFE_RATE = 1e-4
+MAX_PARALLEL_TRIALS = (
+    4  # parallel trials: enough for realistic contention, few enough to fit in memory
+)
+TRIAL_LEARNING_RATE = 1e-4
 
 
 class Trial(NamedTuple):
@@ -54,13 +56,13 @@ class Total(NamedTuple):
 
 
 def trial_of(job: Job, build: Build) -> Trial | None:
-    """Returns None for a small job, whose cost is that of starting."""
+    """Returns the job's timing trial, or None for a small job that costs only its start-up."""
     settings, specs, spec = build.settings, build.graph.specs, job.spec
     read = job.inputs.get("episodes") or job.inputs.get("train")
-    source = specs[name_in(str(read))] if read else None
+    source = specs[result_name_in(str(read))] if read else None
     run: Any = specs[job.folder] if job.output.startswith("results/runs/") else None
-    if isinstance(run, WorldModelSpec):  # any rate costs the same
-        run = run.with_hyperparameters(run.training.batch_size, SAFE_RATE)
+    if isinstance(run, WorldModelSpec):  # the learning rate does not affect the cost
+        run = run.with_hyperparameters(run.training.batch_size, TRIAL_LEARNING_RATE)
     match job.rule, job.step:
         case "train_agent", _:
             return Trial(partial(trials.try_agent, spec))
@@ -95,9 +97,11 @@ def trial_of(job: Job, build: Build) -> Trial | None:
 def job_costs(jobs: Sequence[Job], build: Build, cores: int) -> list[Cost]:
     wanted = [trial_of(job, build) for job in jobs]
     distinct = {repr(trial): trial for trial in wanted if trial}
-    at_once = max(min(cores, os.cpu_count() or 1, MAX_AT_ONCE) // build.settings.threads, 1)
+    at_once = max(min(cores, os.cpu_count() or 1, MAX_PARALLEL_TRIALS) // build.settings.threads, 1)
     with tempfile.TemporaryDirectory() as folder:
-        samples = _in_processes("sample", _samplers([*distinct.values()], Path(folder)), at_once)
+        samples = _in_processes(
+            "sample", _sample_collectors([*distinct.values()], Path(folder)), at_once
+        )
         works: dict[str, Callable[[], Cost]] = {}
         for key, (work, source, _) in distinct.items():
             sample = source and samples[sample_name(source)]
@@ -115,14 +119,14 @@ def job_costs(jobs: Sequence[Job], build: Build, cores: int) -> list[Cost]:
 
 
 def wall_hours(costs: Sequence[Cost], cores: int, gpu_slots: int) -> float:
-    """By the clock: whichever of the cores, the GPUs and the longest job takes longest."""
+    """Returns wall-clock hours: the maximum of the CPU load, the GPU load and the longest job."""
     on_gpu = sum(cost.seconds for cost in costs if cost.on_gpu) / max(gpu_slots, 1)
     longest = max((cost.seconds for cost in costs), default=0)
     return max(Total.of(costs).core_hours / cores, on_gpu / 3600, longest / 3600)
 
 
 def peak_memory_gb(costs: Sequence[Cost], cores: int) -> float:
-    """With the largest jobs side by side."""
+    """Returns the memory needed if the largest jobs run at the same time."""
     total = 0.0
     for cost in sorted(costs, key=lambda cost: cost.memory_mb, reverse=True):
         if cores > 0:
@@ -130,8 +134,8 @@ def peak_memory_gb(costs: Sequence[Cost], cores: int) -> float:
     return total / 1000
 
 
-def _samplers(wanted: list[Trial], folder: Path) -> dict[str, Callable[[], DataSample]]:
-    """For each data set: from its largest split, and for its largest batch."""
+def _sample_collectors(wanted: list[Trial], folder: Path) -> dict[str, Callable[[], DataSample]]:
+    """Returns a function per data set that samples its largest split, for its largest batch."""
     sources, batches = dict[str, Source](), dict[str, int]()
     for _, source, batch_size in wanted:
         if source:

@@ -1,4 +1,4 @@
-"""results/: where its large parts lie, and who may write there."""
+"""Manages results/: symlinks to scratch storage, the build lock, and checkpoint clean-up."""
 
 import shutil
 from pathlib import Path
@@ -13,7 +13,7 @@ LARGE_FOLDERS = ("agents", "data", "runs", "tunings")
 
 
 def link_scratch(scratch: Path | None) -> None:
-    """Make the large folders links into `scratch`. They stay, with or without the setting."""
+    """Symlinks the large folders into `scratch`. The links remain if the setting is removed."""
     for link in (RESULTS / name for name in LARGE_FOLDERS):
         target = scratch and scratch.resolve() / link.name
         if link.is_symlink() and not link.exists():
@@ -33,7 +33,7 @@ def link_scratch(scratch: Path | None) -> None:
 
 
 def lock_folder() -> BaseFileLock:
-    """Holds until it is released or dropped, or the process ends in whatever way."""
+    """Locks results/ until the lock is released or garbage-collected, or the process exits."""
     lock = FileLock(RESULTS / ".lock", thread_local=False)
     try:
         lock.acquire(blocking=False)
@@ -44,8 +44,8 @@ def lock_folder() -> BaseFileLock:
     return lock
 
 
-def sweep_checkpoints() -> None:
-    """Those of finished jobs, once the build is over and no output can be taken back."""
+def delete_finished_checkpoints() -> None:
+    """Deletes finished jobs' checkpoints, once Snakemake can no longer delete their outputs."""
     for shards in RESULTS.glob("data/*/shards"):  # which Snakemake leaves if it was interrupted
         if shards.with_name("episodes.h5").exists():
             shutil.rmtree(shards)

@@ -1,4 +1,4 @@
-"""What this folder was built with, for `contrastlab prune` and `contrastlab keep`."""
+"""Settings and code revisions of past builds, for `contrastlab prune` and `contrastlab keep`."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -21,11 +21,11 @@ class Version(BaseModel):
     """When each preset was last built with it."""
 
     def revision_of(self, step: str) -> str | None:
-        """Release 1c0e7d4 had one for all of a step's variants."""
+        """Falls back to the step without its `/method` suffix, as older files stored it."""
         return self.digests.get(step) or self.digests.get(step.partition("/")[0])
 
-    def differs_in(self) -> list[str]:
-        """Returns the steps whose code is another today."""
+    def changed_steps(self) -> list[str]:
+        """Returns the steps whose code has changed since this version."""
         return [
             step for step in RESULT_STEPS if self.revision_of(step) not in (None, revision_of(step))
         ]
@@ -33,10 +33,10 @@ class Version(BaseModel):
 
 class BuildHistory(BaseModel):
     settings: dict[str, dict[str, Any]] = {}
-    """What the user gave, by preset and output, in the last build to start and the last to end."""
+    """The user's overrides by preset and output, for the last started and last finished build."""
     versions: list[Version] = []
     same_code: dict[str, str] = {}
-    """For a step and its revision, the earlier revision whose results it takes over."""
+    """For a step and its revision, the earlier revision whose results it reuses."""
 
     def save(self) -> None:
         write_json(HISTORY_FILE, BUILDS, self.model_dump(mode="json"))
@@ -50,7 +50,7 @@ def read_history() -> BuildHistory:
     )
 
 
-def note_build(
+def record_build(
     event: Literal["started", "ended"],
     preset: str,
     outputs: Iterable[str],
@@ -59,7 +59,7 @@ def note_build(
     history, digests = read_history(), {s: revision_of(s) for s in RESULT_STEPS}
     for output in sorted(outputs) or ["other"]:
         history.settings[f"{preset} {output} {event}"] = dict(overrides)
-    version = next((one for one in history.versions if not one.differs_in()), None)
+    version = next((one for one in history.versions if not one.changed_steps()), None)
     if version is None:
         history.versions.append(version := Version(digests=digests))
     version.digests = digests

@@ -27,13 +27,13 @@ from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpo
 
 
 def main() -> None:
-    gc.disable()  # looking for garbage would slow the imports
+    gc.disable()  # garbage collection would slow the imports
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", help="a key of jobs/steps.py")
-    parser.add_argument("arguments", type=json.loads, help="of its entry point, as JSON")
-    parser.add_argument("--stamp", help="ends the log, if all goes well")
+    parser.add_argument("arguments", type=json.loads, help="the entry point's arguments, as JSON")
+    parser.add_argument("--stamp", help="a hash to write at the end of the log on success")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--log", type=Path, required=True, help="the checkpoint lies beside it")
+    parser.add_argument("--log", type=Path, required=True, help="checkpoints are saved beside it")
     options = parser.parse_args()
     _log_to_terminal(options.log)
     try:
@@ -54,7 +54,7 @@ def _run(options: Namespace) -> None:
     # All of the code is imported before it is checked, so that no later edit can reach this job.
     entry, *_ = list(map(resolve_name, code_of_step(options.step)))
     require_planned_code(options.step)
-    gc.freeze()  # or the collector walks all that was imported, which takes a second at exit
+    gc.freeze()  # otherwise the collector scans all imported objects, taking a second at exit
     gc.enable()
 
     types, arguments = get_type_hints(entry), {}
@@ -74,7 +74,7 @@ def _run(options: Namespace) -> None:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    """A job outlives a Snakemake that is killed, and SLURM can start a requeued one twice."""
+    """Locks the job. It could run twice after Snakemake is killed, or if SLURM requeues it."""
     lock = FileLock(lock_of(path))
     try:
         lock.acquire(blocking=False)
@@ -88,14 +88,14 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _log_to_terminal(path: Path) -> None:
-    # Jobs share the terminal, so each line says whose it is.
+    # Jobs share the terminal, so each line is prefixed with its job's name.
     label = "/".join(path.with_suffix("").parts[2:] or [path.stem])
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("[%(label)s] %(message)s", defaults={"label": label}))
     handler.setLevel(logging.INFO)
     log.addHandler(handler)
     log.setLevel(logging.DEBUG)
-    logging.raiseExceptions = False  # on a full disk, the log's own failure would bury the cause
+    logging.raiseExceptions = False  # on a full disk, logging errors would hide the real error
 
 
 def _log_to_file(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A little of each data set, for an estimate to try its jobs on."""
+"""Small samples of each data set, on which `contrastlab estimate` times the jobs."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +27,7 @@ Source = SplitSpec | FramesSpec
 
 MIN_SAMPLE_EPISODES = 32
 SAMPLE_STEPS = 10
-SAMPLE_FRAMES = 1000  # of a game at full size
+SAMPLE_FRAMES = 1000  # for the encoders' data sets, whose frames are 210x160
 
 
 class DataSample(NamedTuple):
@@ -45,7 +45,7 @@ def steps_of(source: Source) -> int:
 
 
 def sample_name(source: Source) -> str:
-    """Sources of one name differ only in size and seed, and share a sample."""
+    """Returns the sample's key. Data sets that differ only in size and seed share a sample."""
     if isinstance(source, ImportSpec | ImportedFramesSpec):
         return result_name("imported", source.step, source)
     if isinstance(source, SplitSpec):
@@ -54,7 +54,7 @@ def sample_name(source: Source) -> str:
 
 
 def take_sample(source: Source, batch_size: int, folder: Path) -> DataSample:
-    """Several batches' worth, or a batch would repeat more patches than the real ones do."""
+    """Collects enough for several batches, so that patches repeat no more than in real ones."""
     if isinstance(source, SplitSpec):
         small = {"episodes": min(source.episodes, max(MIN_SAMPLE_EPISODES, batch_size // 2))}
         small |= {"steps": SAMPLE_STEPS} if isinstance(source, GridSpec) else {}
@@ -70,12 +70,12 @@ def take_sample(source: Source, batch_size: int, folder: Path) -> DataSample:
         else:
             write_episodes(path, collect_episodes(spec))
 
-    seconds, outline = seconds_of(store), read_without_frames(path)
-    return DataSample(path, steps_of(spec) or len(outline.frames), seconds, peak_memory_mb())
+    seconds, metadata = seconds_of(store), read_without_frames(path)
+    return DataSample(path, steps_of(spec) or len(metadata.frames), seconds, peak_memory_mb())
 
 
 def with_true_size(source: Source, sample: DataSample) -> Source:
-    """The size of the user's file is known only now. Its sample is all of it."""
+    """Fills in an imported data set's size from its sample, which is the whole file."""
     if isinstance(source, ImportSpec):
         return source.model_copy(update={"episodes": max(sample.steps // source.steps, 1)})
     return source.model_copy(update={"steps": source.steps or sample.steps})

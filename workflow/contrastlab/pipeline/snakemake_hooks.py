@@ -14,13 +14,18 @@ from contrastlab.config.machine import JOBS_PER_GPU, require_gpu, tune_allocator
 from contrastlab.config.sources import user_settings
 from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.jobs.code_digest import source_checksum
-from contrastlab.jobs.graph import Job, name_in
+from contrastlab.jobs.graph import Job, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.corrections import correction_notices
-from contrastlab.pipeline.folder import error_file, link_scratch, lock_folder, sweep_checkpoints
-from contrastlab.pipeline.history import note_build
+from contrastlab.pipeline.folder import (
+    delete_finished_checkpoints,
+    error_file,
+    link_scratch,
+    lock_folder,
+)
+from contrastlab.pipeline.history import record_build
 from contrastlab.pipeline.stamps import stamp_of
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN
 
@@ -36,7 +41,7 @@ def exit_on_user_error() -> Iterator[None]:
 
 
 class Session:
-    """One run of Snakemake. On a cluster each job has another, which is not the main one."""
+    """One Snakemake process. On a cluster, each job starts its own, with `is_main` false."""
 
     def __init__(self, config: Mapping[str, Any], is_main: bool) -> None:
         checksum = source_checksum()
@@ -59,7 +64,7 @@ class Session:
         """Returns the job that makes `path`, and notes that this build asked for it."""
         with exit_on_user_error():
             if path.startswith("results/experiments/"):
-                self.build.output(f"experiments/{name_in(path)}")
+                self.build.output(f"experiments/{result_name_in(path)}")
             job = self.build.graph[path]
         self._logs.add(job.log)
         if isinstance(job.spec, Output):
@@ -79,10 +84,10 @@ class Session:
     def on_success(self) -> None:
         if self._locks:
             self._note("ended")
-            sweep_checkpoints()
+            delete_finished_checkpoints()
 
     def on_error(self) -> None:
-        """Prints each distinct cause again, as Snakemake prints much else after a job's message."""
+        """Repeats each distinct job error at the end, where Snakemake's output cannot bury it."""
         causes: dict[str, str] = {}
         for path in sorted(self._logs) if self._locks else ():
             if (file := error_file(Path(path))).exists():
@@ -91,16 +96,20 @@ class Session:
             print(f"contrastlab: {cause} (from {path})", file=sys.stderr)
 
     def _note(self, event: Literal["started", "ended"]) -> None:
-        note_build(event, self.build.settings.preset, self._outputs, self.build.loaded.overrides)
+        record_build(event, self.build.settings.preset, self._outputs, self.build.loaded.overrides)
 
 
 def command_of(job: Job) -> list[str]:
-    """Returns the arguments of run_job.py, but for --threads and --log."""
-    return [job.step, job.arguments(), *(["--stamp", stamp_of(job)] if job.redrawn else [])]
+    """Returns the arguments of run_job.py, except --threads and --log."""
+    return [
+        job.step,
+        job.arguments(),
+        *(["--stamp", stamp_of(job)] if job.rebuilt_when_stale else []),
+    ]
 
 
 def _handle_sigterm_in_a_thread() -> None:
-    """Snakemake's handler takes its scheduler's lock, which the code it interrupts may hold."""
+    """Avoids a deadlock: Snakemake's handler takes a lock that the interrupted code may hold."""
     handler = signal.getsignal(signal.SIGTERM)
     if callable(handler) and threading.current_thread() is threading.main_thread():
         signal.signal(

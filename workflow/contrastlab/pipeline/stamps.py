@@ -1,7 +1,7 @@
-"""Tells whether a table or figure is up to date. Its job's log ends in what it was made from.
+"""Tells whether a table or figure is up to date. Its log ends with a hash of its inputs.
 
-Snakemake's own test goes by file times and by its notes in .snakemake/, so in a copied folder a
-stale table would pass for current.
+Snakemake's own check uses modification times and metadata in .snakemake/, so in a copied folder a
+stale table would look up to date.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ def stamp_of(job: Job) -> str:
 
 
 def last_log_line(stamp: str, output: Output | None) -> str:
-    """The scores' content counts too, as a run that is trained again may score otherwise."""
+    """Returns the stamp and a hash of the score files, which can change if a run is retrained."""
     digest = hashlib.sha256()
     for path in output.paths() if output else ():
         if not path.endswith(".h5"):  # too large to read at every build
@@ -35,4 +35,4 @@ def is_current(job: Job, graph: Graph) -> bool:
             return False
     except FileNotFoundError:
         return False
-    return all(is_current(graph[path], graph) for path in job.after if path in graph.late_jobs)
+    return all(is_current(graph[path], graph) for path in job.after if path in graph.lazy_jobs)

@@ -26,7 +26,7 @@ MIN_SECONDS = 1.0
 
 
 class Cost(NamedTuple):
-    """Of one job."""
+    """The estimated cost of one job."""
 
     seconds: float
     memory_mb: float = 0
@@ -35,27 +35,27 @@ class Cost(NamedTuple):
     on_gpu: bool = False
 
 
-class _Enough(Exception):
+class _StopTiming(Exception):
     pass
 
 
 def training_cost(
     train: Callable[[], object], steps: float, device: torch.device, more_bytes: float = 0
 ) -> Cost:
-    """Of `steps` steps of `train`, with `more_bytes` of data than it has. It is cut short."""
+    """Times the first steps of `train`, extrapolates to `steps`, and adds `more_bytes` of data."""
     ends: list[float] = []
     watched: list[Optimizer] = []
 
     def stepped(optimizer: Optimizer, *_: Any) -> None:
-        watched[:] = watched or [optimizer]  # a probe has one for each variable
+        watched[:] = watched or [optimizer]  # probes have an optimizer per variable
         if optimizer is watched[0]:
             torch.get_device_module(device).synchronize()
             ends.append(time.perf_counter())
             if len(ends) >= MIN_STEPS and ends[-1] - ends[0] >= MIN_SECONDS:
-                raise _Enough
+                raise _StopTiming
 
     began = time.perf_counter()
-    with register_optimizer_step_post_hook(stepped), suppress(_Enough):
+    with register_optimizer_step_post_hook(stepped), suppress(_StopTiming):
         train()
     each = median([later - earlier for earlier, later in pairwise(ends)] or [0])
     return Cost(

@@ -1,4 +1,4 @@
-"""Runs each kind of job briefly on a sample of its data, and scales the cost up.
+"""Runs each kind of job briefly on a sample of its data, and extrapolates its cost.
 
 `source` is the data set that the real job reads. An encoder's trial counts every epoch, frame and
 variable, so it is an upper bound: the real job may stop early, and leaves some of them out.
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable, ram_variables
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import ExtractorName, Training
@@ -38,7 +38,7 @@ from contrastlab.jobs.specs import (
     SupervisedSpec,
     WorldModelSpec,
 )
-from contrastlab.methods.a3c import Player, a3c_loss
+from contrastlab.methods.a3c import RolloutCollector, a3c_loss
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.methods.encoder import Frames, fit_encoder
 from contrastlab.methods.infomax.network import FEATURES, Encoder
@@ -46,13 +46,13 @@ from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.pipeline.samples import DataSample, Source, steps_of
 from contrastlab.pipeline.timing import Cost, seconds_of, training_cost, weights_mb
 from contrastlab.storage.machine import peak_memory_mb
-from contrastlab.training.batches import FramePool
+from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU, choose_device
 
-# Distinct patches grow more slowly than frames: as this power on full Space Invaders, from 1,000
-# to 10,000 episodes.
+# The number of distinct patches grows as frames ** PATCH_GROWTH, as measured on full Space
+# Invaders between 1,000 and 10,000 episodes.
 PATCH_GROWTH = 0.87
-FORWARD_SHARE = 1 / 3  # of a training step, which is what a batch of validation costs
+FORWARD_SHARE = 1 / 3  # the cost of a validation batch, relative to a training step
 
 
 def try_collecting(source: Source, sample: DataSample) -> Cost:
@@ -61,11 +61,11 @@ def try_collecting(source: Source, sample: DataSample) -> Cost:
 
 
 def try_agent(spec: AgentSpec) -> Cost:
-    """One worker's updates, of which `a3c.workers` run side by side."""
+    """Times one A3C worker, and scales memory and cores by `a3c.workers`."""
     torch.set_num_threads(1)
     settings = spec.a3c
     worlds = [Atari(spec.game, spec.frame_skip) for _ in range(settings.emulators)]
-    agent, player = Agent(worlds[0].action_count), Player(list(worlds), torch.Generator())
+    agent, player = Agent(worlds[0].action_count), RolloutCollector(list(worlds), torch.Generator())
 
     def train() -> None:
         optimizer = torch.optim.Adam(agent.parameters(), settings.learning_rate, fused=True)
@@ -80,14 +80,14 @@ def try_agent(spec: AgentSpec) -> Cost:
 
 
 def try_indexing(extractor: ExtractorName, source: SplitSpec, sample: DataSample) -> Cost:
-    frames, times = read_episodes(sample.path).frames, 1 / sample.share(source)
+    frames, scale = read_episodes(sample.path).frames, 1 / sample.share(source)
     path, geometry = sample.path.with_suffix(f".{extractor}"), GEOMETRIES[extractor]
     began = time.perf_counter()
     write_index(path, index := index_patches([frames], geometry))
     seconds = time.perf_counter() - began
-    held = 2.5 * index.patches.nbytes  # as keys, and as an array
-    memory = peak_memory_mb() + held * (times**PATCH_GROWTH - 1) / 1e6
-    return Cost(seconds * times, memory, path.stat().st_size * times**PATCH_GROWTH / 1e6)
+    held = 2.5 * index.patches.nbytes  # patches are held both as lookup keys and in an array
+    memory = peak_memory_mb() + held * (scale**PATCH_GROWTH - 1) / 1e6
+    return Cost(seconds * scale, memory, path.stat().st_size * scale**PATCH_GROWTH / 1e6)
 
 
 def try_world_model(
@@ -95,13 +95,13 @@ def try_world_model(
 ) -> Cost:
     """The autoencoder's second stage, on codes alone, is left out."""
     device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
-    data, times, more = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
+    data, scale, extra_bytes = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
     if isinstance(data.observations, PatchObservations):
-        more += data.observations.nbytes * (times**PATCH_GROWTH - 1)
+        extra_bytes += data.observations.nbytes * (scale**PATCH_GROWTH - 1)
     if not (isinstance(data.observations, PatchObservations) and spec.contrast):
-        more += episodes.frames.nbytes * (times - 1)
+        extra_bytes += episodes.frames.nbytes * (scale - 1)
     steps = _world_model_steps(spec.training, source)
-    cost = training_cost(lambda: fit_world_model(spec, data, 0), steps, device, max(more, 0))
+    cost = training_cost(lambda: fit_world_model(spec, data, 0), steps, device, max(extra_bytes, 0))
     return cost._replace(disk_mb=weights_mb(WorldModel(data.architecture)))
 
 
@@ -114,9 +114,9 @@ def try_decoder(
 ) -> Cost:
     device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
     model = WorldModel(Architecture.of(run, episodes)).to(device)
-    more = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
+    extra_bytes = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
     steps = _world_model_steps(spec.training, source)
-    return training_cost(lambda: fit_decoder(spec, model, episodes, 0), steps, device, more)
+    return training_cost(lambda: fit_decoder(spec, model, episodes, 0), steps, device, extra_bytes)
 
 
 def try_ranking(
@@ -129,14 +129,18 @@ def try_ranking(
         seconds_of(lambda: score_model(model, [episodes], spec.horizons, pool, False))
         for _ in range(2)
     )
-    more = 2 * episodes.frames[0].nbytes * source.steps * min(source.episodes, EPISODES_AT_ONCE)
-    return Cost(max(first - again, 0) + again / sample.share(source), peak_memory_mb() + more / 1e6)
+    extra_bytes = (
+        2 * episodes.frames[0].nbytes * source.steps * min(source.episodes, EPISODES_AT_ONCE)
+    )
+    return Cost(
+        max(first - again, 0) + again / sample.share(source), peak_memory_mb() + extra_bytes / 1e6
+    )
 
 
 def try_code_probe(
     spec: CodeProbeSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
 ) -> Cost:
-    """With every variable, and every epoch."""
+    """An upper bound: assumes that every variable is probed, with no early stopping."""
     torch.set_num_threads(1)
     episodes, schedule = read_episodes(sample.path), spec.settings.training
     model, states = (
@@ -145,7 +149,7 @@ def try_code_probe(
     )
     codes = encode_episodes(model, episodes).flatten(0, 1).flatten(1)
     encoding = seconds_of(lambda: encode_episodes(model, episodes)) * states / len(codes)
-    task, steps = _blank_task(spec.variables, len(codes)), states / schedule.batch_size
+    task, steps = _dummy_task(spec.variables, len(codes)), states / schedule.batch_size
     cost = training_cost(lambda: fit_probes(task, codes, schedule, 0), schedule.epochs * steps, CPU)
     return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
 
@@ -155,8 +159,8 @@ def try_encoder(
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     data = Frames(frames, train=[range(len(frames))], validation=[range(3)], device=device)
-    steps, more = _encoder_steps(spec.training, source), _more_bytes(frames, source)
-    return training_cost(lambda: fit_encoder(spec, data, 0), steps, device, more)
+    steps, extra_bytes = _encoder_steps(spec.training, source), _more_bytes(frames, source)
+    return training_cost(lambda: fit_encoder(spec, data, 0), steps, device, extra_bytes)
 
 
 def try_supervised(
@@ -164,7 +168,7 @@ def try_supervised(
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     task, steps = (
-        _blank_task(ram_variables(source.game)[:1], len(frames)),
+        _dummy_task(ram_variables(source.game)[:1], len(frames)),
         _encoder_steps(spec.training, source),
     )
     cost = training_cost(
@@ -177,17 +181,19 @@ def try_supervised(
 
 
 def try_probe(
-    schedule: Schedule, settings: Settings, source: FramesSpec, sample: DataSample
+    schedule: EarlyStoppingTraining, settings: Settings, source: FramesSpec, sample: DataSample
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     encoder = Encoder(settings.bvsdim.network.channels).to(device)
-    features, task = encoder.encode(frames), _blank_task(ram_variables(source.game), len(frames))
+    features, task = encoder.encode(frames), _dummy_task(ram_variables(source.game), len(frames))
     encoding = seconds_of(lambda: encoder.encode(frames).cpu()) * source.steps / len(frames)
-    steps, more = (
+    steps, extra_bytes = (
         _encoder_steps(schedule, source),
         2 * source.steps * FEATURES * features.element_size(),
     )
-    cost = training_cost(lambda: fit_probes(task, features, schedule, 0), steps, device, more)
+    cost = training_cost(
+        lambda: fit_probes(task, features, schedule, 0), steps, device, extra_bytes
+    )
     return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
 
 
@@ -199,13 +205,13 @@ def _more_bytes(frames: Tensor, source: FramesSpec) -> int:
     return frames[0].nbytes * max(source.steps - len(frames), 0)
 
 
-def _blank_task(variables: Sequence[Variable], frames: int) -> ProbeTask:
-    """Blank labels take as long as any."""
-    pools = {"train": FramePool.uniform(range(frames)), "validation": FramePool.uniform([0])}
+def _dummy_task(variables: Sequence[Variable], frames: int) -> ProbeTask:
+    """Returns a probe task with all-zero labels, which do not affect the timing."""
+    pools = {"train": FrameSampler.uniform(range(frames)), "validation": FrameSampler.uniform([0])}
     return ProbeTask(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
 
 
-def _encoder_steps(schedule: Schedule, source: FramesSpec) -> float:
+def _encoder_steps(schedule: EarlyStoppingTraining, source: FramesSpec) -> float:
     percents = SPLIT_PERCENTS[source.purpose]
     share = (percents["train"] + FORWARD_SHARE * percents["validation"]) / 100
     return schedule.epochs * source.steps * share / schedule.batch_size

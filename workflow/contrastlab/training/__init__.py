@@ -1,1 +1,1 @@
-"""What all training shares: the loop, the device and the record of a run."""
+"""What all training shares: the loop, batching, device choice and run metadata."""

@@ -1,4 +1,4 @@
-"""How training names a state: by episode and time step."""
+"""Indexes states by episode and time step, and samples batches."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -7,37 +7,37 @@ from typing import NamedTuple, Self
 import torch
 from torch import Generator, Tensor
 
-from contrastlab.config.bvsdim import Schedule
+from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.sections import Training
 from contrastlab.errors import ContrastlabError
 
 
 class Shape(NamedTuple):
-    """So many episodes, each of `steps` actions and steps + 1 observations."""
+    """A data set's size: `episodes` episodes, each of `steps` actions and steps + 1 states."""
 
     episodes: int
     steps: int
 
 
 class Index(NamedTuple):
-    """A batch of states. Both are (batch,)."""
+    """The indices of a batch of states. `episode` and `step` both have shape (batch,)."""
 
     episode: Tensor
     step: Tensor
 
     @classmethod
     def of_rows(cls, rows: Tensor, per_episode: int) -> Self:
-        """From running numbers, with `per_episode` of them in each episode."""
+        """Converts flat indices, given `per_episode` states in each episode."""
         return cls(rows // per_episode, rows % per_episode)
 
     def following(self) -> Self:
         return self._replace(step=self.step + 1)
 
 
-class Epochs(NamedTuple):
-    """Where a training's batches come from."""
+class EpochSampler(NamedTuple):
+    """The number of epochs, and a sampler of each epoch's batches."""
 
-    limit: int
+    max_epochs: int
     steps: int
     """Batches in each epoch."""
     draw: Callable[[], Iterable[Tensor]]
@@ -56,22 +56,22 @@ class Epochs(NamedTuple):
         return cls(training.epochs, math.ceil(rows / training.batch_size), draw, [rng])
 
 
-class FramePool(NamedTuple):
+class FrameSampler(NamedTuple):
     rows: Tensor
-    """The numbers of the frames that may be drawn."""
+    """The indices of the frames that may be sampled."""
     weights: Tensor
-    """Their relative chances."""
+    """Their unnormalised sampling probabilities."""
     size: int
     """Frames in the split, which set the length of an epoch."""
 
     @classmethod
     def uniform(cls, rows: Sequence[int]) -> Self:
-        """Frames in no order, all equally likely."""
+        """Returns a pool that samples all frames with equal probability."""
         return cls(torch.tensor(rows), torch.ones(len(rows), dtype=torch.float64), len(rows))
 
     @classmethod
     def by_episode(cls, episodes: Sequence[Sequence[int]], before: int = 0, after: int = 0) -> Self:
-        """An episode uniformly, then a frame of it with so many others before and after it."""
+        """Samples an episode uniformly, then a frame with `before` and `after` neighbours."""
         inner = [frames[before : len(frames) - after] for frames in episodes]
         rows = [row for frames in inner for row in frames]
         if not rows:
@@ -86,12 +86,14 @@ class FramePool(NamedTuple):
         return max(self.size // batch_size, 1)
 
     def batches(self, batch_size: int, rng: Generator) -> tuple[Tensor, ...]:
-        """An epoch's worth, with replacement, on the generator's device."""
+        """Samples one epoch of batches, with replacement, on the generator's device."""
         count = self.steps(batch_size) * batch_size
         rows, weights = self.rows.to(rng.device), self.weights.to(rng.device)
         drawn = torch.multinomial(weights, count, replacement=True, generator=rng)
         return tuple(rows[drawn].split(batch_size))
 
-    def epochs(self, schedule: Schedule, rng: Generator) -> Epochs:
+    def epochs(self, schedule: EarlyStoppingTraining, rng: Generator) -> EpochSampler:
         size = schedule.batch_size
-        return Epochs(schedule.epochs, self.steps(size), lambda: self.batches(size, rng), [rng])
+        return EpochSampler(
+            schedule.epochs, self.steps(size), lambda: self.batches(size, rng), [rng]
+        )

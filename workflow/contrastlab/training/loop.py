@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop that all methods use, except A3C."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,25 +9,25 @@ import torch
 from torch import Generator, Tensor
 
 from contrastlab.storage.checkpoints import resumable
-from contrastlab.training.batches import Epochs
+from contrastlab.training.batches import EpochSampler
 from contrastlab.training.device import CPU
 from contrastlab.training.state import CurvePoint, Learner, TrainState
 
-Terms = dict[str, Tensor]
+LossTerms = dict[str, Tensor]
 """The named terms of a loss, which is their sum."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """One training. Most methods have one stage, and the autoencoder has two."""
+    """One phase of training. Most methods have one stage, and the autoencoder has two."""
 
     name: str
     learners: Sequence[Learner]
-    loss: Callable[[Tensor], Terms]
-    """Takes the row numbers of a batch."""
-    epochs: Epochs
+    loss: Callable[[Tensor], LossTerms]
+    """Maps a batch's sample indices to its loss terms."""
+    epochs: EpochSampler
     validate: Callable[[], list[float]] | None = None
-    """Scores each learner that has not stopped. Without it, the training loss picks the epoch."""
+    """Returns each active learner's validation score. If None, the training loss is used."""
     score_name: str = "validation"
 
 
@@ -41,23 +41,23 @@ class History:
 
 
 @contextmanager
-def seeded(seed: int, sampling_on: torch.device = CPU) -> Iterator[Generator]:
+def seeded(seed: int, sampling_device: torch.device = CPU) -> Iterator[Generator]:
     """Seeds the global generator inside the block, and gives a separate one for sampling."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        yield torch.Generator(sampling_on).manual_seed(int(torch.randint(2**32, ())))
+        yield torch.Generator(sampling_device).manual_seed(int(torch.randint(2**32, ())))
 
 
 def train_stage(stage: Stage) -> History:
     """Trains until the epochs end or all learners have stopped, and restores their best epochs."""
     learners, epochs = stage.learners, stage.epochs
-    state = TrainState(epochs.limit * epochs.steps, learners, epochs.rngs)
+    state = TrainState(epochs.max_epochs * epochs.steps, learners, epochs.rngs)
     with resumable(state.to_bytes) as checkpoint:
         if checkpoint.saved:
             state.restore(checkpoint.saved)
         for learner in learners:
             learner.module.train()
-        for _ in range(len(state.epoch_losses), epochs.limit):
+        for _ in range(len(state.epoch_losses), epochs.max_epochs):
             active = [learner for learner in learners if not learner.stopped]
             if not active:
                 break
@@ -78,7 +78,7 @@ def train_stage(stage: Stage) -> History:
     return History(state.step, kept, state.epoch_losses, state.curve)
 
 
-def optimize(learners: Sequence[Learner], terms: Terms) -> Terms:
+def optimize(learners: Sequence[Learner], terms: LossTerms) -> LossTerms:
     """Takes one gradient step, and returns `terms`."""
     for learner in learners:
         learner.optimizer.zero_grad()

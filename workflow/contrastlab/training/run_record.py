@@ -1,4 +1,4 @@
-"""Records what a run ran on, and what it cost."""
+"""Records a run's hardware, package versions, time and memory in run.json."""
 
 import platform
 import time
@@ -26,7 +26,7 @@ class RunRecord:
     def __init__(self, device: torch.device) -> None:
         checkpoint = current_checkpoint.get()
         self._began = time.monotonic() - (checkpoint.earlier_seconds if checkpoint else 0)
-        self._facts = {
+        self._metadata = {
             "resumed": checkpoint.resumed if checkpoint else 0,
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             **describe_machine(device),
@@ -34,7 +34,7 @@ class RunRecord:
 
     def finish(self) -> dict[str, Any]:
         seconds = round(time.monotonic() - self._began, 1)
-        return {"seconds": seconds, "peak_memory_mb": peak_memory_mb(), **self._facts}
+        return {"seconds": seconds, "peak_memory_mb": peak_memory_mb(), **self._metadata}
 
     def write(
         self, folder: Path, spec: BaseModel, stages: dict[str, History], **facts: Any
@@ -65,7 +65,7 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
 
 
 def _version(package: str) -> str | None:
-    """A machine that only trains may lack the emulator."""
+    """Returns None if the package is missing, as ale-py may be on a training-only machine."""
     try:
         return version(package)
     except PackageNotFoundError:

@@ -25,7 +25,7 @@ class Learner:
         patience: float = math.inf,
         plateau: dict[str, Any] | None = None,
     ) -> None:
-        """Stops after `patience` epochs without a gain. `plateau` sets up ReduceLROnPlateau."""
+        """Stops early after `patience` epochs. `plateau` holds ReduceLROnPlateau's options."""
         self.module, self.patience = module, patience
         self.optimizer = torch.optim.Adam(
             module.parameters(), lr=learning_rate, eps=epsilon, fused=True
@@ -33,7 +33,7 @@ class Learner:
         self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau) if plateau else None
         self.sign = 1 if best == "min" else -1
         self.epochs = self.kept_epoch = 0
-        self._lowest, self._kept = math.inf, dict[str, Any]()
+        self._best_score, self._best_weights = math.inf, dict[str, Any]()
         self.device, self._finished = next(module.parameters()).device, False
 
     @property
@@ -41,34 +41,38 @@ class Learner:
         return self.epochs - self.kept_epoch >= self.patience
 
     def end_epoch(self, score: float) -> None:
-        """End an epoch."""
+        """Saves the weights if `score` is the best so far, and steps the scheduler."""
         self.epochs += 1
-        if self.sign * score < self._lowest:
-            self._lowest, self.kept_epoch = self.sign * score, self.epochs
-            self._kept = deepcopy(self.module.state_dict())
+        if self.sign * score < self._best_score:
+            self._best_score, self.kept_epoch = self.sign * score, self.epochs
+            self._best_weights = deepcopy(self.module.state_dict())
         if self.scheduler:
             self.scheduler.step(score)
 
     def finish(self) -> None:
-        """Go back to the best epoch."""
+        """Restores the best epoch's weights, and switches to eval mode."""
         if not self._finished:
-            self.module.load_state_dict(self._kept)
+            self.module.load_state_dict(self._best_weights)
         self.module.eval()
         self._finished = True
 
     def state(self) -> dict[str, Any]:
-        counts = self.epochs, self.kept_epoch, self._lowest, self._finished
+        counts = self.epochs, self.kept_epoch, self._best_score, self._finished
         state = {"counts": counts, "weights": self.module.state_dict()}
         if self._finished:
             return state
         scheduler = self.scheduler and self.scheduler.state_dict()
-        return state | {"kept": self._kept, "adam": self.optimizer.state_dict(), "rate": scheduler}
+        return state | {
+            "kept": self._best_weights,
+            "adam": self.optimizer.state_dict(),
+            "rate": scheduler,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.epochs, self.kept_epoch, self._lowest, self._finished = state["counts"]
+        self.epochs, self.kept_epoch, self._best_score, self._finished = state["counts"]
         self.module.load_state_dict(state["weights"])
         if not self._finished:
-            self._kept = state["kept"]
+            self._best_weights = state["kept"]
             self.optimizer.load_state_dict(state["adam"])
             if self.scheduler:
                 self.scheduler.load_state_dict(state["rate"])
@@ -86,7 +90,7 @@ class CurvePoint(NamedTuple):
 
 
 class TrainState:
-    """Reads losses only once per point of the curve, since reading waits for the device."""
+    """Resumable training state. Copies losses to the CPU only per curve point, to avoid syncs."""
 
     def __init__(self, total: int, learners: Sequence[Learner], rngs: Sequence[Generator]) -> None:
         self.learners, self.rngs = learners, rngs
@@ -94,7 +98,7 @@ class TrainState:
         self.progress = Progress("step", total)
         self.step = 0
         self.batches = deque[Tensor]()
-        """What is left of this epoch."""
+        """The batches that remain in this epoch."""
         self.names: list[str] = []
         self.pending: list[Tensor] = []
         self.epoch: list[float] = []
@@ -106,12 +110,12 @@ class TrainState:
         self.names = list(terms)
         self.pending.append(torch.stack(list(terms.values())).detach())
         if len(self.pending) == self.steps_per_point:
-            self._read()
+            self._flush_losses()
 
     def end_epoch(self) -> float:
-        """The mean over batches. A short last one counts fully, as in the authors' code."""
+        """Returns the epoch's mean batch loss, unweighted by size as in the original C-SWM."""
         if self.pending:
-            self._read()
+            self._flush_losses()
         self.epoch_losses.append(sum(self.epoch) / len(self.epoch))
         self.epoch = []
         return self.epoch_losses[-1]
@@ -137,8 +141,8 @@ class TrainState:
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
         if state["devices"] != self._devices():
             raise ContrastlabError(
-                f"this training began with its model and random numbers on {state['devices']}, and "
-                f"cannot go on with {self._devices()}: use that device, or delete its checkpoint"
+                f"this training began with its model and generators on {state['devices']}, and "
+                f"cannot resume on {self._devices()}: use that device, or delete its checkpoint"
             )
         for learner, saved in zip(self.learners, state["learners"], strict=True):
             learner.restore(saved)
@@ -159,7 +163,7 @@ class TrainState:
                 f"the loss is not finite by step {self.step}: lower the learning rate"
             )
 
-    def _read(self) -> None:
+    def _flush_losses(self) -> None:
         values, self.pending = torch.stack(self.pending).cpu(), []
         self._require_finite(values)
         self.epoch += values.sum(1).tolist()

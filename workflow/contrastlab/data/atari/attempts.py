@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.config.sections import Game
+from contrastlab.config.sections import GameSettings
 from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.episodes import NO_ACTION, Episodes
 from contrastlab.jobs.specs import FullAtariSpec
@@ -48,7 +48,7 @@ def draw_actions(spec: FullAtariSpec, action_count: int, rng: np.random.Generato
 
 
 def play(
-    atari: Atari, rules: Game, plan: ActionPlan, avoid: Set[bytes]
+    atari: Atari, rules: GameSettings, plan: ActionPlan, avoid: Set[bytes]
 ) -> Generator[Screen, int, Episode | str]:
     """Returns an episode, or the key in REASONS of why it was discarded.
 

@@ -1,4 +1,4 @@
-"""The World Model (AE) baseline: learns to reconstruct, and then a transition on frozen codes."""
+"""The World Model (AE) baseline: trains an autoencoder, then a transition model on its codes."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +12,7 @@ from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.methods.world_model import Transitions, WorldModelMethod
 from contrastlab.training.batches import Index
 from contrastlab.training.device import to_device
-from contrastlab.training.loop import Stage, Terms
+from contrastlab.training.loop import LossTerms, Stage
 
 BATCH = 128  # observations that are encoded at once
 
@@ -24,7 +24,7 @@ class Autoencoder(WorldModelMethod):
         plain = data.observations if isinstance(data.observations, DenseObservations) else None
         self.targets = plain or DenseObservations(data.episodes, data.device)
 
-    def loss(self, batch: Index, rng: Generator) -> Terms:
+    def loss(self, batch: Index, rng: Generator) -> LossTerms:
         [code] = self.encode(batch)
         return {
             "reconstruction": reconstruction_loss(self.decoder(code), self.targets.pixels(batch))
@@ -36,7 +36,7 @@ class Autoencoder(WorldModelMethod):
         loss = partial(self.transition_loss, self._frozen_codes())
         yield self.stage("transition", self.model.transition, loss, rng)
 
-    def transition_loss(self, codes: Tensor, batch: Index, rng: Generator) -> Terms:
+    def transition_loss(self, codes: Tensor, batch: Index, rng: Generator) -> LossTerms:
         episode, step = (to_device(numbers, codes.device) for numbers in batch)
         predicted = self.model.transition(codes[episode, step], self.data.actions(batch))
         return {"transition": (predicted - codes[episode, step + 1]).square().sum((1, 2)).mean()}
@@ -45,8 +45,8 @@ class Autoencoder(WorldModelMethod):
     def _frozen_codes(self) -> Tensor:
         """Returns the code of every observation: (episodes, steps + 1, slots, slot size)."""
         observations, per_episode = self.data.observations, self.data.shape.steps + 1
-        firsts, inverse = map(torch.from_numpy, self.data.episodes.distinct_observations())
-        batches = firsts.to(observations.data_device).split(BATCH)
+        unique_indices, inverse = map(torch.from_numpy, self.data.episodes.distinct_observations())
+        batches = unique_indices.to(observations.data_device).split(BATCH)
         self.model.eval()
         codes = [
             self.model.code(

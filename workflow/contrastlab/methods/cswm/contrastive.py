@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from torch import Generator, Tensor
 
-from contrastlab.jobs.specs import Contrast, WorldModelSpec
+from contrastlab.jobs.specs import ContrastiveLossSpec, WorldModelSpec
 from contrastlab.methods.cswm import negatives
 from contrastlab.methods.cswm.negatives import Sampler
 from contrastlab.methods.world_model import Transitions, WorldModelMethod
 from contrastlab.training.batches import Index
 from contrastlab.training.device import to_device
-from contrastlab.training.loop import Stage, Terms
+from contrastlab.training.loop import LossTerms, Stage
 from contrastlab.training.plugins import load_function
 
 
@@ -20,8 +20,12 @@ def energy(a: Tensor, b: Tensor, sigma: float) -> Tensor:
 
 
 def contrastive_terms(
-    code: Tensor, predicted: Tensor, next_code: Tensor, negative: Tensor, contrast: Contrast
-) -> Terms:
+    code: Tensor,
+    predicted: Tensor,
+    next_code: Tensor,
+    negative: Tensor,
+    contrast: ContrastiveLossSpec,
+) -> LossTerms:
     """Returns the two terms of equation 3, each averaged over the batch.
 
     `negative` has one code per row or, as (n, 1, slots, slot size), n codes that all rows share.
@@ -33,7 +37,7 @@ def contrastive_terms(
 
 
 class CSWM(WorldModelMethod):
-    """Pulls each prediction to the next code, and pushes each code from a negative's."""
+    """Pulls predictions towards the next state's code, and pushes codes away from negatives."""
 
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
@@ -48,7 +52,7 @@ class CSWM(WorldModelMethod):
         """Returns the codes of the states, of their next states, and of their negatives."""
         return self.encode(batch, batch.following(), self.sample_negatives(batch, rng))
 
-    def loss(self, batch: Index, rng: Generator) -> Terms:
+    def loss(self, batch: Index, rng: Generator) -> LossTerms:
         code, next_code, negative = self.codes(batch, rng)
         predicted = self.predict(code, self.data.actions(batch))
         return contrastive_terms(code, predicted, next_code, negative, self.contrast)

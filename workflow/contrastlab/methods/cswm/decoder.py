@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from contrastlab.config.sections import EXACT, Arithmetic
+from contrastlab.config.sections import DEFAULT_COMPUTE, ComputeSettings
 from contrastlab.fast.check import fast_path_agrees
 from contrastlab.fast.fourier import convolved
 from contrastlab.fast.patch_index import GEOMETRIES, MAP_SIZES
@@ -16,10 +16,12 @@ MAP_SIZE = MAP_SIZES["medium"]
 class Decoder(nn.Module):
     """Mirrors the Atari encoder: codes (batch, slots, size) to logits (batch, channels, 50, 50)."""
 
-    def __init__(self, architecture: Architecture, arithmetic: Arithmetic = EXACT) -> None:
+    def __init__(
+        self, architecture: Architecture, arithmetic: ComputeSettings = DEFAULT_COMPUTE
+    ) -> None:
         super().__init__()
         self.arithmetic = arithmetic
-        self._fast_path_fits: bool | None = None
+        self._fast_path_verified: bool | None = None
         a, (kernel, _, padding, cell) = architecture, GEOMETRIES["medium"]
         self.maps = mlp(a.slot_size, DECODER_WIDTH, MAP_SIZE**2)
         self.pixels = nn.Sequential(
@@ -32,12 +34,12 @@ class Decoder(nn.Module):
     def forward(self, code: Tensor) -> Tensor:
         if not can_use_fast_path(self.arithmetic, code.device):
             return self._plain(code)
-        if self._fast_path_fits is None:
+        if self._fast_path_verified is None:
             few = code[:4].detach()
-            self._fast_path_fits = fast_path_agrees(
+            self._fast_path_verified = fast_path_agrees(
                 self, lambda copy: copy._plain(few), lambda copy: copy._fast(few)
             )
-        return self._fast(code) if self._fast_path_fits else self._plain(code)
+        return self._fast(code) if self._fast_path_verified else self._plain(code)
 
     def _plain(self, code: Tensor) -> Tensor:
         maps = self._maps(code)

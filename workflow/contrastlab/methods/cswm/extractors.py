@@ -36,7 +36,7 @@ class LargeExtractor(nn.Module):
         _initialise(self)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        # Not channels last, in which the CPU's batch norm puts gradients 5e-4 off.
+        # Avoid the channels_last layout, in which CPU batch norm has gradient errors of 5e-4.
         return torch.sigmoid(self.layers(pixels.contiguous()))
 
 

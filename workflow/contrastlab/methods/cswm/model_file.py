@@ -1,4 +1,4 @@
-"""Models on disk: ours, and the C-SWM authors' state dicts."""
+"""Saves and loads world models. Also loads state dicts from the original C-SWM code."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,7 +37,7 @@ def save_model(path: Path, model: WorldModel) -> None:
 
 
 def load_model(path: Path) -> WorldModel:
-    """A model from a file of ours or of the authors', in evaluation mode."""
+    """Loads a model in eval mode, from a contrastlab file or an original C-SWM state dict."""
     return model_from_weights(load_weights(path, MODEL), str(path))
 
 
@@ -49,22 +49,22 @@ def layer_name(name: str, large: bool) -> str:
 
 
 def model_from_weights(weights: Mapping[str, Tensor], source: str) -> WorldModel:
-    problem = f"{source} is not a C-SWM"
+    error_prefix = f"{source} is not a C-SWM"
     large = "obj_extractor.cnn4.weight" in weights
     weights = {layer_name(name, large): tensor for name, tensor in weights.items()}
-    architecture = _read_architecture(weights, problem)
+    architecture = _read_architecture(weights, error_prefix)
     if architecture.slots == 1:  # the authors build an edge network even where there are no edges
         weights = {n: t for n, t in weights.items() if not n.startswith("transition.edge.")}
     model = WorldModel(architecture)
-    load_checked(model, weights, problem)
+    load_checked(model, weights, error_prefix)
     return model.eval()
 
 
-def _read_architecture(weights: Mapping[str, Tensor], problem: str) -> Architecture:
+def _read_architecture(weights: Mapping[str, Tensor], error_prefix: str) -> Architecture:
     def shape(layer: str, dimensions: int) -> tuple[int, ...]:
         weight = weights.get(f"{layer}.weight")
         if weight is None or weight.ndim != dimensions or weight.numel() == 0:
-            raise ContrastlabError(f"{problem}: it has no layer {layer}")
+            raise ContrastlabError(f"{error_prefix}: it has no layer {layer}")
         return tuple(weight.shape)
 
     large = "extractor.layers.0.weight" in weights
@@ -73,12 +73,12 @@ def _read_architecture(weights: Mapping[str, Tensor], problem: str) -> Architect
     by_kernel = {geometry.kernel: name for name, geometry in GEOMETRIES.items()}
     extractor: ExtractorName | None = "large" if large else by_kernel.get(kernel)
     if extractor is None:
-        raise ContrastlabError(f"{problem}: no extractor has kernels {kernel} wide")
+        raise ContrastlabError(f"{error_prefix}: no extractor has kernel size {kernel}")
 
     slot_size, width = shape("objects.5", 2)
     actions = shape("transition.node.0", 2)[1] - slot_size - (width if slots > 1 else 0)
     if actions < 1:
-        raise ContrastlabError(f"{problem}: its transition takes no action")
+        raise ContrastlabError(f"{error_prefix}: its transition model has no action input")
     if acts_on_one_slot(extractor):
         actions *= slots
 
@@ -89,5 +89,5 @@ def _read_architecture(weights: Mapping[str, Tensor], problem: str) -> Architect
             steps, rate, momentum = weights["refiner.descent"].flatten().tolist()
             refiner = SetRefiner(summary_size=size, steps=steps, rate=rate, momentum=momentum)
         except ValueError as error:
-            raise ContrastlabError(f"{problem}: refiner.descent is damaged") from error
+            raise ContrastlabError(f"{error_prefix}: refiner.descent is damaged") from error
     return Architecture(inputs, channels, width, slots, slot_size, actions, extractor, refiner)

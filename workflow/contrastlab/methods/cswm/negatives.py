@@ -1,6 +1,6 @@
-"""The thing under study: where negatives come from (Biza et al., section 3).
+"""Negative sampling strategies (Biza et al., section 3).
 
-Negatives are states that have an action, so never an episode's last.
+Negatives are drawn from states that have an action, which excludes an episode's final state.
 """
 
 from collections.abc import Callable
@@ -15,34 +15,34 @@ Sampler = Callable[[Index, Shape, Generator], Index]
 
 
 def baseline(rows: int, rng: Generator) -> Tensor:
-    """For each row of a batch, another row, each used once. A lone row gets itself."""
+    """Returns a random permutation of the batch with no fixed point (unless the size is 1)."""
     order = torch.randperm(rows, generator=rng, device=rng.device)
     return torch.empty_like(order).scatter_(0, order, order.roll(1))
 
 
 def time_aligned(batch: Index, shape: Shape, rng: Generator) -> Index:
     """The same time step of another episode."""
-    return Index(_another(batch.episode, shape.episodes, rng), batch.step)
+    return Index(_sample_other(batch.episode, shape.episodes, rng), batch.step)
 
 
 def episodic(batch: Index, shape: Shape, rng: Generator, beta: float) -> Index:
     """With probability beta another step of the same episode, otherwise any step of another."""
-    within = torch.rand(batch.step.shape, generator=rng, device=rng.device) < beta
+    same_episode = torch.rand(batch.step.shape, generator=rng, device=rng.device) < beta
     any_step = torch.randint(shape.steps, batch.step.shape, generator=rng, device=rng.device)
     return Index(
-        torch.where(within, batch.episode, _another(batch.episode, shape.episodes, rng)),
-        torch.where(within, _another(batch.step, shape.steps, rng), any_step),
+        torch.where(same_episode, batch.episode, _sample_other(batch.episode, shape.episodes, rng)),
+        torch.where(same_episode, _sample_other(batch.step, shape.steps, rng), any_step),
     )
 
 
 def many(count: int, shape: Shape, rng: Generator) -> Index:
-    """Any `count` states, each a negative for every row of the batch (appendix B)."""
+    """Samples `count` states uniformly, as negatives shared by the whole batch (appendix B)."""
     rows = torch.randint(shape.episodes * shape.steps, (count,), generator=rng, device=rng.device)
     return Index.of_rows(rows, shape.steps)
 
 
 def call_checked(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -> Index:
-    """The user's. It gets a copy of the batch, and what it gives is checked."""
+    """Calls a custom sampler on a copy of the batch, and validates its result."""
     given: object = sampler(Index(batch.episode.clone(), batch.step.clone()), shape, rng)
     wanted = (batch.step.shape, torch.int64, batch.step.device)
     found = given if isinstance(given, tuple) else ()
@@ -52,13 +52,13 @@ def call_checked(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -
             "shape and on rng.device"
         )
     for name, values, end in zip(Index._fields, found, shape, strict=True):
-        # On a GPU, looking would make each step wait.
+        # Checked only on the CPU, since on a GPU it would force a synchronisation at every step.
         if values.is_cpu and not 0 <= values.min() <= values.max() < end:
             raise ContrastlabError(f"the sampler's {name} must lie from 0 to {end - 1}")
     return Index(*found)
 
 
-def _another(values: Tensor, count: int, rng: Generator) -> Tensor:
+def _sample_other(values: Tensor, count: int, rng: Generator) -> Tensor:
     """For each value, a uniform draw from the rest of range(count)."""
     offsets = torch.randint(1, count, values.shape, generator=rng, device=rng.device)
     return (values + offsets) % count

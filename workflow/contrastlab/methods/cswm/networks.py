@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contrastlab.config.sections import EXACT, ExtractorName, SetRefiner
+from contrastlab.config.sections import DEFAULT_COMPUTE, ExtractorName, SetRefiner
 from contrastlab.data.episodes import NO_ACTION, Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.observations import (
@@ -50,7 +50,7 @@ class Architecture:
 
 
 def acts_on_one_slot(extractor: ExtractorName) -> bool:
-    """The small and large extractors are the grid worlds', where an action names its object."""
+    """True for the grid worlds' extractors (small, large), where an action moves one object."""
     return extractor != "medium"
 
 
@@ -71,7 +71,7 @@ class Transition(nn.Module):
     def __init__(
         self, slots: int, slot_size: int, action_count: int, width: int, one_slot: bool = False
     ) -> None:
-        """Every slot sees the whole one-hot action or, with `one_slot`, its own share of it."""
+        """Each slot gets the whole one-hot action or, with `one_slot`, only its own slice."""
         super().__init__()
         self.action_count = action_count
         self.action_size = action_count // slots if one_slot else action_count
@@ -81,22 +81,22 @@ class Transition(nn.Module):
 
     def forward(self, code: Tensor, action: Tensor) -> Tensor:
         """(batch, slots, slot size) and (batch,) to the predicted next code."""
-        inputs = self.own_inputs(code, action)
+        inputs = self.node_inputs(code, action)
         if self.edge is not None:
             inputs = torch.cat([inputs, self.edge(self.pairs(code)).sum(0)], 2)
         change: Tensor = self.node(inputs)
         return code + change
 
-    def own_inputs(self, code: Tensor, action: Tensor) -> Tensor:
-        """Each slot beside what it sees of the action."""
+    def node_inputs(self, code: Tensor, action: Tensor) -> Tensor:
+        """Concatenates each slot's code with its one-hot action input."""
         batch, slots, _ = code.shape
         one_hot = action[:, None] == torch.arange(self.action_count, device=action.device)
-        shares = one_hot.to(code.dtype).view(batch, -1, self.action_size)
-        return torch.cat([code, shares.expand(-1, slots, -1)], 2)
+        slot_actions = one_hot.to(code.dtype).view(batch, -1, self.action_size)
+        return torch.cat([code, slot_actions.expand(-1, slots, -1)], 2)
 
     @staticmethod
     def pairs(code: Tensor) -> Tensor:
-        """(slots - 1, batch, slots, 2 * slot size) Rolling pairs each slot with every other."""
+        """Returns all ordered pairs of distinct slots: (slots - 1, batch, slots, 2 * size)."""
         shifts = range(1, code.shape[1])
         return torch.stack([torch.cat([code, code.roll(shift, 1)], 2) for shift in shifts])
 
@@ -114,13 +114,13 @@ class WorldModel(nn.Module):
             a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor)
         )
         self.action_count = a.action_count
-        self._fast_path_fits: bool | None = None
+        self._fast_path_verified: bool | None = None
         self.refiner = None
         if a.refiner is not None:
             self.refiner = Refiner(a.slots * cells, a.slot_size, a.width, a.refiner)
 
     def code(self, maps: Tensor) -> Tensor:
-        """Maps (batch, slots, n, n) to codes (batch, slots, slot size)."""
+        """Encodes feature maps (batch, slots, n, n) as codes (batch, slots, slot size)."""
         code: Tensor = self.objects(maps.flatten(2))
         if self.refiner is not None:
             code = self.refiner(code, maps)
@@ -135,7 +135,7 @@ class WorldModel(nn.Module):
                 f"the model takes observations of shape {wanted}, "
                 f"and the episodes have {tuple(observations.shape[1:])}"
             )
-        path = self.eval()._path(_as_episodes(observations))
+        path = self.eval()._observations_for(_as_episodes(observations))
         rows = torch.arange(len(observations), device=path.data_device)
         return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)]))
 
@@ -145,24 +145,26 @@ class WorldModel(nn.Module):
         predicted: Tensor = self.eval().transition(code, action.to(code.device))
         return predicted
 
-    def _path(self, episodes: Episodes) -> Observations:
-        """Returns the fast path if the first frames that this model saw suited it."""
+    def _observations_for(self, episodes: Episodes) -> Observations:
+        """Returns patch-based or dense observations. The choice is made once, at first use."""
         device = next(self.parameters()).device
-        if device == CPU and self._fast_path_fits is not False:
+        if device == CPU and self._fast_path_verified is not False:
             compute = (
-                EXACT.model_copy(update={"compute": "patches"}) if self._fast_path_fits else EXACT
+                DEFAULT_COMPUTE.model_copy(update={"compute": "patches"})
+                if self._fast_path_verified
+                else DEFAULT_COMPUTE
             )
             path = choose_path(episodes, compute, device, self.architecture.extractor)
-            if self._fast_path_fits is None:
+            if self._fast_path_verified is None:
                 plain = isinstance(path, DenseObservations)
-                self._fast_path_fits = not plain and matches_plain_path(self, path, episodes)
-            if self._fast_path_fits:
+                self._fast_path_verified = not plain and matches_plain_path(self, path, episodes)
+            if self._fast_path_verified:
                 return path
         return DenseObservations(episodes, device)
 
 
 def _as_episodes(observations: Tensor) -> Episodes:
-    """Returns an episode for each observation, split into RGB frames, whose patches repeat more."""
+    """Wraps each observation as an episode of RGB frames, which share more patches than stacks."""
     count, channels, *size = observations.shape
     stack = 1 if channels % 3 else channels // 3
     frames = observations.cpu().numpy().reshape(count * stack, -1, *size)

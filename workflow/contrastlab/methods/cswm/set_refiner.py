@@ -16,11 +16,13 @@ class FSPool(nn.Module):
         self.knots = nn.Parameter(torch.randn(KNOTS, features))
 
     def forward(self, elements: Tensor) -> Tensor:
-        # Rank j of n reads the piecewise linear function at (j - 1) / max(n - 1, 1).
-        places = torch.linspace(0, KNOTS - 1, elements.shape[1], device=elements.device)
+        # The j-th largest of n is weighted by a piecewise linear f((j - 1) / max(n - 1, 1)).
+        positions = torch.linspace(0, KNOTS - 1, elements.shape[1], device=elements.device)
         knots = torch.arange(KNOTS, device=elements.device)
-        nearness = (1 - (places[:, None] - knots).abs()).relu().to(elements.dtype)
-        return (elements.sort(1, descending=True).values * (nearness @ self.knots)).sum(1)
+        interpolation_weights = (1 - (positions[:, None] - knots).abs()).relu().to(elements.dtype)
+        return (
+            elements.sort(1, descending=True).values * (interpolation_weights @ self.knots)
+        ).sum(1)
 
 
 class Refiner(nn.Module):
@@ -38,7 +40,7 @@ class Refiner(nn.Module):
             nn.Linear(width, settings.summary_size),
         )
         self.pool = FSPool(settings.summary_size)
-        # Stored with the weights, which do not show how the descent was run.
+        # Saved in the state dict, since these settings cannot be inferred from weight shapes.
         descent = [settings.steps, settings.rate, settings.momentum]
         self.register_buffer("descent", torch.tensor(descent, dtype=torch.float64))
 
@@ -47,12 +49,12 @@ class Refiner(nn.Module):
         encoding: Tensor = self.pool(self.element(slots) / slots.shape[1])
         return (encoding - summary).square().sum()
 
-    def forward(self, guess: Tensor, maps: Tensor) -> Tensor:
-        """Refine first guesses (batch, slots, slot size) of the maps (batch, slots, n, n)."""
+    def forward(self, initial_slots: Tensor, maps: Tensor) -> Tensor:
+        """Refines initial slots (batch, slots, size), given feature maps (batch, slots, n, n)."""
         summary, learning = self.summary(maps.flatten(1)), torch.is_grad_enabled()
-        slots, velocity = guess, torch.zeros_like(guess)
+        slots, velocity = initial_slots, torch.zeros_like(initial_slots)
         for _ in range(self.settings.steps):
-            # The descent needs gradients at test time too, but only training sees through it.
+            # The inner loop always needs gradients, but only training backpropagates through it.
             with torch.enable_grad():
                 at = slots if slots.requires_grad else slots.detach().requires_grad_()
                 loss = self.inner_loss(at, summary)

@@ -14,7 +14,7 @@ from contrastlab.methods.encoder import EncoderMethod, FrameBatch, Frames
 from contrastlab.methods.infomax import views
 from contrastlab.methods.infomax.network import FEATURES
 from contrastlab.methods.infomax.views import ViewBuilder, Views
-from contrastlab.training.loop import Terms
+from contrastlab.training.loop import LossTerms
 from contrastlab.training.plugins import load_function
 
 
@@ -37,16 +37,16 @@ class InfoMax(EncoderMethod):
     def make_views(self, batch: FrameBatch, rng: Generator) -> Views:
         """Returns the anchors (batch, 1, 210, 160), and their views (views, batch, 1, 210, 160)."""
 
-    def loss(self, batch: FrameBatch, rng: Generator) -> Terms:
+    def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         return self.terms(*self.make_views(batch, rng))
 
-    def terms(self, anchors: Tensor, viewed: Tensor) -> Terms:
+    def terms(self, anchors: Tensor, positive_views: Tensor) -> LossTerms:
         """Returns the global-local (GL) term and, if there is a local head, the local-local one."""
-        # One forward pass, since views have most of their windows in common with the anchors.
-        both = self.encoder.local(torch.cat([anchors, *viewed]))
+        # One forward pass, so that the fast path computes patches shared with anchors only once.
+        both = self.encoder.local(torch.cat([anchors, *positive_views]))
         maps, keys = both.split([len(anchors), len(both) - len(anchors)])
         # (views, positions, batch, local size)
-        keys = _by_position(keys).unflatten(1, viewed.shape[:2]).transpose(0, 1)
+        keys = _by_position(keys).unflatten(1, positive_views.shape[:2]).transpose(0, 1)
         terms = {"global_local": info_nce(self.global_head(self.encoder.upper(maps)), keys)}
         if self.local_head:
             terms["local_local"] = info_nce(self.local_head(_by_position(maps)), keys)
@@ -76,7 +76,7 @@ class RandomPairSTDIM(InfoMax):
 
 
 class AMDIM(InfoMax):
-    """An anchor shares its flip with two views, each of which is then cropped and jittered."""
+    """The anchor is randomly flipped. Its two views are random crops of it, with jitter."""
 
     def make_views(self, batch: FrameBatch, rng: Generator) -> Views:
         anchors = views.flip(batch.frames(), rng)

@@ -1,4 +1,4 @@
-"""The benchmark's encoder of 210x160 grey frames."""
+"""The CNN encoder of Anand et al. (2019), for 210x160 greyscale frames."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contrastlab.config.sections import EXACT, Arithmetic
+from contrastlab.config.sections import DEFAULT_COMPUTE, ComputeSettings
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.check import fast_path_agrees
 from contrastlab.fast.distinct import Distinct, distinct_windows
@@ -17,15 +17,15 @@ from contrastlab.training.device import autocast_convolutions, can_use_fast_path
 
 ENCODER = Format("contrastlab.encoder", 1)
 FEATURES = 256
-FRAMES_AT_ONCE = 128
-MAX_DISTINCT_SHARE = 0.3  # of the first windows; with more, few of the later ones repeat
+ENCODE_BATCH_SIZE = 128
+MAX_DISTINCT_SHARE = 0.3  # use the fast path if at most this share of input patches is distinct
 
 
 class Encoder(nn.Module):
-    def __init__(self, channels: int, arithmetic: Arithmetic = EXACT) -> None:
+    def __init__(self, channels: int, arithmetic: ComputeSettings = DEFAULT_COMPUTE) -> None:
         super().__init__()
         self.local_size, self.arithmetic = 4 * channels, arithmetic
-        self._checked: bool | None = None
+        self._fast_path_verified: bool | None = None
         self.lower = nn.Sequential(
             nn.Conv2d(1, channels, 8, stride=4),
             nn.ReLU(inplace=True),
@@ -49,9 +49,9 @@ class Encoder(nn.Module):
     def local(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the local features, (batch, local size, 11, 8)."""
         if can_use_fast_path(self.arithmetic, frames.device):
-            windows = _first_windows(frames)
+            windows = _input_patches(frames)
             repeat = len(windows.values) <= MAX_DISTINCT_SHARE * windows.places.size
-            if (repeat or self.arithmetic.compute == "patches") and self._fast_path_fits(frames):
+            if (repeat or self.arithmetic.compute == "patches") and self._check_fast_path(frames):
                 return self._fast(windows)
         return self._plain(frames)
 
@@ -67,13 +67,13 @@ class Encoder(nn.Module):
         shared = SharedMaps(vectors, windows.places, windows.counts)
         return shared.through(list(self.lower)[1:]).dense()
 
-    def _fast_path_fits(self, frames: Tensor) -> bool:
-        if self._checked is None:
+    def _check_fast_path(self, frames: Tensor) -> bool:
+        if self._fast_path_verified is None:
             few = frames[:2]
-            self._checked = fast_path_agrees(
-                self, lambda copy: copy._plain(few), lambda copy: copy._fast(_first_windows(few))
+            self._fast_path_verified = fast_path_agrees(
+                self, lambda copy: copy._plain(few), lambda copy: copy._fast(_input_patches(few))
             )
-        return self._checked
+        return self._fast_path_verified
 
     def forward(self, frames: Tensor) -> Tensor:
         """uint8 (batch, 1, 210, 160) -> the global feature, (batch, 256)."""
@@ -84,11 +84,13 @@ class Encoder(nn.Module):
     def encode(self, frames: Tensor) -> Tensor:
         """As `forward`, for any number of frames, on any device."""
         device = next(self.parameters()).device
-        return torch.cat([self(to_device(part, device)) for part in frames.split(FRAMES_AT_ONCE)])
+        return torch.cat(
+            [self(to_device(part, device)) for part in frames.split(ENCODE_BATCH_SIZE)]
+        )
 
 
-def _first_windows(frames: Tensor) -> Distinct:
-    """The first convolution's 8x8 windows, at stride 4, in words of 4 pixels."""
+def _input_patches(frames: Tensor) -> Distinct:
+    """Returns the first convolution's distinct 8x8 patches (stride 4), 4 pixels to an int32."""
     words = frames[:, 0].contiguous().numpy().view(np.int32)
     return distinct_windows(words, size=(8, 2), stride=(4, 1))
 

@@ -1,7 +1,7 @@
-"""View builders: what an anchor is contrasted with. This is all that the methods differ in.
+"""Augmentations and mixing, from which the InfoMax methods build an anchor's positive views.
 
-Frames are uint8, as (batch, 1, height, width). Each builder returns the anchors and their
-(views, batch, 1, height, width) views.
+Frames are uint8, as (batch, 1, height, width). Views are stacked along a new first axis:
+(views, batch, 1, height, width).
 """
 
 import math
@@ -24,19 +24,19 @@ def mix(anchors: Tensor, first: Tensor, second: Tensor) -> Tensor:
 
 
 def call_checked(builder: ViewBuilder, anchors: Tensor, rng: Generator) -> Tensor:
-    """The user's. It gets a copy of the anchors, and may give one view or several."""
+    """Calls a custom view builder on a copy of the anchors, and validates its view or views."""
     views: object = builder(anchors.clone(), rng)
     shaped = isinstance(views, Tensor) and views.ndim <= 5 and views.shape[-4:] == anchors.shape
     if not (isinstance(views, Tensor) and shaped and views.dtype == torch.uint8 and len(views)):
         raise ContrastlabError(
             f"a view builder must return a uint8 tensor like the anchors, {tuple(anchors.shape)}, "
-            "or a stack of such"
+            "or a stack of such tensors"
         )
     return views.reshape(-1, *anchors.shape).contiguous()
 
 
 def other_rows(size: int, count: int, rng: Generator) -> Tensor:
-    """(count, size) For each member of a batch, `count` distinct other members."""
+    """Returns indices (count, size): for each row of a batch, `count` distinct other rows."""
     scores = torch.rand(size - 1, size, generator=rng, device=rng.device)
     offsets = 1 + scores.topk(count, dim=0).indices
     return (torch.arange(size, device=rng.device) + offsets) % size
@@ -45,7 +45,8 @@ def other_rows(size: int, count: int, rng: Generator) -> Tensor:
 def restore_pixels(anchors: Tensor, views: Tensor, ratio: float, rng: Generator) -> Tensor:
     """Returns the views with random pixels set back to the anchor's (equations 3 to 5).
 
-    Mixing keeps half of the pixels that differ, so restoring 2r - 1 of all pixels keeps r of them.
+    Where the two frames differ, a mix equals the anchor at half of the pixels. Restoring each pixel
+    with probability 2 * ratio - 1 raises that share to `ratio`.
     """
     keep = torch.rand(anchors.shape, generator=rng, device=rng.device) < 2 * ratio - 1
     # The same as torch.where(keep, anchors, views), which is five times slower on a CPU.
@@ -55,7 +56,7 @@ def restore_pixels(anchors: Tensor, views: Tensor, ratio: float, rng: Generator)
 AREA = (0.3, 1.0)
 ASPECT = (0.7, 1.4)  # relative to the frame's
 JITTER = 0.4
-JITTER_CHANCE = 0.8
+JITTER_PROBABILITY = 0.8
 
 
 def flip(frames: Tensor, rng: Generator) -> Tensor:
@@ -75,7 +76,7 @@ def crop(frames: Tensor, rng: Generator) -> Tensor:
 
 def jitter(frames: Tensor, rng: Generator) -> Tensor:
     """Scale the brightness, and then the contrast about the mean. Values run from 0 to 255."""
-    applied = _uniform(frames, 0, 1, rng) < JITTER_CHANCE
+    applied = _uniform(frames, 0, 1, rng) < JITTER_PROBABILITY
     brightness, contrast = (1 + applied * _uniform(frames, -JITTER, JITTER, rng) for _ in range(2))
     frames = (frames * brightness).clamp_(max=255)
     return torch.lerp(frames.mean((1, 2, 3), keepdim=True), frames, contrast).clamp_(0, 255)

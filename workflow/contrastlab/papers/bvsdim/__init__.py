@@ -4,11 +4,17 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import product
 
-from contrastlab.config.methods import BASELINES, ENCODER_NAMES, REFERENCE, recipe_of, with_ratio
-from contrastlab.jobs.encoders import add_view_sample, probed_row
+from contrastlab.config.methods import (
+    BASELINES,
+    ENCODER_NAMES,
+    REFERENCE_METHOD,
+    recipe_of,
+    with_ratio,
+)
+from contrastlab.jobs.encoders import add_view_sample, plan_encoder_row
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
-from contrastlab.jobs.specs import DEFAULT_SKIP
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 
 TABLE4_GAME = "boxing"
 
@@ -20,11 +26,11 @@ def table1_rows(plan: Plan) -> list[Row]:
         "probe": table.probe.applied_to(settings.probe),
     }
     longer = plan.settings.model_copy(update={"bvsdim": settings.model_copy(update=schedules)})
-    games = [(game, DEFAULT_SKIP) for game in settings.games]
+    games = [(game, DEFAULT_FRAME_SKIP) for game in settings.games]
     games += [(g, table.frameskip.frames) for g in settings.games if g in table.frameskip.games]
     return [
-        probed_row(plan.with_settings(longer), game, method, skip)
-        for (game, skip), method in product(games, (REFERENCE, "bvsdim_consecutive"))
+        plan_encoder_row(plan.with_settings(longer), game, method, skip)
+        for (game, skip), method in product(games, (REFERENCE_METHOD, "bvsdim_consecutive"))
     ]
 
 
@@ -50,12 +56,12 @@ def ratio_rows(plan: Plan) -> list[Row]:
 
 def game_rows(plan: Plan) -> list[Row]:
     methods = _compared_methods(plan)
-    comparable = REFERENCE in methods and len(methods) > 1
+    comparable = REFERENCE_METHOD in methods and len(methods) > 1
     return _rows(plan, plan.settings.bvsdim.games, methods) if comparable else []
 
 
 def view_sources(plan: Plan) -> list[str]:
-    """One method stands for each kind of view, since the loss does not change the views."""
+    """Samples views for one method per view type and ratio. The loss does not affect them."""
     games, shown = plan.settings.bvsdim.games, {}
     for method in [*ENCODER_NAMES, *plan.settings.bvsdim.methods]:
         if method not in BASELINES and (recipe := recipe_of(method)).views:
@@ -67,12 +73,14 @@ def view_sources(plan: Plan) -> list[str]:
 
 
 def _rows(plan: Plan, games: Iterable[str], methods: Iterable[str]) -> list[Row]:
-    return [probed_row(plan, game, method) for game, method in product(games, methods)]
+    return [plan_encoder_row(plan, game, method) for game, method in product(games, methods)]
 
 
 def _compared_methods(plan: Plan, with_noise: bool = False) -> list[str]:
-    """Returns ST-DIM (C) and the variants of BVS-DIM, of those that the settings choose."""
-    chosen = [m for m in plan.settings.bvsdim.methods if m == REFERENCE or m.startswith("bvsdim")]
+    """Returns those of the configured methods that are ST-DIM (C) or a variant of BVS-DIM."""
+    chosen = [
+        m for m in plan.settings.bvsdim.methods if m == REFERENCE_METHOD or m.startswith("bvsdim")
+    ]
     return [method for method in chosen if with_noise or "noise" not in method]
 
 
@@ -115,7 +123,7 @@ PAPER = Paper(
             "figure",
             f"{_PLOTS}:draw_games",
             rows=game_rows,
-            compares_with=REFERENCE,
+            compares_with=REFERENCE_METHOD,
         ),
         _output(
             "bvsdim/ratios",

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_dilation
 
-from contrastlab.config.methods import REFERENCE, recipe_of
+from contrastlab.config.methods import REFERENCE_METHOD, recipe_of
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.bvsdim.scores import at_level, how_made, probe_scores
 from contrastlab.report.labels import (
@@ -50,9 +50,12 @@ def draw_ratios(output: Output, writer: Writer) -> None:
 def draw_games(output: Output, writer: Writer) -> None:
     """Games are in the order of ST-DIM's score, with their mean at the bottom."""
     table = _write_points(output, writer).query("split == 'test'")
-    reference = table[(table["method"] == REFERENCE) & (table["game"] != "mean")]
+    reference = table[(table["method"] == REFERENCE_METHOD) & (table["game"] != "mean")]
     games = [*reference.sort_values("f1_mean", ascending=False)["game"], "mean"]
-    methods = [REFERENCE, *(name for name in table["method"].unique() if name != REFERENCE)]
+    methods = [
+        REFERENCE_METHOD,
+        *(name for name in table["method"].unique() if name != REFERENCE_METHOD),
+    ]
     with writer.figure(COLUMN, 1.1 + 0.24 * len(games), _note(output, table, "test")) as drawn:
         axes = drawn.subplots()
         for number, method in enumerate(methods):

@@ -7,7 +7,7 @@ import pandas as pd
 from contrastlab.config.games import labelled_games
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
-from contrastlab.jobs.specs import DEFAULT_SKIP
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 from contrastlab.report.labels import changes_note, preset_note
 from contrastlab.report.scores import PROBE_SPLITS, probe_levels, provenance_columns
 from contrastlab.storage.scores import read_probe_scores
@@ -58,11 +58,11 @@ def games_run(output: Output, skip: int | None) -> set[str]:
 
 
 def published_games(skip: int | None) -> set[str]:
-    return set(labelled_games()) - (set() if skip == DEFAULT_SKIP else NOT_AT_LARGER_SKIP)
+    return set(labelled_games()) - (set() if skip == DEFAULT_FRAME_SKIP else NOT_AT_LARGER_SKIP)
 
 
 def skip_label(frames: int | None) -> str:
-    return "NoFrameskip" if frames == DEFAULT_SKIP else "Frameskip"
+    return "NoFrameskip" if frames == DEFAULT_FRAME_SKIP else "Frameskip"
 
 
 def how_made(output: Output) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from contrastlab.config.methods import REFERENCE
+from contrastlab.config.methods import REFERENCE_METHOD
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.bvsdim.scores import at_level, skip_label
 from contrastlab.report.labels import (
@@ -36,7 +36,9 @@ def write_tests(output: Output, writer: Writer) -> None:
     tables = writer.read_tables(output)
     records = [test for name in tables for test in _tests(name, tables[name])]
     if not records:
-        raise NothingToShow(f"no method can be compared with {REFERENCE}: add to bvsdim.methods")
+        raise NothingToShow(
+            f"no method can be compared with {REFERENCE_METHOD}: add to bvsdim.methods"
+        )
     tests = pd.DataFrame(records, columns=COLUMNS).astype(dict.fromkeys(COUNTS, "Int64"))
     tests = with_holm(tests, ["table", "test"])
     writer.table(tests, _text_table(tests))
@@ -46,14 +48,19 @@ def _tests(table: str, per_seed: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for skip, scores in at_level(per_seed, "game").groupby("frame_skip"):
         f1 = scores.pivot(index=["game", "seed"], columns="method", values="f1")
         methods = list(scores["method"].unique())
-        for method in methods if REFERENCE in methods else []:
-            if method == REFERENCE:
+        for method in methods if REFERENCE_METHOD in methods else []:
+            if method == REFERENCE_METHOD:
                 continue
-            pair = f1[[method, REFERENCE]]
-            labels = {"table": table, "frame_skip": skip, "method_a": method, "method_b": REFERENCE}
+            pair = f1[[method, REFERENCE_METHOD]]
+            labels = {
+                "table": table,
+                "frame_skip": skip,
+                "method_a": method,
+                "method_b": REFERENCE_METHOD,
+            }
             labels |= {"seeds": scores["seed"].nunique()}
             labels |= {name: scores[name].iloc[0] for name in ("preset", "changes")}
-            both = scores[scores["method"].isin([method, REFERENCE])]
+            both = scores[scores["method"].isin([method, REFERENCE_METHOD])]
             for game, seeds in pair.groupby("game"):
                 a, b = (Sample.of(seeds[name].tolist()) for name in pair)
                 means = {"game": game, "games": 1, "mean_a": a.mean, "mean_b": b.mean}
@@ -86,9 +93,9 @@ def _text_table(tests: pd.DataFrame) -> TextTable:
         )
     headings = ["Scores", "Method", "Games", "Wins/ties/losses", "Difference", "W", "p", "Holm p"]
     caption = (
-        f"Two-sided Wilcoxon signed-rank tests of F1 against {method_label(REFERENCE)}, paired by "
-        f"game, on the means of {count_of(tests['seeds'][0], 'seed')}. tests.csv also has "
-        f"Welch's test within each game. {preset_note(tests['preset'][0])}"
+        f"Two-sided Wilcoxon signed-rank tests of F1 against {method_label(REFERENCE_METHOD)}, "
+        f"paired by game, on the means of {count_of(tests['seeds'][0], 'seed')}. tests.csv also "
+        f"has Welch's test within each game. {preset_note(tests['preset'][0])}"
     )
     caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"])
     return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from contrastlab.config.methods import REFERENCE
+from contrastlab.config.methods import REFERENCE_METHOD
 from contrastlab.jobs.outputs import Output
-from contrastlab.jobs.specs import DEFAULT_SKIP
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 from contrastlab.papers.bvsdim.scores import (
     CATEGORIES,
     at_level,
@@ -55,7 +55,7 @@ class Column(NamedTuple):
 
     @property
     def key(self) -> str:
-        return self.method if self.frame_skip == DEFAULT_SKIP else f"frameskip_{self.method}"
+        return self.method if self.frame_skip == DEFAULT_FRAME_SKIP else f"frameskip_{self.method}"
 
 
 def columns(output: Output) -> list[Column]:
@@ -114,7 +114,7 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     if any(records):
         lines.append(["Wins/ties/losses", *records])
         caption.append(
-            f"The last row counts games against {method_label(REFERENCE)}; "
+            f"The last row counts games against {method_label(REFERENCE_METHOD)}; "
             "rounded scores within 0.01 tie."
         )
     if grouped:
@@ -122,7 +122,7 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
         held = " and ".join(f"{skip} frames in {skip_label(skip)}" for skip in skips)
         caption.append(f"An action is held for {held}.")
     if level == "category":
-        caption.append(f"From {_games(output, DEFAULT_SKIP)}.")
+        caption.append(f"From {_games(output, DEFAULT_FRAME_SKIP)}.")
 
     headings = [("", level.title()), *[("", "Games")] * (level == "category")]
     for column in columns(output):
@@ -136,13 +136,15 @@ def _cell(
 ) -> Iterator[tuple[str, Any]]:
     """Yields a cell's columns. If its row spans games, each seed is averaged over them first."""
     part = part[part["frame_skip"] == column.frame_skip]
-    of_method, reference = (part[part["method"] == method] for method in (column.method, REFERENCE))
+    of_method, reference = (
+        part[part["method"] == method] for method in (column.method, REFERENCE_METHOD)
+    )
     if of_method.empty:
         return
     sample = Sample.of(of_method.groupby("seed")[metric].mean().tolist())
     yield f"{column.key}_mean", sample.mean
     yield f"{column.key}_std", sample.std
-    if versus and column.method != REFERENCE and not reference.empty:
+    if versus and column.method != REFERENCE_METHOD and not reference.empty:
         ours, theirs = (
             rows.groupby("game")[metric].mean().tolist() for rows in (of_method, reference)
         )
@@ -155,7 +157,7 @@ def _mean_label(output: Output) -> str:
     skips = dict.fromkeys(row.frame_skip for row in output.rows)
     if all(games_run(output, skip) == published_games(skip) for skip in skips):
         return "mean"
-    where = {skip: "" if skip == DEFAULT_SKIP else "Frameskip: " for skip in skips}
+    where = {skip: "" if skip == DEFAULT_FRAME_SKIP else "Frameskip: " for skip in skips}
     return f"mean ({'; '.join(where[skip] + _games(output, skip) for skip in skips)})"
 
 

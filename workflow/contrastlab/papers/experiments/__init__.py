@@ -1,4 +1,4 @@
-"""The user's experiments. Their runs join the papers' in one graph, so equal runs are shared."""
+"""The user's experiments. They share the papers' job graph, so identical runs train once."""
 
 import json
 import math
@@ -9,16 +9,16 @@ from typing import Any
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.experiments import Experiment, ExperimentMethod
-from contrastlab.config.load import KEYS_WITHOUT_EFFECT, PROJECT, LoadedSettings, load_settings
+from contrastlab.config.load import PROJECT, SELECTION_KEYS, LoadedSettings, load_settings
 from contrastlab.config.methods import custom_recipe
 from contrastlab.config.schema import Settings
 from contrastlab.config.sources import leaves, nested, normalize_game_names, overlay
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
-from contrastlab.jobs.encoders import frame_source, probed_row
+from contrastlab.jobs.encoders import frame_source, plan_encoder_row
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import Output, OutputDefinition, Row
-from contrastlab.jobs.world_models import check_pools, ranked_row, world_model_spec
+from contrastlab.jobs.world_models import check_pools, plan_world_model_row, world_model_spec
 
 MAX_POINTS = 256
 OPTIONS = "options."
@@ -54,8 +54,8 @@ class _Sweep:
         self.overrides = overlay(others, normalize_game_names(nested(experiment.settings)))
         self.points = list(product(*(range(len(values)) for values in self.sweep.values())))
         self._loaded: dict[str, LoadedSettings] = {}
-        settings, self.ranks = self._load({}).settings, experiment.reference.is_world_model
-        self.seeds = experiment.seeds or (settings if self.ranks else settings.bvsdim).seeds
+        settings, self.uses_ranking = self._load({}).settings, experiment.reference.is_world_model
+        self.seeds = experiment.seeds or (settings if self.uses_ranking else settings.bvsdim).seeds
 
     def output(self, name: str) -> Output:
         experiment, rows = self.experiment, list[Row]()
@@ -74,16 +74,18 @@ class _Sweep:
             changes=tuple(filter(self._depends_on, self._load({}).changes)),
             rows=tuple(rows),
             sweep=tuple(self.sweep),
-            protocol=experiment.protocol if self.ranks else None,
+            protocol=experiment.protocol if self.uses_ranking else None,
         )
 
     def _depends_on(self, change: str) -> bool:
         key, is_setting, _ = change.partition("=")
         for_any_method = not is_setting or key in ("compute", "precision")
-        return key not in self.sweep and (for_any_method or key.startswith("bvsdim.") != self.ranks)
+        return key not in self.sweep and (
+            for_any_method or key.startswith("bvsdim.") != self.uses_ranking
+        )
 
     def _rows(self, dataset: str, method: ExperimentMethod) -> dict[Point, Row]:
-        """Returns the row at each point. Keys that a method ignores give it equal rows."""
+        """Returns the row at each sweep point. Rows are equal along keys the method ignores."""
         found = {point: self._row(dataset, method, point) for point in self.points}
         relevant = [
             (axis, key)
@@ -103,25 +105,25 @@ class _Sweep:
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
         custom = None
         if method.function:
-            arguments = ("batch", "shape", "rng") if self.ranks else ("anchors", "rng")
+            arguments = ("batch", "shape", "rng") if self.uses_ranking else ("anchors", "rng")
             custom = CustomFunction.at(method.function, method.options | options, arguments)
         settings = self._load(
             {k: v for k, v in values.items() if not k.startswith(OPTIONS)}
         ).settings
         plan = self.plan.with_settings(settings)
 
-        if self.ranks:
+        if self.uses_ranking:
             data, kind = dataset_by_name(plan, dataset), "cswm_own" if custom else method.name
             slots = settings.slots[0] if "slots" in values else self.experiment.slots
             slots = data.slots_for(kind, slots or settings.figures.slots)
-            row = ranked_row(
+            row = plan_world_model_row(
                 plan, data, world_model_spec(settings, data, kind, slots, custom=custom)
             )
             check_pools(plan.graph, row)
         else:
             recipe = custom_recipe(method.local_local, custom) if custom else None
             label = custom.name if custom else method.name
-            row = probed_row(plan, frame_source(settings, dataset), label, recipe=recipe)
+            row = plan_encoder_row(plan, frame_source(settings, dataset), label, recipe=recipe)
         kept = row.model_dump(include={"dataset", "run", "file", "slots"})
         return Row(**kept, method=method.name, seeds=self.seeds)
 
@@ -135,17 +137,19 @@ class _Sweep:
 def _check_keys(experiment: Experiment, settings: Settings) -> None:
     changed = [key for key, _ in leaves(experiment.settings)]
     for key in [*changed, *(key for key in experiment.sweep if key != "slots")]:
-        if any(f"{key}.".startswith(f"{fixed}.") for fixed in KEYS_WITHOUT_EFFECT):
-            raise ContrastlabError(f"{key} cannot differ between experiments in this way")
-    # `beta` is more often meant for `cswm.beta` than mistyped.
+        if any(f"{key}.".startswith(f"{fixed}.") for fixed in SELECTION_KEYS):
+            raise ContrastlabError(f"{key} cannot be set in an experiment's `settings` or `sweep`")
+    # An unknown key such as `beta` usually lacks its section, so suggest `cswm.beta`.
     for key in (k for k in experiment.sweep if "." not in k and k not in Settings.model_fields):
-        meant = sorted(
+        suggestions = sorted(
             (k for k, _ in leaves(settings.model_dump()) if k.endswith(f".{key}")), key=len
         )
-        meant = meant[:1] + [OPTIONS + key] * any(method.function for method in experiment.methods)
-        if meant:
+        suggestions = suggestions[:1] + [OPTIONS + key] * any(
+            method.function for method in experiment.methods
+        )
+        if suggestions:
             raise ContrastlabError(
-                f"sweep: unknown key {key!r}; did you mean {' or '.join(meant)}?"
+                f"sweep: unknown key {key!r}; did you mean {' or '.join(suggestions)}?"
             )
     if math.prod(map(len, experiment.sweep.values())) > MAX_POINTS:
         raise ContrastlabError(f"the sweep has more than {MAX_POINTS} combinations")
@@ -154,7 +158,8 @@ def _check_keys(experiment: Experiment, settings: Settings) -> None:
 def _with_baselines(block: dict[str, dict[Point, Row]], baseline: str, start: int) -> list[Row]:
     """Returns the distinct rows, numbered from `start`, each with those it is tested against.
 
-    A row is tested against the baseline at the same point, and a baseline row against its first.
+    Each row is compared with the baseline at the same sweep point. The baseline's own rows are
+    compared with the baseline at the first point.
     """
     distinct = list({repr(row): row for at in block.values() for row in at.values()}.values())
     first, rows = next(iter(block[baseline].values())), []

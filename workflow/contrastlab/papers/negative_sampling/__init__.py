@@ -1,4 +1,4 @@
-"""Biza, van der Pol and Kipf (2021): the rows of each table and figure, and who writes it."""
+"""Biza, van der Pol and Kipf (2021): the rows and the writer of each table and figure."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,8 +18,8 @@ from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
 from contrastlab.jobs.specs import DecoderSpec
 from contrastlab.jobs.world_models import (
-    ranked_row,
-    tuned_row,
+    plan_tuned_row,
+    plan_world_model_row,
     with_decoded,
     with_latents,
     with_probe,
@@ -51,7 +51,7 @@ def table3_rows(plan: Plan) -> list[Row]:
 
 
 def control_rows(plan: Plan) -> list[Row]:
-    """The baseline with every object movable, beside its row of Table 1 (section 4.1)."""
+    """Baseline C-SWM on the grid worlds, with and without immovable objects (section 4.1)."""
     grids = (grid_dataset(plan, *kind) for kind in product(_grid_worlds(plan), (False, True)))
     return [row for data in grids for row in _rows(plan, data, ["cswm"], GRID_OBJECTS)]
 
@@ -82,7 +82,7 @@ def figure4_rows(plan: Plan) -> list[Row]:
         specs = [world_model_spec(settings, data, "cswm", slots)]
         for beta in sorted(settings.figure4.betas):
             specs.append(world_model_spec(settings, data, "cswm_er", slots, beta=beta))
-        rows += [ranked_row(plan, data, spec, settings.figure4.seeds) for spec in specs]
+        rows += [plan_world_model_row(plan, data, spec, settings.figure4.seeds) for spec in specs]
     return rows
 
 
@@ -105,7 +105,9 @@ def figure6_rows(plan: Plan) -> list[Row]:
         spec = world_model_spec(
             settings, data, "cswm_many", settings.figures.slots, negatives=count
         )
-        rows.append(tuned_row(plan, data, spec, [data.training.batch_size], figure.learning_rates))
+        rows.append(
+            plan_tuned_row(plan, data, spec, [data.training.batch_size], figure.learning_rates)
+        )
     return rows
 
 
@@ -121,7 +123,7 @@ def _rows(
     plan: Plan, data: Dataset, methods: Iterable[str], slots: int, max_seeds: int | None = None
 ) -> list[Row]:
     specs = (world_model_spec(plan.settings, data, method, slots) for method in methods)
-    return [ranked_row(plan, data, spec, max_seeds) for spec in specs]
+    return [plan_world_model_row(plan, data, spec, max_seeds) for spec in specs]
 
 
 def _short_atari_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
@@ -144,7 +146,9 @@ def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
             plan.settings, replace(data, network=network, training=training), method, slots
         )
         seeds = table.srn_seeds if method == "srn" else None
-        rows.append(tuned_row(plan, data, spec, table.batch_sizes, table.learning_rates, seeds))
+        rows.append(
+            plan_tuned_row(plan, data, spec, table.batch_sizes, table.learning_rates, seeds)
+        )
     return rows
 
 
