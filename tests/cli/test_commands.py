@@ -108,3 +108,10 @@ def test_bad_model_gets_one_line(rank, content, message):
 def test_swapped_and_missing_files_are_named(rank):
     assert "ours.h5 is " in rank("ours.h5", "ours.pt")[2]
     assert "absent.h5 does not exist" in rank("ours.pt", "absent.h5")[2]
+
+
+def test_status_of_a_paper_lists_the_outputs_that_have_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["status", "bvsdim", "--json", "--config", "preset=smoke"]) == 0
+    listed = {name.removeprefix("bvsdim/") for name in json.loads(capsys.readouterr().out)}
+    assert listed == {"table1", "table2", "table3", "table4", "games", "ratios"}

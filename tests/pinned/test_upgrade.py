@@ -38,3 +38,9 @@ def test_only_the_interrupted_run_is_left_to_do(tmp_path):
     for name, table in zip(TABLES, before, strict=True):
         rows = len(table) - (name == "table3.csv")  # its last is the run that ended on this CPU
         pd.testing.assert_frame_equal(pd.read_csv(results / name)[list(table)][:rows], table[:rows])
+
+
+def test_keep_finds_no_changed_code(tmp_path):
+    with tarfile.open(Path(__file__).with_name("built_by_1c0e7d4.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert "its results are in use" in contrastlab(tmp_path, "keep")

@@ -106,7 +106,7 @@ def other_targets(wildcards):
     files = []
     for target in workflow.dag_settings.targets if IS_MAIN else ():
         if workflow.is_rule(target):
-            files += workflow.get_rule(target).input
+            files += [file for file in workflow.get_rule(target).input if not callable(file)]
         elif not os.path.relpath(target).startswith(SUMMARIES):
             files.append(target)
     return [FORCE_RERUN, *files]

@@ -173,3 +173,10 @@ def test_name_that_mentions_seeds_is_a_target_like_any_other(name):
     planned = Build({"experiments": {name: {"datasets": "pong", "methods": "cswm"}}})
     folder = f"results/experiments/{name}"
     assert planned.files_of(folder) == planned.files_of("experiments") == [f"{folder}/table.csv"]
+
+
+def test_custom_method_keeps_a_name_that_a_built_in_one_got_later():
+    Path("views.py").write_text("def vae(anchors, rng):\n    return anchors\n")
+    planned = build(datasets="pong", methods=[{"views": "views.py:vae"}])
+    [row] = planned.outputs["experiments/x"].rows
+    assert planned.graph.specs[row.run].recipe.method == "custom_views"

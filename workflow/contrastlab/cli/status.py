@@ -17,10 +17,15 @@ LAST_FILES = ("model.pt", "encoder.pt", "predictions.npz")
 
 def status(options: Namespace) -> None:
     build = Build(overrides_of(options))
-    names = [name for target in options.targets for name in build.names_in(target)]
+    names = [
+        name
+        for target in options.targets
+        for name in build.names_in(target)
+        if target not in build.groups or build.outputs[name].rows
+    ]
     states = {}
-    for name in names or [name for name, output in build.outputs.items() if output.rows]:
-        if names:
+    for name in names if options.targets else [n for n, one in build.outputs.items() if one.rows]:
+        if options.targets:
             build.check(name)
         states[name] = {str(folder): _state(folder) for folder in build.trainings(name)}
     if options.json:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, JsonValue, field_validator
 from contrastlab.config.methods import (
     BASELINES,
     ENCODER_NAMES,
+    ORIGINAL_METHODS,
     WORLD_MODEL_NAMES,
     encoder_method_name,
 )
@@ -128,7 +129,9 @@ def _parse_method(given: Any) -> Any:
         raise ValueError("a custom method needs exactly one of `sampler` and `views`")
     if variant.sampler and "local_local" in given:
         raise ValueError("local_local goes only with views")
-    if _label(variant.name) in (*WORLD_MODEL_NAMES, *ENCODER_NAMES, *BASELINES):
+    # A name that users were free to take stays theirs, even if a built-in method gets it later.
+    reserved = ORIGINAL_METHODS & {*WORLD_MODEL_NAMES, *ENCODER_NAMES}
+    if _label(variant.name) in (*reserved, *BASELINES):
         raise ValueError(f"{variant.name} is a built-in method: choose another name")
     return variant
 

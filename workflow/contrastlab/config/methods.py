@@ -62,6 +62,19 @@ REFERENCE_METHOD = "stdim_c"
 _NEED_ARGUMENTS = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views")
 WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _NEED_ARGUMENTS]
 ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _NEED_ARGUMENTS]
+ORIGINAL_METHODS = {
+    *("cswm", "cswm_ta", "cswm_er", "cswm_many", "cswm_own", "srn", "world_model_ae"),
+    *(
+        "stdim_c",
+        "stdim_r",
+        "amdim",
+        "bvsdim_consecutive",
+        "bvsdim",
+        "bvsdim_noise",
+        "custom_views",
+    ),
+}
+"""Those of release 1c0e7d4. Never add to it: users' files and settings predate later methods."""
 WITH_RATIO = re.compile(
     r"(?P<stem>(?P<method>bvsdim(_noise)?)_gl(?P<ll>_ll)?)_(?P<ratio>\d*\.?\d+)"
 )

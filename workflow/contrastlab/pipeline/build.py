@@ -104,7 +104,7 @@ class Build:
 
     def files_of(self, target: str) -> list[str]:
         """Returns one output file for each job that the target requests."""
-        path = os.path.relpath(target)
+        path = DEFAULT_TARGET if target == "default" else os.path.relpath(target)
         if (
             path in self.graph.jobs
             or path in self.graph.lazy_jobs

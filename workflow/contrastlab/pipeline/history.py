@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from contrastlab.config.methods import ORIGINAL_METHODS
 from contrastlab.jobs.names import revision_of
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.storage.files import RESULTS, Format, read_json, write_json
@@ -21,8 +22,11 @@ class Version(BaseModel):
     """When each preset was last built with it."""
 
     def revision_of(self, step: str) -> str | None:
-        """Falls back to the step without its `/method` suffix, as older files stored it."""
-        return self.digests.get(step) or self.digests.get(step.partition("/")[0])
+        """Release 1c0e7d4 stored one revision for all of its methods, without the `/method`."""
+        shared, _, method = step.partition("/")
+        return self.digests.get(step) or self.digests.get(
+            shared if method in ORIGINAL_METHODS else step
+        )
 
     def changed_steps(self) -> list[str]:
         """Returns the steps whose code has changed since this version."""
