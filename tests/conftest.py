@@ -1,13 +1,10 @@
-import contextlib
 import os
 import time
 from unittest import mock
 
 import pytest
 import torch
-from matplotlib.figure import Figure
 
-from contrastlab.report.writer import Writer
 from tests.builds import SMALL, TABLE, snakemake
 
 
@@ -34,11 +31,3 @@ def small_build(tmp_path_factory):
     folder, began = tmp_path_factory.mktemp("small"), time.monotonic()
     snakemake(folder, *SMALL, target=f"{TABLE} results/figure1.pdf")
     return folder, time.monotonic() - began
-
-
-@pytest.fixture
-def drawn(monkeypatch):
-    """The figure that a Writer hands out, kept open so that a test can look at it."""
-    figure = Figure(layout="constrained")
-    monkeypatch.setattr(Writer, "figure", lambda *_, **__: contextlib.nullcontext(figure))
-    return figure

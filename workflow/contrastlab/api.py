@@ -36,9 +36,9 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.encoding import encode_episodes
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
-from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
+from contrastlab.jobs.encoders import SPLIT_PERCENTS, encoder_spec, frame_source, frames_spec
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, EncoderSpec, FullAtariSpec
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, FullAtariSpec
 from contrastlab.jobs.world_models import world_model_spec
 from contrastlab.methods.cswm.model_file import load_model, save_model
 from contrastlab.methods.cswm.negatives import Sampler
@@ -121,13 +121,8 @@ def pretrain(
 ) -> Encoder:
     """Trains an encoder without labels. The last fifth of the episodes is for validation."""
     chosen, spans = _settings(settings), episodes.spans()
-    spec = EncoderSpec(
-        splits="",
-        recipe=_recipe(method) if isinstance(method, str) else custom_recipe(local_local=True),
-        channels=chosen.bvsdim.network.channels,
-        training=chosen.bvsdim.training,
-        arithmetic=chosen.arithmetic,
-    )
+    recipe = _recipe(method) if isinstance(method, str) else custom_recipe(local_local=True)
+    spec = encoder_spec(chosen, recipe)
     if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
         raise ContrastlabError("pretraining needs at least 2 episodes")
     data = Frames(_grey(episodes.frames), spans[:border], spans[border:], _device(chosen))

@@ -1,10 +1,22 @@
+import contextlib
+
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from contrastlab.jobs.world_models import with_choice
+from contrastlab.papers.negative_sampling import plots
 from contrastlab.storage.scores import Score, write_scores
 from tests.papers.negative_sampling.test_tables import made_up_scores
 from tests.samples import build_of, write
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figure that is drawn, kept open so that a test can look at it."""
+    figure = Figure(layout="constrained")
+    monkeypatch.setattr(plots, "new_figure", lambda *_, **__: contextlib.nullcontext(figure))
+    return figure
 
 
 def test_figure4_draws_means_and_intervals_by_beta_over_the_baseline(tmp_path, drawn):

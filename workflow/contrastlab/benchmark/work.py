@@ -22,7 +22,8 @@ from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.probes import fit_probes
-from contrastlab.jobs.specs import EncoderSpec, FramesSpec, ShortAtariSpec
+from contrastlab.jobs.encoders import encoder_spec
+from contrastlab.jobs.specs import FramesSpec, ShortAtariSpec
 from contrastlab.jobs.world_models import world_model_spec
 from contrastlab.methods.cswm.contrastive import EpisodicCSWM, contrastive_terms
 from contrastlab.methods.encoder import FrameBatch, Frames, encoder_method
@@ -65,12 +66,10 @@ class Steps:
         setup: Setup,
         data_device: torch.device,
     ) -> None:
-        self.module, self.terms, self.batch_size, self.data_device = (
-            module,
-            terms,
-            batch_size,
-            data_device,
-        )
+        self.module = module
+        self.terms = terms
+        self.batch_size = batch_size
+        self.data_device = data_device
         self.optimizer = torch.optim.Adam(
             module.parameters(), learning_rate, fused=setup.tuned or None
         )
@@ -93,10 +92,8 @@ def cswm_steps(setup: Setup) -> Steps:
     """Returns training steps of C-SWM-ER, whose negatives need a third forward pass."""
     dataset, _ = benchmark_dataset(setup.settings, setup.episodes.stem)
     slots = ATARI_SLOTS if dataset.extractor == "medium" else GRID_OBJECTS
-    spec, episodes = (
-        world_model_spec(setup.settings, dataset, "cswm_er", slots),
-        read_episodes(setup.episodes),
-    )
+    spec = world_model_spec(setup.settings, dataset, "cswm_er", slots)
+    episodes = read_episodes(setup.episodes)
     if setup.tuned:
         data = transitions_of(spec, episodes, setup.device)
     else:
@@ -123,14 +120,8 @@ def cswm_steps(setup: Setup) -> Steps:
 
 
 def infomax_steps(name: str, setup: Setup) -> Steps:
-    settings, frames = setup.settings.bvsdim, torch.from_numpy(read_episodes(setup.episodes).frames)
-    spec = EncoderSpec(
-        splits="",
-        recipe=recipe_of(name),
-        channels=settings.network.channels,
-        training=settings.training,
-        arithmetic=setup.settings.arithmetic,
-    )
+    frames = torch.from_numpy(read_episodes(setup.episodes).frames)
+    spec = encoder_spec(setup.settings, recipe_of(name))
     on_device = place_data(frames, setup.device) if setup.tuned else frames
     with seeded(0):
         method = cast(

@@ -16,10 +16,8 @@ RECORDED, REPLAYED = Path("results/recorded"), Path("results/replayed")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words, to_terminal = (
-        list(sys.argv[1:] if arguments is None else arguments),
-        logging.StreamHandler(),
-    )
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    to_terminal = logging.StreamHandler()
     if words[:1] == ["run"] and words[1:] not in (["-h"], ["--help"]):  # the rest is Snakemake's
         options = argparse.Namespace(command="run:run", arguments=words[1:])
     else:

@@ -17,10 +17,8 @@ ATARI_POOL = 100
 def rank(options: Namespace) -> None:
     model = load_model(options.model).to(choose_device("cpu", threads=1))
     first = next(read_any_parts(options.episodes, 1))
-    count, parts = (
-        count_episodes(options.episodes),
-        read_any_parts(options.episodes, EPISODES_AT_ONCE),
-    )
+    count = count_episodes(options.episodes)
+    parts = read_any_parts(options.episodes, EPISODES_AT_ONCE)
     atari = model.architecture.extractor == "medium"
     pool = min(ATARI_POOL, count) if atari else count
     try:

@@ -86,10 +86,8 @@ EPISODES_AT_ONCE = 100
 
 def collect_grid(spec: GridSpec, start: int = 0) -> Iterator[Episodes]:
     """Yields the split in parts, from episode `start`, so that it is never all in memory."""
-    world, progress = (
-        GridWorld(spec.world, spec.immovable),
-        Progress("episode", spec.episodes - start),
-    )
+    world = GridWorld(spec.world, spec.immovable)
+    progress = Progress("episode", spec.episodes - start)
     for first in range(start, spec.episodes, EPISODES_AT_ONCE):
         numbers = range(first, min(first + EPISODES_AT_ONCE, spec.episodes))
         seen, actions = [], []

@@ -62,10 +62,8 @@ def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
     chosen = set(_chosen(spec, count_episodes(path), first.states is not None))
     for number, one in enumerate(chain([first], episodes)):
         if number in chosen:  # BVS-DIM takes no actions
-            frames, actions = (
-                np.stack(list(map(to_grey_screen, one.frames))),
-                np.zeros_like(one.actions),
-            )
+            frames = np.stack(list(map(to_grey_screen, one.frames)))
+            actions = np.zeros_like(one.actions)
             yield Episodes(frames, actions, one.states, one.lengths, action_count=1)
 
 

@@ -118,10 +118,8 @@ def _rank_pool(
         forgiven = (same_across, same_within) if forgive else (None, None)
 
         # The authors' query is the true code, and their candidates are the predictions.
-        target_to_predictions, prediction_to_targets = (
-            _distances(targets[query_rows], predicted),
-            _distances(predicted[query_rows], targets),
-        )
+        target_to_predictions = _distances(targets[query_rows], predicted)
+        prediction_to_targets = _distances(predicted[query_rows], targets)
         yield (
             "authors",
             "global",

@@ -30,10 +30,8 @@ def write_latents(model: Path, episodes: Path, device: torch.device, out: Path) 
     """
     trained, data = load_model(model).to(device), next(read_parts(episodes, LATENT_EPISODES))
     codes = encode_episodes(trained, data)[:, :-1].flatten(0, 1)
-    actions, states = (
-        torch.from_numpy(data.observation_actions()).flatten(),
-        data.observation_states(),
-    )
+    actions = torch.from_numpy(data.observation_actions()).flatten()
+    states = data.observation_states()
     assert states is not None
     arrays = {
         "codes": codes.numpy(),

@@ -61,10 +61,8 @@ def _number(
     # Unsigned, as Numba checks every signed index for being negative.
     offsets = (inside // width * grids.shape[2] + inside % width).astype(np.uint64)
     # Each window is copied to the first free row, and stays there if it is new.
-    values, hashes = (
-        np.empty((places.size, len(offsets)), np.int32),
-        np.empty(places.size, np.int32),
-    )
+    values = np.empty((places.size, len(offsets)), np.int32)
+    hashes = np.empty(places.size, np.int32)
     counts, slots = np.zeros(places.size, np.int32), _slots(hashes[:0], 1024)
     found = 0
 

@@ -53,6 +53,17 @@ def frames_spec(settings: Settings, source: str, skip: int, purpose: Purpose) ->
     return ImportedFramesSpec(**common, steps=0, file=UserFile.at(custom.file))
 
 
+def encoder_spec(settings: Settings, recipe: Recipe, splits: str = "") -> EncoderSpec:
+    """Returns the spec of a pretraining. Outside the workflow, the splits have no name."""
+    return EncoderSpec(
+        splits=splits,
+        recipe=recipe,
+        channels=settings.bvsdim.network.channels,
+        training=settings.bvsdim.training,
+        arithmetic=settings.arithmetic,
+    )
+
+
 def plan_encoder_row(
     plan: Plan,
     source: str,
@@ -113,10 +124,8 @@ def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
     """Adds a job that samples each method's views, and returns its output."""
     splits, inputs = _add_splits(plan, game, DEFAULT_FRAME_SKIP, "pretraining")
     spec = ViewSampleSpec(game=game, splits=splits, recipes={m: recipe_of(m) for m in methods})
-    name, folder = (
-        plan.graph.name("views", "sample_views", spec),
-        inputs["splits"].rpartition("/")[0],
-    )
+    name = plan.graph.name("views", "sample_views", spec)
+    folder = inputs["splits"].rpartition("/")[0]
     output, log = f"{folder}/{name}.npz", f"{folder}/logs/{name}.log"
     memory = _frames_mb(plan, splits)
     plan.graph.add(Job("sample_views", "sample_views", output, log, spec, inputs, memory_mb=memory))
@@ -150,15 +159,9 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
 
 
 def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Recipe) -> str:
-    settings, step = plan.settings.bvsdim, encoder_step(recipe.method)
+    step = encoder_step(recipe.method)
     splits, inputs = _add_splits(plan, source, skip, "pretraining")
-    spec = EncoderSpec(
-        splits=splits,
-        recipe=recipe,
-        channels=settings.network.channels,
-        training=settings.training,
-        arithmetic=plan.settings.arithmetic,
-    )
+    spec = encoder_spec(plan.settings, recipe, splits)
     run = plan.graph.name(label, step, spec)
     folder, memory = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits)
     output, log, options = f"{folder}/encoder.pt", f"{folder}/train.log", _training_options(plan)

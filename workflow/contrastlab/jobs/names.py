@@ -99,10 +99,8 @@ def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
     settings = spec and spec.model_dump(
         mode="json", exclude={"file": {"path"}}, exclude_defaults=True
     )
-    text, corrections = (
-        json.dumps([revision_of(step), settings], sort_keys=True),
-        revisions().corrections,
-    )
+    text = json.dumps([revision_of(step), settings], sort_keys=True)
+    corrections = revisions().corrections
     names = []
     for count in range(len(corrections) + 1):
         applied = [one.id for one in corrections[:count] if one.affects(step, settings or {})]

@@ -143,10 +143,8 @@ def try_code_probe(
     """An upper bound: assumes that every variable is probed, with no early stopping."""
     torch.set_num_threads(1)
     episodes, schedule = read_episodes(sample.path), spec.settings.training
-    model, states = (
-        WorldModel(Architecture.of(run, episodes)),
-        min(spec.settings.states, steps_of(source)),
-    )
+    model = WorldModel(Architecture.of(run, episodes))
+    states = min(spec.settings.states, steps_of(source))
     codes = encode_episodes(model, episodes).flatten(0, 1).flatten(1)
     encoding = seconds_of(lambda: encode_episodes(model, episodes)) * states / len(codes)
     task, steps = _dummy_task(spec.variables, len(codes)), states / schedule.batch_size
@@ -167,10 +165,8 @@ def try_supervised(
     spec: SupervisedSpec, settings: Settings, source: FramesSpec, sample: DataSample
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
-    task, steps = (
-        _dummy_task(ram_variables(source.game)[:1], len(frames)),
-        _encoder_steps(spec.training, source),
-    )
+    task = _dummy_task(ram_variables(source.game)[:1], len(frames))
+    steps = _encoder_steps(spec.training, source)
     cost = training_cost(
         lambda: fit_supervised(spec, task, frames, 0, device),
         steps,
@@ -187,10 +183,8 @@ def try_probe(
     encoder = Encoder(settings.bvsdim.network.channels).to(device)
     features, task = encoder.encode(frames), _dummy_task(ram_variables(source.game), len(frames))
     encoding = seconds_of(lambda: encoder.encode(frames).cpu()) * source.steps / len(frames)
-    steps, extra_bytes = (
-        _encoder_steps(schedule, source),
-        2 * source.steps * FEATURES * features.element_size(),
-    )
+    steps = _encoder_steps(schedule, source)
+    extra_bytes = 2 * source.steps * FEATURES * features.element_size()
     cost = training_cost(
         lambda: fit_probes(task, features, schedule, 0), steps, device, extra_bytes
     )

@@ -1,17 +1,14 @@
 """The one way in which a table or figure reads its inputs and writes its files."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
-from contrastlab.report.style import new_figure
 from contrastlab.report.typeset import TextTable, to_html, to_latex, to_markdown
 from contrastlab.storage.arrays import Arrays, write_arrays
 from contrastlab.storage.files import RESULTS, write_text
@@ -52,12 +49,9 @@ class Writer:
     def csv(self, data: pd.DataFrame, suffix: str = "", floats: str | None = None) -> None:
         write_text(self._path(f"{suffix}.csv"), data.to_csv(index=False, float_format=floats))
 
-    def figure(
-        self, width: float, height: float, note: str = "", suffix: str = ""
-    ) -> AbstractContextManager[Figure]:
-        """Returns a context in which to draw a figure. Sizes are in inches."""
-        paths = [self._path(suffix + ending) for ending in self.figure_formats]
-        return new_figure(paths, width, height, note)
+    def figure_paths(self, suffix: str = "") -> list[Path]:
+        """Returns the paths to pass to `new_figure`."""
+        return [self._path(suffix + ending) for ending in self.figure_formats]
 
     def arrays(self, arrays: Arrays) -> None:
         write_arrays(self._path(".npz"), arrays)

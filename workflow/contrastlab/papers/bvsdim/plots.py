@@ -17,7 +17,7 @@ from contrastlab.report.labels import (
 )
 from contrastlab.report.scores import PROBE_SPLITS, count_collapsed, provenance_columns
 from contrastlab.report.statistics import Sample, interval
-from contrastlab.report.style import COLUMN, GREY, MARKERS, PALETTE, legend_above
+from contrastlab.report.style import COLUMN, GREY, MARKERS, PALETTE, legend_above, new_figure
 from contrastlab.report.writer import SHORT_FLOATS, Writer
 from contrastlab.storage.arrays import read_arrays
 
@@ -30,7 +30,9 @@ def draw_ratios(output: Output, writer: Writer) -> None:
     table = _write_points(output, writer).query("split == 'validation'")
     games, ratios = list(table["game"].unique()), sorted(table["ratio"].unique())
     down = -(-len(games) // 2)
-    with writer.figure(COLUMN, 0.6 + 1.2 * down, _note(output, table, "validation")) as drawn:
+    with new_figure(
+        writer.figure_paths(), COLUMN, 0.6 + 1.2 * down, _note(output, table, "validation")
+    ) as drawn:
         panels = drawn.subplots(down, 2, squeeze=False)
         for axes, game in zip(panels.flat, games, strict=False):
             lines = table[table["game"] == game].groupby("objective")
@@ -56,7 +58,9 @@ def draw_games(output: Output, writer: Writer) -> None:
         REFERENCE_METHOD,
         *(name for name in table["method"].unique() if name != REFERENCE_METHOD),
     ]
-    with writer.figure(COLUMN, 1.1 + 0.24 * len(games), _note(output, table, "test")) as drawn:
+    with new_figure(
+        writer.figure_paths(), COLUMN, 1.1 + 0.24 * len(games), _note(output, table, "test")
+    ) as drawn:
         axes = drawn.subplots()
         for number, method in enumerate(methods):
             line = table[table["method"] == method].set_index("game").loc[games]
@@ -118,7 +122,9 @@ def draw_views(output: Output, writer: Writer) -> None:
         f"{preset_note(output.preset)}"
     )
     width = 2 * COLUMN + 0.2
-    with writer.figure(width, 0.5 + 5.2 * width / max(len(methods), 6), note) as drawn:
+    with new_figure(
+        writer.figure_paths(), width, 0.5 + 5.2 * width / max(len(methods), 6), note
+    ) as drawn:
         panels = drawn.subplots(len(VIEW_ROWS), len(methods), squeeze=False)
         for column, method, share in zip(panels.T, methods, arrays["changed"], strict=True):
             frames = arrays[method]

@@ -21,7 +21,7 @@ from contrastlab.papers.experiments.scores import (
 from contrastlab.report.labels import collapsed_points_note, count_of, dataset_label
 from contrastlab.report.scores import Cell, count_collapsed
 from contrastlab.report.statistics import Sample
-from contrastlab.report.style import MARKERS, PALETTE, legend_above
+from contrastlab.report.style import MARKERS, PALETTE, legend_above, new_figure
 from contrastlab.report.writer import Writer
 
 WIDTH = 5.6
@@ -43,7 +43,7 @@ def draw_experiment(output: Output, measures: pd.DataFrame, writer: Writer) -> N
     names = list(dict.fromkeys(series_label(row, [key or ""]) for row in output.rows))
     looks = dict(zip(names, zip(cycle(PALETTE), cycle(MARKERS)), strict=False))
     height = 0.5 + 1.8 * len(datasets) + 0.08 * len(names)
-    with writer.figure(WIDTH, height, _note(output, measures), "/plot") as drawn:
+    with new_figure(writer.figure_paths("/plot"), WIDTH, height, _note(output, measures)) as drawn:
         panels = drawn.subplots(len(datasets), len(scopes), squeeze=False)
         for panel_row, dataset in zip(panels, datasets, strict=True):
             of_data = measures.loc[

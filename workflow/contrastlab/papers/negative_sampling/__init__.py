@@ -138,10 +138,8 @@ def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
     table, rows = plan.settings.table2, []
     for game, slots, method in product(_short_games(plan), slot_counts, ["srn", "cswm", "cswm_ta"]):
         data = short_atari_dataset(plan, game, table.test_episodes)
-        network, training = (
-            table.network.applied_to(data.network),
-            table.training.applied_to(data.training),
-        )
+        network = table.network.applied_to(data.network)
+        training = table.training.applied_to(data.training)
         spec = world_model_spec(
             plan.settings, replace(data, network=network, training=training), method, slots
         )

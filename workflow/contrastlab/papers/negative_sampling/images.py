@@ -15,7 +15,7 @@ from contrastlab.data.reader import read_parts
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.negative_sampling.scores import origin_note
 from contrastlab.report.labels import dataset_label, method_label
-from contrastlab.report.style import COLUMN, GREY, PALETTE
+from contrastlab.report.style import COLUMN, GREY, PALETTE, new_figure
 from contrastlab.report.writer import Writer
 from contrastlab.storage.arrays import Arrays, read_arrays
 
@@ -31,7 +31,7 @@ def draw_figure1(output: Output, writer: Writer) -> None:
     firsts = [next(read_parts(writer.source / path, 1)) for path in output.sources]
     frames = {first.about["dataset"]: first.frames[1] for first in firsts}
     writer.arrays(frames)
-    with writer.figure(COLUMN, COLUMN / len(frames) + 0.2) as drawn:
+    with new_figure(writer.figure_paths(), COLUMN, COLUMN / len(frames) + 0.2) as drawn:
         panels = drawn.subplots(1, len(frames), squeeze=False)[0]
         for axes, (name, frame) in zip(panels, frames.items(), strict=True):
             _show(axes, frame, dataset_label(name).partition(",")[0])
@@ -68,7 +68,9 @@ def _write(
     arrays = {name: np.stack([one[name] for one in selected]) for name in selected[0]}
     arrays["models"] = np.array([method_label(row.method, row.beta) for row in output.rows])
     writer.arrays(arrays)
-    with writer.figure(COLUMN, height, f"{legend} Seed {seed}. {origin_note(output)}") as drawn:
+    with new_figure(
+        writer.figure_paths(), COLUMN, height, f"{legend} Seed {seed}. {origin_note(output)}"
+    ) as drawn:
         draw(drawn, arrays)
 
 

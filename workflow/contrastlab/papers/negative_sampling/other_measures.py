@@ -23,7 +23,7 @@ from contrastlab.papers.negative_sampling.scores import (
 )
 from contrastlab.report.labels import dataset_label, mark_collapsed, mean_and_std, method_label
 from contrastlab.report.scores import Cell, probe_levels
-from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above
+from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
 from contrastlab.report.typeset import TextTable
 from contrastlab.report.writer import Writer
 from contrastlab.storage.scores import read_probe_scores
@@ -142,7 +142,9 @@ def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
         "Means and standard deviations; a number is a model's slots, and the dashed line the F1 of "
         f"the majority class. {table_note(output, table['collapsed'])}"
     )
-    with writer.figure(max(COLUMN, 2.2 * across), 0.6 + 1.8 * down, note) as drawn:
+    with new_figure(
+        writer.figure_paths(), max(COLUMN, 2.2 * across), 0.6 + 1.8 * down, note
+    ) as drawn:
         panels = drawn.subplots(down, across, squeeze=False, sharey=True)
         for axes, (name, part) in zip(panels.flat, parts, strict=False):
             _panel(axes, part)

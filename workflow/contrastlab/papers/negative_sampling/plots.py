@@ -19,7 +19,7 @@ from contrastlab.papers.negative_sampling.scores import (
 from contrastlab.report.labels import collapsed_points_note, dataset_label, method_label
 from contrastlab.report.scores import Cell
 from contrastlab.report.statistics import Sample, interval
-from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above
+from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
 from contrastlab.report.writer import SHORT_FLOATS, Writer
 
 
@@ -60,8 +60,11 @@ def _write(
     bands = " and 95% intervals" if points["seeds"].max() > 1 else ""
     note = f"Means{bands} over {seed_counts(output)}; slots: {output.rows[0].slots}. "
     collapsed = map(_point_label, points[points["collapsed"] > 0].to_dict("records"))
-    with writer.figure(
-        COLUMN, height, note + origin_note(output) + collapsed_points_note(collapsed)
+    with new_figure(
+        writer.figure_paths(),
+        COLUMN,
+        height,
+        note + origin_note(output) + collapsed_points_note(collapsed),
     ) as drawn:
         draw(drawn, points)
 
