@@ -9,8 +9,7 @@ from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable
 from contrastlab.config.sections import DEFAULT_COMPUTE
 from contrastlab.evaluation.classifiers import ProbeTask, new_head
-from contrastlab.evaluation.probe_scoring import majority, score_predictions
-from contrastlab.evaluation.probes import fit_probes
+from contrastlab.evaluation.probes import fit_probes, majority, score_predictions
 from contrastlab.evaluation.supervised import fit_supervised
 from contrastlab.jobs.specs import SupervisedSpec
 from contrastlab.training.batches import FrameSampler

@@ -11,8 +11,12 @@ from contrastlab.data.pixels import to_grey_screen
 from contrastlab.fast.observations import DenseObservations
 from contrastlab.methods.cswm import networks
 from contrastlab.methods.cswm.decoder import Decoder
-from contrastlab.methods.cswm.extractors import LargeExtractor, TwoLayerExtractor
-from contrastlab.methods.cswm.networks import Architecture, Transition
+from contrastlab.methods.cswm.networks import (
+    Architecture,
+    LargeExtractor,
+    Transition,
+    TwoLayerExtractor,
+)
 from contrastlab.methods.infomax.network import Encoder
 from contrastlab.methods.world_model import transitions_of
 from tests.samples import run_spec, walker

@@ -14,7 +14,7 @@ from contrastlab.fast.observations import (
     WindowObservations,
     choose_path,
 )
-from contrastlab.methods.cswm.extractors import make_extractor
+from contrastlab.methods.cswm.networks import make_extractor
 from contrastlab.training.batches import Index
 from tests.samples import arithmetic, data_spec, make_episodes, noise, walker
 

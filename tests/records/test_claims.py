@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from contrastlab.pipeline.build import Build
-from contrastlab.report import verdicts as rules
+from contrastlab.report import claims as rules
+from contrastlab.report.claims import CONTRADICTED, SUPPORTED, UNDECIDED
 from contrastlab.report.statistics import Sample
-from contrastlab.report.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED
 from tests.records.made_up import probe, rank, short_pong, verdicts
 
 DOUBLES = "time_aligned_doubles"

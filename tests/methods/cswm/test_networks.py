@@ -3,8 +3,7 @@ import math
 import pytest
 import torch
 
-from contrastlab.methods.cswm.extractors import make_extractor
-from contrastlab.methods.cswm.networks import Transition
+from contrastlab.methods.cswm.networks import Transition, make_extractor
 
 
 @pytest.mark.parametrize("slots", [2, 5, 7])

@@ -39,7 +39,7 @@ def test_another_probe_trains_no_encoder(built):
     ("module", "name", "scoring"),
     [
         ("probes.py", "fit_probes", {"probe": 9}),
-        ("probe_scoring.py", "score_predictions", {"probe": 9, "score": 1}),
+        ("probes.py", "score_predictions", {"probe": 9, "score": 1}),
     ],
 )
 def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, name, scoring):

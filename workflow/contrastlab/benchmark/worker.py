@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch.utils.flop_counter import FlopCounterMode
 
 from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps, Work
+from contrastlab.config.machine import peak_memory_mb
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
-from contrastlab.storage.machine import peak_memory_mb
 from contrastlab.training.device import choose_device
 
 # Arrays cross between processes as copies. Tensors would need shared memory, which may be small.

@@ -9,16 +9,16 @@ from typing import Any
 import torch
 from tabulate import tabulate
 
-from contrastlab.cli.options import overrides_of
 from contrastlab.config.load import banner
 from contrastlab.config.machine import JOBS_PER_GPU
+from contrastlab.config.sources import command_line_settings
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.estimate import Total, job_costs, peak_memory_gb, wall_hours
 from contrastlab.pipeline.timing import Cost
 
 
 def estimate(options: Namespace) -> None:
-    build = Build(overrides_of(options))
+    build = Build(command_line_settings(options))
     build.assume_tuning_choices, settings = True, build.settings
     jobs = build.pending(
         f for target in options.targets or [DEFAULT_TARGET] for f in build.files_of(target)

@@ -1,20 +1,19 @@
 """contrastlab prune."""
 
-import re
 import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from contrastlab.cli.options import overrides_of
 from contrastlab.config.load import PROJECT, preset_files
+from contrastlab.config.sources import command_line_settings
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import LARGE_FOLDERS
+from contrastlab.jobs.names import NAME
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.corrections import superseded
-from contrastlab.pipeline.folder import LARGE_FOLDERS, lock_folder
-from contrastlab.pipeline.history import HISTORY_FILE, read_history
+from contrastlab.pipeline.folder import lock_folder
+from contrastlab.pipeline.history import HISTORY_FILE, read_history, superseded
 from contrastlab.storage.files import RESULTS
 
-NAMED = re.compile(r".+-[0-9a-f]{10}")
 LOCKS = ".*.lock"  # every job leaves one, so a folder without any is not ours
 NARROWING = ("games", "slots", "table3")
 
@@ -27,7 +26,7 @@ def prune(options: Namespace) -> None:
         for kind in LARGE_FOLDERS
         for path in sorted((RESULTS / kind).glob("*"))
         if path.name not in used and path not in corrected
-        if NAMED.fullmatch(path.name) and any(path.rglob(LOCKS))
+        if NAME.fullmatch(path.name) and any(path.rglob(LOCKS))
     ]
     if unused:
         _list_or_remove(unused, "unused", options.remove, "--remove")
@@ -55,7 +54,7 @@ def _list_or_remove(paths: list[Path], state: str, remove: bool, flags: str) -> 
 
 def _used(options: Namespace) -> set[str]:
     """Returns the names in use: by these settings, any preset, or an output's last builds."""
-    wanted = [overrides_of(options), *({"preset": name} for name in preset_files(PROJECT))]
+    wanted = [command_line_settings(options), *({"preset": name} for name in preset_files(PROJECT))]
     used = set[str]().union(*map(_names, wanted))
     recorded = {repr(given): (name, given) for name, given in read_history().settings.items()}
     for name, overrides in recorded.values():

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from contrastlab.cli.options import overrides_of
+from contrastlab.config.sources import command_line_settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
@@ -17,7 +17,7 @@ PAGE = "report.html"
 
 
 def report(options: Namespace) -> None:
-    build = Build(overrides_of(options))
+    build = Build(command_line_settings(options))
     with snapshot(build, sheets=True) as (taken, folder):
         # Forgetting the build's settings must not put an empty report in the place of a full one.
         if not taken.files and _presets_built() - {taken.preset}:
@@ -28,7 +28,7 @@ def report(options: Namespace) -> None:
 
 
 def record(options: Namespace) -> None:
-    with snapshot(Build(overrides_of(options))) as (taken, folder):
+    with snapshot(Build(command_line_settings(options))) as (taken, folder):
         if not taken.files:
             raise _nothing(taken.preset)
         whole, dropped = add_record(taken, folder, options.folder, options.replace)

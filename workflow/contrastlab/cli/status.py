@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from contrastlab.cli.options import overrides_of
+from contrastlab.config.sources import command_line_settings
 from contrastlab.pipeline.build import Build
 from contrastlab.storage.checkpoints import UNFINISHED
 
@@ -16,7 +16,7 @@ LAST_FILES = ("model.pt", "encoder.pt", "predictions.npz")
 
 
 def status(options: Namespace) -> None:
-    build = Build(overrides_of(options))
+    build = Build(command_line_settings(options))
     names = [
         name
         for target in options.targets

@@ -1,8 +1,10 @@
-"""What the workflow sets up for its jobs without importing PyTorch: GPUs and the allocator."""
+"""The machine that jobs run on: its GPUs, allocator and memory. It does not import PyTorch."""
 
 import os
+import resource
 import subprocess
 import sys
+from pathlib import Path
 
 from contrastlab.errors import ContrastlabError
 
@@ -31,3 +33,20 @@ ALLOCATOR_SETTINGS = {
 def tune_allocator() -> dict[str, str]:
     """Sets malloc options for child processes, unless the user has already set them."""
     return {name: os.environ.setdefault(name, value) for name, value in ALLOCATOR_SETTINGS.items()}
+
+
+def commit() -> str | None:
+    """Returns the checkout's commit, marked if files were edited since, or None without one."""
+    root = Path(__file__).parents[3]
+    if not (root / ".git").exists():
+        return None
+    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]
+    try:
+        return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip()
+    except OSError:
+        return None
+
+
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round((peak if sys.platform == "darwin" else peak * 1024) / 1e6)

@@ -1,5 +1,6 @@
 """Where settings come from: files of YAML, and the command line."""
 
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -92,3 +93,8 @@ def normalize_game_names(layer: Mapping[str, Any]) -> dict[str, Any]:
             renamed = {game_name(str(game)): value for game, value in games.items()}
             normalized[section] = {**normalized[section], key: renamed}
     return normalized
+
+
+def command_line_settings(options: Namespace) -> dict[str, Any]:
+    """Returns the user's settings, with a subcommand's --configfile and --config on top."""
+    return user_settings(*map(read_yaml, options.configfile), parse_overrides(options.config))

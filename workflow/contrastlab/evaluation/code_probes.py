@@ -14,8 +14,7 @@ from contrastlab.data.splits import entropy
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
-from contrastlab.evaluation.probe_scoring import score_predictions
-from contrastlab.evaluation.probes import fit_probes
+from contrastlab.evaluation.probes import fit_probes, score_predictions
 from contrastlab.jobs.specs import CodeProbeSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import ProbeScore, write_probe_scores

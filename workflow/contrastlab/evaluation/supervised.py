@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from contrastlab.data.reader import read_episodes, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import Classifiers, ProbeTask, new_head, probe_task
-from contrastlab.evaluation.probe_scoring import score_predictions
+from contrastlab.evaluation.probes import score_predictions
 from contrastlab.jobs.specs import SupervisedSpec
 from contrastlab.methods.base import fit
 from contrastlab.methods.infomax.network import FEATURES, Encoder

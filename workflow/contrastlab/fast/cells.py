@@ -18,7 +18,7 @@ from contrastlab.fast.batch_norm import track
 from contrastlab.fast.distinct import Array, Distinct, compiled
 
 if TYPE_CHECKING:
-    from contrastlab.methods.cswm.extractors import TwoLayerExtractor
+    from contrastlab.methods.cswm.networks import TwoLayerExtractor
 
 
 def cell_logits(

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+from contrastlab.config.load import PACKAGE
 
 # These only report on the work, so editing them cannot change a result.
 IGNORED_MODULES = (
-    "contrastlab.storage.machine",
+    "contrastlab.config.machine",
     "contrastlab.errors",
     "contrastlab.progress",
     "contrastlab.jobs.names",

@@ -210,15 +210,8 @@ def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:
         return "random", None
     spec = AgentSpec(game=game, frame_skip=_game_settings(plan, game).frame_skip, a3c=a3c)
     name = plan.graph.name(game, "train_agent", spec)
-    folder = f"results/agents/{name}"
-    job = Job(
-        "train_agent",
-        "train_agent",
-        f"{folder}/agent.pt",
-        f"{folder}/train.log",
-        spec,
-        memory_mb=300 * a3c.workers,
-    )
+    output = f"results/agents/{name}/agent.pt"
+    job = Job("train_agent", "train_agent", output, spec, memory_mb=300 * a3c.workers)
     add_training_and_plot(plan, job, "plot_agent", "curve", title=name)
     return "a3c", name
 
@@ -228,17 +221,8 @@ def add_training_and_plot(plan: Plan, job: Job, rule: str, stem: str, title: str
     folder = job.output.rpartition("/")[0]
     picture, options = f"{folder}/{stem}.png", {"curve": f"{folder}/{stem}.csv", "title": title}
     plan.graph.add(replace(job, diagnostic=picture))
-    plan.graph.add(
-        Job(
-            rule,
-            rule,
-            picture,
-            f"{folder}/plot.log",
-            options=options,
-            after=[job.output],
-            rebuilt_when_stale=True,
-        )
-    )
+    plot = Job(rule, rule, picture, options=options, after=[job.output], rebuilt_when_stale=True)
+    plan.graph.add(plot)
 
 
 def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
@@ -250,17 +234,15 @@ def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
     _check_size(spec)
     if isinstance(spec, FullAtariSpec):
         shards = _add_shards(plan, folder, spec)
-        job = Job("merge", "merge", output, f"{folder}/logs/merge.log", inputs={"shards": shards})
+        job = Job("merge", "merge", output, inputs={"shards": shards})
     else:
         memory = 1000 if isinstance(spec, FramesSpec) else 0
-        job = Job(
-            "collect", spec.step, output, f"{folder}/logs/collect.log", spec, memory_mb=memory
-        )
-    sheet, log = f"{folder}/sheet.png", f"{folder}/logs/describe.log"
+        job = Job("collect", spec.step, output, spec, memory_mb=memory)
+    sheet = f"{folder}/sheet.png"
     inputs, options = {"episodes": output}, {"title": label.replace("-", ", ")}
     plan.graph.add(replace(job, diagnostic=sheet))
     plan.graph.add(
-        Job("describe", "describe", sheet, log, None, inputs, options, rebuilt_when_stale=True)
+        Job("describe", "describe", sheet, None, inputs, options, rebuilt_when_stale=True)
     )
     return name
 
@@ -274,8 +256,8 @@ def _add_shards(plan: Plan, folder: str, spec: FullAtariSpec) -> list[str]:
         given["agent"] = plan.settings.full_atari.checkpoints[spec.game].resolve()
     paths = [f"{folder}/shards/{number}.h5" for number in range(len(spec.shards))]
     for number, path in enumerate(paths):
-        log, options = f"{folder}/logs/shard{number}.log", {"shard": number, **given}
-        plan.graph.add(Job("collect_shard", "collect", path, log, spec, inputs, options))
+        options = {"shard": number, **given}
+        plan.graph.add(Job("collect_shard", "collect", path, spec, inputs, options))
     return paths
 
 

@@ -10,7 +10,7 @@ from contrastlab.config.schema import Settings
 from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import add_episodes, add_training_and_plot, data_mb, episodes_path
-from contrastlab.jobs.graph import SEED, Job, Plan
+from contrastlab.jobs.graph import SEED, Job, Plan, run_file
 from contrastlab.jobs.outputs import Row
 from contrastlab.jobs.specs import (
     DEFAULT_FRAME_SKIP,
@@ -95,21 +95,10 @@ def plan_encoder_row(
             run = graph.name(label, "probe", spec)
         else:
             run = _add_pretraining(plan, label, source, skip, recipe or recipe_of(method))
-            inputs["encoder"] = f"results/runs/{run}/seed{SEED}/encoder.pt"
+            inputs["encoder"] = run_file(run, "encoder.pt")
         name = graph.name("probe", "probe", spec)
-        stem, options = f"results/runs/{run}/seed{SEED}/{name}", _training_options(plan)
-        graph.add(
-            Job(
-                "probe",
-                "probe",
-                f"{stem}.csv",
-                f"{stem}.log",
-                spec,
-                inputs,
-                options,
-                memory_mb=PROBE_MB,
-            )
-        )
+        output, options = run_file(run, f"{name}.csv"), plan.training_options
+        graph.add(Job("probe", "probe", output, spec, inputs, options, memory_mb=PROBE_MB))
     return Row(
         dataset=source,
         method=method,
@@ -125,10 +114,8 @@ def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
     splits, inputs = _add_splits(plan, game, DEFAULT_FRAME_SKIP, "pretraining")
     spec = ViewSampleSpec(game=game, splits=splits, recipes={m: recipe_of(m) for m in methods})
     name = plan.graph.name("views", "sample_views", spec)
-    folder = inputs["splits"].rpartition("/")[0]
-    output, log = f"{folder}/{name}.npz", f"{folder}/logs/{name}.log"
-    memory = _frames_mb(plan, splits)
-    plan.graph.add(Job("sample_views", "sample_views", output, log, spec, inputs, memory_mb=memory))
+    output, memory = f"{inputs['splits'].rpartition('/')[0]}/{name}.npz", _frames_mb(plan, splits)
+    plan.graph.add(Job("sample_views", "sample_views", output, spec, inputs, memory_mb=memory))
     return output
 
 
@@ -152,9 +139,8 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
         min_entropy=settings.data.min_entropy if probing else None,
     )
     name, inputs = plan.graph.name("splits", "divide", spec), {"episodes": episodes_path(data)}
-    output, log = f"results/data/{data}/{name}.json", f"results/data/{data}/logs/{name}.log"
-    options = {"setting": f"bvsdim.{key}.min_frames"}
-    plan.graph.add(Job("split", "divide", output, log, spec, inputs, options, memory_mb=PROBE_MB))
+    output, options = f"results/data/{data}/{name}.json", {"setting": f"bvsdim.{key}.min_frames"}
+    plan.graph.add(Job("split", "divide", output, spec, inputs, options, memory_mb=PROBE_MB))
     return name, inputs | {"splits": output}
 
 
@@ -163,9 +149,8 @@ def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Rec
     splits, inputs = _add_splits(plan, source, skip, "pretraining")
     spec = encoder_spec(plan.settings, recipe, splits)
     run = plan.graph.name(label, step, spec)
-    folder, memory = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits)
-    output, log, options = f"{folder}/encoder.pt", f"{folder}/train.log", _training_options(plan)
-    job = Job("pretrain", step, output, log, spec, inputs, options, memory_mb=memory)
+    output, memory = run_file(run, "encoder.pt"), _frames_mb(plan, splits)
+    job = Job("pretrain", step, output, spec, inputs, plan.training_options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
     return run
 
@@ -180,16 +165,14 @@ def _add_supervised(plan: Plan, label: str, splits: str, inputs: dict[str, str])
         arithmetic=plan.settings.arithmetic,
     )
     run, name = graph.name(label, step, spec), graph.name("probe", "score_supervised")
-    folder, memory, predictions = f"results/runs/{run}/seed{SEED}", _frames_mb(plan, splits), []
+    memory, predictions = _frames_mb(plan, splits), []
     for variable in (one.name for one in graph.specs[splits].variables):
-        output, log = f"{folder}/{variable}/predictions.npz", f"{folder}/{variable}/train.log"
-        options = {"variable": variable, **_training_options(plan)}
-        graph.add(Job(step, step, output, log, spec, inputs, options, memory_mb=memory))
+        output = run_file(run, f"{variable}/predictions.npz")
+        options = {"variable": variable, **plan.training_options}
+        graph.add(Job(step, step, output, spec, inputs, options, memory_mb=memory))
         predictions.append(output)
-    output, log = f"{folder}/{name}.csv", f"{folder}/{name}.log"
-    graph.add(
-        Job("score", "score_supervised", output, log, None, {**inputs, "predictions": predictions})
-    )
+    output, needed = run_file(run, f"{name}.csv"), {**inputs, "predictions": predictions}
+    graph.add(Job("score", "score_supervised", output, inputs=needed))
     return run, name
 
 
@@ -203,10 +186,6 @@ def _check_custom_data(settings: Settings, name: str, method: str) -> None:
 
 def _label(plan: Plan, source: str, skip: int) -> str:
     return source if source in plan.settings.datasets else f"{source}_skip{skip}"
-
-
-def _training_options(plan: Plan) -> dict[str, str]:
-    return {"seed": SEED, "device": plan.settings.device}
 
 
 def _frames_mb(plan: Plan, splits: str) -> int:

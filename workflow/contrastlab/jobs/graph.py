@@ -18,6 +18,16 @@ from contrastlab.jobs.names import result_name
 SEED = "{seed}"
 """The placeholder for the seed in a job's paths, so that one Job serves all seeds of a run."""
 _SEED_FOLDER = re.compile(r"/seed(\d+)/")
+LARGE_FOLDERS = ("agents", "data", "runs", "tunings")
+"""The folders of results/ that hold named results."""
+TRAINING_RULES = ("train", "pretrain", "train_supervised")
+_LOG_NAMES = {
+    **dict.fromkeys([*TRAINING_RULES, "train_decoder", "train_agent"], "train"),
+    **dict.fromkeys(["plot_loss", "plot_agent"], "plot"),
+    **{rule: rule for rule in ("collect", "merge", "describe", "tune")},
+    "collect_shard": "shard{}",
+}
+"""Other rules' logs are named as their outputs."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +39,8 @@ class Job:
     """Its key in jobs/steps.py."""
     output: str
     """The file that it writes last. The job is finished once that exists."""
-    log: str
     spec: Any = None
-    inputs: Mapping[str, str | list[str]] = field(default_factory=dict)
+    inputs: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     """The outputs of other jobs that are passed to the entry point, by parameter."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its other arguments."""
@@ -48,6 +57,17 @@ class Job:
     def folder(self) -> str:
         """The name of the agent, data set, run or tuning that it belongs to."""
         return result_name_in(self.output)
+
+    @property
+    def log(self) -> str:
+        """The path of its log, which is that of its rule in workflow/rules/."""
+        output = Path(self.output)
+        name = _LOG_NAMES.get(self.rule, "{}").format(output.stem)
+        if output.parts[1] == "data":
+            return f"results/data/{self.folder}/logs/{name}.log"
+        if output.parts[1] in LARGE_FOLDERS:
+            return f"{output.parent}/{name}.log"
+        return f"results/logs/{self.spec.name if self.spec else self.step}.log"
 
     def needs(self) -> list[str]:
         lists = ([one] if isinstance(one, str) else one for one in self.inputs.values())
@@ -68,8 +88,13 @@ class Job:
                 return list(map(fill, value))
             return value.replace(SEED, seed) if isinstance(value, str) else value
 
-        names = ("output", "log", "inputs", "options", "after", "diagnostic")
+        names = ("output", "inputs", "options", "after", "diagnostic")
         return replace(self, **{name: fill(getattr(self, name)) for name in names})
+
+
+def run_file(run: str, name: str) -> str:
+    """Returns the path of a file in any seed's folder of a run."""
+    return f"results/runs/{run}/seed{SEED}/{name}"
 
 
 def result_name_in(path: str) -> str:
@@ -132,6 +157,10 @@ class Plan:
 
     settings: Settings
     graph: Graph = field(default_factory=Graph)
+
+    @property
+    def training_options(self) -> dict[str, str]:
+        return {"seed": SEED, "device": self.settings.device}
 
     def with_settings(self, settings: Settings) -> Self:
         """Returns a plan that adds to the same graph."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from contrastlab.config.custom import CustomFunction
@@ -11,7 +10,7 @@ from contrastlab.config.methods import WORLD_MODEL_METHODS
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset, add_training_and_plot, data_mb, episodes_path
-from contrastlab.jobs.graph import SEED, Graph, Job, Plan
+from contrastlab.jobs.graph import SEED, Graph, Job, Plan, run_file
 from contrastlab.jobs.outputs import Row
 from contrastlab.jobs.specs import (
     ArraysSpec,
@@ -103,8 +102,7 @@ def plan_tuned_row(
         scores += [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
     tuning = TuningSpec(candidates=tuple(candidates), scoring=scoring, seeds=seeds)
     name = plan.graph.name(_label(spec), "tune", tuning)
-    log = f"results/tunings/{name}/tune.log"
-    plan.graph.add(Job("tune", "tune", choice_path(name), log, tuning, {"scores": scores}))
+    plan.graph.add(Job("tune", "tune", choice_path(name), tuning, {"scores": scores}))
     return plan_world_model_row(plan, data, spec, max_seeds).model_copy(
         update={"run": None, "tuning": name}
     )
@@ -161,59 +159,34 @@ def with_latents(plan: Plan, row: Row, data: Dataset) -> Row:
 
 def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
     """Returns the row with the model's decoded predictions in place of its scores."""
-    run, name = str(row.run), plan.graph.name("decoder", "train_decoder", spec)
-    seed_folder, test = f"results/runs/{run}/seed{SEED}", data.splits["test"]
-    training = Job(
-        "train_decoder",
-        "train_decoder",
-        f"{seed_folder}/{name}/decoder.pt",
-        f"{seed_folder}/{name}/train.log",
-        spec,
-        {"model": f"{seed_folder}/model.pt", "episodes": episodes_path(data.splits["train"])},
-        {"seed": SEED, "device": plan.settings.device},
-        memory_mb=_training_mb(plan, plan.graph.specs[run]),
-    )
-    plan.graph.add(training)
+    step, run, test = "train_decoder", str(row.run), data.splits["test"]
+    name = plan.graph.name("decoder", step, spec)
+    decoder, memory = run_file(run, f"{name}/decoder.pt"), _training_mb(plan, plan.graph.specs[run])
+    inputs = {"model": run_file(run, "model.pt"), "episodes": episodes_path(data.splits["train"])}
+    plan.graph.add(Job(step, step, decoder, spec, inputs, plan.training_options, memory_mb=memory))
     file = f"{plan.graph.name('decoded', 'decode', ArraysSpec(data=test, decoder=name))}.npz"
-    inputs = {"decoder": training.output, "episodes": episodes_path(test)}
+    inputs = {"decoder": decoder, "episodes": episodes_path(test)}
     _add_evaluation(plan, "embed", "decode", run, file, None, inputs)
     return row.model_copy(update={"file": file})
 
 
 def _add_training(plan: Plan, spec: WorldModelSpec) -> str:
-    step = world_model_step(spec.method)
-    name = plan.graph.name(_label(spec), step, spec)
-    folder, inputs = f"results/runs/{name}/seed{SEED}", {"episodes": episodes_path(spec.data)}
-    device = plan.settings.device
-    if spec.extractor != "large" and spec.arithmetic.allows_fast_path and device != "cuda":
+    step, inputs = world_model_step(spec.method), {"episodes": episodes_path(spec.data)}
+    name, on_gpu = plan.graph.name(_label(spec), step, spec), plan.settings.device == "cuda"
+    if spec.extractor != "large" and spec.arithmetic.allows_fast_path and not on_gpu:
         inputs["patches"] = _add_patch_index(plan, spec)
-    job = Job(
-        "train",
-        step,
-        f"{folder}/model.pt",
-        f"{folder}/train.log",
-        spec,
-        inputs,
-        {"seed": SEED, "device": device},
-        memory_mb=_training_mb(plan, spec),
-    )
+    output, memory = run_file(name, "model.pt"), _training_mb(plan, spec)
+    job = Job("train", step, output, spec, inputs, plan.training_options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
     return name
 
 
 def _add_patch_index(plan: Plan, spec: WorldModelSpec) -> str:
-    stem = plan.graph.name(f"patches-{spec.extractor}", "index_patches")
-    job = Job(
-        "index_patches",
-        "index_patches",
-        f"results/data/{spec.data}/{stem}.h5",
-        f"results/data/{spec.data}/logs/{stem}.log",
-        inputs={"episodes": episodes_path(spec.data)},
-        options={"extractor": spec.extractor},
-        memory_mb=2 * data_mb(plan.graph.specs[spec.data]),
-    )
-    plan.graph.add(job)
-    return job.output
+    step, memory = "index_patches", 2 * data_mb(plan.graph.specs[spec.data])
+    output = f"results/data/{spec.data}/{plan.graph.name(f'patches-{spec.extractor}', step)}.h5"
+    inputs, options = {"episodes": episodes_path(spec.data)}, {"extractor": spec.extractor}
+    plan.graph.add(Job(step, step, output, None, inputs, options, memory_mb=memory))
+    return output
 
 
 def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
@@ -239,10 +212,10 @@ def _add_evaluation(
     **options: str,
 ) -> None:
     """Adds an evaluation job. It uses one CPU thread, so that its scores are deterministic."""
-    folder = f"results/runs/{run}/seed{SEED}"
-    output, log = f"{folder}/{file}", f"{folder}/{Path(file).stem}.log"
-    inputs, options = {"model": f"{folder}/model.pt", **inputs}, {"device": "cpu", **options}
-    plan.graph.add(Job(rule, step, output, log, spec, inputs, options, memory_mb=EVALUATION_MB))
+    inputs, options = {"model": run_file(run, "model.pt"), **inputs}, {"device": "cpu", **options}
+    plan.graph.add(
+        Job(rule, step, run_file(run, file), spec, inputs, options, memory_mb=EVALUATION_MB)
+    )
 
 
 def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:

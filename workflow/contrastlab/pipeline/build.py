@@ -10,7 +10,7 @@ from typing import Any
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.graph import Graph, Job, Plan, is_finished
+from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
 from contrastlab.jobs.names import set_revision_aliases
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.jobs.steps import RESULT_STEPS
@@ -23,7 +23,6 @@ from contrastlab.storage.files import RESULTS
 from contrastlab.storage.scores import read_choice
 
 MAX_TRAININGS = 20_000
-TRAINING_RULES = ("train", "pretrain", "train_supervised")
 DEFAULT_TARGET = "results/table3.csv"
 
 
@@ -145,7 +144,6 @@ class Build:
             definition.rule,
             definition.writer,
             definition.paths[0],
-            f"results/logs/{name}.log",
             output,
             options={"writer": definition.writer},
             after=needed,
@@ -167,9 +165,7 @@ class Build:
         """Adds the jobs that report on whatever has finished, and so need no other job."""
         options = {"overrides": self.loaded.overrides}
         for step, file in [("compare", "comparison.csv"), ("page", "report.html")]:
-            self.graph.add(
-                Job(step, step, f"results/{file}", f"results/logs/{step}.log", options=options)
-            )
+            self.graph.add(Job(step, step, f"results/{file}", options=options))
         for file in ("comparison.pdf", "comparison.png", "claims.csv", "claims_cases.csv"):
             self.graph.lazy_jobs[f"results/{file}"] = lambda: self.graph["results/comparison.csv"]
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.storage.checkpoints import FINISHED, lock_of
 from contrastlab.storage.files import RESULTS
-
-LARGE_FOLDERS = ("agents", "data", "runs", "tunings")
 
 
 def link_scratch(scratch: Path | None) -> None:

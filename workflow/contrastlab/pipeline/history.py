@@ -1,13 +1,15 @@
-"""Settings and code revisions of past builds, for `contrastlab prune` and `contrastlab keep`."""
+"""What earlier builds left: their settings and code revisions, and results that a fix replaced."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from contrastlab.config.methods import ORIGINAL_METHODS
-from contrastlab.jobs.names import revision_of
+from contrastlab.jobs.graph import LARGE_FOLDERS
+from contrastlab.jobs.names import renamings, revision_of
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.storage.files import RESULTS, Format, read_json, write_json
 
@@ -69,3 +71,37 @@ def record_build(
     version.digests = digests
     version.built[preset] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     history.save()
+
+
+class Superseded(NamedTuple):
+    path: Path
+    replacement: Path
+    why: str
+
+
+def superseded(names: Iterable[str]) -> list[Superseded]:
+    """Returns the folders and files that have an earlier name of one of these results."""
+    renamed = {one.old: one for name in names for one in renamings(name)}
+    found = []
+    for path in _stored() if renamed else ():
+        if one := renamed.get(path.name) or renamed.get(path.stem.removeprefix("scores-")):
+            replacement = path.with_name(path.name.replace(one.old, one.current))
+            found.append(Superseded(path, replacement, one.why))
+    folders = {one.path for one in found}
+    return [one for one in found if folders.isdisjoint(one.path.parents)]
+
+
+def correction_notices(names: Iterable[str]) -> Iterator[str]:
+    """Yields lines that say which results are still to be made again, and why."""
+    waiting = [one for one in superseded(names) if not one.replacement.exists()]
+    for why in dict.fromkeys(one.why for one in waiting):
+        yield f"A fix invalidated these results, so they will be rebuilt when needed: {why}"
+        yield from (f"  {one.path}" for one in waiting if one.why == why)
+    if waiting:
+        yield "The old ones stay where they are, and `contrastlab prune` lists them."
+
+
+def _stored() -> list[Path]:
+    patterns = [*(f"{kind}/*" for kind in LARGE_FOLDERS), "data/*/*", "runs/*/seed*/*"]
+    found = sorted(path for pattern in patterns for path in RESULTS.glob(pattern))
+    return [path for path in found if path.suffix != ".log"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 
+from contrastlab.config.machine import peak_memory_mb
 from contrastlab.data.atari.agent import Agent
 from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.atari.full import collect_full
@@ -21,7 +22,6 @@ from contrastlab.jobs.specs import (
     SplitSpec,
 )
 from contrastlab.pipeline.timing import seconds_of
-from contrastlab.storage.machine import peak_memory_mb
 
 Source = SplitSpec | FramesSpec
 

@@ -18,14 +18,13 @@ from contrastlab.jobs.graph import Job, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.corrections import correction_notices
 from contrastlab.pipeline.folder import (
     delete_finished_checkpoints,
     error_file,
     link_scratch,
     lock_folder,
 )
-from contrastlab.pipeline.history import record_build
+from contrastlab.pipeline.history import correction_notices, record_build
 from contrastlab.pipeline.stamps import stamp_of
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN
 

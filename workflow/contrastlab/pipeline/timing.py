@@ -16,10 +16,9 @@ import torch
 from torch import nn
 from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
-from contrastlab.config.machine import tune_allocator
+from contrastlab.config.machine import peak_memory_mb, tune_allocator
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.steps import code_of_step
-from contrastlab.storage.machine import peak_memory_mb
 
 MIN_STEPS = 3
 MIN_SECONDS = 1.0

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable, ram_variables
+from contrastlab.config.machine import peak_memory_mb
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import ExtractorName, Training
 from contrastlab.data.atari.agent import Agent
@@ -45,7 +46,6 @@ from contrastlab.methods.infomax.network import FEATURES, Encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.pipeline.samples import DataSample, Source, steps_of
 from contrastlab.pipeline.timing import Cost, seconds_of, training_cost, weights_mb
-from contrastlab.storage.machine import peak_memory_mb
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU, choose_device
 

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from PIL import Image
 
 import contrastlab
+from contrastlab.config.machine import commit
 from contrastlab.papers import PAPERS
 from contrastlab.pipeline.build import Build
 from contrastlab.records.provenance import (
@@ -39,7 +40,6 @@ from contrastlab.report.comparison_figure import draw_comparison
 from contrastlab.report.labels import mark_collapsed, mean_and_std
 from contrastlab.report.typeset import to_html
 from contrastlab.storage.files import write_text
-from contrastlab.storage.machine import commit
 
 
 class Picture(NamedTuple):

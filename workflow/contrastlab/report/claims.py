@@ -1,8 +1,8 @@
 """Tests each claim of claims.yaml on the published figures, and on ours."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from math import isnan
+from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -11,10 +11,64 @@ import pandas as pd
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from contrastlab.report import verdicts
 from contrastlab.report.labels import count_of, dataset_label
-from contrastlab.report.statistics import Sample
-from contrastlab.report.verdicts import CONTRADICTED, SUPPORTED, UNDECIDED, Outcome
+from contrastlab.report.statistics import Sample, welch, wilcoxon
+
+SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "not enough evidence"
+NEARLY_TWICE = 1.9
+
+
+class Outcome(NamedTuple):
+    verdict: str
+    p: float = nan
+    reason: str = ""
+    """Why no test could be made."""
+
+
+def greater(a: Sample, b: Sample, level: float, factor: float = 1) -> Outcome:
+    """Tests whether a exceeds `factor` times b."""
+    test = welch(a, Sample(factor * b.mean, factor * b.std, b.size))
+    return _signed(test.difference, test.p, level, test.reason)
+
+
+def doubles(a: Sample, b: Sample, level: float) -> Outcome:
+    """Tests that a exceeds b, and requires a ratio within 5% of 2. No test can show exactly 2."""
+    twice, more = greater(a, b, level, factor=2), greater(a, b, level)
+    if twice.verdict == CONTRADICTED:
+        return twice
+    return more if a.mean >= NEARLY_TWICE * b.mean else more._replace(verdict=UNDECIDED)
+
+
+def no_gain(a: Sample, b: Sample, level: float, margin: float) -> Outcome:
+    """Tests that a leads by less than `margin`. A mere lack of significance would show nothing."""
+    within = greater(b._replace(mean=b.mean + margin), a, level)
+    gain = greater(a, b, level)
+    if within.verdict != SUPPORTED and gain.verdict == SUPPORTED:
+        return gain._replace(verdict=CONTRADICTED)
+    return within
+
+
+def paired(a: Sequence[float], b: Sequence[float], level: float) -> Outcome:
+    """Tests whether a exceeds b, paired by game."""
+    test = wilcoxon(a, b)
+    # The mean difference can have the other sign, by one game that is far out.
+    leads = sorted((x - y for x, y in zip(a, b, strict=True) if round(x - y, 9)), key=abs)
+    direction = sum(rank * (1 if lead > 0 else -1) for rank, lead in enumerate(leads, 1))
+    return _signed(direction, test.p, level, test.reason)
+
+
+def overall(verdicts: Sequence[str]) -> str:
+    """Returns a claim's verdict. One case can contradict it, and support needs every case."""
+    if CONTRADICTED in verdicts:
+        return CONTRADICTED
+    return SUPPORTED if set(verdicts) == {SUPPORTED} else UNDECIDED
+
+
+def _signed(direction: float, p: float, level: float, reason: str) -> Outcome:
+    if reason or p >= level:
+        return Outcome(UNDECIDED, p, reason)
+    return Outcome(SUPPORTED if direction > 0 else CONTRADICTED, p)
+
 
 CellKey = dict[str, str]
 
@@ -89,7 +143,7 @@ def judge_claims(
         for source, cases_found in found.items():
             # Over games, each case is a part of the claim, and no mere instance of it.
             lacking = [UNDECIDED] * (claim.test == "paired" and len(cases_found) < len(planned))
-            verdict = verdicts.overall([case.verdict for case in cases_found] + lacking)
+            verdict = overall([case.verdict for case in cases_found] + lacking)
             if source == "other_scale":
                 record["other_scale_finding"] = FINDINGS[verdict] if cases_found else ""
                 cases_found = [
@@ -120,7 +174,7 @@ def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case |
         a, b = ((found[n]["mean"] - found[n + 1]["mean"]).tolist() for n in (0, 2))
     collapsed = int(sum(side["collapsed"].sum() for side in found))
     if claim.test == "paired":
-        row, outcome = f"{len(a)} game{'s' * (len(a) > 1)}", verdicts.paired(a, b, claim.level)
+        row, outcome = f"{len(a)} game{'s' * (len(a) > 1)}", paired(a, b, claim.level)
     else:
         row, outcome = found[0].index[0], _welch(claim, *map(_sample, found))
         if collapsed:  # by the authors' protocol such a model is perfect
@@ -146,10 +200,10 @@ def _sample(cell: pd.DataFrame) -> Sample:
 
 def _welch(claim: Claim, a: Sample, b: Sample) -> Outcome:
     if claim.test == "doubles":
-        return verdicts.doubles(a, b, claim.level)
+        return doubles(a, b, claim.level)
     if claim.test == "no_gain":
-        return verdicts.no_gain(a, b, claim.level, claim.margin)
-    return verdicts.greater(a, b, claim.level, claim.factor)
+        return no_gain(a, b, claim.level, claim.margin)
+    return greater(a, b, claim.level, claim.factor)
 
 
 def _evidence(source: str, cases: list[Case], planned: int) -> str:

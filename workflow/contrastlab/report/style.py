@@ -4,9 +4,12 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contrastlab.storage.files import atomic_write
@@ -57,3 +60,10 @@ def legend_above(drawn: Figure, most_columns: int = 4) -> None:
     drawn.legend(
         handles.values(), handles, loc="outside upper center", ncols=columns, frameon=False
     )
+
+
+def line_with_interval(axes: Axes, points: pd.DataFrame, x: str, y: str, **look: Any) -> None:
+    """Draws the column `y` along `x`, in a band from `ci_low` to `ci_high`."""
+    band = points["ci_low"], points["ci_high"]
+    axes.fill_between(points[x], *band, color=look["color"], alpha=0.18, lw=0)
+    axes.plot(points[x], points[y], **look)

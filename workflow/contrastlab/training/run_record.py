@@ -11,9 +11,9 @@ import torch
 from pydantic import BaseModel
 
 import contrastlab
+from contrastlab.config.machine import commit, peak_memory_mb
 from contrastlab.storage.checkpoints import current_checkpoint
 from contrastlab.storage.files import RUN, write_csv, write_json
-from contrastlab.storage.machine import commit, peak_memory_mb
 from contrastlab.training.loop import History
 from contrastlab.training.state import CurvePoint
 

@@ -17,7 +17,15 @@ from contrastlab.report.labels import (
 )
 from contrastlab.report.scores import PROBE_SPLITS, count_collapsed, provenance_columns
 from contrastlab.report.statistics import Sample, interval
-from contrastlab.report.style import COLUMN, GREY, MARKERS, PALETTE, legend_above, new_figure
+from contrastlab.report.style import (
+    COLUMN,
+    GREY,
+    MARKERS,
+    PALETTE,
+    legend_above,
+    line_with_interval,
+    new_figure,
+)
 from contrastlab.report.writer import SHORT_FLOATS, Writer
 from contrastlab.storage.arrays import read_arrays
 
@@ -37,9 +45,8 @@ def draw_ratios(output: Output, writer: Writer) -> None:
         for axes, game in zip(panels.flat, games, strict=False):
             lines = table[table["game"] == game].groupby("objective")
             for (objective, line), colour, marker in zip(lines, PALETTE, MARKERS, strict=False):
-                band = line["ratio"], line["ci_low"], line["ci_high"]
-                axes.fill_between(*band, color=colour, alpha=0.18, lw=0)
-                axes.plot(band[0], line["f1_mean"], color=colour, marker=marker, label=objective)
+                look = {"color": colour, "marker": marker, "label": objective}
+                line_with_interval(axes, line, "ratio", "f1_mean", **look)
             axes.set(title=dataset_label(game), xticks=ratios[:: -(-len(ratios) // 3)])
         for axes in panels.flat[len(games) :]:
             axes.remove()

@@ -19,7 +19,14 @@ from contrastlab.papers.negative_sampling.scores import (
 from contrastlab.report.labels import collapsed_points_note, dataset_label, method_label
 from contrastlab.report.scores import Cell
 from contrastlab.report.statistics import Sample, interval
-from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
+from contrastlab.report.style import (
+    COLUMN,
+    GREY,
+    LOOKS,
+    legend_above,
+    line_with_interval,
+    new_figure,
+)
 from contrastlab.report.writer import SHORT_FLOATS, Writer
 
 
@@ -114,9 +121,5 @@ def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:
 
 
 def _line(axes: Axes, line: pd.DataFrame, x: str, method: str, label: str | None) -> None:
-    look = LOOKS[method]
-    axes.fill_between(
-        line[x], line["ci_low"], line["ci_high"], color=look["color"], alpha=0.18, lw=0
-    )
-    axes.plot(line[x], line["mean"], label=label, clip_on=False, **look)
+    line_with_interval(axes, line, x, "mean", label=label, clip_on=False, **LOOKS[method])
     axes.set_ylim(0, 100)
