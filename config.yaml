@@ -33,6 +33,9 @@ datasets: {}
 table3:
   methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
 
+leaderboard:
+  methods: [cswm, cswm_ta, cswm_er, cswm_nce]
+
 # 2D Shapes and 3D Cubes (Biza et al., appendix C.1).
 grids:
   episodes: {train: 1000, test: 10000}
@@ -75,6 +78,14 @@ full_atari:
   # For any other game, and for the keys that a game above leaves out. Ours.
   other_games: {frame_skip: 4, rows: [0, 210], warmup: [50, 150], discard: nothing}
 
+# Three balls under gravity (Kipf et al., 2020).
+three_bodies:
+  episodes: {train: 5000, test: 1000}
+  gravity: 9.8
+  seed: 0
+  network: {}
+  training: {}
+
 # The warm-up agent, with the settings of Greydanus's baby-a3c.
 a3c:
   steps: 40000000  # agent steps, over all workers
@@ -98,6 +109,16 @@ cswm:
   sigma: 0.5
   beta: 0.5  # share of C-SWM-ER's negatives that come from the same episode
 
+# C-SWM-NCE, our own recipe. All of it was chosen on validation episodes.
+cswm_nce:
+  network: {width: 128, channels: 32}
+  slot_size: 8
+  loss: {rollout: true, time_aligned_weight: 1, within_episode_weight: 0, temperature: 0.5}
+  updates: {default: 1500, full_atari: 4000}
+  batch_episodes: 32
+  learning_rate: 2.0e-3
+  schedule: true  # a warm-up and a cosine decay, with clipped gradients
+
 world_model_ae:
   code_size: 32  # ours
 
@@ -115,6 +136,11 @@ training:
 ranking:
   pool: 100  # episodes that are ranked against each other
 
+# Planning on the grid worlds (Ke et al., 2021).
+planning:
+  episodes: 1000
+  seed: 0
+
 # Candidates are compared on validation episodes, at seeds that no table reports. Ours.
 tuning:
   seeds: [1000, 1001]
@@ -129,7 +155,7 @@ table2:
   training: {}
 
 figures:
-  slots: 3  # in Figures 3 to 6
+  slots: 3  # in Figures 3 to 6, and in the leaderboard
 
 figure4:
   betas: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1]  # ours

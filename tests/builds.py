@@ -6,7 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
+from unittest import mock
 
+from contrastlab.pipeline import run_job
+from contrastlab.pipeline.snakemake_hooks import command_of
+from contrastlab.progress import log
 from tests.samples import ROOT
 
 TABLE = "results/table3.csv"
@@ -37,6 +42,20 @@ def snakemake(folder, *config, dry=False, fails=False, options=(), **how):
     )
     assert bool(done.returncode) == fails, done.stdout[-4000:]
     return done.stdout
+
+
+def run_in_process(build, target):
+    """Runs the jobs behind a target here, in the current folder, which saves seconds for each."""
+    waiting = build.pending(build.files_of(target))
+    while waiting:
+        unmade = {job.output for job in waiting}
+        waiting.remove(job := next(j for j in waiting if unmade.isdisjoint(j.needs())))
+        Path(job.log).parent.mkdir(parents=True, exist_ok=True)
+        with (
+            mock.patch.object(sys, "argv", ["run_job", *command_of(job), "--log", job.log]),
+            mock.patch.object(log, "handlers", []),
+        ):
+            run_job.main()
 
 
 def copy_project(folder, *edits):

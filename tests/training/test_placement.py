@@ -76,7 +76,7 @@ def trained(monkeypatch):
 
 
 @pytest.mark.parametrize("extractor", ["medium", "large"])
-@pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn"])
+@pytest.mark.parametrize("method", ["cswm", "cswm_ta", "cswm_er", "cswm_many", "srn", "cswm_nce"])
 def test_cswm(method, extractor, trained):
     job, episodes = run_spec(method, slots=2).model_copy(update={"extractor": extractor}), walker()
     model, _ = fit_world_model(job, transitions_of(job, episodes, META), 0)

@@ -116,6 +116,7 @@ def terminate():
 TRAININGS = {
     "cswm": (lambda: world_model("cswm"), [4]),
     "cswm_er, twice": (lambda: world_model("cswm_er"), [1, 5]),
+    "cswm_nce": (lambda: world_model("cswm_nce"), [2, 3]),
     "srn": (lambda: world_model("srn"), [6]),
     "autoencoder, in each stage": (lambda: world_model("world_model_ae"), [5, 13]),
     "decoder": (decoder, [5]),

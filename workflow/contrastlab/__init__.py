@@ -9,45 +9,59 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from contrastlab.api import (
-        collect,
+    from contrastlab.api.data import collect, labels, read_episodes, write_episodes
+    from contrastlab.api.evaluation import (
+        draw_slots,
         encode,
-        load_run,
-        pretrain,
+        planning_success,
+        predict,
+        probe,
         rank,
-        read_episodes,
-        save_run,
-        train,
-        write_episodes,
+        rollout,
     )
+    from contrastlab.api.models import load_run, pretrain, save_run, train
     from contrastlab.data.episodes import Episodes
     from contrastlab.errors import ContrastlabError
     from contrastlab.methods.cswm.negatives import episodic, time_aligned
+    from contrastlab.methods.encoder import EncoderMethod
+    from contrastlab.methods.world_model import WorldModelMethod
     from contrastlab.training.batches import Index, Shape
 
 __all__ = [
     "ContrastlabError",
+    "EncoderMethod",
     "Episodes",
     "Index",
     "Shape",
+    "WorldModelMethod",
     "collect",
+    "draw_slots",
     "encode",
     "episodic",
+    "labels",
     "load_run",
+    "planning_success",
+    "predict",
     "pretrain",
+    "probe",
     "rank",
     "read_episodes",
+    "rollout",
     "save_run",
     "time_aligned",
     "train",
     "write_episodes",
 ]
 
-_LIGHTER = {
+_MODULES = {
     "ContrastlabError": "errors",
+    "EncoderMethod": "methods.encoder",
     "Episodes": "data.episodes",
+    "WorldModelMethod": "methods.world_model",
     **dict.fromkeys(["Index", "Shape"], "training.batches"),
     **dict.fromkeys(["episodic", "time_aligned"], "methods.cswm.negatives"),
+    **dict.fromkeys(["collect", "labels", "read_episodes", "write_episodes"], "api.data"),
+    **dict.fromkeys(["load_run", "pretrain", "save_run", "train"], "api.models"),
 }
 
 
@@ -55,7 +69,7 @@ def __getattr__(name: str) -> Any:
     """On first use, as Snakemake imports the package at every parse, and must not load torch."""
     if name not in __all__:
         raise AttributeError(f"module 'contrastlab' has no attribute {name!r}")
-    return getattr(import_module(f"contrastlab.{_LIGHTER.get(name, 'api')}"), name)
+    return getattr(import_module(f"contrastlab.{_MODULES.get(name, 'api.evaluation')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -19,6 +19,11 @@ grids:
 short_atari:
   episodes: {train: 640, validation: 300}
   training: {epochs: 8}
+three_bodies:
+  episodes: {train: 1000}
+  network: {channels: 16}
+  training: {epochs: 8}
+cswm_nce: {updates: {default: 600, full_atari: 600}}
 tuning: {seeds: [1000]}
 table2: {test_episodes: 500, batch_sizes: [64], learning_rates: [1.0e-3, 3.0e-3]}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
@@ -28,11 +28,25 @@ class CustomFunction(Section):
 
     @classmethod
     def at(cls, place: str, options: dict[str, JsonValue], given: Sequence[str]) -> Self:
-        """Parses `file.py:function`, and checks that it accepts the positional `given`."""
+        """Parses `file.py:function` or `file.py:Class`. It must accept the positional `given`."""
         file, _, name = place.rpartition(":")
         code = function_digest(Path(file), name)
         check_call(_parsed(Path(file)), place, given, list(options))
         return cls(file=file, name=name, options=options, code=code)
+
+
+PluginKind = Literal[
+    "loss", "miner", "encoder", "transition", "world_model_method", "encoder_method"
+]
+
+
+class Plugin(Section):
+    """Custom code that replaces one part of the built-in method `base`, or is a whole method."""
+
+    kind: PluginKind
+    base: str | None
+    function: CustomFunction | None
+    """None when the code is passed from Python."""
 
 
 class GymSource(Section):
@@ -110,12 +124,15 @@ def _parsed(path: Path) -> ast.Module:
 
 
 def _used_statements(tree: ast.Module, function: str, path: Path) -> list[ast.stmt]:
-    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
-    if function not in (known := [node.name for node in functions]):
-        fix = suggest(function, known) if known else "write one with def"
-        raise ContrastlabError(f"{path} has no function {function}; {fix}")
-    # Decorated functions are always kept, since a decorator may register them.
-    unused = [node for node in functions if node.name != function and not node.decorator_list]
+    defined = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    if function not in (known := [node.name for node in defined]):
+        fix = suggest(function, known) if known else "write one with def or class"
+        raise ContrastlabError(f"{path} has no function or class {function}; {fix}")
+    # A function's digest keeps all classes, as the names of released runs depend on that.
+    if isinstance(defined[known.index(function)], ast.FunctionDef):
+        defined = [node for node in defined if isinstance(node, ast.FunctionDef)]
+    # Decorated definitions are always kept, since a decorator may register them.
+    unused = [node for node in defined if node.name != function and not node.decorator_list]
     while True:
         kept = [node for node in tree.body if node not in unused]
         words = set(re.findall(r"\w+", source_without_docstrings(ast.Module(kept, []))))
@@ -174,13 +191,16 @@ def content_hash(path: Path) -> str:
 
 
 def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequence[str]) -> None:
-    """Checks that the function accepts `given` as positional and `options` as keyword arguments."""
-    name = place.rpartition(":")[2]
-    *_, node = (n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name)
-    if node.decorator_list:  # a decorator may change the signature
+    """Checks that the code accepts `given` as positional and `options` as keyword arguments."""
+    node = _definition(tree.body, place.rpartition(":")[2])
+    is_class = isinstance(node, ast.ClassDef)
+    if isinstance(node, ast.ClassDef):
+        node = _definition(node.body, "__init__")
+    # An inherited or decorated signature is only known when the code runs.
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
         return
     taken = node.args
-    ordered = [one.arg for one in taken.posonlyargs + taken.args]
+    ordered = [one.arg for one in taken.posonlyargs + taken.args][is_class:]
     if len(ordered) < len(given) and not taken.vararg:
         raise ContrastlabError(f"{place} must take ({', '.join(given)}), and then its options")
     named = dict(zip((one.arg for one in taken.kwonlyargs), taken.kw_defaults, strict=True))
@@ -193,3 +213,7 @@ def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequ
     for option in [*needed, *(key for key, default in named.items() if default is None)]:
         if option not in options:
             raise ContrastlabError(f"{place} needs {option}: give it in `options`, or a default")
+
+
+def _definition(body: list[ast.stmt], name: str) -> ast.stmt | None:
+    return next((node for node in reversed(body) if getattr(node, "name", None) == name), None)

@@ -3,15 +3,18 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, JsonValue, field_validator, model_validator
 
+from contrastlab.config.custom import PluginKind
 from contrastlab.config.methods import (
     BASELINES,
     ENCODER_NAMES,
     ORIGINAL_METHODS,
+    PLUGIN_BASES,
     WORLD_MODEL_NAMES,
+    check_base,
     encoder_method_name,
 )
 from contrastlab.config.sections import Section, suggest
@@ -34,7 +37,7 @@ def _label(name: str) -> str:
 
 def _function(place: str) -> str:
     if not re.fullmatch(r".+\.py:[A-Za-z]\w*", place, re.ASCII):
-        raise ValueError("name a file and a function in it, as in mine.py:my_function")
+        raise ValueError("name a file and a function or class in it, as in mine.py:my_function")
     return place
 
 
@@ -89,29 +92,53 @@ class CustomDataset(Section):
         return self
 
 
+CUSTOM_KEYS = ("sampler", "views", "frozen", *get_args(PluginKind))
+
+
 class ExperimentMethod(Section):
-    """A method of an experiment: built-in, or with a custom sampler or view builder."""
+    """A method of an experiment: built-in, or with custom code under one of CUSTOM_KEYS."""
 
     name: str
     sampler: Function | None = None
     views: Function | None = None
+    loss: Function | None = None
+    miner: Function | None = None
+    encoder: Function | None = None
+    transition: Function | None = None
+    world_model_method: Function | None = None
+    encoder_method: Function | None = None
+    frozen: Function | None = None
+    base: Annotated[str, AfterValidator(lambda name: _builtin(name))] = "cswm"
+    weights: UserPath | None = None
     options: dict[str, Value] = {}  # noqa: RUF012
     local_local: bool = True
 
     @property
+    def kind(self) -> str | None:
+        """The key that names its custom code. None for a built-in method."""
+        return next((key for key in CUSTOM_KEYS if getattr(self, key)), None)
+
+    @property
     def function(self) -> str | None:
-        return self.sampler or self.views
+        return getattr(self, self.kind) if self.kind else None
 
     @property
     def is_world_model(self) -> bool:
-        """Whether it is a world model, and not an encoder of the second paper."""
-        return bool(self.sampler) if self.function else self.name in WORLD_MODEL_NAMES
+        """Whether it is ranked as a world model, and not probed as an encoder."""
+        if self.kind in PLUGIN_BASES:
+            return self.base in WORLD_MODEL_NAMES
+        if self.kind:
+            return self.kind in ("sampler", "world_model_method")
+        return self.name in WORLD_MODEL_NAMES
 
 
 def _builtin(given: str) -> str:
     name = given.strip().lower().replace("-", "_").replace("c_swm", "cswm")
     if ".py" in name:
-        raise ValueError(f"write {{sampler: {given}}} or {{views: {given}}}")
+        raise ValueError(
+            f"write {{sampler: {given}}}, or put another of these keys before it: "
+            + ", ".join(CUSTOM_KEYS[1:])
+        )
     if name in WORLD_MODEL_NAMES:
         return name
     if name.startswith(("bvs", "st_dim")) or name in (*ENCODER_NAMES, *BASELINES):
@@ -123,17 +150,20 @@ def _builtin(given: str) -> str:
 def _parse_method(given: Any) -> Any:
     if not isinstance(given, dict):
         return {"name": _builtin(str(given))}
-    named = {"name": str(given.get("sampler") or given.get("views")).rpartition(":")[2], **given}
-    variant = ExperimentMethod.model_validate(named)
-    if bool(variant.sampler) == bool(variant.views):
-        raise ValueError("a custom method needs exactly one of `sampler` and `views`")
-    if variant.sampler and "local_local" in given:
-        raise ValueError("local_local goes only with views")
+    places = [str(given[key]) for key in CUSTOM_KEYS if given.get(key)]
+    method = ExperimentMethod.model_validate({"name": "".join(places).rpartition(":")[2], **given})
+    if len(places) != 1:
+        raise ValueError(f"a custom method needs exactly one of {', '.join(CUSTOM_KEYS)}")
+    for key, kinds in [("local_local", ["views"]), ("weights", ["frozen"]), ("base", PLUGIN_BASES)]:
+        if key in given and method.kind not in kinds:
+            raise ValueError(f"{key} goes only with {' or '.join(kinds)}")
+    if method.kind in PLUGIN_BASES:
+        check_base(method.kind, method.base)
     # A name that users were free to take stays theirs, even if a built-in method gets it later.
     reserved = ORIGINAL_METHODS & {*WORLD_MODEL_NAMES, *ENCODER_NAMES}
-    if _label(variant.name) in (*reserved, *BASELINES):
-        raise ValueError(f"{variant.name} is a built-in method: choose another name")
-    return variant
+    if _label(method.name) in (*reserved, *BASELINES):
+        raise ValueError(f"{method.name} is a built-in method: choose another name")
+    return method
 
 
 class Experiment(Section):

@@ -23,7 +23,8 @@ PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
 
 # These select which results are made and where. They change a result at most by rounding.
 SELECTION_KEYS = {
-    *("preset", "seeds", "slots", "games", "table3.methods", "device", "threads"),
+    *("preset", "seeds", "slots", "games", "table3.methods", "leaderboard.methods"),
+    *("device", "threads"),
     *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures", "experiments", "datasets"),
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),

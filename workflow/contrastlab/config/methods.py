@@ -5,11 +5,14 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from contrastlab.config.custom import CustomFunction
+from contrastlab.config.custom import CustomFunction, Plugin
 from contrastlab.config.sections import Section, stored_as, suggest
 
 SamplerName = Literal["baseline", "time_aligned", "episodic", "many", "own"]
 _CSWM, _INFOMAX = "contrastlab.methods.cswm.contrastive", "contrastlab.methods.infomax.losses"
+_ATARIARI = "contrastlab.methods.atariari"
+PLUGIN = "plugin"
+"""The method that runs a user's loss, miner, module or whole method."""
 
 
 class WorldModelInfo(NamedTuple):
@@ -40,6 +43,13 @@ WORLD_MODEL_METHODS = {
     "world_model_ae": WorldModelInfo(
         "World Model (AE)", "contrastlab.methods.cswm.autoencoder:Autoencoder"
     ),
+    "cswm_nce": WorldModelInfo("C-SWM-NCE", "contrastlab.methods.cswm.nce:NCE"),
+    "cswm_no_edges": WorldModelInfo("C-SWM, no edges", f"{_CSWM}:BaselineCSWM", "baseline"),
+    "cswm_no_slots": WorldModelInfo("C-SWM, no slots", f"{_CSWM}:BaselineCSWM", "baseline"),
+    "cswm_pixel_loss": WorldModelInfo(
+        "C-SWM, pixel loss", "contrastlab.methods.cswm.pixel_loss:PixelLoss"
+    ),
+    PLUGIN: WorldModelInfo(PLUGIN, "contrastlab.methods.custom:custom_world_model"),
 }
 ENCODER_METHODS = {
     "stdim_c": EncoderInfo("ST-DIM (C)", f"{_INFOMAX}:STDIM", "previous", True, True),
@@ -51,7 +61,19 @@ ENCODER_METHODS = {
     "bvsdim": EncoderInfo("BVS-DIM", f"{_INFOMAX}:BVSDIM", "balanced"),
     "bvsdim_noise": EncoderInfo("BVS-DIM-N", f"{_INFOMAX}:NoiseBVSDIM", "noise"),
     "custom_views": EncoderInfo("Custom views", f"{_INFOMAX}:CustomViewsDIM", "own"),
-    "vae": EncoderInfo("VAE", "contrastlab.methods.vae:VAE"),
+    "vae": EncoderInfo("VAE", f"{_ATARIARI}.vae:VAE"),
+    "pixel_prediction": EncoderInfo(
+        "Pixel prediction", f"{_ATARIARI}.pixel_prediction:PixelPrediction", needs_time_order=True
+    ),
+    "cpc": EncoderInfo("CPC", f"{_ATARIARI}.cpc:CPC", needs_time_order=True),
+    "global_tdim": EncoderInfo(
+        "Global-T-DIM", f"{_ATARIARI}.global_tdim:GlobalTDIM", needs_time_order=True
+    ),
+    "jsd_stdim": EncoderInfo(
+        "JSD-ST-DIM", f"{_ATARIARI}.jsd_stdim:JSDSTDIM", needs_time_order=True
+    ),
+    "static_dim": EncoderInfo("Static-DIM", f"{_ATARIARI}.static_dim:StaticDIM"),
+    PLUGIN: EncoderInfo(PLUGIN, "contrastlab.methods.custom:custom_encoder"),
 }
 BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}
 """These are probed too, but are not pretrained."""
@@ -59,7 +81,7 @@ REFERENCE_METHOD = "stdim_c"
 """The method that Mengistu et al. compare every other one with."""
 
 # These need more than a name: a count of negatives, a ratio, or a function of the user's.
-_NEED_ARGUMENTS = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views")
+_NEED_ARGUMENTS = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views", PLUGIN)
 WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _NEED_ARGUMENTS]
 ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _NEED_ARGUMENTS]
 ORIGINAL_METHODS = {
@@ -75,6 +97,15 @@ ORIGINAL_METHODS = {
     ),
 }
 """Those of release 1c0e7d4. Never add to it: users' files and settings predate later methods."""
+ANY_BVSDIM = "bvsdim_<loss>_<ratio>"
+_HINGE = ("cswm", "cswm_ta", "cswm_er")
+PLUGIN_BASES = {
+    "loss": (*_HINGE, "stdim_c", "stdim_r", "amdim", "bvsdim_consecutive", ANY_BVSDIM),
+    "miner": ("cswm",),
+    "encoder": (*_HINGE, "cswm_nce", "cpc", "global_tdim", "pixel_prediction"),
+    "transition": (*_HINGE, "cswm_nce"),
+}
+"""For each part that a user may replace, the methods that have it."""
 WITH_RATIO = re.compile(
     r"(?P<stem>(?P<method>bvsdim(_noise)?)_gl(?P<ll>_ll)?)_(?P<ratio>\d*\.?\d+)"
 )
@@ -89,6 +120,7 @@ class Recipe(Section):
     custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
     name: str | None = Field(default=None, exclude_if=lambda x: x is None)
     """Set only for methods without views, such as the VAE. Others are identified by `views`."""
+    plugin: Plugin | None = Field(default=None, exclude_if=lambda x: x is None)
 
     @property
     def method(self) -> str:
@@ -110,6 +142,21 @@ def recipe_of(method: str) -> Recipe:
 
 def custom_recipe(local_local: bool, function: CustomFunction | None = None) -> Recipe:
     return Recipe(views="own", ratio=None, local_local=local_local, custom=function)
+
+
+def plugin_recipe(plugin: Plugin) -> Recipe:
+    """Returns the recipe of the plugin's base, if it has one, with the plugin in it."""
+    base = recipe_of(plugin.base or PLUGIN)
+    return base.model_copy(update={"name": PLUGIN, "plugin": plugin})
+
+
+def check_base(kind: str, base: str) -> None:
+    """Raises ValueError unless this part of the built-in method `base` can be replaced."""
+    if (base if not WITH_RATIO.fullmatch(base) else ANY_BVSDIM) not in PLUGIN_BASES[kind]:
+        raise ValueError(
+            f"a custom {kind} cannot go with {base}: its base may be "
+            + ", ".join(PLUGIN_BASES[kind])
+        )
 
 
 def with_ratio(stem: str, ratio: float) -> str:

@@ -40,13 +40,17 @@ class Settings(Section):
     grids: sections.Grids
     short_atari: sections.ShortAtari
     full_atari: sections.FullAtari
+    three_bodies: sections.ThreeBodies
     a3c: sections.A3C
     network: sections.Network
     cswm: sections.CSWMSettings
+    cswm_nce: sections.NCESettings
     world_model_ae: sections.WorldModelAE
     set_refiner: sections.SetRefiner
     training: sections.Training
     ranking: sections.Ranking
+    planning: sections.Planning
+    leaderboard: sections.Leaderboard
     tuning: sections.Tuning
     table2: sections.Table2
     figures: sections.Figures
@@ -103,6 +107,8 @@ class Settings(Section):
             "short_atari.episodes.train": negatives,
             "grids.episodes.train": negatives,
             "grids.steps.train": negatives,
+            "three_bodies.episodes.train": negatives,
+            "three_bodies.episodes.test": ranked,
             "grids.episodes.test": ranked,
             "ranking.pool": ranked,
             "grids.slot_size": (2, "because Figures 2 and 7 plot two dimensions"),

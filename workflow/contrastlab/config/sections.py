@@ -215,6 +215,45 @@ class ShortAtari(Section):
     training: TrainingOverrides
 
 
+class ThreeBodies(Section):
+    episodes: TrainAndTest
+    gravity: Positive
+    seed: NonNegativeInt
+    network: NetworkOverrides
+    training: TrainingOverrides
+
+
+class NCELoss(Section):
+    rollout: bool
+    time_aligned_weight: NonNegativeFloat
+    within_episode_weight: NonNegativeFloat
+    temperature: Positive
+
+
+class NCEUpdates(Section):
+    default: Count
+    full_atari: Count
+
+
+class NCESettings(Section):
+    network: Network
+    slot_size: SmallCount
+    loss: NCELoss
+    updates: NCEUpdates
+    batch_episodes: BatchSize
+    learning_rate: Positive
+    schedule: bool
+
+
+class Leaderboard(Section):
+    methods: ShortList[Literal["cswm", "cswm_ta", "cswm_er", "cswm_nce"]]
+
+
+class Planning(Section):
+    episodes: LargeCount
+    seed: NonNegativeInt
+
+
 class Ranking(Section):
     pool: Count
 

@@ -9,6 +9,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.grid_worlds import collect_grid
 from contrastlab.data.gym import collect_gym, collect_gym_frames
 from contrastlab.data.importing import import_frames, import_split
+from contrastlab.data.three_bodies import collect_bodies
 from contrastlab.jobs.specs import (
     FramesSpec,
     FullAtariSpec,
@@ -19,6 +20,7 @@ from contrastlab.jobs.specs import (
     ImportSpec,
     ShortAtariSpec,
     SplitSpec,
+    ThreeBodiesSpec,
 )
 
 
@@ -31,6 +33,8 @@ def collect_episodes(spec: SplitSpec | FramesSpec) -> Iterable[Episodes]:
             return collect_short(spec)
         case GridSpec():
             return collect_grid(spec)
+        case ThreeBodiesSpec():
+            return collect_bodies(spec)
         case GymSpec():
             return collect_gym(spec)
         case ImportSpec():

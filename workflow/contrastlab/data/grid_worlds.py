@@ -36,7 +36,7 @@ class GridWorld(gymnasium.Env[Frame, int]):
         self.action_space: gymnasium.Space[Any] = gymnasium.spaces.Discrete(4 * GRID_OBJECTS)
         self.observation_space = gymnasium.spaces.Box(0, 255, (50, 50, 3), np.uint8)
         self.render_mode = render_mode
-        self._draw = {"shapes": draw_shapes, "cubes": draw_cubes}[world]
+        self.draw = {"shapes": draw_shapes, "cubes": draw_cubes}[world]
         self._first_movable = FIXED_OBJECTS if immovable else 0
 
     def reset(
@@ -48,19 +48,25 @@ class GridWorld(gymnasium.Env[Frame, int]):
         else:
             cells = self.np_random.choice(BOARD**2, GRID_OBJECTS, replace=False)
             self._positions = np.column_stack(np.divmod(cells, BOARD))
-        self._frame = self._draw(self._positions)
+        self._frame = self.draw(self._positions)
         return self._frame.copy(), {"positions": self._positions.copy()}
 
     def step(self, action: int) -> tuple[Frame, float, bool, bool, dict[str, Any]]:
         if not 0 <= action < 4 * GRID_OBJECTS:
             raise ContrastlabError(f"action {action} lies outside 0 to {4 * GRID_OBJECTS - 1}")
-        thing, direction = divmod(int(action), 4)
-        goal = self._positions[thing] + DIRECTIONS[direction]
-        free = _on_board(goal) and not (self._positions == goal).all(1).any()
-        if free and thing >= self._first_movable:
-            self._positions[thing] = goal
-            self._frame = self._draw(self._positions)
+        if (after := self.moved(self._positions, action)) is not self._positions:
+            self._positions, self._frame = after, self.draw(after)
         return self._frame.copy(), 0.0, False, False, {"positions": self._positions.copy()}
+
+    def moved(self, positions: NDArray[np.int64], action: int) -> NDArray[np.int64]:
+        """Returns the positions after an action: a new array, or the same if nothing moves."""
+        thing, direction = divmod(int(action), 4)
+        goal = positions[thing] + DIRECTIONS[direction]
+        if thing < self._first_movable or not _on_board(goal) or (positions == goal).all(1).any():
+            return positions
+        after = positions.copy()
+        after[thing] = goal
+        return after
 
     def render(self) -> Any:
         return self._frame.copy() if self.render_mode == "rgb_array" else None

@@ -60,7 +60,7 @@ def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: 
         return result
 
     ram = state_labels(episodes)[np.repeat(episodes.lengths >= spec.min_frames, episodes.lengths)]
-    variables = spec.variables or _whole_state(episodes.about.get("variables"), ram.shape[1])
+    variables = spec.variables or whole_state(episodes.about.get("variables"), ram.shape[1])
     result.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
     result.variables = [v for v in variables if result.entropies[v.name] >= spec.min_entropy]
     if not any(result.entropies.values()):
@@ -92,7 +92,7 @@ def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
     return np.where(is_byte, states, binned).astype(np.uint8)
 
 
-def _whole_state(names: list[str] | None, size: int) -> tuple[Variable, ...]:
+def whole_state(names: list[str] | None, size: int) -> tuple[Variable, ...]:
     named = enumerate(names or (f"state_{number}" for number in range(size)))
     return tuple(Variable(name=name, address=n, categories=("state",)) for n, name in named)
 

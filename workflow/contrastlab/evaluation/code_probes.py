@@ -43,10 +43,13 @@ def probe_codes(
     testing = _encoded(model, test, TEST * spec.settings.states)
     task = _task(spec, training, testing)
     codes = torch.cat([training.codes, testing.codes])
-    # Standardise, since a fixed learning rate would favour methods whose codes have a larger scale.
-    scaled = (codes - training.codes.mean(0)) / training.codes.std(0).clamp(min=MIN_STD)
-    predict, _ = fit_probes(task, scaled, spec.settings.training, seed)
+    predict, _ = fit_probes(task, standardised(codes, training.codes), spec.settings.training, seed)
     return score_predictions(task, predict, codes)
+
+
+def standardised(codes: Tensor, training_codes: Tensor) -> Tensor:
+    """A fixed learning rate would otherwise favour methods whose codes have a larger scale."""
+    return (codes - training_codes.mean(0)) / training_codes.std(0).clamp(min=MIN_STD)
 
 
 def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:

@@ -7,9 +7,11 @@ from pathlib import Path
 import torch
 from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor
+from torch.nn import Module
 from torch.nn.functional import linear
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
+from contrastlab.config.custom import CustomFunction, UserFile
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import (
@@ -20,13 +22,15 @@ from contrastlab.evaluation.classifiers import (
     new_head,
     probe_task,
 )
-from contrastlab.evaluation.encoding import tied_pairs
+from contrastlab.evaluation.encoding import BATCH, SupportsEncode, tied_pairs
+from contrastlab.evaluation.outside_models import OutsideModel
 from contrastlab.jobs.specs import ProbeSpec
 from contrastlab.methods.base import fit
 from contrastlab.methods.infomax.network import Encoder, load_encoder
 from contrastlab.progress import log
 from contrastlab.storage.scores import ProbeScore, write_probe_scores
 from contrastlab.training.loop import History, seeded
+from contrastlab.training.plugins import UserCode, classes_of
 
 
 class LinearProbes(Classifiers):
@@ -54,6 +58,21 @@ def fit_probes(
     return probes.predict, history["probe"]
 
 
+def features_of(model: SupportsEncode, frames: Tensor) -> Tensor:
+    """Returns (frames, size), encoded a batch at a time."""
+    return torch.cat([model.encode(batch).flatten(1) for batch in frames.split(BATCH)])
+
+
+def load_frozen(
+    load: CustomFunction, weights: UserFile | None, device: torch.device
+) -> OutsideModel:
+    """Returns the encoder from elsewhere that the user's function `load` gives."""
+    code, arguments = UserCode.load(load), [weights.verified_path()] if weights else []
+    with code.located():
+        model = code.call(*arguments)
+        return OutsideModel(model.to(device) if isinstance(model, Module) else model, code.located)
+
+
 def write_probe(
     spec: ProbeSpec,
     episodes: Path,
@@ -62,8 +81,12 @@ def write_probe(
     device: torch.device,
     out: Path,
     encoder: Path | None = None,
+    custom: CustomFunction | None = None,
 ) -> None:
-    """Job: probes an encoder at one seed. `encoder` is None for the untrained baselines."""
+    """Job: probes an encoder at one seed.
+
+    `encoder` is None unless the workflow trained it, with the user's code `custom` if any.
+    """
     chosen, data = read_splits(splits), read_without_frames(episodes)
     if not chosen.variables:
         log.info("the frames have no labels, so there is nothing to probe")
@@ -73,10 +96,13 @@ def write_probe(
     if spec.training is None:
         write_probe_scores(out, score_predictions(task, majority(task)))
         return
-    with seeded(seed):  # the random CNN has the initial weights of this seed's encoders
-        model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
-    parts = read_frames(episodes, data.spans())
-    features = torch.cat([model.encode(torch.from_numpy(frames)) for frames in parts])
+    with seeded(seed), classes_of(custom):  # the random CNN has this seed's initial weights
+        if spec.frozen:
+            model: SupportsEncode = load_frozen(spec.frozen, spec.file, device)
+        else:
+            model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
+        parts = map(torch.from_numpy, read_frames(episodes, data.spans()))
+        features = torch.cat([features_of(model, frames) for frames in parts]).to(device)
     predict, history = fit_probes(task, features, spec.training, seed)
     kept = zip(task.variables, history.kept_epochs, strict=True)
     log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from contrastlab.config.custom import CustomFunction
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts
 from contrastlab.errors import ContrastlabError
@@ -18,6 +19,7 @@ from contrastlab.jobs.specs import RankingSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.progress import log
 from contrastlab.storage.scores import Score, write_scores
+from contrastlab.training.plugins import classes_of
 
 # The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
 EPISODES_AT_ONCE = 1000
@@ -153,10 +155,16 @@ def _check_compatible(model: SupportsPredict, episodes: Episodes, steps: int) ->
 
 
 def write_ranking(
-    spec: RankingSpec, model: Path, episodes: Path, device: torch.device, out: Path
+    spec: RankingSpec,
+    model: Path,
+    episodes: Path,
+    device: torch.device,
+    out: Path,
+    custom: CustomFunction | None = None,
 ) -> None:
-    """Job: ranks one model's predictions."""
-    trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
+    """Job: ranks one model's predictions. `custom` is the user's code that it was trained with."""
+    with classes_of(custom):
+        trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
     write_scores(
         out, score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
     )

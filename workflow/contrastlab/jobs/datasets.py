@@ -30,9 +30,11 @@ from contrastlab.jobs.specs import (
     Policy,
     ShortAtariSpec,
     SplitSpec,
+    ThreeBodiesSpec,
 )
 
 MAX_SHARDS = 2000
+THREE_BODIES = "three_bodies"
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ def dataset_by_name(plan: Plan, given: str) -> Dataset:
     """Returns a custom data set, or a built-in one by its name in a table."""
     if given in plan.settings.datasets:
         return _custom_dataset(plan, given)
+    if game_name(given) == THREE_BODIES:
+        return three_bodies_dataset(plan)
     kind = next((end for end in ("_full", "_immovable") if given.endswith(end)), "")
     world, games = game_name(given.removesuffix(kind)), emulated_games()
     if world in get_args(GridName) and kind != "_full":
@@ -79,7 +83,7 @@ def dataset_by_name(plan: Plan, given: str) -> Dataset:
     if world in games and kind != "_immovable":
         return full_atari_dataset(plan, world) if kind else short_atari_dataset(plan, world)
     known = [f"{grid}{end}" for grid in get_args(GridName) for end in ("", "_immovable")]
-    known += [f"{game}{end}" for game in games for end in ("", "_full")]
+    known += [THREE_BODIES, *(f"{game}{end}" for game in games for end in ("", "_full"))]
     raise ContrastlabError(unknown_dataset_message(given, [*plan.settings.datasets, *known]))
 
 
@@ -121,6 +125,26 @@ def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
         training=overrides.training.applied_to(settings.training),
         pool=grids.episodes.test,
         forgive_duplicates=True,
+    )
+
+
+def three_bodies_dataset(plan: Plan) -> Dataset:
+    settings, data, splits = plan.settings, plan.settings.three_bodies, {}
+    for split, episodes in data.episodes:
+        spec = ThreeBodiesSpec(
+            dataset=THREE_BODIES,
+            split=split,
+            episodes=episodes,
+            steps=max(HORIZONS),
+            seed=data.seed,
+            gravity=data.gravity,
+        )
+        splits[split] = add_episodes(plan, f"{THREE_BODIES}-{split}", spec)
+    return replace(
+        default_dataset(settings, THREE_BODIES, splits),
+        network=data.network.applied_to(settings.network),
+        training=data.training.applied_to(settings.training),
+        pool=data.episodes.test,
     )
 
 

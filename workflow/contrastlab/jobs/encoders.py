@@ -1,9 +1,10 @@
 """Plans the frames, pretraining and probing of encoders."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, cast
 
-from contrastlab.config.custom import GymSource, UserFile
+from contrastlab.config.custom import CustomFunction, GymSource, UserFile
 from contrastlab.config.games import emulated_games, ram_variables, unknown_dataset_message
 from contrastlab.config.methods import BASELINES, ENCODER_METHODS, Recipe, recipe_of
 from contrastlab.config.schema import Settings
@@ -31,6 +32,7 @@ SPLIT_PERCENTS = {
     "probing": {"train": 70, "validation": 10, "test": 20},
 }
 PROBE_MB = 500
+CPC_MB = 3  # of activations, for each channel and window of 100 frames
 
 
 def frame_source(settings: Settings, given: str) -> str:
@@ -78,8 +80,9 @@ def plan_encoder_row(
     settings, graph = plan.settings.bvsdim, plan.graph
     label, channels = f"{_label(plan, source, skip)}-{method}", settings.network.channels
     baseline = method if method in BASELINES and not recipe else None
-    if source in plan.settings.datasets and not recipe:
-        _check_custom_data(plan.settings, source, method)
+    builtin = method if not recipe else recipe.plugin and recipe.plugin.base
+    if source in plan.settings.datasets and builtin:
+        _check_custom_data(plan.settings, source, builtin)
     probing, inputs = _add_splits(plan, source, skip, "probing")
 
     if baseline == "supervised":
@@ -96,9 +99,7 @@ def plan_encoder_row(
         else:
             run = _add_pretraining(plan, label, source, skip, recipe or recipe_of(method))
             inputs["encoder"] = run_file(run, "encoder.pt")
-        name = graph.name("probe", "probe", spec)
-        output, options = run_file(run, f"{name}.csv"), plan.training_options
-        graph.add(Job("probe", "probe", output, spec, inputs, options, memory_mb=PROBE_MB))
+        name = _add_probe(plan, run, spec, inputs)
     return Row(
         dataset=source,
         method=method,
@@ -107,6 +108,23 @@ def plan_encoder_row(
         seeds=settings.seeds,
         frame_skip=skip,
     )
+
+
+def plan_frozen_row(plan: Plan, source: str, load: CustomFunction, weights: Path | None) -> Row:
+    """Adds the jobs that probe the encoder which `load` returns, and returns its row."""
+    settings, skip = plan.settings.bvsdim, DEFAULT_FRAME_SKIP
+    probing, inputs = _add_splits(plan, source, skip, "probing")
+    spec = ProbeSpec(
+        splits=probing,
+        features="frozen",
+        channels=None,
+        training=settings.probe,
+        frozen=load,
+        file=UserFile.at(weights) if weights else None,
+    )
+    run = plan.graph.name(f"{_label(plan, source, skip)}-{load.name}", "probe", spec)
+    file = f"{_add_probe(plan, run, spec, inputs)}.csv"
+    return Row(dataset=source, method=load.name, run=run, file=file, seeds=settings.seeds)
 
 
 def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
@@ -144,12 +162,24 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
     return name, inputs | {"splits": output}
 
 
+def _add_probe(plan: Plan, run: str, spec: ProbeSpec, inputs: dict[str, str]) -> str:
+    name, options = plan.graph.name("probe", "probe", spec), dict[str, Any](plan.training_options)
+    trained = plan.graph.specs[run]
+    if isinstance(trained, EncoderSpec) and (plugin := trained.recipe.plugin) and plugin.function:
+        options["custom"] = plugin.function.model_dump()
+    output = run_file(run, f"{name}.csv")
+    plan.graph.add(Job("probe", "probe", output, spec, inputs, options, memory_mb=PROBE_MB))
+    return name
+
+
 def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Recipe) -> str:
     step = encoder_step(recipe.method)
     splits, inputs = _add_splits(plan, source, skip, "pretraining")
     spec = encoder_spec(plan.settings, recipe, splits)
     run = plan.graph.name(label, step, spec)
     output, memory = run_file(run, "encoder.pt"), _frames_mb(plan, splits)
+    if "cpc" in (recipe.method, recipe.plugin and recipe.plugin.base):
+        memory += CPC_MB * spec.training.batch_size * spec.channels
     job = Job("pretrain", step, output, spec, inputs, plan.training_options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
     return run

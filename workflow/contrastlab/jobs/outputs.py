@@ -30,6 +30,7 @@ class Row(Section):
     batch_size: int | None = None
     learning_rate: float | None = None
     probe_file: str | None = None
+    planning_file: str | None = None
 
     # For encoders.
     frame_skip: int | None = None
@@ -45,7 +46,8 @@ class Row(Section):
         return f"runs/{self.run}/seed{seed}/{file or self.file}"
 
     def paths(self, seed: int) -> list[str]:
-        return [self.path(seed, file) for file in (self.file, self.probe_file) if file and self.run]
+        files = (self.file, self.probe_file, self.planning_file)
+        return [self.path(seed, file) for file in files if file and self.run]
 
 
 class Output(Section):

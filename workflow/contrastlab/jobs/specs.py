@@ -4,10 +4,12 @@ A result is named by its spec, so renaming a field renames results, unless `stor
 key. A new field needs a default that keeps the earlier behaviour.
 """
 
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field
 
 from contrastlab.config.bvsdim import CodeProbe, EarlyStoppingTraining
-from contrastlab.config.custom import CustomFunction, GymSource, UserFile
+from contrastlab.config.custom import CustomFunction, GymSource, Plugin, UserFile
 from contrastlab.config.games import Variable
 from contrastlab.config.methods import Recipe, SamplerName
 from contrastlab.config.sections import (
@@ -16,6 +18,7 @@ from contrastlab.config.sections import (
     ExtractorName,
     GameSettings,
     GridName,
+    NCELoss,
     Network,
     Section,
     SetRefiner,
@@ -24,6 +27,11 @@ from contrastlab.config.sections import (
 )
 
 Policy = Literal["a3c", "checkpoint", "random"]
+
+
+def _optional(default: Any = None) -> Any:
+    """Returns a field that is left out of run.json while it has its default."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 class AgentSpec(Section):
@@ -47,6 +55,11 @@ class GridSpec(SplitSpec):
     step = "collect_grid"
     world: GridName
     immovable: bool
+
+
+class ThreeBodiesSpec(SplitSpec):
+    step = "collect_bodies"
+    gravity: float
 
 
 class ShortAtariSpec(SplitSpec):
@@ -102,6 +115,14 @@ class ContrastiveLossSpec(Section):
     sigma: float
 
 
+class NCESpec(Section):
+    """What C-SWM-NCE needs beside `Training`, whose batch size counts episodes for it."""
+
+    loss: NCELoss
+    updates: int
+    schedule: bool
+
+
 class WorldModelSpec(Section):
     """A model to train, at any seed."""
 
@@ -114,9 +135,12 @@ class WorldModelSpec(Section):
     network: Network
     refiner: SetRefiner | None
     contrast: ContrastiveLossSpec | None
-    """None for the autoencoder."""
+    """None for a method without C-SWM's hinge loss."""
     training: Training
     arithmetic: ComputeSettings
+    edges: bool = _optional(True)
+    nce: NCESpec | None = _optional()
+    plugin: Plugin | None = _optional()
 
     def with_hyperparameters(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
@@ -128,6 +152,14 @@ class RankingSpec(Section):
     horizons: tuple[int, ...]
     pool: int
     forgive_duplicates: bool
+
+
+class PlanningSpec(Section):
+    world: GridName
+    immovable: bool
+    horizons: tuple[int, ...]
+    episodes: int
+    seed: int
 
 
 class Candidate(Section):
@@ -215,10 +247,14 @@ class EncoderSpec(Section):
 
 class ProbeSpec(Section):
     splits: str = stored_as("division")
-    features: Literal["encoder", "random_cnn", "majority"]
+    features: Literal["encoder", "random_cnn", "majority", "frozen"]
     channels: int | None
     """The random CNN's channels. None for other features."""
     training: EarlyStoppingTraining | None
+    frozen: CustomFunction | None = None
+    """The function that returns an encoder from elsewhere."""
+    file: UserFile | None = None
+    """The weights that are passed to that function."""
 
 
 class SupervisedSpec(Section):

@@ -1,6 +1,6 @@
 """Maps each step (a kind of job) to its entry point, and to the code that it loads dynamically."""
 
-from contrastlab.config.methods import ENCODER_METHODS, WORLD_MODEL_METHODS
+from contrastlab.config.methods import ENCODER_METHODS, PLUGIN, PLUGIN_BASES, WORLD_MODEL_METHODS
 
 _NEGATIVES = "methods.cswm.negatives"
 _STEPS = {
@@ -9,6 +9,7 @@ _STEPS = {
     "collect_short": ["data.atari.short:write_short_split"],
     "collect_long": ["data.atari.lives:write_atari_frames"],
     "collect_grid": ["data.grid_worlds:write_grid_split"],
+    "collect_bodies": ["data.three_bodies:write_bodies_split"],
     "collect_gym": ["data.gym:write_gym_split"],
     "collect_gym_long": ["data.gym:write_gym_frames"],
     "import_episodes": ["data.importing:write_imported_split"],
@@ -19,6 +20,7 @@ _STEPS = {
     "train_decoder": ["evaluation.decoding:write_decoder"],
     "score": ["evaluation.ranking:write_ranking"],
     "probe": ["evaluation.probes:write_probe"],
+    "plan": ["evaluation.planning:write_planning"],
     "probe_codes": ["evaluation.code_probes:write_code_probe"],
     "score_supervised": ["evaluation.supervised:write_supervised_scores"],
     "tune": ["evaluation.tuning:write_choice"],
@@ -64,6 +66,14 @@ RESULT_STEPS = {
 # A custom sampler may call these.
 RESULT_STEPS[world_model_step("cswm_own")] += [
     f"contrastlab.{_NEGATIVES}:{name}" for name in ("time_aligned", "episodic")
+]
+# A plugin may build on any of these methods.
+_BASES = {"bvsdim", "bvsdim_noise"}.union(*PLUGIN_BASES.values())
+RESULT_STEPS[world_model_step(PLUGIN)] += [
+    info.code for name, info in WORLD_MODEL_METHODS.items() if name in _BASES
+]
+RESULT_STEPS[encoder_step(PLUGIN)] += [
+    info.code for name, info in ENCODER_METHODS.items() if name in _BASES
 ]
 _ALL_STEPS = RESULT_STEPS | _full_names(_UNVERSIONED_STEPS)
 

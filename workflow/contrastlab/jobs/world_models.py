@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from contrastlab.config.custom import CustomFunction
+from contrastlab.config.custom import CustomFunction, Plugin
 from contrastlab.config.games import grid_variables, ram_variables
-from contrastlab.config.methods import WORLD_MODEL_METHODS
+from contrastlab.config.methods import PLUGIN, WORLD_MODEL_METHODS
 from contrastlab.config.schema import Settings
+from contrastlab.config.sections import HORIZONS, Training
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset, add_training_and_plot, data_mb, episodes_path
 from contrastlab.jobs.graph import SEED, Graph, Job, Plan, run_file
@@ -19,6 +20,9 @@ from contrastlab.jobs.specs import (
     ContrastiveLossSpec,
     DecoderSpec,
     FullAtariSpec,
+    GridSpec,
+    NCESpec,
+    PlanningSpec,
     RankingSpec,
     ShortAtariSpec,
     TuningSpec,
@@ -49,33 +53,72 @@ def world_model_spec(
             margin=settings.cswm.margin,
             sigma=settings.cswm.sigma,
         )
-    return WorldModelSpec(
+    spec = WorldModelSpec(
         dataset=data.name,
         data=data.splits["train"],
         method=method,
         extractor=data.extractor,
         slots=slots,
-        slot_size=settings.world_model_ae.code_size
-        if method == "world_model_ae"
-        else data.slot_size,
+        slot_size=data.slot_size,
         network=data.network,
-        refiner=settings.set_refiner if method == "srn" else None,
+        refiner=None,
         contrast=contrast,
         training=data.training,
         arithmetic=settings.arithmetic,
     )
+    return spec.model_copy(update=_settings_of_method(settings, data, method, slots))
+
+
+def _settings_of_method(
+    settings: Settings, data: Dataset, method: str, slots: int
+) -> dict[str, Any]:
+    """Returns the fields of the spec in which a method departs from C-SWM."""
+    match method:
+        case "world_model_ae":
+            return {"slot_size": settings.world_model_ae.code_size}
+        case "srn":
+            return {"refiner": settings.set_refiner}
+        case "cswm_no_edges":
+            return {"edges": False}
+        case "cswm_no_slots":
+            return {"slots": 1, "slot_size": slots * data.slot_size}
+        case "cswm_nce":
+            nce = settings.cswm_nce
+            updates = nce.updates.full_atari if data.policy else nce.updates.default
+            return {
+                "slot_size": nce.slot_size,
+                "network": nce.network,
+                "training": Training(
+                    epochs=1, batch_size=nce.batch_episodes, learning_rate=nce.learning_rate
+                ),
+                "nce": NCESpec(loss=nce.loss, updates=updates, schedule=nce.schedule),
+            }
+    return {}
+
+
+def plugin_spec(settings: Settings, data: Dataset, plugin: Plugin, slots: int) -> WorldModelSpec:
+    """Returns the spec of the plugin's base, if it has one, with the plugin in it."""
+    spec = world_model_spec(settings, data, plugin.base or PLUGIN, slots)
+    changes: dict[str, Any] = {"method": PLUGIN, "plugin": plugin}
+    if plugin.kind == "encoder":  # the fast path fits only the built-in encoder
+        changes["arithmetic"] = spec.arithmetic.model_copy(update={"compute": "dense"})
+    return spec.model_copy(update=changes)
 
 
 def plan_world_model_row(
-    plan: Plan, data: Dataset, spec: WorldModelSpec, max_seeds: int | None = None
+    plan: Plan,
+    data: Dataset,
+    spec: WorldModelSpec,
+    max_seeds: int | None = None,
+    split: str = "test",
 ) -> Row:
-    """Adds the jobs that train and test `spec`. The returned row has up to `max_seeds` seeds."""
+    """Adds the jobs that train and rank `spec`. The returned row has up to `max_seeds` seeds."""
     run = _add_training(plan, spec)
     return Row(
         dataset=data.name,
         method=spec.method,
         run=run,
-        file=f"scores-{_add_ranking(plan, run, data, 'test')}.csv",
+        file=f"scores-{_add_ranking(plan, run, data, split)}.csv",
         seeds=plan.settings.seeds[:max_seeds],
         slots=spec.slots,
         beta=spec.contrast.beta if spec.contrast else None,
@@ -147,6 +190,20 @@ def with_probe(plan: Plan, row: Row) -> Row:
     return row.model_copy(update={"probe_file": file})
 
 
+def planning_spec(settings: Settings, grid: GridSpec) -> PlanningSpec:
+    return PlanningSpec(
+        world=grid.world, immovable=grid.immovable, horizons=HORIZONS, **dict(settings.planning)
+    )
+
+
+def with_planning(plan: Plan, row: Row, data: Dataset) -> Row:
+    """Returns the row of a model of a grid world, with its planning success."""
+    spec = planning_spec(plan.settings, plan.graph.specs[data.splits["test"]])
+    file = f"{plan.graph.name('planning', 'plan', spec)}.csv"
+    _add_evaluation(plan, "score", "plan", str(row.run), file, spec, {})
+    return row.model_copy(update={"planning_file": file})
+
+
 def with_latents(plan: Plan, row: Row, data: Dataset) -> Row:
     """Returns the row with the model's codes of test states in place of its scores."""
     test = data.splits["test"]
@@ -197,7 +254,9 @@ def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
         forgive_duplicates=data.forgive_duplicates,
     )
     name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
-    _add_evaluation(plan, "score", "score", run, f"scores-{name}.csv", spec, inputs)
+    plugin = plan.graph.specs[run].plugin
+    options = {"custom": plugin.function.model_dump()} if plugin else {}
+    _add_evaluation(plan, "score", "score", run, f"scores-{name}.csv", spec, inputs, **options)
     return name
 
 
@@ -209,7 +268,7 @@ def _add_evaluation(
     file: str,
     spec: Any,
     inputs: dict[str, str],
-    **options: str,
+    **options: Any,
 ) -> None:
     """Adds an evaluation job. It uses one CPU thread, so that its scores are deterministic."""
     inputs, options = {"model": run_file(run, "model.pt"), **inputs}, {"device": "cpu", **options}
@@ -221,11 +280,12 @@ def _add_evaluation(
 def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:
     """Estimates the MB for the frames and one training step on a CPU, which `auto` may select."""
     rows = spec.training.batch_size + ((spec.contrast and spec.contrast.negatives) or 0) // 3
+    rows *= 4 if spec.nce else 1  # its batch counts episodes, whose states are encoded once
     dense = spec.extractor == "large" and not spec.arithmetic.allows_fast_path
     step = rows * (11 if dense else 4) * spec.network.channels // 32
     return data_mb(plan.graph.specs[spec.data]) + step
 
 
 def _label(spec: WorldModelSpec) -> str:
-    custom = spec.contrast and spec.contrast.custom
+    custom = spec.plugin.function if spec.plugin else spec.contrast and spec.contrast.custom
     return f"{spec.dataset}-{custom.name if custom else spec.method}-k{spec.slots}"

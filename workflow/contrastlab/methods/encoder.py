@@ -16,6 +16,7 @@ from contrastlab.data.reader import read_episodes
 from contrastlab.data.splits import read_splits
 from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.base import Method, fit
+from contrastlab.methods.custom_modules import ModuleClass
 from contrastlab.methods.infomax.network import Encoder, save_encoder
 from contrastlab.progress import log
 from contrastlab.training.batches import FrameSampler
@@ -44,7 +45,7 @@ class FrameBatch:
     data: Frames
     rows: Tensor
 
-    def frames(self, offset: int = 0) -> Tensor:
+    def frames(self, offset: int | Tensor = 0) -> Tensor:
         """Returns uint8 (batch, 1, 210, 160): the batch's frames, or those `offset` steps later."""
         return to_device(self.data.pixels.index_select(0, self.rows + offset), self.data.device)
 
@@ -54,6 +55,8 @@ class EncoderMethod(Method):
 
     context = (0, 0)
     """How many frames the loss reads before and after each frame of the batch."""
+    frames_per_draw = 1
+    """An epoch draws one row of a batch for so many frames."""
 
     def __init__(self, spec: EncoderSpec, data: Frames) -> None:
         super().__init__()
@@ -64,11 +67,17 @@ class EncoderMethod(Method):
     def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         """Returns the named terms of the loss. `rng` is on the networks' device."""
 
+    def set_encoder(self, encoder: ModuleClass) -> None:
+        """Trains `encoder()`, a module from pixels in [0, 1] to 256 features, in place of ours."""
+        self.encoder.replace_encoder(encoder)
+
     def pool(self, episodes: Sequence[Sequence[int]]) -> FrameSampler:
         """Returns the frames to sample from: uniformly, or by episode if `context` is set."""
         if any(self.context):
-            return FrameSampler.by_episode(episodes, *self.context)
-        return FrameSampler.uniform([row for frames in episodes for row in frames])
+            pool = FrameSampler.by_episode(episodes, *self.context)
+        else:
+            pool = FrameSampler.uniform([row for frames in episodes for row in frames])
+        return pool._replace(size=pool.size // self.frames_per_draw)
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         data, schedule = self.data, self.spec.training
@@ -79,9 +88,11 @@ class EncoderMethod(Method):
         def validate() -> list[float]:
             # The same batches and random numbers every epoch, so that the losses are comparable.
             validation_rng = Generator(data.device).manual_seed(validation_seed)
-            terms = (
+            self.eval()
+            terms = [
                 self.loss(FrameBatch(data, rows), validation_rng) for rows in validation_batches
-            )
+            ]
+            self.train()
             return [
                 torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
             ]

@@ -5,7 +5,7 @@ They are evaluated by ranking: Hits@1 and MRR.
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -28,6 +28,7 @@ from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.base import Method, fit
 from contrastlab.methods.cswm.model_file import save_model
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.methods.custom_modules import ModuleClass
 from contrastlab.progress import log
 from contrastlab.training.batches import EpochSampler, Index, Shape
 from contrastlab.training.device import can_use_fast_path, to_device
@@ -48,6 +49,7 @@ class Transitions:
     ) -> None:
         self.episodes, self.observations, self.device = episodes, observations, device
         self.architecture = Architecture.of(spec, episodes)
+        self._precision = spec.arithmetic.precision
         self.shape = Shape(len(episodes), episodes.steps)
         self._actions = torch.from_numpy(episodes.observation_actions()).to(
             observations.data_device
@@ -56,6 +58,20 @@ class Transitions:
     def actions(self, batch: Index) -> Tensor:
         """Returns the action taken in each state: (batch,)."""
         return to_device(self._actions[batch.episode, batch.step], self.device)
+
+    def pixels(self, batch: Index) -> Tensor:
+        """Returns each state's observation: (batch, channels, 50, 50), in [0, 1]."""
+        return self.plain.pixels(batch)
+
+    @property
+    def compute(self) -> str:
+        return "dense" if isinstance(self.observations, DenseObservations) else "patches"
+
+    @cached_property
+    def plain(self) -> DenseObservations:
+        if isinstance(self.observations, DenseObservations):
+            return self.observations
+        return DenseObservations(self.episodes, self.device, self._precision)
 
 
 class WorldModelMethod(Method):
@@ -79,7 +95,19 @@ class WorldModelMethod(Method):
 
     def predict(self, code: Tensor, action: Tensor) -> Tensor:
         """Returns the predicted next code, by the fast path if possible."""
-        return self.data.observations.predict(self.model, code, action)
+        if "transition" not in self.model.custom_classes:
+            return self.data.observations.predict(self.model, code, action)
+        predicted: Tensor = self.model.transition(code, action)
+        return predicted
+
+    def set_encoder(self, encoder: ModuleClass) -> None:
+        """Trains `encoder(architecture)`, a module from pixels to codes, in place of ours."""
+        self.model.replace_encoder(encoder)
+        self.data.observations = self.data.plain
+
+    def set_transition(self, transition: ModuleClass) -> None:
+        """Trains `transition(architecture)`, from codes and actions to codes, in place of ours."""
+        self.model.replace_transition(transition)
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         yield self.stage(self.stage_name, self, self.loss, rng)
@@ -128,10 +156,10 @@ def write_world_model(
 ) -> None:
     """Job: trains one seed, and writes the model, its loss curve and run.json."""
     record, data = RunRecord(device), load_transitions(spec, episodes, patches, device)
-    compute = "dense" if isinstance(data.observations, DenseObservations) else "patches"
-    log.info("training on %s (%s), with %d thread(s)", device, compute, torch.get_num_threads())
+    threads = torch.get_num_threads()
+    log.info("training on %s (%s), with %d thread(s)", device, data.compute, threads)
     model, history = fit_world_model(spec, data, seed)
-    record.write(out.parent, spec, history, seed=seed, compute=compute)
+    record.write(out.parent, spec, history, seed=seed, compute=data.compute)
     save_model(out, model)
 
 
@@ -142,7 +170,7 @@ def load_transitions(
     if index is None:
         return transitions_of(spec, read_episodes(path), device)
     # With a patch index, a contrastive loss does not need the frames, which can take gigabytes.
-    episodes = read_without_frames(path) if spec.contrast else read_episodes(path)
+    episodes = read_without_frames(path) if spec.contrast or spec.nce else read_episodes(path)
     observations: Observations = PatchObservations(episodes, index)
     if not _fast_path_matches(spec, observations, next(read_parts(path, 2))):
         episodes = read_episodes(path)

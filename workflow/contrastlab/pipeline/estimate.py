@@ -81,6 +81,8 @@ def trial_of(job: Job, build: Build) -> Trial | None:
             work = partial(trials.try_decoder, spec, run, settings)
         case _, "score":
             work = partial(trials.try_ranking, spec, run)
+        case _, "plan":
+            return Trial(partial(trials.try_planning, spec, run), specs[run.data])
         case _, "probe_codes":
             work = partial(trials.try_code_probe, spec, run)
         case "pretrain", _:
@@ -88,7 +90,7 @@ def trial_of(job: Job, build: Build) -> Trial | None:
         case "train_supervised", _:
             work = partial(trials.try_supervised, spec, settings)
         case "probe", _ if spec.training:
-            work = partial(trials.try_probe, spec.training, settings)
+            work = partial(trials.try_probe, spec.training, spec.frozen, spec.file, settings)
         case _:
             return None
     return Trial(work, source)

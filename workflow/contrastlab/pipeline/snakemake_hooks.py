@@ -1,7 +1,9 @@
 """What the Snakefile does around the jobs: before it plans them, before they start, and after."""
 
+import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,14 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+from contrastlab.config.custom import CustomFunction
 from contrastlab.config.load import banner
 from contrastlab.config.machine import JOBS_PER_GPU, require_gpu, tune_allocator
+from contrastlab.config.methods import Recipe
 from contrastlab.config.sources import user_settings
 from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.jobs.code_digest import source_checksum
-from contrastlab.jobs.graph import Job, result_name_in
+from contrastlab.jobs.graph import Job, is_finished, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
+from contrastlab.jobs.specs import EncoderSpec, ProbeSpec, WorldModelSpec
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.folder import (
     delete_finished_checkpoints,
@@ -50,6 +55,8 @@ class Session:
         os.environ[JOBS_PER_GPU] = str(build.settings.jobs_per_gpu)
         os.environ[SECONDS_BETWEEN] = str(60 * build.settings.checkpoint_minutes)
         self._logs, self._outputs, self._locks = set[str](), set[str](), list[object]()
+        self._to_try: dict[tuple[str, str], str] = {}
+        """For each of the user's methods and each data set, the output of one unfinished job."""
         if is_main:
             link_scratch(build.settings.scratch)
             print(
@@ -68,6 +75,8 @@ class Session:
         self._logs.add(job.log)
         if isinstance(job.spec, Output):
             self._outputs.add(job.spec.name)
+        elif (code := _custom_code(job.spec)) and not is_finished(job):
+            self._to_try[f"{code.file}:{code.name}", str(job.inputs["episodes"])] = job.output
         return job
 
     def on_start(self, runs_locally: bool) -> None:
@@ -76,6 +85,7 @@ class Session:
             if self.build.settings.device == "cuda" and runs_locally:  # a login node needs no GPU
                 require_gpu()
             self._locks.append(lock_folder())
+            self._try_custom_methods()
             self._note("started")
         for path in self._logs:
             error_file(Path(path)).unlink(missing_ok=True)
@@ -94,8 +104,28 @@ class Session:
         for cause, path in causes.items():
             print(f"contrastlab: {cause} (from {path})", file=sys.stderr)
 
+    def _try_custom_methods(self) -> None:
+        """In a process of its own, since this one must not import torch."""
+        if self._to_try:
+            places = ", ".join(sorted({place for place, _ in self._to_try}))
+            print(f"contrastlab: trying {places} on a small sample", file=sys.stderr)
+            given = json.dumps([self.build.loaded.overrides, [*self._to_try.values()]], default=str)
+            command = [sys.executable, "-m", "contrastlab.pipeline.preflight"]
+            if subprocess.run(command, input=given, text=True).returncode:
+                sys.exit(1)
+
     def _note(self, event: Literal["started", "ended"]) -> None:
         record_build(event, self.build.settings.preset, self._outputs, self.build.loaded.overrides)
+
+
+def _custom_code(spec: object) -> CustomFunction | None:
+    """Returns the plugin that a job trains, or the frozen encoder that it probes."""
+    match spec:
+        case WorldModelSpec(plugin=plugin) | EncoderSpec(recipe=Recipe(plugin=plugin)) if plugin:
+            return plugin.function
+        case ProbeSpec(frozen=frozen):
+            return frozen
+    return None
 
 
 def command_of(job: Job) -> list[str]:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
+from contrastlab.config.custom import CustomFunction, UserFile
 from contrastlab.config.games import Variable, ram_variables
 from contrastlab.config.machine import peak_memory_mb
 from contrastlab.config.schema import Settings
@@ -21,8 +22,9 @@ from contrastlab.data.atari.emulator import Atari
 from contrastlab.data.reader import read_episodes
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.decoding import fit_decoder
-from contrastlab.evaluation.encoding import encode_episodes
-from contrastlab.evaluation.probes import fit_probes
+from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
+from contrastlab.evaluation.planning import score_planning
+from contrastlab.evaluation.probes import features_of, fit_probes, load_frozen
 from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
 from contrastlab.evaluation.supervised import fit_supervised
 from contrastlab.fast.observations import PatchObservations
@@ -34,15 +36,17 @@ from contrastlab.jobs.specs import (
     DecoderSpec,
     EncoderSpec,
     FramesSpec,
+    PlanningSpec,
     RankingSpec,
     SplitSpec,
     SupervisedSpec,
     WorldModelSpec,
 )
 from contrastlab.methods.a3c import RolloutCollector, a3c_loss
+from contrastlab.methods.atariari.cpc import WINDOW
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
-from contrastlab.methods.encoder import Frames, fit_encoder
-from contrastlab.methods.infomax.network import FEATURES, Encoder
+from contrastlab.methods.encoder import Frames, encoder_method, fit_encoder
+from contrastlab.methods.infomax.network import Encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.pipeline.samples import DataSample, Source, steps_of
 from contrastlab.pipeline.timing import Cost, seconds_of, training_cost, weights_mb
@@ -52,6 +56,7 @@ from contrastlab.training.device import CPU, choose_device
 # The number of distinct patches grows as frames ** PATCH_GROWTH, as measured on full Space
 # Invaders between 1,000 and 10,000 episodes.
 PATCH_GROWTH = 0.87
+FROZEN_FRAMES = 32
 FORWARD_SHARE = 1 / 3  # the cost of a validation batch, relative to a training step
 
 
@@ -98,9 +103,9 @@ def try_world_model(
     data, scale, extra_bytes = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
     if isinstance(data.observations, PatchObservations):
         extra_bytes += data.observations.nbytes * (scale**PATCH_GROWTH - 1)
-    if not (isinstance(data.observations, PatchObservations) and spec.contrast):
+    if not (isinstance(data.observations, PatchObservations) and (spec.contrast or spec.nce)):
         extra_bytes += episodes.frames.nbytes * (scale - 1)
-    steps = _world_model_steps(spec.training, source)
+    steps = spec.nce.updates if spec.nce else _world_model_steps(spec.training, source)
     cost = training_cost(lambda: fit_world_model(spec, data, 0), steps, device, max(extra_bytes, 0))
     return cost._replace(disk_mb=weights_mb(WorldModel(data.architecture)))
 
@@ -137,6 +142,17 @@ def try_ranking(
     )
 
 
+def try_planning(
+    spec: PlanningSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
+) -> Cost:
+    torch.set_num_threads(1)
+    model = WorldModel(Architecture.of(run, read_episodes(sample.path)))
+    few = spec.model_copy(update={"horizons": (1,), "episodes": min(spec.episodes, 200)})
+    first, again = (seconds_of(lambda: score_planning(model, few)) for _ in range(2))
+    scale = sum(spec.horizons) * spec.episodes / few.episodes
+    return Cost(max(first - again, 0) + again * scale, peak_memory_mb())
+
+
 def try_code_probe(
     spec: CodeProbeSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
 ) -> Cost:
@@ -156,8 +172,13 @@ def try_encoder(
     spec: EncoderSpec, settings: Settings, source: FramesSpec, sample: DataSample
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
-    data = Frames(frames, train=[range(len(frames))], validation=[range(3)], device=device)
-    steps, extra_bytes = _encoder_steps(spec.training, source), _more_bytes(frames, source)
+    every = range(len(frames))
+    data = Frames(frames, train=[every], validation=[every[:WINDOW]], device=device)
+    per_draw = getattr(encoder_method(spec.recipe), "frames_per_draw", 1)
+    steps, extra_bytes = (
+        _encoder_steps(spec.training, source) / per_draw,
+        _more_bytes(frames, source),
+    )
     return training_cost(lambda: fit_encoder(spec, data, 0), steps, device, extra_bytes)
 
 
@@ -177,14 +198,22 @@ def try_supervised(
 
 
 def try_probe(
-    schedule: EarlyStoppingTraining, settings: Settings, source: FramesSpec, sample: DataSample
+    schedule: EarlyStoppingTraining,
+    frozen: CustomFunction | None,
+    weights: UserFile | None,
+    settings: Settings,
+    source: FramesSpec,
+    sample: DataSample,
 ) -> Cost:
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
-    encoder = Encoder(settings.bvsdim.network.channels).to(device)
-    features, task = encoder.encode(frames), _dummy_task(ram_variables(source.game), len(frames))
-    encoding = seconds_of(lambda: encoder.encode(frames).cpu()) * source.steps / len(frames)
+    encoder: SupportsEncode = Encoder(settings.bvsdim.network.channels).to(device)
+    if frozen:  # which may be large
+        encoder, frames = load_frozen(frozen, weights, device), frames[:FROZEN_FRAMES]
+    features = features_of(encoder, frames).to(device)
+    task = _dummy_task(ram_variables(source.game), len(frames))
+    encoding = seconds_of(lambda: features_of(encoder, frames).cpu()) * source.steps / len(frames)
     steps = _encoder_steps(schedule, source)
-    extra_bytes = 2 * source.steps * FEATURES * features.element_size()
+    extra_bytes = 2 * source.steps * features[0].nbytes
     cost = training_cost(
         lambda: fit_probes(task, features, schedule, 0), steps, device, extra_bytes
     )

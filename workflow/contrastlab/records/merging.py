@@ -128,4 +128,4 @@ def _place(row: Row) -> str:
 
 
 def _files(row: Row) -> tuple[str | None, ...]:
-    return row.run, row.file, row.probe_file
+    return row.run, row.file, row.probe_file, row.planning_file

@@ -16,7 +16,7 @@ from PIL import Image
 
 import contrastlab
 from contrastlab.config.machine import commit
-from contrastlab.papers import PAPERS
+from contrastlab.papers import PAPERS, extensions
 from contrastlab.pipeline.build import Build
 from contrastlab.records.provenance import (
     data_name,
@@ -120,6 +120,7 @@ def write_page(
         pictures=pictures,
         figures=_titles("figure", "image_figure"),
         tests=_titles("welch"),
+        extensions={one.name: one.title for one in extensions.OUTPUTS},
         experiments=[name for name in outputs if name.startswith("experiments/")],
         curves=curves,
         data=Markup(to_html(data)) if data.rows else None,

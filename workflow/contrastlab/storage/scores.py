@@ -1,4 +1,4 @@
-"""Scores on disk: those of a ranking, those of a probe, and a tuning's choice."""
+"""Scores on disk: those of ranking, probing and planning, and a tuning's choice."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -76,6 +76,30 @@ def _parse_probe_score(row: Mapping[str, str]) -> ProbeScore:
     categories = tuple(filter(None, row["categories"].split("|")))
     beside = float(row["majority_f1"]), float(row["tied"])
     return ProbeScore(row["split"], row["variable"], categories, f1, accuracy, *beside)
+
+
+PLANNING_SCORES = Format("contrastlab.planning", 1)
+
+
+class PlanningScore(NamedTuple):
+    steps: int
+    success: float
+    """The percentage of episodes that end on the goal, when the model chooses the actions."""
+    random: float
+    """The same for random actions."""
+    true_state: float
+    """The same for the greedy policy on the true state."""
+
+
+def write_planning_scores(path: Path, scores: Iterable[PlanningScore]) -> None:
+    write_rows(path, PLANNING_SCORES, PlanningScore._fields, scores)
+
+
+def read_planning_scores(path: Path) -> list[PlanningScore]:
+    def parse(row: Mapping[str, str]) -> PlanningScore:
+        return PlanningScore(int(row["steps"]), *(float(row[n]) for n in PlanningScore._fields[1:]))
+
+    return read_rows(path, PLANNING_SCORES, parse)
 
 
 CHOICE = Format("contrastlab.choice", 1)

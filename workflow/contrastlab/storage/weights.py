@@ -14,14 +14,19 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, require_file, write_bytes
 
 
-def save_weights(path: Path, kind: Format, module: nn.Module) -> None:
+def save_weights(path: Path, kind: Format, module: nn.Module, **extra: Any) -> None:
     weights = {name: tensor.cpu() for name, tensor in module.state_dict().items()}
-    torch.save({**kind.header, "weights": weights}, content := io.BytesIO())
+    torch.save({**kind.header, "weights": weights, **extra}, content := io.BytesIO())
     write_bytes(path, content.getvalue())
 
 
 def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:
     """Returns the tensors of a contrastlab file, or of a bare state dict."""
+    return dict(load_content(path, kind)["weights"])
+
+
+def load_content(path: Path, kind: Format | None = None) -> Mapping[str, Any]:
+    """Returns all that the file holds, with the state dict under "weights"."""
     require_file(path)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -34,11 +39,12 @@ def load_weights(path: Path, kind: Format) -> dict[str, torch.Tensor]:
     except Exception as error:  # a damaged file fails in whichever way its bytes lead to
         raise ContrastlabError(f"{path} is damaged, or is not a PyTorch file") from error
 
-    if isinstance(content, Mapping) and "format" in content:
+    if not (isinstance(content, Mapping) and "format" in content):
+        content = {"weights": content}
+    elif kind:
         kind.check(content, path)
-        content = content.get("weights")
-    if not isinstance(content, Mapping) or not all(
-        isinstance(name, str) and torch.is_tensor(tensor) for name, tensor in content.items()
+    if not isinstance(weights := content.get("weights"), Mapping) or not all(
+        isinstance(name, str) and torch.is_tensor(tensor) for name, tensor in weights.items()
     ):
         raise ContrastlabError(f"{path} does not hold a state dict (names mapped to tensors)")
     return dict(content)

@@ -34,6 +34,23 @@ class Index(NamedTuple):
         return self._replace(step=self.step + 1)
 
 
+def check_actions(action: Tensor, rows: int, action_count: float = math.inf) -> None:
+    """Raises unless there is one valid action for each of `rows` codes."""
+    if action.shape != (rows,) or action.is_floating_point():
+        raise ContrastlabError(
+            f"expected one integer action for each of the {rows} codes, and got "
+            f"{action.dtype} of shape {tuple(action.shape)}"
+        )
+    if (action < 0).any():
+        raise ContrastlabError(
+            f"{int(action.min())} is not an action: in episodes, -1 pads frames that have none"
+        )
+    if (action >= action_count).any():
+        raise ContrastlabError(
+            f"the model knows actions 0 to {action_count - 1}, and got {int(action.max())}"
+        )
+
+
 class EpochSampler(NamedTuple):
     """The number of epochs, and a sampler of each epoch's batches."""
 
@@ -72,7 +89,7 @@ class FrameSampler(NamedTuple):
     @classmethod
     def by_episode(cls, episodes: Sequence[Sequence[int]], before: int = 0, after: int = 0) -> Self:
         """Samples an episode uniformly, then a frame with `before` and `after` neighbours."""
-        inner = [frames[before : len(frames) - after] for frames in episodes]
+        inner = [frames[before : max(len(frames) - after, 0)] for frames in episodes]
         rows = [row for frames in inner for row in frames]
         if not rows:
             raise ContrastlabError(

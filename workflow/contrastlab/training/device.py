@@ -83,6 +83,11 @@ def to_device(batch: Tensor, device: torch.device) -> Tensor:
     return batch.to(device)
 
 
+def as_floats(pixels: Tensor) -> Tensor:
+    """Scales uint8 pixels to [0, 1]. Floats are taken to be in that range already."""
+    return pixels.to(torch.get_default_dtype()) if pixels.is_floating_point() else pixels / 255
+
+
 def can_use_fast_path(arithmetic: ComputeSettings, device: torch.device) -> bool:
     """The fast path is CPU-only: finding repeated patches would force GPU synchronisation."""
     return arithmetic.allows_fast_path and device.type == "cpu"

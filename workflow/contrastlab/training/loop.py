@@ -84,5 +84,5 @@ def optimize(learners: Sequence[Learner], terms: LossTerms) -> LossTerms:
         learner.optimizer.zero_grad()
     torch.stack(list(terms.values())).sum().backward()
     for learner in learners:
-        learner.optimizer.step()
+        learner.step()
     return terms

@@ -1,14 +1,15 @@
-"""Loads a custom sampler or view builder, and reports its errors with file and line."""
+"""Loads a user's function or class, and reports its errors with file and line."""
 
+import inspect
 import random
 import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -17,43 +18,95 @@ from contrastlab.config.custom import CustomFunction, changed_during_build, func
 from contrastlab.errors import ContrastlabError
 
 
-def load_function(custom: CustomFunction) -> Callable[..., Any]:
-    path = Path(custom.file)
-    if function_digest(path, custom.name) != custom.code:
-        raise ContrastlabError(changed_during_build(custom.file))
-    sys.path.insert(0, str(path.parent))  # so that it can import files next to it
-    with _errors_with_location(custom):
-        function = partial(runpy.run_path(custom.file)[custom.name], **custom.options)
+class UserCode(NamedTuple):
+    call: Callable[..., Any]
+    """The function or class, with its options bound."""
+    file: str
+    name: str
 
-    def call(*arguments: Any) -> Any:
-        before = _global_random_state()
-        with _errors_with_location(custom):
-            result = function(*arguments)
-        if _global_random_state() != before:
+    @classmethod
+    def load(cls, custom: CustomFunction) -> Self:
+        """Runs the user's file, which must be as it was when the build began."""
+        path = Path(custom.file)
+        if function_digest(path, custom.name) != custom.code:
+            raise ContrastlabError(changed_during_build(custom.file))
+        sys.path.insert(0, str(path.parent))  # so that it can import files next to it
+        with _errors_with_location(custom.file, custom.name):
+            defined = runpy.run_path(custom.file, run_name=path.stem)[custom.name]
+        return cls(partial(defined, **custom.options), custom.file, custom.name)
+
+    @classmethod
+    def of(cls, call: Callable[..., Any]) -> Self:
+        """Wraps code that was passed from Python."""
+        defined = unbound(call)
+        file = "your code"
+        with suppress(TypeError, OSError):  # a class from a notebook has no file
+            file = inspect.getfile(defined)
+        return cls(call, file, getattr(defined, "__name__", type(defined).__name__))
+
+    def located(self) -> AbstractContextManager[None]:
+        """Returns a context whose errors name this file, and the line if it is known."""
+        return _errors_with_location(self.file, self.name)
+
+    @contextmanager
+    def running(self, torch_generator_is_saved: bool = True) -> Iterator[None]:
+        """Locates errors in the block, and refuses random draws that could not be repeated."""
+        before = _global_random_state(with_torch=not torch_generator_is_saved)
+        with self.located():
+            yield
+        if _global_random_state(with_torch=not torch_generator_is_saved) != before:
             raise ContrastlabError(
-                f"{custom.file}:{custom.name} draws from a global random generator, so its runs "
+                f"{self.file}:{self.name} draws from a global random generator, so its runs "
                 "could be neither repeated nor resumed: draw with torch, and pass generator=rng"
             )
-        return result
+
+
+def unbound(call: Any) -> Any:
+    """Returns the function or class inside a functools.partial."""
+    return call.func if isinstance(call, partial) else call
+
+
+def load_function(custom: CustomFunction) -> Callable[..., Any]:
+    """Returns a sampler or view builder, which must draw only from its own generator."""
+    code = UserCode.load(custom)
+
+    def call(*arguments: Any) -> Any:
+        with code.running(torch_generator_is_saved=False):
+            return code.call(*arguments)
 
     return call
 
 
-def _global_random_state() -> tuple[object, ...]:
+@contextmanager
+def classes_of(custom: CustomFunction | None) -> Iterator[object]:
+    """Keeps the classes of the user's file defined in the block, so that a model can be loaded."""
+    code = UserCode.load(custom) if custom else None
+    yield code
+
+
+def describe(value: object) -> str:
+    """Says what a user's code returned, for an error message."""
+    if isinstance(value, torch.Tensor):
+        return f"a {str(value.dtype).removeprefix('torch.')} tensor of shape {tuple(value.shape)}"
+    return "None" if value is None else f"a {type(value).__name__}"
+
+
+def _global_random_state(with_torch: bool) -> tuple[object, ...]:
     numpy_state = np.random.get_state(legacy=False)["state"]  # noqa: NPY002
     return (
         random.getstate(),
-        torch.get_rng_state().numpy().tobytes(),
+        with_torch and torch.get_rng_state().numpy().tobytes(),
         np.append(*numpy_state.values()).tobytes(),
     )
 
 
 @contextmanager
-def _errors_with_location(custom: CustomFunction) -> Iterator[None]:
+def _errors_with_location(file: str, name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == custom.file]
-        place = custom.file + (lines[-1] if lines else f":{custom.name}")
-        raise ContrastlabError(f"{place}: {type(error).__name__}: {error}") from error
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == file]
+        place = file + (lines[-1] if lines else f":{name}")
+        kind = "" if isinstance(error, ContrastlabError) else f"{type(error).__name__}: "
+        raise ContrastlabError(f"{place}: {kind}{error}") from error

@@ -3,13 +3,13 @@
 import io
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Generator, Tensor, nn
-from torch.optim.lr_scheduler import ReduceLROnPlateau
+from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
@@ -24,13 +24,22 @@ class Learner:
         best: Literal["min", "max"] = "min",
         patience: float = math.inf,
         plateau: dict[str, Any] | None = None,
+        schedule: Callable[[int], float] | None = None,
+        max_gradient_norm: float | None = None,
     ) -> None:
-        """Stops early after `patience` epochs. `plateau` holds ReduceLROnPlateau's options."""
-        self.module, self.patience = module, patience
+        """Stops early after `patience` epochs.
+
+        The rate follows `plateau`, ReduceLROnPlateau's options, or `schedule`, a factor by step.
+        """
+        self.module, self.patience, self.max_gradient_norm = module, patience, max_gradient_norm
         self.optimizer = torch.optim.Adam(
             module.parameters(), lr=learning_rate, eps=epsilon, fused=True
         )
-        self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau) if plateau else None
+        self.scheduler: ReduceLROnPlateau | LambdaLR | None = None
+        if plateau:
+            self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau)
+        elif schedule:
+            self.scheduler = LambdaLR(self.optimizer, schedule)
         self.sign = 1 if best == "min" else -1
         self.epochs = self.kept_epoch = 0
         self._best_score, self._best_weights = math.inf, dict[str, Any]()
@@ -40,13 +49,21 @@ class Learner:
     def stopped(self) -> bool:
         return self.epochs - self.kept_epoch >= self.patience
 
+    def step(self) -> None:
+        """Updates the weights from their gradients."""
+        if self.max_gradient_norm:
+            nn.utils.clip_grad_norm_(self.module.parameters(), self.max_gradient_norm)
+        self.optimizer.step()
+        if isinstance(self.scheduler, LambdaLR):
+            self.scheduler.step()
+
     def end_epoch(self, score: float) -> None:
         """Saves the weights if `score` is the best so far, and steps the scheduler."""
         self.epochs += 1
         if self.sign * score < self._best_score:
             self._best_score, self.kept_epoch = self.sign * score, self.epochs
             self._best_weights = deepcopy(self.module.state_dict())
-        if self.scheduler:
+        if isinstance(self.scheduler, ReduceLROnPlateau):
             self.scheduler.step(score)
 
     def finish(self) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 import torch
 from torch import Generator, Tensor, nn
 
-from contrastlab.fast.observations import DenseObservations
 from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.methods.world_model import Transitions, WorldModelMethod
@@ -21,14 +20,10 @@ class Autoencoder(WorldModelMethod):
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
         self.decoder = Decoder(data.architecture, spec.arithmetic)
-        plain = data.observations if isinstance(data.observations, DenseObservations) else None
-        self.targets = plain or DenseObservations(data.episodes, data.device)
 
     def loss(self, batch: Index, rng: Generator) -> LossTerms:
         [code] = self.encode(batch)
-        return {
-            "reconstruction": reconstruction_loss(self.decoder(code), self.targets.pixels(batch))
-        }
+        return {"reconstruction": reconstruction_loss(self.decoder(code), self.data.pixels(batch))}
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         trained = nn.ModuleList([self.model.extractor, self.model.objects, self.decoder])

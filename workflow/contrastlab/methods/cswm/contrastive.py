@@ -28,7 +28,7 @@ def contrastive_terms(
 ) -> LossTerms:
     """Returns the two terms of equation 3, each averaged over the batch.
 
-    `negative` has one code per row or, as (n, 1, slots, slot size), n codes that all rows share.
+    `negative` has one code per row, or n along a first axis: (n, batch or 1, slots, slot size).
     """
     return {
         "positive": energy(predicted, next_code, contrast.sigma).mean(),
@@ -55,6 +55,11 @@ class CSWM(WorldModelMethod):
     def loss(self, batch: Index, rng: Generator) -> LossTerms:
         code, next_code, negative = self.codes(batch, rng)
         predicted = self.predict(code, self.data.actions(batch))
+        return self.terms(code, predicted, next_code, negative)
+
+    def terms(
+        self, code: Tensor, predicted: Tensor, next_code: Tensor, negative: Tensor
+    ) -> LossTerms:
         return contrastive_terms(code, predicted, next_code, negative, self.contrast)
 
     def stages(self, rng: Generator) -> Iterator[Stage]:

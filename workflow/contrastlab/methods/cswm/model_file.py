@@ -1,6 +1,7 @@
 """Saves and loads world models. Also loads state dicts from the original C-SWM code."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 
 from torch import Tensor
@@ -9,10 +10,13 @@ from contrastlab.config.sections import ExtractorName, SetRefiner
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.patch_index import GEOMETRIES
 from contrastlab.methods.cswm.networks import Architecture, WorldModel, acts_on_one_slot
+from contrastlab.methods.custom_modules import find_class
 from contrastlab.storage.files import Format
-from contrastlab.storage.weights import load_checked, load_weights, save_weights
+from contrastlab.storage.weights import load_checked, load_content, save_weights
 
 MODEL = Format("contrastlab.model", 1)
+CUSTOM_MODEL = Format(MODEL.name, 2)
+"""Version 2 adds the architecture and the classes of a model with custom modules."""
 
 AUTHORS_LAYERS = {
     "obj_extractor.cnn1": "extractor.first",
@@ -33,12 +37,25 @@ AUTHORS_LARGE_LAYERS = {
 
 
 def save_model(path: Path, model: WorldModel) -> None:
-    save_weights(path, MODEL, model)
+    if not model.custom_classes:
+        save_weights(path, MODEL, model)
+    else:
+        sizes = asdict(model.architecture)
+        save_weights(path, CUSTOM_MODEL, model, architecture=sizes, classes=model.custom_classes)
 
 
 def load_model(path: Path) -> WorldModel:
     """Loads a model in eval mode, from a contrastlab file or an original C-SWM state dict."""
-    return model_from_weights(load_weights(path, MODEL), str(path))
+    content = load_content(path, CUSTOM_MODEL)
+    if "classes" not in content:
+        return model_from_weights(content["weights"], str(path))
+    model, classes = WorldModel(Architecture(**content["architecture"])), content["classes"]
+    if "encoder" in classes:
+        model.replace_encoder(find_class(classes["encoder"], str(path)))
+    if "transition" in classes:
+        model.replace_transition(find_class(classes["transition"], str(path)))
+    load_checked(model, content["weights"], f"{path} does not fit the classes as they are now")
+    return model.eval()
 
 
 def layer_name(name: str, large: bool) -> str:
@@ -76,7 +93,8 @@ def _read_architecture(weights: Mapping[str, Tensor], error_prefix: str) -> Arch
         raise ContrastlabError(f"{error_prefix}: no extractor has kernel size {kernel}")
 
     slot_size, width = shape("objects.5", 2)
-    actions = shape("transition.node.0", 2)[1] - slot_size - (width if slots > 1 else 0)
+    edges = slots == 1 or any(name.startswith("transition.edge.") for name in weights)
+    actions = shape("transition.node.0", 2)[1] - slot_size - (width if edges and slots > 1 else 0)
     if actions < 1:
         raise ContrastlabError(f"{error_prefix}: its transition model has no action input")
     if acts_on_one_slot(extractor):
@@ -90,4 +108,6 @@ def _read_architecture(weights: Mapping[str, Tensor], error_prefix: str) -> Arch
             refiner = SetRefiner(summary_size=size, steps=steps, rate=rate, momentum=momentum)
         except ValueError as error:
             raise ContrastlabError(f"{error_prefix}: refiner.descent is damaged") from error
-    return Architecture(inputs, channels, width, slots, slot_size, actions, extractor, refiner)
+    return Architecture(
+        inputs, channels, width, slots, slot_size, actions, extractor, refiner, edges
+    )

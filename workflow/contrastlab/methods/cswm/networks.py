@@ -1,7 +1,7 @@
 """The networks of a C-SWM (Biza et al., section 2 and appendix C.4)."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,8 +19,9 @@ from contrastlab.fast.observations import (
 from contrastlab.fast.patch_index import GEOMETRIES, IMAGE_SIZE, MAP_SIZES
 from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.cswm.set_refiner import Refiner
-from contrastlab.training.batches import Index
-from contrastlab.training.device import CPU
+from contrastlab.methods.custom_modules import TRIAL_ROWS, ModuleClass, check_output, class_record
+from contrastlab.training.batches import Index, check_actions
+from contrastlab.training.device import CPU, as_floats
 
 
 class TwoLayerExtractor(nn.Module):
@@ -85,6 +86,7 @@ class Architecture:
     action_count: int
     extractor: ExtractorName = "medium"
     refiner: SetRefiner | None = None
+    edges: bool = True
 
     @classmethod
     def of(cls, spec: WorldModelSpec, episodes: Episodes) -> Self:
@@ -97,6 +99,7 @@ class Architecture:
             action_count=episodes.action_count,
             extractor=spec.extractor,
             refiner=spec.refiner,
+            edges=spec.edges,
         )
 
 
@@ -120,14 +123,20 @@ class Transition(nn.Module):
     """The graph network that predicts the next code (equations 1 and 2)."""
 
     def __init__(
-        self, slots: int, slot_size: int, action_count: int, width: int, one_slot: bool = False
+        self,
+        slots: int,
+        slot_size: int,
+        action_count: int,
+        width: int,
+        one_slot: bool = False,
+        edges: bool = True,
     ) -> None:
         """Each slot gets the whole one-hot action or, with `one_slot`, only its own slice."""
         super().__init__()
         self.action_count = action_count
         self.action_size = action_count // slots if one_slot else action_count
-        self.edge = mlp(2 * slot_size, width, width) if slots > 1 else None
-        inputs = slot_size + self.action_size + (width if slots > 1 else 0)
+        self.edge = mlp(2 * slot_size, width, width) if edges and slots > 1 else None
+        inputs = slot_size + self.action_size + (0 if self.edge is None else width)
         self.node = mlp(inputs, width, slot_size)
 
     def forward(self, code: Tensor, action: Tensor) -> Tensor:
@@ -162,13 +171,23 @@ class WorldModel(nn.Module):
         self.extractor = make_extractor(a.extractor, a.input_channels, a.channels, a.slots)
         self.objects = mlp(cells, a.width, a.slot_size)
         self.transition = Transition(
-            a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor)
+            a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor), a.edges
         )
         self.action_count = a.action_count
         self._fast_path_verified: bool | None = None
         self.refiner = None
         if a.refiner is not None:
             self.refiner = Refiner(a.slots * cells, a.slot_size, a.width, a.refiner)
+        self.custom_classes: dict[str, dict[str, Any]] = {}
+
+    def forward(self, observations: Tensor, action: Tensor | None = None) -> Tensor:
+        """Returns the codes of observations or, given actions (batch,), the predicted next codes.
+
+        Observations are (batch, channels, 50, 50): uint8, or floats in [0, 1].
+        """
+        self._check_observations(observations)
+        code = self.code(self.extractor(as_floats(observations)))
+        return code if action is None else self._transition(code, action)
 
     def code(self, maps: Tensor) -> Tensor:
         """Encodes feature maps (batch, slots, n, n) as codes (batch, slots, slot size)."""
@@ -179,13 +198,10 @@ class WorldModel(nn.Module):
 
     @torch.no_grad()
     def encode(self, observations: Tensor) -> Tensor:
-        """Maps uint8 (batch, channels, 50, 50) to codes (batch, slots, size), in eval mode."""
-        wanted = (self.architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
-        if observations.shape[1:] != wanted:
-            raise ContrastlabError(
-                f"the model takes observations of shape {wanted}, "
-                f"and the episodes have {tuple(observations.shape[1:])}"
-            )
+        """Maps observations to codes (batch, slots, size), in eval mode and by the fast path."""
+        if observations.is_floating_point():
+            return self.eval().forward(observations.to(next(self.parameters()).device))
+        self._check_observations(observations)
         path = self.eval()._observations_for(_as_episodes(observations))
         rows = torch.arange(len(observations), device=path.data_device)
         return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)]))
@@ -193,8 +209,38 @@ class WorldModel(nn.Module):
     @torch.no_grad()
     def predict(self, code: Tensor, action: Tensor) -> Tensor:
         """Returns the codes that follow `code` after the actions (batch,), in eval mode."""
-        predicted: Tensor = self.eval().transition(code, action.to(code.device))
+        return self.eval()._transition(code, action)
+
+    def replace_encoder(self, encoder: ModuleClass) -> None:
+        """Puts `encoder(architecture)` in the place of the extractor and the object MLP."""
+        a, self.custom_classes["encoder"] = self.architecture, class_record(encoder)
+        self.add_module("extractor", encoder(a))
+        self.objects, self._fast_path_verified = nn.Sequential(), False
+        pixels = torch.rand(TRIAL_ROWS, a.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+        task = "an encoder maps pixels to codes (batch, slots, slot_size)"
+        check_output(self.extractor, [pixels], (TRIAL_ROWS, a.slots, a.slot_size), task)
+
+    def replace_transition(self, transition: ModuleClass) -> None:
+        """Puts `transition(architecture)` in the place of the graph network."""
+        a, self.custom_classes["transition"] = self.architecture, class_record(transition)
+        self.add_module("transition", transition(a))
+        code = torch.randn(TRIAL_ROWS, a.slots, a.slot_size)
+        action = torch.arange(TRIAL_ROWS) % a.action_count
+        task = "a transition maps codes and actions to the next codes"
+        check_output(self.transition, [code, action], tuple(code.shape), task)
+
+    def _transition(self, code: Tensor, action: Tensor) -> Tensor:
+        check_actions(action, len(code), self.action_count)
+        predicted: Tensor = self.transition(code, action.to(code.device, torch.int64))
         return predicted
+
+    def _check_observations(self, observations: Tensor) -> None:
+        wanted = (self.architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+        if observations.shape[1:] != wanted:
+            raise ContrastlabError(
+                f"the model takes observations of shape {wanted}, "
+                f"and the episodes have {tuple(observations.shape[1:])}"
+            )
 
     def _observations_for(self, episodes: Episodes) -> Observations:
         """Returns patch-based or dense observations. The choice is made once, at first use."""

@@ -46,14 +46,14 @@ class InfoMax(EncoderMethod):
         both = self.encoder.local(torch.cat([anchors, *positive_views]))
         maps, keys = both.split([len(anchors), len(both) - len(anchors)])
         # (views, positions, batch, local size)
-        keys = _by_position(keys).unflatten(1, positive_views.shape[:2]).transpose(0, 1)
+        keys = by_position(keys).unflatten(1, positive_views.shape[:2]).transpose(0, 1)
         terms = {"global_local": info_nce(self.global_head(self.encoder.upper(maps)), keys)}
         if self.local_head:
-            terms["local_local"] = info_nce(self.local_head(_by_position(maps)), keys)
+            terms["local_local"] = info_nce(self.local_head(by_position(maps)), keys)
         return terms
 
 
-def _by_position(maps: Tensor) -> Tensor:
+def by_position(maps: Tensor) -> Tensor:
     """(batch, size, rows, columns) -> (positions, batch, size)"""
     return maps.flatten(2).permute(2, 0, 1)
 

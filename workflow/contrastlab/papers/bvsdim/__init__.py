@@ -85,10 +85,17 @@ def _compared_methods(plan: Plan, with_noise: bool = False) -> list[str]:
 
 
 # The settings that affect every output.
-_ALL = ("compute", "precision", "bvsdim.data", "bvsdim.network", "bvsdim.training", "bvsdim.probe")
+SETTINGS = (
+    "compute",
+    "precision",
+    "bvsdim.data",
+    "bvsdim.network",
+    "bvsdim.training",
+    "bvsdim.probe",
+)
 
 _TABLES, _PLOTS = f"{__name__}.tables", f"{__name__}.plots"
-_output = partial(OutputDefinition, settings=_ALL, when_unfinished="same_methods")
+_output = partial(OutputDefinition, settings=SETTINGS, when_unfinished="same_methods")
 _table = partial(_output, rule="table", writer=f"{_TABLES}:write_table")
 
 PAPER = Paper(
@@ -100,13 +107,13 @@ PAPER = Paper(
             "bvsdim/table1",
             "Table 1: F1 from consecutive frames",
             rows=table1_rows,
-            settings=(*_ALL, "bvsdim.table1"),
+            settings=(*SETTINGS, "bvsdim.table1"),
         ),
         _table(
             "bvsdim/table2",
             "Table 2: F1 from shuffled frames",
             rows=table2_rows,
-            settings=(*_ALL, "bvsdim.supervised"),
+            settings=(*SETTINGS, "bvsdim.supervised"),
         ),
         _table("bvsdim/table3", "Table 3: F1 by category", rows=table3_rows),
         _table("bvsdim/table4", "Table 4: accuracy on Boxing", rows=table4_rows),
@@ -131,7 +138,7 @@ PAPER = Paper(
             "figure",
             f"{_PLOTS}:draw_ratios",
             rows=ratio_rows,
-            settings=(*_ALL, "bvsdim.ratios"),
+            settings=(*SETTINGS, "bvsdim.ratios"),
         ),
         _output(
             "bvsdim/views",

@@ -71,7 +71,7 @@ def write_table(output: Output, writer: Writer) -> None:
 
 def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
     """Means and sample standard deviations over seeds. One seed leaves the deviation empty."""
-    level, metric, _ = TABLES[output.short_name]
+    level, metric, _ = TABLES.get(output.short_name, BY_GAME)
     scores = at_level(per_seed, level)
     names = list(scores["name"].unique())
     if level == "category":
@@ -96,7 +96,7 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
 
 def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     """Returns the table with the paper's labels, and a caption that says how it was made."""
-    level, _, shown = TABLES[output.short_name]
+    level, _, shown = TABLES.get(output.short_name, BY_GAME)
     grouped, lines = output.short_name == "table1", []
     for row in table.to_dict("records"):
         cells = [

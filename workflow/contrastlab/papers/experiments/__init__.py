@@ -5,20 +5,25 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
-from contrastlab.config.custom import CustomFunction
+from contrastlab.config.custom import CustomFunction, Plugin
 from contrastlab.config.experiments import Experiment, ExperimentMethod
 from contrastlab.config.load import PROJECT, SELECTION_KEYS, LoadedSettings, load_settings
-from contrastlab.config.methods import custom_recipe
+from contrastlab.config.methods import PLUGIN_BASES, custom_recipe, plugin_recipe
 from contrastlab.config.schema import Settings
 from contrastlab.config.sources import leaves, nested, normalize_game_names, overlay
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
-from contrastlab.jobs.encoders import frame_source, plan_encoder_row
+from contrastlab.jobs.encoders import frame_source, plan_encoder_row, plan_frozen_row
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import Output, OutputDefinition, Row
-from contrastlab.jobs.world_models import check_pools, plan_world_model_row, world_model_spec
+from contrastlab.jobs.world_models import (
+    check_pools,
+    plan_world_model_row,
+    plugin_spec,
+    world_model_spec,
+)
 
 MAX_POINTS = 256
 OPTIONS = "options."
@@ -105,25 +110,19 @@ class _Sweep:
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
         custom = None
         if method.function:
-            arguments = ("batch", "shape", "rng") if self.uses_ranking else ("anchors", "rng")
-            custom = CustomFunction.at(method.function, method.options | options, arguments)
+            custom = CustomFunction.at(
+                method.function, method.options | options, _arguments(method)
+            )
         settings = self._load(
             {k: v for k, v in values.items() if not k.startswith(OPTIONS)}
         ).settings
         plan = self.plan.with_settings(settings)
 
         if self.uses_ranking:
-            data, kind = dataset_by_name(plan, dataset), "cswm_own" if custom else method.name
             slots = settings.slots[0] if "slots" in values else self.experiment.slots
-            slots = data.slots_for(kind, slots or settings.figures.slots)
-            row = plan_world_model_row(
-                plan, data, world_model_spec(settings, data, kind, slots, custom=custom)
-            )
-            check_pools(plan.graph, row)
+            row = _world_model_row(plan, dataset, method, custom, slots or settings.figures.slots)
         else:
-            recipe = custom_recipe(method.local_local, custom) if custom else None
-            label = custom.name if custom else method.name
-            row = plan_encoder_row(plan, frame_source(settings, dataset), label, recipe=recipe)
+            row = _encoder_row(plan, frame_source(settings, dataset), method, custom)
         kept = row.model_dump(include={"dataset", "run", "file", "slots"})
         return Row(**kept, method=method.name, seeds=self.seeds)
 
@@ -132,6 +131,54 @@ class _Sweep:
             above = normalize_game_names(nested(changes))
             self._loaded[key] = load_settings(PROJECT, overlay(self.overrides, above))
         return self._loaded[key]
+
+
+def _arguments(method: ExperimentMethod) -> tuple[str, ...]:
+    """Returns the names of what the method's custom code is called with, before its options."""
+    return {
+        "sampler": ("batch", "shape", "rng"),
+        "views": ("anchors", "rng"),
+        "loss": ("code", "predicted", "next_code", "negative")
+        if method.is_world_model
+        else ("code", "views"),
+        "miner": ("code", "batch", "rng"),
+        "encoder": ("architecture",) if method.is_world_model else (),
+        "transition": ("architecture",),
+        "frozen": ("weights",) if method.weights else (),
+    }.get(str(method.kind), ("spec", "data"))
+
+
+def _plugin(method: ExperimentMethod, custom: CustomFunction) -> Plugin:
+    base = method.base if method.kind in PLUGIN_BASES else None
+    return Plugin(kind=cast(Any, method.kind), base=base, function=custom)
+
+
+def _world_model_row(
+    plan: Plan, dataset: str, method: ExperimentMethod, custom: CustomFunction | None, slots: int
+) -> Row:
+    data, name = dataset_by_name(plan, dataset), "cswm_own" if custom else method.name
+    slots = data.slots_for(name, slots)
+    if custom and not method.sampler:
+        spec = plugin_spec(plan.settings, data, _plugin(method, custom), slots)
+    else:
+        spec = world_model_spec(plan.settings, data, name, slots, custom=custom)
+    row = plan_world_model_row(plan, data, spec)
+    check_pools(plan.graph, row)
+    return row
+
+
+def _encoder_row(
+    plan: Plan, source: str, method: ExperimentMethod, custom: CustomFunction | None
+) -> Row:
+    if not custom:
+        return plan_encoder_row(plan, source, method.name)
+    if method.frozen:
+        return plan_frozen_row(plan, source, custom, method.weights)
+    if method.views:
+        recipe = custom_recipe(method.local_local, custom)
+    else:
+        recipe = plugin_recipe(_plugin(method, custom))
+    return plan_encoder_row(plan, source, custom.name, recipe=recipe)
 
 
 def _check_keys(experiment: Experiment, settings: Settings) -> None:

@@ -30,8 +30,8 @@ DATASET_ORDER = ("shapes", "cubes", "pong", "space_invaders")
 
 
 def table1_rows(plan: Plan) -> list[Row]:
-    grids = (grid_dataset(plan, world, immovable=True) for world in _grid_worlds(plan))
-    rows = [row for data in grids for row in _rows(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS)]
+    grids = (grid_dataset(plan, world, immovable=True) for world in grid_worlds(plan))
+    rows = [row for data in grids for row in rows_of(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS)]
     return rows + _short_atari_rows(plan, _slot_counts(plan))
 
 
@@ -42,23 +42,23 @@ def table2_rows(plan: Plan) -> list[Row]:
 def table3_rows(plan: Plan) -> list[Row]:
     chosen, rows = plan.settings.table3.methods, []
     contrastive = [method for method in ("cswm", "cswm_ta", "cswm_er") if method in chosen]
-    for data in _full_atari(plan):
+    for data in full_atari(plan):
         for slots in _slot_counts(plan):
-            rows += _rows(plan, data, contrastive, slots)
+            rows += rows_of(plan, data, contrastive, slots)
         if "world_model_ae" in chosen:
-            rows += _rows(plan, data, ["world_model_ae"], slots=1)
+            rows += rows_of(plan, data, ["world_model_ae"], slots=1)
     return rows
 
 
 def control_rows(plan: Plan) -> list[Row]:
     """Baseline C-SWM on the grid worlds, with and without immovable objects (section 4.1)."""
-    grids = (grid_dataset(plan, *kind) for kind in product(_grid_worlds(plan), (False, True)))
-    return [row for data in grids for row in _rows(plan, data, ["cswm"], GRID_OBJECTS)]
+    grids = (grid_dataset(plan, *kind) for kind in product(grid_worlds(plan), (False, True)))
+    return [row for data in grids for row in rows_of(plan, data, ["cswm"], GRID_OBJECTS)]
 
 
 def figure1_sources(plan: Plan) -> list[str]:
-    shown = [grid_dataset(plan, world, immovable=True) for world in _grid_worlds(plan)]
-    shown += [short_atari_dataset(plan, game) for game in _short_games(plan)]
+    shown = [grid_dataset(plan, world, immovable=True) for world in grid_worlds(plan)]
+    shown += [short_atari_dataset(plan, game) for game in short_games(plan)]
     return [episodes_path(data.splits["test"]).removeprefix("results/") for data in shown]
 
 
@@ -67,7 +67,7 @@ def latent_rows(plan: Plan) -> list[Row]:
     if "shapes" not in plan.settings.games:
         return []
     data = grid_dataset(plan, "shapes", immovable=True)
-    rows = _rows(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS, max_seeds=1)
+    rows = rows_of(plan, data, ["cswm", "cswm_er"], GRID_OBJECTS, max_seeds=1)
     return [with_latents(plan, row, data) for row in rows]
 
 
@@ -78,7 +78,7 @@ def figure3_rows(plan: Plan) -> list[Row]:
 
 def figure4_rows(plan: Plan) -> list[Row]:
     settings, slots, rows = plan.settings, plan.settings.figures.slots, []
-    for data in _full_atari(plan):
+    for data in full_atari(plan):
         specs = [world_model_spec(settings, data, "cswm", slots)]
         for beta in sorted(settings.figure4.betas):
             specs.append(world_model_spec(settings, data, "cswm_er", slots, beta=beta))
@@ -92,7 +92,7 @@ def figure5_rows(plan: Plan) -> list[Row]:
     settings, data = plan.settings, full_atari_dataset(plan, "space_invaders")
     training = settings.figure5.training.applied_to(data.training)
     decoder = DecoderSpec(training=training, arithmetic=settings.arithmetic)
-    rows = _rows(plan, data, ["cswm", "cswm_er"], settings.figures.slots, max_seeds=1)
+    rows = rows_of(plan, data, ["cswm", "cswm_er"], settings.figures.slots, max_seeds=1)
     return [with_decoded(plan, row, data, decoder) for row in rows]
 
 
@@ -119,7 +119,7 @@ def probe_rows(plan: Plan) -> list[Row]:
     return [with_probe(plan, row) for row in untuned_rows(plan)]
 
 
-def _rows(
+def rows_of(
     plan: Plan, data: Dataset, methods: Iterable[str], slots: int, max_seeds: int | None = None
 ) -> list[Row]:
     specs = (world_model_spec(plan.settings, data, method, slots) for method in methods)
@@ -129,14 +129,14 @@ def _rows(
 def _short_atari_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
     return [
         row
-        for game, slots in product(_short_games(plan), slot_counts)
-        for row in _rows(plan, short_atari_dataset(plan, game), ["cswm", "cswm_ta"], slots)
+        for game, slots in product(short_games(plan), slot_counts)
+        for row in rows_of(plan, short_atari_dataset(plan, game), ["cswm", "cswm_ta"], slots)
     ]
 
 
 def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
     table, rows = plan.settings.table2, []
-    for game, slots, method in product(_short_games(plan), slot_counts, ["srn", "cswm", "cswm_ta"]):
+    for game, slots, method in product(short_games(plan), slot_counts, ["srn", "cswm", "cswm_ta"]):
         data = short_atari_dataset(plan, game, table.test_episodes)
         network = table.network.applied_to(data.network)
         training = table.training.applied_to(data.training)
@@ -150,15 +150,15 @@ def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
     return rows
 
 
-def _grid_worlds(plan: Plan) -> list[GridName]:
+def grid_worlds(plan: Plan) -> list[GridName]:
     return [world for world in get_args(GridName) if world in plan.settings.games]
 
 
-def _short_games(plan: Plan) -> list[str]:
+def short_games(plan: Plan) -> list[str]:
     return [game for game in plan.settings.short_atari.warmup if game in plan.settings.games]
 
 
-def _full_atari(plan: Plan) -> list[Dataset]:
+def full_atari(plan: Plan) -> list[Dataset]:
     games = (game for game in plan.settings.full_atari.games if game in plan.settings.games)
     return [full_atari_dataset(plan, game) for game in games]
 
@@ -175,10 +175,16 @@ def _table_order(row: Row) -> tuple[Any, ...]:
 
 
 # The settings that affect each kind of output.
-_ALL = ("network", "cswm", "training", "ranking", "compute", "precision")
-_GRIDS, _SHORT = (*_ALL, "grids"), (*_ALL, "short_atari", "full_atari.games")
-_FULL, _TUNED = (*_ALL, "full_atari", "a3c"), (*_SHORT, "set_refiner", "tuning", "table2")
-_UNTUNED = (*_GRIDS, *_SHORT, *_FULL, "world_model_ae")
+MODEL_SETTINGS = ("network", "cswm", "training", "ranking", "compute", "precision")
+GRID_SETTINGS, SHORT_SETTINGS = (
+    (*MODEL_SETTINGS, "grids"),
+    (*MODEL_SETTINGS, "short_atari", "full_atari.games"),
+)
+FULL_SETTINGS, _TUNED = (
+    (*MODEL_SETTINGS, "full_atari", "a3c"),
+    (*SHORT_SETTINGS, "set_refiner", "tuning", "table2"),
+)
+_UNTUNED = (*GRID_SETTINGS, *SHORT_SETTINGS, *FULL_SETTINGS, "world_model_ae")
 
 _TABLES, _PLOTS, _IMAGES = (f"{__name__}.{module}" for module in ("tables", "plots", "images"))
 _table = partial(
@@ -196,15 +202,23 @@ PAPER = Paper(
             "table1",
             "Table 1: immovable grid worlds and short Atari",
             rows=table1_rows,
-            settings=_GRIDS + _SHORT,
+            settings=GRID_SETTINGS + SHORT_SETTINGS,
         ),
         _table(
             "table2", "Table 2: short Atari with tuned settings", rows=table2_rows, settings=_TUNED
         ),
         _table(
-            "table3", "Table 3: full Atari", rows=table3_rows, settings=(*_FULL, "world_model_ae")
+            "table3",
+            "Table 3: full Atari",
+            rows=table3_rows,
+            settings=(*FULL_SETTINGS, "world_model_ae"),
         ),
-        _table("control", "Section 4.1: every object movable", rows=control_rows, settings=_GRIDS),
+        _table(
+            "control",
+            "Section 4.1: every object movable",
+            rows=control_rows,
+            settings=GRID_SETTINGS,
+        ),
         OutputDefinition(
             "welch",
             "tests between methods",
@@ -223,7 +237,7 @@ PAPER = Paper(
             "Figure 2: codes of an immovable and a movable object",
             writer=f"{_IMAGES}:draw_figure2",
             rows=latent_rows,
-            settings=_GRIDS,
+            settings=GRID_SETTINGS,
         ),
         _plot(
             "figure3",
@@ -237,28 +251,28 @@ PAPER = Paper(
             "Figure 4: the sweep of β",
             writer=f"{_PLOTS}:draw_figure4",
             rows=figure4_rows,
-            settings=(*_FULL, "figures", "figure4"),
+            settings=(*FULL_SETTINGS, "figures", "figure4"),
         ),
         _image(
             "figure5",
             "Figure 5: decoded predictions",
             writer=f"{_IMAGES}:draw_figure5",
             rows=figure5_rows,
-            settings=(*_FULL, "figures", "figure5"),
+            settings=(*FULL_SETTINGS, "figures", "figure5"),
         ),
         _plot(
             "figure6",
             "Figure 6: more negatives",
             writer=f"{_PLOTS}:draw_figure6",
             rows=figure6_rows,
-            settings=(*_FULL, "figures", "figure6", "tuning"),
+            settings=(*FULL_SETTINGS, "figures", "figure6", "tuning"),
         ),
         _image(
             "figure7",
             "Figure 7: maps and codes of each slot",
             writer=f"{_IMAGES}:draw_figure7",
             rows=latent_rows,
-            settings=_GRIDS,
+            settings=GRID_SETTINGS,
         ),
         _table(
             "protocols",

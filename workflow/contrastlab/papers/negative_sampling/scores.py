@@ -91,10 +91,12 @@ def row_labels(row: Row, collapsed: object) -> list[str]:
     return [dataset_label(row.dataset), method, str(row.slots)]
 
 
-def table_note(output: Output, collapsed: Iterable[object]) -> str:
+def table_note(output: Output, collapsed: Iterable[object], split: str = "test") -> str:
     """Returns the end of a table's caption."""
     several = any(len(row.seeds) > 1 for row in output.rows)
-    over = f"On the test split; {'mean ± standard deviation over ' * several}{seed_counts(output)}."
+    over = (
+        f"On the {split} split; {'mean ± standard deviation over ' * several}{seed_counts(output)}."
+    )
     return f"{over} {origin_note(output)}{collapse_note(collapsed)}"
 
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
+from contrastlab.methods.atariari.vae import VAE
 from contrastlab.methods.encoder import FrameBatch, Frames
-from contrastlab.methods.vae import VAE
 from tests.samples import encoder_spec
 
 

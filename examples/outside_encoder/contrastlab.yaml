@@ -1,0 +1,4 @@
+experiments:
+  outside:
+    datasets: [boxing]
+    methods: [random_cnn, {frozen: thumbnails.py:thumbnails}]

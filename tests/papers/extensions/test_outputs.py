@@ -1,0 +1,101 @@
+"""The leaderboard and the other tables that neither paper has, at the smoke preset."""
+
+import json
+
+import pandas as pd
+import pytest
+
+import contrastlab as cl
+from contrastlab.cli import main
+from tests.builds import jobs, run_in_process, snakemake
+from tests.samples import build_of
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def table_of(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def build(name, **settings):
+        run_in_process(build_of(seeds=1, pictures=False, device="cpu", **settings), name)
+        for suffix in ("md", "tex"):
+            assert "Preset: smoke" in (tmp_path / f"results/{name}.{suffix}").read_text()
+        return pd.read_csv(tmp_path / f"results/{name}.csv")
+
+    return build
+
+
+def test_leaderboard_has_our_runs_and_the_best_published(table_of, tmp_path):
+    table = table_of("leaderboard", games="pong", full_atari={"policy": "random"})
+    assert table["model"].tolist() == [
+        *("cswm", "cswm_ta", "cswm_nce", "best_published"),
+        *("cswm", "cswm_er", "cswm_nce", "best_published"),
+    ]
+    assert table["hits1_global_10_mean"][[3, 7]].tolist() == [28.2, 52.8]
+    assert table["hits1_local_1_mean"][7] == 98.6
+
+    [run] = tmp_path.glob("results/runs/pong_full-cswm_nce-*/seed0")
+    scores = pd.read_csv(next(run.glob("scores-test-*.csv")))
+    [cell] = scores.query(
+        "protocol == 'authors' & scope == 'local' & steps == 1 & metric == 'hits1'"
+    ).itertuples()
+    minutes = json.loads((run / "run.json").read_text())["seconds"] / 60
+    columns = ["hits1_local_1_mean", "hits1_local_1_no_change", "training_minutes"]
+    assert table.loc[6, columns].tolist() == pytest.approx(
+        [cell.value, cell.no_change, minutes], 1e-4
+    )
+
+    config = ["preset=smoke", "seeds=1", "games=pong", "full_atari={policy: random}"]
+    assert main(["record", "kept", "--config", *config]) == 0
+    assert main(["replay", "kept", "--to", "again"]) == 0
+    assert pd.read_csv("again/leaderboard.csv").equals(table)
+    assert "Best published" in (tmp_path / "again/report.html").read_text()
+
+
+def test_ablation_is_of_different_models_on_validation_episodes(table_of, tmp_path):
+    table = table_of("leaderboard_ablation", games="pong")
+    assert table["without"][0] == "nothing"
+    assert len({p.read_bytes() for p in tmp_path.glob("results/runs/*/*/model.pt")}) == len(table)
+    assert not list(tmp_path.glob("results/data/*-test-*"))
+
+
+def test_three_bodies_has_each_ablation(table_of, tmp_path):
+    table = table_of("three_bodies")
+    assert table.iloc[-1][["model", "hits1_global_10_mean"]].tolist() == ["cswm_published", 75.5]
+    models = [
+        cl.load_run(next(tmp_path.glob(f"results/runs/three_bodies-{name}-*/seed0")))
+        for name in table["model"][:-1]
+    ]
+    found = [
+        (m.architecture.slots, m.architecture.slot_size, bool(m.transition.edge)) for m in models
+    ]
+    assert found == [(3, 4, True), (3, 4, False), (1, 12, False), (3, 4, True)]
+
+
+def test_baselines_stand_beside_their_published_scores(table_of, tmp_path):
+    boxing, mean = table_of("baselines", games="boxing").to_dict("records")
+    assert (boxing["cpc_published"], mean["jsd_stdim_published"]) == (0.29, 0.61)
+    [file] = tmp_path.glob("results/runs/boxing_skip4-cpc-*/seed0/probe*.csv")
+    by_category = pd.read_csv(file).query("split == 'test'").groupby("categories")["f1"].mean()
+    assert boxing["cpc_mean"] == pytest.approx(by_category.mean(), abs=1e-4)
+    assert "Boxing, published" in (tmp_path / "results/baselines.md").read_text()
+
+
+def test_planning_table_has_what_the_function_gives(table_of, tmp_path):
+    config, target = (
+        ("preset=smoke", "games=shapes", "seeds=1", "pictures=false"),
+        "results/planning.csv",
+    )
+    table_of("planning", games="shapes")
+    [run] = tmp_path.glob("results/runs/*-cswm_nce-*/seed0")
+    next(run.glob("planning-*.csv")).unlink()
+    assert jobs(snakemake(tmp_path, *config, target=target)) == {"score": 1, "table": 1}
+
+    table = pd.read_csv(tmp_path / target).set_index("model")
+    assert table.index.tolist() == ["cswm", "cswm_er", "cswm_nce"]
+    for one in cl.planning_success(
+        cl.load_run(run), "shapes_immovable", preset="smoke"
+    ).itertuples():
+        columns = [f"success_{one.steps}_mean", f"random_{one.steps}", f"true_state_{one.steps}"]
+        assert table.loc["cswm_nce", columns].tolist() == [one.success, one.random, one.true_state]

@@ -1,0 +1,108 @@
+"""Collects, reads and writes episodes, and names their true states."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, cast
+
+import pandas as pd
+
+from contrastlab.api.inputs import PathName, settings_of
+from contrastlab.config.games import (
+    Variable,
+    emulated_games,
+    grid_variables,
+    labelled_games,
+    ram_variables,
+    unknown_dataset_message,
+)
+from contrastlab.config.sections import suggest
+from contrastlab.config.values import game_name
+from contrastlab.data import writer
+from contrastlab.data.atari.full import collect_parts, load_policy
+from contrastlab.data.collect import collect_episodes
+from contrastlab.data.episodes import Episodes, concatenate
+from contrastlab.data.other_formats import read_any_parts
+from contrastlab.data.splits import whole_state
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import dataset_by_name
+from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, FullAtariSpec
+
+RAM_BYTES = 128
+
+
+def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
+    """Returns the episodes that the workflow collects.
+
+    The splits for encoders are `pretraining` and `probing`.
+    """
+    plan = Plan(settings_of(settings))
+    if split in SPLIT_PERCENTS:
+        source = frame_source(plan.settings, dataset)
+        return concatenate(
+            collect_episodes(
+                frames_spec(plan.settings, source, DEFAULT_FRAME_SKIP, cast(Any, split))
+            )
+        )
+    splits = dataset_by_name(plan, dataset).splits
+    if split not in splits:
+        raise ContrastlabError(
+            f"{dataset} has no split {split}; {suggest(split, [*splits, *SPLIT_PERCENTS])}"
+        )
+    spec = plan.graph.specs[splits[split]]
+    return (
+        _full_atari(spec, plan)
+        if isinstance(spec, FullAtariSpec)
+        else concatenate(collect_episodes(spec))
+    )
+
+
+def read_episodes(path: PathName) -> Episodes:
+    """Reads contrastlab's format, the C-SWM authors' layout or a .npz."""
+    return concatenate(read_any_parts(Path(path), 100))
+
+
+def write_episodes(path: PathName, episodes: Episodes) -> None:
+    writer.write_episodes(Path(path), [episodes])
+
+
+def labels(episodes: Episodes, game: str | None = None) -> pd.DataFrame:
+    """Returns the true state at each frame, with a named column for each variable.
+
+    `game` is needed only for RAM from another program, whose files do not say what was played.
+    """
+    variables = variables_of(episodes, game)
+    assert episodes.states is not None
+    return pd.DataFrame({one.name: episodes.states[:, one.address] for one in variables})
+
+
+def variables_of(episodes: Episodes, game: str | None) -> tuple[Variable, ...]:
+    if episodes.states is None:
+        raise ContrastlabError("these episodes have no true states, so they have no labels")
+    about, size = episodes.about, episodes.states.shape[1]
+    if game is not None:
+        if (game := game_name(game)) not in (known := [*labelled_games(), *emulated_games()]):
+            raise ContrastlabError(unknown_dataset_message(game, known))
+        if size != RAM_BYTES:
+            raise ContrastlabError(f"a game's state has {RAM_BYTES} bytes, and these have {size}")
+        return ram_variables(game)
+    if size == RAM_BYTES and about.get("game") in (*labelled_games(), *emulated_games()):
+        return ram_variables(about["game"])
+    return grid_variables() if "immovable" in about else whole_state(about.get("variables"), size)
+
+
+def _full_atari(spec: FullAtariSpec, plan: Plan) -> Episodes:
+    """Collects a split after the earlier ones, whose starting states it must avoid."""
+    if spec.policy == "a3c":
+        raise ContrastlabError(
+            "only the workflow trains an agent: give full_atari={'policy': 'random'}, or "
+            f"full_atari={{'checkpoints': {{'{spec.game}': PATH}}}}, which may be an agent.pt"
+        )
+    checkpoint, avoid = plan.settings.full_atari.checkpoints.get(spec.game), set[bytes]()
+    policy = load_policy(checkpoint, spec) if checkpoint else None
+    for split in (*(plan.graph.specs[name] for name in spec.earlier), spec):
+        shards = (collect_parts(split, shard, policy, avoid) for shard in split.shards)
+        episodes = concatenate(part for shard in shards for part in shard)
+        avoid = avoid | {state.tobytes() for state in cast(Iterable[Any], episodes.first_states())}
+    return episodes

@@ -1,0 +1,259 @@
+"""Encodes, predicts with, ranks, probes and plans with any model.
+
+A model from elsewhere gets observations at their stored size, as floats in [0, 1].
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from contrastlab.api.data import variables_of
+from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
+from contrastlab.config.games import (
+    emulated_games,
+)
+from contrastlab.config.sections import HORIZONS
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.splits import divide
+from contrastlab.errors import ContrastlabError
+from contrastlab.evaluation.classifiers import probe_task
+from contrastlab.evaluation.code_probes import standardised
+from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
+from contrastlab.evaluation.occlusion import occlusion_maps
+from contrastlab.evaluation.outside_models import OutsideModel
+from contrastlab.evaluation.planning import score_planning
+from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions
+from contrastlab.evaluation.ranking import score_model
+from contrastlab.jobs.datasets import dataset_by_name
+from contrastlab.jobs.encoders import SPLIT_PERCENTS
+from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.specs import (
+    GridSpec,
+    SplittingSpec,
+)
+from contrastlab.jobs.world_models import planning_spec
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.methods.files import Model
+from contrastlab.methods.infomax.network import Encoder
+from contrastlab.report.scores import probe_levels
+from contrastlab.training.batches import check_actions
+
+MAX_DRAWN = 64
+Frames = Episodes | NDArray[np.uint8]
+
+
+def encode(model: Any, frames: Frames) -> NDArray[np.float32]:
+    """Returns codes of episodes, or of uint8 (count, channels, height, width) frames of any size.
+
+    A world model gives (episodes, steps + 1, slots, size), or (count, slots, size). A model without
+    `predict` gives a row for each observation.
+    """
+    episodes = _as_episodes(frames)
+    if not hasattr(model, "predict"):
+        return _features(model, _observations(model, episodes)).numpy()
+    codes = encode_episodes(_adapted(model), _fitted(model, episodes)).cpu().numpy()
+    return codes if isinstance(frames, Episodes) else codes[:, 0]
+
+
+def predict(model: Any, codes: ArrayLike, actions: ArrayLike) -> NDArray[np.float32]:
+    """Returns the codes that follow `codes` (count, ...) after `actions` (count,)."""
+    taken = _as_tensor(actions, "actions")
+    check_actions(taken, len(_as_tensor(codes, "codes")))
+    return rollout(model, codes, taken[:, None])[:, 1]
+
+
+def rollout(
+    model: Any, start: Episodes | ArrayLike, actions: ArrayLike | None = None
+) -> NDArray[np.float32]:
+    """Returns the first codes and the prediction after each action: (count, steps + 1, ...).
+
+    `start` is episodes, with their own actions unless others are given, or codes (count, ...).
+    `actions` is (count, steps).
+    """
+    world_model = _world_model(model, "predict")
+    if isinstance(start, Episodes):
+        actions = start.observation_actions() if actions is None else actions
+        firsts = start.frames[start.observation_frames()[:, 0]]
+        start = encode(model, firsts.reshape(len(firsts), *start.observation_shape))
+    if actions is None:
+        raise ContrastlabError("a rollout from codes needs actions, as (count, steps)")
+    codes = _as_tensor(start, "codes").to(torch.get_default_dtype())
+    taken = _as_tensor(actions, "actions")
+    if isinstance(model, WorldModel):
+        wanted = (model.architecture.slots, model.architecture.slot_size)
+        if codes.shape[1:] != wanted:
+            raise ContrastlabError(
+                f"the model's codes are (count, {wanted[0]}, {wanted[1]}), and these are "
+                f"{tuple(codes.shape)}"
+            )
+        codes = codes.to(next(model.parameters()).device)
+    if taken.ndim != 2 or len(taken) != len(codes):
+        raise ContrastlabError(
+            f"actions must be ({len(codes)}, steps), and these are {tuple(taken.shape)}"
+        )
+    return roll_out(world_model, codes, taken).cpu().numpy()
+
+
+def rank(
+    model: Any,
+    episodes: Episodes,
+    *,
+    pool: int | None = None,
+    forgive_duplicates: bool | None = None,
+) -> pd.DataFrame:
+    """Returns a row for each score of docs/formats.md, by default as the data set's table ranks."""
+    world_model = _world_model(model, "be ranked")
+    data = dataset_of(episodes, settings_of({"preset": "paper"}))
+    forgive = data.forgive_duplicates if forgive_duplicates is None else forgive_duplicates
+    horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
+    size = min(data.pool, len(episodes)) if pool is None else pool
+    scores = score_model(world_model, [_fitted(model, episodes)], horizons, size, forgive)
+    return pd.DataFrame(scores)
+
+
+def probe(
+    model: Any, episodes: Episodes, *, game: str | None = None, seed: int = 0, **settings: Any
+) -> pd.DataFrame:
+    """Returns the F1 and accuracy of linear probes of the true state, on the model's frozen codes.
+
+    The episodes are split 70/10/20. There is a row for each variable, each category and all.
+    """
+    chosen, variables = settings_of(settings), variables_of(episodes, game)
+    data, observations = chosen.bvsdim.data, _observations(model, episodes)
+    is_benchmark = episodes.about.get("purpose") and episodes.about["game"] in emulated_games()
+    spec = SplittingSpec(
+        data="the data",
+        percents=SPLIT_PERCENTS["probing"],
+        min_frames=data.min_frames if is_benchmark else 1,
+        seed=data.seed,
+        variables=variables,
+        min_entropy=data.min_entropy,
+    )
+
+    def read(spans: Iterable[range]) -> Iterator[NDArray[np.uint8]]:
+        return (observations.frames[span] for span in spans)
+
+    splits = divide(spec, observations, read, "bvsdim.data.min_frames")
+    task = probe_task(observations, splits, splits.variables)
+    inputs = features = _features(model, observations).flatten(1)
+    schedule = chosen.bvsdim.probe
+    if isinstance(model, WorldModel):  # as in results/probes.csv
+        inputs = standardised(features, features[task.pools["train"].rows])
+        schedule = chosen.probes.training
+    predictor, _ = fit_probes(task, inputs.to(device_of(chosen)), schedule, seed)
+    scores = score_predictions(task, predictor, features)
+    floors = probe_levels([one._replace(f1=one.majority_f1) for one in scores], "dataset", "all")
+    table = pd.DataFrame(probe_levels(scores, "dataset", "all"))
+    return table.assign(majority_f1=[floor.f1 for floor in floors])
+
+
+def planning_success(model: Any, dataset: str = "shapes", **settings: Any) -> pd.DataFrame:
+    """Returns the percentage of goals that greedy planning reaches in 1, 5 and 10 steps.
+
+    Beside `success` are those of a `random` policy, and of the greedy one on the `true_state`.
+    """
+    plan = Plan(settings_of(settings))
+    grid = plan.graph.specs[dataset_by_name(plan, dataset).splits["test"]]
+    if not isinstance(grid, GridSpec):
+        raise ContrastlabError(f"planning needs a grid world, and {dataset} is not one")
+    spec = planning_spec(plan.settings, grid)
+    return pd.DataFrame(score_planning(_world_model(model, "plan"), spec))
+
+
+def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> NDArray[np.float32]:
+    """Draws what each slot attends to in `count` observations, to a .png or .pdf.
+
+    Returns (count, slots, 10, 10): how far hiding each cell of the image moves each slot's code.
+    """
+    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise ContrastlabError(f"{path} must end in .png, .pdf or .svg")
+    if not 1 <= count <= MAX_DRAWN:
+        raise ContrastlabError(f"count must be from 1 to {MAX_DRAWN}")
+    episodes = _as_episodes(frames)
+    spans = episodes.spans()[:count]
+    firsts = [span[: episodes.stack][:: -1 if episodes.newest_first else 1] for span in spans]
+    if isinstance(model, Encoder):
+        firsts = [span[:1] for span in spans]
+    joined = np.stack([np.concatenate(episodes.frames[numbers]) for numbers in firsts])
+    shown = _observations(model, _as_episodes(joined)).frames
+    maps = torch.stack([occlusion_maps(_adapted(model), one) for one in torch.from_numpy(shown)])
+    # Imported here, as matplotlib and seaborn take seconds to load.
+    from contrastlab.report.slots import draw_slot_maps
+
+    draw_slot_maps(shown, maps.numpy(), Path(path))
+    return maps.numpy()
+
+
+def _adapted(model: Any) -> Any:
+    return model if isinstance(model, Model) else OutsideModel(model)
+
+
+def _world_model(model: Any, task: str) -> SupportsPredict:
+    if not all(callable(getattr(model, name, None)) for name in ("encode", "predict")):
+        raise ContrastlabError(
+            f"only a world model can {task}, and this is {type(model).__name__}: it needs "
+            "encode(observations) and predict(code, action)"
+        )
+    return cast(SupportsPredict, _adapted(model))
+
+
+def _features(model: Any, observations: Episodes) -> Tensor:
+    return features_of(_adapted(model), torch.from_numpy(observations.frames)).cpu()
+
+
+def _fitted(model: Any, episodes: Episodes) -> Episodes:
+    """Resizes the episodes for a world model of ours. Other models get them as they are."""
+    if not isinstance(model, WorldModel):
+        return episodes
+    if (given := episodes.observation_shape[0]) != (wanted := model.architecture.input_channels):
+        raise ContrastlabError(
+            f"the model takes observations of {wanted} channels, and these have {given}: on Atari "
+            "an observation is two frames, joined by channel"
+        )
+    return resized(episodes)
+
+
+def _observations(model: Any, episodes: Episodes) -> Episodes:
+    """Returns episodes whose every frame is one input of the model."""
+    if isinstance(model, Encoder):
+        return replace(episodes, frames=grey(episodes.frames).numpy())
+    episodes = _fitted(model, episodes)
+    if episodes.stack == 1:
+        return replace(episodes, frames=np.ascontiguousarray(episodes.frames))
+    newest = np.concatenate([span[episodes.stack - 1 :] for span in episodes.spans()])
+    ages = np.arange(episodes.stack)[:: 1 if episodes.newest_first else -1]
+    frames = episodes.frames[newest[:, None] - ages].reshape(-1, *episodes.observation_shape)
+    return replace(
+        episodes,
+        frames=frames,
+        actions=episodes.actions[newest],
+        states=None if episodes.states is None else episodes.states[newest],
+        lengths=episodes.lengths - episodes.stack + 1,
+        stack=1,
+    )
+
+
+def _as_episodes(frames: Frames) -> Episodes:
+    """Makes each of an array's frames an episode of its own."""
+    pixels = frames.frames if isinstance(frames, Episodes) else np.asarray(frames)
+    if pixels.dtype != np.uint8 or pixels.ndim != 4 or not len(pixels) or pixels.shape[1] > 12:
+        raise ContrastlabError(
+            f"frames must be uint8, as (count, channels, height, width); got {pixels.dtype} "
+            f"{pixels.shape}"
+        )
+    ones = np.ones(len(pixels), np.int64)
+    return frames if isinstance(frames, Episodes) else Episodes(pixels, -ones, None, ones, 1)
+
+
+def _as_tensor(given: Any, name: str) -> Tensor:
+    array = np.array(given.detach().cpu().numpy() if isinstance(given, Tensor) else given)
+    if array.dtype.kind not in "iuf" or not array.ndim or not len(array):
+        raise ContrastlabError(f"{name} must be an array of numbers, with a row for each state")
+    return torch.from_numpy(array.astype(np.int64) if array.dtype.kind != "f" else array)

@@ -1,0 +1,51 @@
+"""Turns the arguments of the public functions into what the package works with."""
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.schema import Settings
+from contrastlab.config.sources import normalize_game_names
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.pixels import to_50x50, to_grey_screen
+from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
+from contrastlab.jobs.graph import Plan
+from contrastlab.training.device import CPU, choose_device
+
+PathName = str | PathLike[str]
+
+
+def settings_of(given: dict[str, Any]) -> Settings:
+    return load_settings(PROJECT, normalize_game_names(given)).settings
+
+
+def device_of(settings: Settings) -> torch.device:
+    """Threads are left as the caller has set them."""
+    return (
+        CPU if settings.device == "cpu" else choose_device(settings.device, torch.get_num_threads())
+    )
+
+
+def dataset_of(episodes: Episodes, settings: Settings) -> Dataset:
+    """Returns the network and training settings of a built-in data set, or the defaults."""
+    if episodes.about.keys() & {"rules", "immovable", "gravity"}:
+        return dataset_by_name(Plan(settings), episodes.about["dataset"])
+    return default_dataset(settings, "custom", {"train": ""})
+
+
+def resized(episodes: Episodes) -> Episodes:
+    if episodes.frames.shape[2:] == to_50x50(episodes.frames[0]).shape[1:]:
+        return episodes
+    return replace(episodes, frames=np.stack(list(map(to_50x50, episodes.frames))))
+
+
+def grey(frames: NDArray[np.uint8]) -> torch.Tensor:
+    fits = frames.shape[1:] == to_grey_screen(frames[0]).shape
+    return torch.from_numpy(
+        np.ascontiguousarray(frames) if fits else np.stack([*map(to_grey_screen, frames)])
+    )

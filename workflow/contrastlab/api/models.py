@@ -1,0 +1,148 @@
+"""Trains, saves and loads models."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
+from contrastlab.config.custom import Plugin
+from contrastlab.config.methods import (
+    BASELINES,
+    WORLD_MODEL_NAMES,
+    check_base,
+    custom_recipe,
+    encoder_method_name,
+    plugin_recipe,
+    recipe_of,
+)
+from contrastlab.config.sections import suggest
+from contrastlab.data.episodes import Episodes
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.encoders import SPLIT_PERCENTS, encoder_spec
+from contrastlab.jobs.world_models import plugin_spec, world_model_spec
+from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.methods.encoder import Frames, fit_encoder
+from contrastlab.methods.files import Model, load_any, require_loadable, save_in
+from contrastlab.methods.infomax.network import Encoder
+from contrastlab.methods.world_model import fit_world_model, transitions_of
+from contrastlab.progress import log
+from contrastlab.training.device import CPU
+from contrastlab.training.plugins import unbound
+
+Code = Callable[..., Any]
+
+
+def train(
+    episodes: Episodes,
+    method: str | Code = "cswm",
+    *,
+    slots: int = 3,
+    seed: int = 0,
+    loss: Code | None = None,
+    miner: Code | None = None,
+    encoder: Code | None = None,
+    transition: Code | None = None,
+    **settings: Any,
+) -> WorldModel:
+    """Trains a world model. `method` is a name, a sampler, or a subclass of WorldModelMethod.
+
+    One of `loss`, `miner`, `encoder` and `transition` may replace that part of a named method.
+    """
+    if not callable(method) and method not in WORLD_MODEL_NAMES:
+        fix = suggest(str(method), [*WORLD_MODEL_NAMES])
+        raise ContrastlabError(f"unknown method {method!r}, which is not a function either; {fix}")
+    parts = {"loss": loss, "miner": miner, "encoder": encoder, "transition": transition}
+    plugin, options = _plugin(method, "world_model_method", parts)
+    chosen, episodes = settings_of(settings | {"slots": slots}), resized(episodes)
+    if len(episodes) < 2 or episodes.steps < 2:
+        raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
+    dataset, name = dataset_of(episodes, chosen), method if isinstance(method, str) else "cswm_own"
+    if plugin:
+        spec = plugin_spec(chosen, dataset, plugin, dataset.slots_for(name, slots))
+    else:
+        spec = world_model_spec(chosen, dataset, name, dataset.slots_for(name, slots))
+        options = {} if isinstance(method, str) else {"sampler": method}
+    data = transitions_of(spec, episodes, device_of(chosen))
+    return fit_world_model(spec, data, seed, **options)[0].to(CPU)
+
+
+def pretrain(
+    episodes: Episodes,
+    method: str | Code = "bvsdim_gl_ll_0.80",
+    *,
+    seed: int = 0,
+    loss: Code | None = None,
+    encoder: Code | None = None,
+    **settings: Any,
+) -> Encoder:
+    """Trains an encoder without labels. The last fifth of the episodes is for validation.
+
+    `method` is a name, a view builder, or a subclass of EncoderMethod. Either `loss` or `encoder`
+    may replace that part of a named method.
+    """
+    chosen, spans = settings_of(settings), episodes.spans()
+    method = _pretraining_name(method) if isinstance(method, str) else method
+    plugin, options = _plugin(method, "encoder_method", {"loss": loss, "encoder": encoder})
+    if plugin:
+        recipe = plugin_recipe(plugin)
+    elif isinstance(method, str):
+        recipe = recipe_of(method)
+    else:
+        recipe, options = custom_recipe(local_local=True), {"builder": method}
+    if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
+        raise ContrastlabError("pretraining needs at least 2 episodes")
+    data = Frames(grey(episodes.frames), spans[:border], spans[border:], device_of(chosen))
+    return fit_encoder(encoder_spec(chosen, recipe), data, seed, **options)[0].to(CPU)
+
+
+def save_run(folder: PathName, model: Model) -> None:
+    """Writes the model's weights. It refuses a model that `load_run` could not rebuild."""
+    require_loadable(model)
+    save_in(Path(folder), model)
+
+
+def load_run(path: PathName) -> Model:
+    """Loads a model from a seed's folder or a file of weights, which may be the C-SWM authors'."""
+    found = Path(path)
+    if found.is_dir():
+        weights = [found / name for name in ("model.pt", "encoder.pt") if (found / name).exists()]
+        if not weights:
+            raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
+        if len(weights) > 1:
+            log.warning("%s holds two models: loading model.pt, and not encoder.pt", found)
+        found = weights[0]
+    return load_any(found)
+
+
+def _plugin(
+    method: str | Code, whole_kind: str, parts: dict[str, Code | None]
+) -> tuple[Plugin | None, dict[str, Any]]:
+    """Returns the plugin that these arguments describe, if any, and the options that run it."""
+    given = {kind: code for kind, code in parts.items() if code is not None}
+    if len(given) > 1 or (given and not isinstance(method, str)):
+        raise ContrastlabError(
+            f"give the name of a built-in method and at most one of {', '.join(parts)}: to change "
+            "more, write a whole method"
+        )
+    if isinstance(unbound(method), type):
+        given = {whole_kind: cast(Code, method)}
+    for kind, code in given.items():
+        base = method if isinstance(method, str) else None
+        if not callable(code):
+            raise ContrastlabError(f"{kind} must be a function or a class, and is {code!r}")
+        try:
+            if base:
+                check_base(kind, base)
+        except ValueError as error:
+            raise ContrastlabError(str(error)) from error
+        return Plugin(kind=cast(Any, kind), base=base, function=None), {"code": code}
+    return None, {}
+
+
+def _pretraining_name(method: str) -> str:
+    try:
+        if (name := encoder_method_name(method)) in BASELINES:
+            raise ValueError("it is a baseline, and is not pretrained")
+    except ValueError as error:
+        raise ContrastlabError(f"{method}: {error}") from error
+    return name

@@ -1,0 +1,86 @@
+"""Lets evaluation use a model from elsewhere: a torch module, a function, or any object."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.training.batches import check_actions
+from contrastlab.training.device import CPU, as_floats
+from contrastlab.training.plugins import describe
+
+
+class OutsideModel:
+    """Gives the model pixels as floats in [0, 1], on its device, and checks what it returns."""
+
+    def __init__(
+        self, model: Any, guard: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
+        """The model runs inside `guard`, which may add the user's file to an error."""
+        self.model, self.guard, self._encode = model, guard, getattr(model, "encode", model)
+        if not callable(self._encode) or isinstance(model, str):
+            raise ContrastlabError(
+                "expected a model with an encode method, a torch module or a function, and got "
+                + describe(model)
+            )
+        # An object with `encode` and `predict` often holds its networks as attributes.
+        parts = [model, getattr(model, "__self__", None), *getattr(model, "__dict__", {}).values()]
+        self._modules = nn.ModuleList(part for part in parts if isinstance(part, nn.Module))
+        tensors = chain(self._modules.parameters(), self._modules.buffers())
+        self.device = next((tensor.device for tensor in tensors), CPU)
+
+    def encode(self, observations: Tensor) -> Tensor:
+        with self._evaluating():
+            codes = _as_tensor(self._encode(as_floats(observations.to(self.device))))
+            if not (
+                isinstance(codes, Tensor) and codes.ndim > 1 and len(codes) == len(observations)
+            ):
+                raise ContrastlabError(
+                    f"given pixels {tuple(observations.shape)}, the model must return a code for "
+                    f"each, as ({len(observations)}, size), and it returned {describe(codes)}"
+                )
+            return _finite(codes, "codes")
+
+    def predict(self, code: Tensor, action: Tensor) -> Tensor:
+        if not callable(getattr(self.model, "predict", None)):
+            raise ContrastlabError(
+                f"only a world model can do this: {type(self.model).__name__} has no "
+                "predict(code, action)"
+            )
+        check_actions(action, len(code))
+        with self._evaluating():
+            inputs = (code.to(self.device, copy=True), action.to(self.device, torch.int64))
+            predicted = _as_tensor(self.model.predict(*inputs))
+            if not (isinstance(predicted, Tensor) and predicted.shape == code.shape):
+                raise ContrastlabError(
+                    f"predict must return codes of the shape that it is given, "
+                    f"{tuple(code.shape)}, and it returned {describe(predicted)}"
+                )
+            return _finite(predicted, "predictions")
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """Turns off gradients, dropout and batch statistics, and afterwards restores the modes."""
+        modes = {module: module.training for module in self._modules.modules()}
+        self._modules.eval()
+        try:
+            with torch.no_grad(), self.guard():
+                yield
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+
+def _as_tensor(result: Any) -> Any:
+    return torch.tensor(result.copy()) if isinstance(result, np.ndarray) else result
+
+
+def _finite(values: Tensor, what: str) -> Tensor:
+    if not values.isfinite().all():
+        raise ContrastlabError(f"the model gives {what} that are not finite")
+    return values.detach().to(CPU, torch.get_default_dtype())

@@ -1,0 +1,1 @@
+"""The baselines and ablations of Anand et al. (2019). ST-DIM itself is in infomax/."""

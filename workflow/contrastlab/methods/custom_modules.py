@@ -1,0 +1,68 @@
+"""A user's torch modules inside a model, and how a saved model finds their classes again.
+
+A file of weights names each class, and never holds or runs code. The class must already be
+defined in the process that loads the file.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from contrastlab.errors import ContrastlabError
+from contrastlab.training.plugins import describe, unbound
+
+ModuleClass = Callable[..., nn.Module]
+"""A subclass of torch.nn.Module, or a functools.partial of one with keyword options."""
+TRIAL_ROWS = 7  # unlike any other size, so that swapped axes show
+
+
+def class_record(given: ModuleClass) -> dict[str, Any]:
+    """Returns what a file stores of the class: its module, name and options."""
+    found = unbound(given)
+    has_positional = isinstance(given, partial) and given.args
+    if not (isinstance(found, type) and issubclass(found, nn.Module)) or has_positional:
+        raise ContrastlabError(
+            f"expected a subclass of torch.nn.Module, with any options bound by name, and got "
+            f"{describe(found)}: give the class, not an instance or a function"
+        )
+    options = given.keywords if isinstance(given, partial) else {}
+    return {"module": found.__module__, "name": found.__qualname__, "options": dict(options)}
+
+
+def find_class(record: Mapping[str, Any], source: str) -> ModuleClass:
+    """Returns the latest class of that name. A script's classes may since have been imported."""
+    module, name = record["module"], record["name"]
+    named = [one for one in _subclasses(nn.Module) if one.__qualname__ == name]
+    found = [one for one in named if one.__module__.rpartition(".")[2] == module.rpartition(".")[2]]
+    if module == "__main__":
+        found = found or [o for o in named if not o.__module__.startswith(("torch", "contrastlab"))]
+    if not found:
+        raise ContrastlabError(
+            f"{source} needs the class {name}, from {module}: import or define it before loading"
+        )
+    return partial(found[-1], **record["options"])
+
+
+def _subclasses(parent: type[nn.Module]) -> Iterator[type[nn.Module]]:
+    for child in parent.__subclasses__():
+        yield child
+        yield from _subclasses(child)
+
+
+def check_output(
+    module: nn.Module, inputs: list[Tensor], shape: tuple[int, ...], task: str
+) -> None:
+    """Tries the module on `inputs`, which also sizes its lazy layers. `task` begins the error."""
+    with torch.no_grad():
+        output = module.eval()(*inputs)
+    module.train()
+    if not (isinstance(output, Tensor) and output.shape == shape and output.is_floating_point()):
+        given = " and ".join(str(tuple(one.shape)) for one in inputs)
+        raise ContrastlabError(
+            f"{task}: given {given}, expected {shape} and got {describe(output)}"
+        )
+    if not output.isfinite().all():
+        raise ContrastlabError(f"{task}: expected finite numbers, and got NaN or infinity")
