@@ -109,7 +109,7 @@ cswm:
   sigma: 0.5
   beta: 0.5  # share of C-SWM-ER's negatives that come from the same episode
 
-# C-SWM-NCE, our own recipe. All of it was chosen on validation episodes.
+# C-SWM-NCE, our own recipe.
 cswm_nce:
   network: {width: 128, channels: 32}
   slot_size: 8

@@ -61,3 +61,18 @@ experiments:
     datasets: [photos]
     methods: [vae]
     settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}}}
+  baselines:
+    datasets: [walks]
+    methods:
+      [cpc, pixel_prediction, global_tdim, static_dim, jsd_stdim, {encoder_method: "plugins.py:Slowness"}]
+    settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}, training: {epochs: 1}}}
+  ablations:
+    datasets: [three_bodies]
+    methods: [cswm_no_edges, cswm_no_slots, cswm_pixel_loss]
+    settings: {three_bodies: {episodes: {train: 4, test: 3}}}
+  plugins:
+    datasets: [pong]
+    methods:
+      - {loss: "plugins.py:absolute"}
+      - {miner: "plugins.py:nearest"}
+      - {world_model_method: "plugins.py:Inverse"}
