@@ -91,7 +91,7 @@ def test_code_in_a_model_file_is_never_run(rank):
     [
         ([1, 2], "does not hold a state dict"),
         ({"fc.weight": torch.ones(1)}, "is not a C-SWM"),
-        ({"format": "contrastlab.model", "version": 2}, "upgrade contrastlab"),
+        ({"format": "contrastlab.model", "version": 3}, "upgrade contrastlab"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
         (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernel size"),

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.slow
 STEPS = build_of().steps() - {"compare", "page"}
 WRITERS = {name: definition.writer for name, definition in DEFINITIONS.items()}
 CSWM = {step for step in STEPS if step.startswith("train_cswm/")}
+HINGE = CSWM - {"train_cswm/cswm_nce", "train_cswm/cswm_pixel_loss"}
+IMPORT_HINGE = HINGE | {"pretrain/plugin"}
 PRETRAIN = {step for step in STEPS if step.startswith("pretrain/")}
 BEFORE = {step: names.digest_on_disk(step) for step in STEPS}
 
@@ -39,12 +41,12 @@ def changed_by(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "old", "new", "steps"),
     [
-        ("methods/cswm/contrastive.py", ".relu()", ".abs()", CSWM),
+        ("methods/cswm/contrastive.py", ".relu()", ".abs()", HINGE),
         (
             "methods/cswm/negatives.py",
             "< beta",
             "> beta",
-            {"train_cswm/cswm_er", "train_cswm/cswm_own"},
+            {"train_cswm/cswm_er", "train_cswm/cswm_own", "train_cswm/plugin"},
         ),
         ("methods/cswm/autoencoder.py", ".square()", ".abs()", {"train_autoencoder"}),
         ("evaluation/protocols.py", "rank == 1", "rank <= 2", {"score"}),
@@ -53,7 +55,7 @@ def changed_by(tmp_path, monkeypatch):
             "methods/infomax/losses.py",
             "random_(256",
             "random_(9",
-            {"pretrain/bvsdim_noise", "sample_views"},
+            {"pretrain/bvsdim_noise", "pretrain/plugin", "sample_views"},
         ),
         ("methods/encoder.py", "1e-5", "1e-4", {*PRETRAIN, "sample_views"}),
         (
@@ -65,8 +67,8 @@ def changed_by(tmp_path, monkeypatch):
         ("papers/negative_sampling/images.py", "lw=0.3", "lw=3", {WRITERS["figure2"]}),
         ("papers/negative_sampling/plots.py", "base=2", "base=4", {WRITERS["figure6"]}),
         ("report/diagnostics.py", "SMOOTHING = 50", "SMOOTHING = 5", {"plot_agent"}),
-        ("methods/cswm/contrastive.py", "", "\nTensor.relu = Tensor.abs\n", CSWM),
-        ("methods/cswm/contrastive.py", "", "\n@register\ndef unnamed(): ...\n", CSWM),
+        ("methods/cswm/contrastive.py", "", "\nTensor.relu = Tensor.abs\n", IMPORT_HINGE),
+        ("methods/cswm/contrastive.py", "", "\n@register\ndef unnamed(): ...\n", IMPORT_HINGE),
     ],
 )
 def test_edit_reaches_only_the_steps_that_use_it(changed_by, name, old, new, steps):

@@ -75,6 +75,14 @@ def test_settings_apply_to_this_experiment_alone_and_are_owned_up_to():
     assert planned.outputs["control"].changes == ()
 
 
+@pytest.mark.parametrize("method", ["cswm", "cswm_nce"])
+def test_changes_to_the_recipe_are_listed_only_where_it_is_trained(method):
+    changes = (
+        build(methods=[method], settings={"network.width": 7}).outputs["experiments/x"].changes
+    )
+    assert ("cswm_nce.network.width=7" in changes) == (method == "cswm_nce")
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "rerun"),
     [

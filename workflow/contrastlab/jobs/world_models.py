@@ -8,7 +8,7 @@ from contrastlab.config.custom import CustomFunction, Plugin
 from contrastlab.config.games import grid_variables, ram_variables
 from contrastlab.config.methods import PLUGIN, WORLD_MODEL_METHODS
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import HORIZONS, Training
+from contrastlab.config.sections import HORIZONS
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset, add_training_and_plot, data_mb, episodes_path
 from contrastlab.jobs.graph import SEED, Graph, Job, Plan, run_file
@@ -85,12 +85,15 @@ def _settings_of_method(
         case "cswm_nce":
             nce = settings.cswm_nce
             updates = nce.updates.full_atari if data.policy else nce.updates.default
+            training = {
+                "epochs": 1,
+                "batch_size": nce.batch_episodes,
+                "learning_rate": nce.learning_rate,
+            }
             return {
                 "slot_size": nce.slot_size,
                 "network": nce.network,
-                "training": Training(
-                    epochs=1, batch_size=nce.batch_episodes, learning_rate=nce.learning_rate
-                ),
+                "training": data.training.model_copy(update=training),
                 "nce": NCESpec(loss=nce.loss, updates=updates, schedule=nce.schedule),
             }
     return {}

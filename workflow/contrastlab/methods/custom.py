@@ -69,15 +69,21 @@ class Custom(Method):
     """Wraps a method that has a user's code in it, so that errors name the user's file."""
 
     def __init__(
-        self, plugin: Plugin, base: Any, spec: Any, data: Any, given: Callable[..., Any] | None
+        self,
+        plugin: Plugin,
+        base: Any,
+        mixin: type | None,
+        spec: Any,
+        data: Any,
+        given: Callable[..., Any] | None,
     ) -> None:
+        """`mixin` is the class through which `base` calls a loss or a miner."""
         super().__init__()
         self.code = UserCode.load(plugin.function) if plugin.function else UserCode.of(given)  # type: ignore[arg-type]
         self._names, self._steps = list[str](), 0
         with self.code.running():
-            self.method = _built(plugin.kind, base, self.code.call, spec, data)
-            is_encoder = isinstance(self.method, EncoderMethod)
-            require_loadable(self.encoder if is_encoder else self.model)
+            self.method = _built(plugin.kind, base, mixin, self.code.call, spec, data)
+            require_loadable(self.encoder if isinstance(spec, EncoderSpec) else self.model)
 
     @property
     def model(self) -> Any:
@@ -140,14 +146,14 @@ class Custom(Method):
             raise ContrastlabError("the loss has no gradient: it must depend on the codes")
 
 
-def _built(kind: str, base: Any, code: Callable[..., Any], spec: Any, data: Any) -> Any:
+def _built(
+    kind: str, base: Any, mixin: type | None, code: Callable[..., Any], spec: Any, data: Any
+) -> Any:
     """Returns `base` with one part replaced by `code`, or `code` as a subclass of `base`."""
     if kind in ("encoder", "transition"):
         method = base(spec, data)
         getattr(method, f"set_{kind}")(code)
-    elif kind in ("loss", "miner"):
-        losses = CodeLoss if issubclass(base, CSWM) else ViewLoss
-        mixin = MinedNegatives if kind == "miner" else losses
+    elif mixin:
         method = type(base.__name__, (mixin, base), {"function": staticmethod(code)})(spec, data)
     elif not (isinstance(found := unbound(code), type) and issubclass(found, base)):
         raise ContrastlabError(f"expected a subclass of contrastlab.{base.__name__}")
@@ -165,7 +171,8 @@ def custom_world_model(
     assert spec.plugin is not None
     name = spec.plugin.base
     base = resolve_name(WORLD_MODEL_METHODS[name].code) if name else WorldModelMethod
-    return Custom(spec.plugin, base, spec, data, code)
+    mixin = {"loss": CodeLoss, "miner": MinedNegatives}.get(spec.plugin.kind)
+    return Custom(spec.plugin, base, mixin, spec, data, code)
 
 
 def custom_encoder(
@@ -175,4 +182,5 @@ def custom_encoder(
     assert spec.recipe.plugin is not None
     name = spec.recipe.plugin.base
     base = encoder_method(recipe_of(name)) if name else EncoderMethod
-    return Custom(spec.recipe.plugin, base, spec, data, code)
+    mixin = ViewLoss if spec.recipe.plugin.kind == "loss" else None
+    return Custom(spec.recipe.plugin, base, mixin, spec, data, code)

@@ -84,6 +84,11 @@ class _Sweep:
 
     def _depends_on(self, change: str) -> bool:
         key, is_setting, _ = change.partition("=")
+        # The user's top-level `network` spreads to these sections, which few experiments use.
+        if (section := key.partition(".")[0]) in ("cswm_nce", "three_bodies"):
+            methods = (name for one in self.experiment.methods for name in (one.name, one.base))
+            if section not in (*methods, *self.experiment.datasets):
+                return False
         for_any_method = not is_setting or key in ("compute", "precision")
         return key not in self.sweep and (
             for_any_method or key.startswith("bvsdim.") != self.uses_ranking
