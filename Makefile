@@ -7,8 +7,14 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 SLURM_PLUGIN := .venv/slurm
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 .PHONY: all setup test test-fast test-outputs test-slurm lint format docs revisions
+
+# Tests run many jobs in their own process, so they need the allocator settings of config/machine.py.
+test test-fast revisions: export MALLOC_MMAP_MAX_ = 0
+test test-fast revisions: export MALLOC_TRIM_THRESHOLD_ = 1073741824
+test test-fast revisions: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
 
 all: setup
 	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
@@ -27,10 +33,10 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	touch $@
 
 test: setup
-	$(BIN)/pytest -m "not outputs and not slurm"
+	$(BIN)/pytest $(PARALLEL) -m "not outputs and not slurm"
 
 test-fast: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow and not outputs and not slurm"
+	$(BIN)/pytest $(PARALLEL) -m "not slow and not outputs and not slurm"
 
 test-outputs: setup
 	$(BIN)/pytest -m outputs

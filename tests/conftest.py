@@ -8,6 +8,14 @@ import torch
 from tests.builds import SMALL, TABLE, snakemake
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Sends tests that share a fixture to one worker, since some fixtures take minutes."""
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group("tiny" if "tiny" in item.fixturenames else file))
+
+
 @pytest.fixture(autouse=True)
 def _same_start():
     """Each test gets one thread, the same seed and the same environment, whatever ran before."""

@@ -15,7 +15,7 @@ from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_content, save_weights
 
 MODEL = Format("contrastlab.model", 1)
-CUSTOM_MODEL = Format(MODEL.name, 2)
+CUSTOM_MODEL = Format("contrastlab.model", 2)
 """Version 2 adds the architecture and the classes of a model with custom modules."""
 
 AUTHORS_LAYERS = {

@@ -30,7 +30,7 @@ from contrastlab.training.device import (
 )
 
 ENCODER = Format("contrastlab.encoder", 1)
-CUSTOM_ENCODER = Format(ENCODER.name, 2)
+CUSTOM_ENCODER = Format("contrastlab.encoder", 2)
 """Version 2 adds the class of a custom network."""
 FEATURES = 256
 ENCODE_BATCH_SIZE = 128
