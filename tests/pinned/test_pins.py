@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from PIL import Image
 
 from tests.pinned.planned import planned_names
 from tests.pinned.tiny_build import agrees
@@ -30,3 +32,10 @@ def test_every_pinned_result_is_made_again(tiny):
     _, found = tiny
     assert not RESULTS.keys() - found.keys()
     assert not [path for path in RESULTS if not agrees(path, RESULTS[path], found[path])]
+
+
+def test_figure6_comes_with_what_it_draws(tiny):
+    stem = tiny[0] / "results/figure6"
+    assert pd.read_csv(stem.with_suffix(".csv"))["mean"].between(0, 100).tolist() == [True]
+    saturation = Image.open(stem.with_suffix(".png")).convert("HSV").getchannel("S")
+    assert saturation.getextrema()[1] > 100, "axes and text alone are grey"

@@ -16,11 +16,13 @@ from tests.builds import TABLE, jobs, snakemake
 
 pytestmark = pytest.mark.slow
 
+SMOKE = ("preset=smoke", "slots=3")  # more slot counts would add minutes, and no kind of job
+
 
 @pytest.fixture(scope="module")
 def smoke(tmp_path_factory):
     folder = tmp_path_factory.mktemp("smoke build")
-    (folder / "output.txt").write_text(snakemake(folder, "preset=smoke"))
+    (folder / "output.txt").write_text(snakemake(folder, *SMOKE))
     return folder
 
 
@@ -30,9 +32,9 @@ def test_smoke_says_that_it_is_scaled_down(smoke):
     assert "scaled down" in second
 
 
-def test_table_has_14_rows_made_of_the_runs_scores(smoke):
+def test_table_is_made_of_the_runs_scores(smoke):
     table = pd.read_csv(smoke / TABLE)
-    assert len(table) == 14
+    assert len(table) == 6
     assert set(zip(table["seeds"], table["preset"], strict=True)) == {(2, "smoke")}
     assert table.filter(like="hits1").stack().between(0, 100).all()
     for row in table.itertuples():
@@ -41,7 +43,7 @@ def test_table_has_14_rows_made_of_the_runs_scores(smoke):
         assert (len(files), len(scores)) == (2, 2 * 24)
         cell = "protocol == 'authors' and scope == 'local' and steps == 10 and metric == 'hits1'"
         assert row.hits1_local_10_mean == pytest.approx(scores.query(cell).value.mean(), abs=0.01)
-    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 14 * 2 * 24
+    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 6 * 2 * 24
     for suffix in ("md", "tex"):
         assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 2
 
@@ -49,13 +51,13 @@ def test_table_has_14_rows_made_of_the_runs_scores(smoke):
 def test_finished_runs_are_scored_before_more_are_trained(smoke):
     started = re.findall(r"^localrule (train|score):", (smoke / "output.txt").read_text(), re.M)
     after_last_training = started[::-1].index("train")
-    assert len(started) == 56
+    assert len(started) == 24
     assert after_last_training <= 3
 
 
 def test_runs_data_and_agents_leave_their_records(smoke):
     pictures = list(smoke.glob("results/**/*.png"))
-    assert Counter(path.stem for path in pictures) == {"loss": 28, "sheet": 6, "curve": 2}
+    assert Counter(path.stem for path in pictures) == {"loss": 12, "sheet": 6, "curve": 2}
     assert all(Image.open(path).convert("L").getextrema()[0] < 100 for path in pictures)
     for path in smoke.glob("results/runs/*/*/run.json"):
         run = json.loads(path.read_text())
@@ -72,7 +74,7 @@ def test_runs_data_and_agents_leave_their_records(smoke):
 
 def test_each_training_split_is_indexed_once(smoke):
     planned = jobs((smoke / "output.txt").read_text())
-    assert (planned["index_patches"], planned["train"]) == (2, 28)
+    assert (planned["index_patches"], planned["train"]) == (2, 12)
 
 
 def test_later_splits_are_told_of_the_earlier_ones(tmp_path):
@@ -94,8 +96,8 @@ def test_rank_reads_what_the_workflow_wrote(smoke, capsys):
 
 
 def test_second_run_has_nothing_to_do(smoke):
-    assert "Nothing to be done" in snakemake(smoke, "preset=smoke")
-    assert "Nothing to be done" in snakemake(smoke, "preset=smoke", "threads=2", "device=cpu")
+    assert "Nothing to be done" in snakemake(smoke, *SMOKE)
+    assert "Nothing to be done" in snakemake(smoke, *SMOKE, "threads=2", "device=cpu")
 
 
 def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
@@ -110,7 +112,7 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
     agent = shutil.copy(
         next(smoke.glob("results/agents/pong-*/agent.pt")), tmp_path / "my agent.pt"
     )
-    config = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu"]
+    config = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu", "pictures=false"]
     config += ["table3={methods: cswm_ta}", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]
     made = []
     for cores in (1, 3):

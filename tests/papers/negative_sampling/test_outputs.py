@@ -1,4 +1,4 @@
-"""Every output of Biza et al., at the smoke preset. It takes minutes: see `make test-outputs`."""
+"""The outputs of Biza et al., at the smoke preset. It takes minutes: see `make test-outputs`."""
 
 import json
 
@@ -11,8 +11,10 @@ from tests.builds import jobs, rules_besides, snakemake
 
 pytestmark = pytest.mark.outputs
 
-# More seeds or slot counts would add minutes, and no rule. test_workflow.py draws the pictures.
+# More seeds, slot counts or games would add minutes, and no rule. test_workflow.py draws the
+# pictures, and tests/pinned builds Figure 6, which is Pong's.
 CONFIG = ("preset=smoke", "slots=3", "seeds=1", "pictures=false")
+CONFIG += ("games=[shapes, cubes, space_invaders]",)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +42,7 @@ def test_one_seed_gives_reasons_and_no_p(built):
 
 @pytest.mark.parametrize(
     ("name", "rows", "lines"),
-    [("table1", 8, 8), ("table2", 6, 6), ("control", 4, 4), ("welch", 72, 12)],
+    [("table1", 6, 6), ("table2", 3, 3), ("control", 4, 4), ("welch", 42, 7)],
 )
 def test_other_tables_come_in_three_forms(built, name, rows, lines):
     assert len(pd.read_csv(built / f"results/{name}.csv")) == rows
@@ -64,19 +66,19 @@ def test_another_ranking_trains_no_candidate_again(built):
     planned = jobs(
         snakemake(built, *CONFIG, "ranking={pool: 2}", target="results/table2.csv", dry=True)
     )
-    assert (planned["tune"], "train" in planned) == (6, False)
+    assert (planned["tune"], "train" in planned) == (3, False)
 
 
-@pytest.mark.parametrize("number", range(1, 8))
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5, 7])
 def test_figure_comes_with_what_it_draws(built, number):
     stem = built / f"results/figure{number}"
     assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
     saturation = Image.open(stem.with_suffix(".png")).convert("HSV").getchannel("S")
     assert saturation.getextrema()[1] > 100, "axes and text alone are grey"
-    if number in (3, 4, 6):
+    if number in (3, 4):
         points = pd.read_csv(stem.with_suffix(".csv"))
-        assert len(points) == {3: 2 * 5 * 10, 4: 2 * 3 * 2, 6: 2}[number]
+        assert len(points) == {3: 5 * 10, 4: 3 * 2}[number]
         assert points["mean"].between(0, 100).all()
     else:
         arrays = read_arrays(stem.with_suffix(".npz"))
-        assert len(arrays if number == 1 else arrays["models"]) == (4 if number == 1 else 2)
+        assert len(arrays if number == 1 else arrays["models"]) == (3 if number == 1 else 2)

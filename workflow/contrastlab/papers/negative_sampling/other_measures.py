@@ -159,7 +159,8 @@ def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
 def _panel(axes: Axes, part: pd.DataFrame) -> None:
     ranking = next(iter(RANKINGS))
     axes.axhline(part["majority_f1"].mean(), color=GREY, ls="--", lw=0.7)
-    for row in part.fillna(0).to_dict("records"):
+    spreads = dict.fromkeys(["f1_std", f"{ranking}_std"], 0)  # one seed has none
+    for row in part.fillna(spreads).to_dict("records"):
         look, at = LOOKS[row["model"]], (row[f"{ranking}_mean"], row["f1_mean"])
         axes.errorbar(*at, row["f1_std"], row[f"{ranking}_std"], color=look["color"], lw=0.6)
         axes.plot(*at, ls="", label=method_label(row["model"]), clip_on=False, **look)
