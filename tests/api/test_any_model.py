@@ -83,10 +83,22 @@ def test_probe_reads_what_the_features_hold_and_no_more():
     assert max(scores.loc["column", "f1"], scores.loc["row", "majority_f1"]) < 0.2
 
 
-def test_module_is_evaluated_without_dropout_and_left_as_it_was():
+@pytest.mark.parametrize("wrap", [lambda module: module, lambda module: lambda x: module(x)])
+def test_module_is_evaluated_without_dropout_and_left_as_it_was(wrap):
     module, frames = nn.Sequential(nn.Flatten(), nn.Dropout(0.5)), walker(1).frames
-    assert np.allclose(cl.encode(module, frames), frames.reshape(12, -1) / 255)
+    assert np.allclose(cl.encode(wrap(module), frames), frames.reshape(12, -1) / 255)
     assert module[1].training
+
+
+def test_module_gets_pixels_in_its_own_precision():
+    module = nn.Sequential(nn.Conv2d(3, 2, 50), nn.Flatten()).double()
+    assert cl.encode(module, walker(1).frames).shape == (12, 2)
+
+
+@pytest.mark.parametrize("work", [cl.probe, cl.rank])
+def test_bare_frames_cannot_be_scored(work):
+    with pytest.raises(cl.ContrastlabError, match="expected Episodes"):
+        work(KnowsTheWalker(), walker(1).frames)
 
 
 def test_our_world_model_can_be_probed(trained):
@@ -97,6 +109,7 @@ def test_our_world_model_can_be_probed(trained):
 def test_labels_have_names():
     boxing = cl.collect("boxing", "probing", preset="smoke")
     assert cl.labels(boxing)["player_x"].tolist() == boxing.states[:, 32].tolist()
+    assert cl.labels(walker()).loc[(2, 5)].tolist() == walker().states[2 * 12 + 5].tolist()
     assert "ball_x" in cl.labels(boxing, game="Pong")
     assert list(cl.labels(cl.collect("shapes", preset="smoke")))[:2] == ["row_0", "column_0"]
     with pytest.raises(cl.ContrastlabError, match="128 bytes, and these have 2"):

@@ -10,6 +10,7 @@ from torch import nn
 
 import contrastlab as cl
 from contrastlab.fast.observations import PatchObservations
+from contrastlab.methods.atariari.global_tdim import GlobalTDIM
 from contrastlab.storage.checkpoints import Interrupted, checkpointing
 from tests.api.test_library import TINY, same_weights
 from tests.samples import walker
@@ -137,6 +138,42 @@ def test_it_resumes_exactly_and_is_saved_and_loaded(name, tmp_path):
     assert repr(loaded) == repr(model)
 
 
+def test_a_baseline_is_a_method_like_the_users():
+    assert same_weights(*(cl.pretrain(walker(5), m, **TINY) for m in (GlobalTDIM, "global_tdim")))
+
+
+def test_last_epoch_is_kept_if_the_method_asks():
+    class Rising(cl.WorldModelMethod):
+        steps = 0
+
+        def loss(self, batch, rng):
+            self.steps += 1
+            predicted = self.predict(*self.encode(batch), self.data.actions(batch))
+            return {"loss": predicted.square().mean() + 100 * self.steps}
+
+    def trained(epochs):
+        return cl.train(walker(), Rising, **TINY | {"training": {"epochs": epochs}})
+
+    assert same_weights(trained(1), trained(2))
+    Rising.keeps_last_epoch = True
+    assert not same_weights(trained(1), trained(2))
+
+
+def test_an_attention_mask_is_saved(tmp_path):
+    class Masked(Shift):
+        def __init__(self, architecture):
+            super().__init__(architecture)
+            self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(3))
+
+    cl.save_run(tmp_path, model := cl.train(walker(), transition=Masked, **TINY))
+    assert same_weights(cl.load_run(tmp_path), model)
+
+
+def test_settings_that_the_method_ignores_are_pointed_out(caplog):
+    cl.pretrain(walker(5), "global_tdim", preset="smoke", training={"epochs": 1})
+    assert "ignores `training`: its settings are under `bvsdim`" in caplog.text
+
+
 def test_loading_names_the_class_that_it_lacks(tmp_path):
     class Gone(Shift):
         pass
@@ -173,9 +210,44 @@ class Unknown(Shift):
         return code * torch.nan
 
 
+class OwnTransition(Inverse):
+    def loss(self, batch, rng):
+        return {"size": self.encode(batch)[0].square().mean()}
+
+
+class OwnPredict(Inverse):
+    def predict(self, code, action):
+        return code
+
+
+class LooksBack(cl.WorldModelMethod):
+    def loss(self, batch, rng):
+        return {"size": self.encode(batch._replace(step=batch.step - 1))[0].mean()}
+
+
+class Projects(Shift):
+    def __init__(self, architecture):
+        super().__init__(architecture)
+        self.register_buffer("offset", torch.randn(4), persistent=False)
+
+    def forward(self, code, action):
+        return super().forward(code, action) + self.offset
+
+
+class Seeds(Shift):
+    def __init__(self, architecture):
+        torch.manual_seed(42)
+        super().__init__(architecture)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ({"method": OwnTransition}, "does not train the transition.*set_transition"),
+        ({"method": OwnPredict}, "would ignore your own `predict`"),
+        ({"method": LooksBack}, "steps of these states must be from 0 to 10"),
+        ({"transition": Projects}, "something else once loaded"),
+        ({"transition": Seeds}, "do not seed"),
         ({"loss": lambda code, *_: code.sum(2)}, r"scalar tensor.* shape \(32, 3\)"),
         ({"loss": lambda *_: None}, "scalar tensor.* is None"),
         ({"loss": lambda code, *_: code.mean().detach()}, "no gradient"),
@@ -208,6 +280,9 @@ def test_mistake_names_the_file_and_what_was_expected(arguments, message):
         (cl.train, {"method": "srn", "loss": hinge}, "cannot go with srn"),
         (cl.train, {"loss": hinge, "encoder": Pooled}, "at most one"),
         (cl.train, {"loss": "hinge"}, "must be a function"),
+        (cl.train, {"loss": nn.Linear(1, 1)}, "would not be trained"),
+        (cl.train, {"method": hinge}, "pass a loss as loss="),
+        (cl.pretrain, {"method": type("Blind", (Slowness,), {"context": (0, 0)})}, "set context"),
         (cl.pretrain, {"method": "stdim_c", "encoder": Thumbnail}, "cannot go with stdim_c"),
         (cl.pretrain, {"method": "cpc", "encoder": partial(Thumbnail, size=9)}, r"\(7, 256\)"),
     ],

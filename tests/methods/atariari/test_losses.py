@@ -20,7 +20,9 @@ def prepared(name, rows):
     frames = torch.randint(256, (16, 1, 210, 160), dtype=torch.uint8)
     data = Frames(frames, EPISODES[1:], EPISODES[:1], frames.device)
     method = encoder_method(recipe_of(name))(encoder_spec(name), data)
-    terms = method.loss(FrameBatch(data, torch.tensor(rows)), torch.Generator().manual_seed(0))
+    terms = method.loss(
+        FrameBatch(data, torch.tensor(rows), method.context), torch.Generator().manual_seed(0)
+    )
     return method, frames[:, None], pytest.approx([term.item() for term in terms.values()])
 
 

@@ -15,7 +15,9 @@ def test_loss_is_the_squared_error_of_a_sample_and_the_divergence(float64):
     torch.nn.init.zeros_(method.log_variance.weight)
     torch.nn.init.constant_(method.log_variance.bias, torch.tensor(9.0).log())
 
-    terms = method.loss(FrameBatch(data, torch.arange(3)), torch.Generator().manual_seed(0))
+    terms = method.loss(
+        FrameBatch(data, torch.arange(3), method.context), torch.Generator().manual_seed(0)
+    )
 
     mean = method.encoder(frames)  # what the probes read
     sample = mean + 3 * torch.randn(3, 256, generator=torch.Generator().manual_seed(0))

@@ -14,7 +14,8 @@ def generator():
 def views_of(method, frames, rows=None):
     rows = torch.arange(len(frames)) if rows is None else torch.tensor(rows)
     spec, data = encoder_spec(method), Frames(frames, [], [], frames.device)
-    return encoder_method(spec.recipe)(spec, data).make_views(FrameBatch(data, rows), generator())
+    method = encoder_method(spec.recipe)(spec, data)
+    return method.make_views(FrameBatch(data, rows, method.context), generator())
 
 
 def unlike(count=64, size=40):

@@ -12,6 +12,7 @@ import torch
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.pipeline.preflight import try_jobs
+from contrastlab.training.plugins import UserCode
 from tests.builds import jobs, run_in_process, snakemake
 from tests.samples import ROOT, build_of
 
@@ -105,11 +106,13 @@ def test_custom_modules_are_scored_and_tested_like_built_in_ones(
 ):
     # Each real job starts without the classes that an earlier one defined.
     monkeypatch.setattr(gc, "freeze", gc.collect)
-    build = build_with(*methods, datasets=datasets, seeds=2)
+    planning = {"planning": True} if datasets == "shapes" else {}
+    build = build_with(*methods, datasets=datasets, seeds=2, **planning)
     run_in_process(build, "experiments")
     tests = pd.read_csv("results/experiments/mine/welch.csv")
     assert set(tests["seeds"]) == {2}
     assert tests["difference"].any()
+    assert ("success_10" in set(tests["score"])) == bool(planning)
 
 
 @pytest.mark.slow
@@ -120,6 +123,34 @@ def test_frozen_encoder_is_tried_before_its_data_is_collected(folder):
     )
     with pytest.raises(ContrastlabError, match=r"plugins.py, line \d+: RuntimeError"):
         try_jobs(build, [f"results/{build.output('experiments/mine').paths()[0]}"])
+
+
+def test_a_file_neither_seeds_the_run_nor_hides_its_classes(folder):
+    (folder / "mine.py").write_text(
+        "import torch, contrastlab as cl\n"
+        "torch.manual_seed(7)\n"
+        "class Mine(cl.WorldModelMethod):\n"
+        "    def __init__(self, spec, data):\n"
+        "        super().__init__(spec, data)\n"
+        "        class Inner(torch.nn.Module):\n"
+        "            def __init__(self, architecture): super().__init__()\n"
+        "            def forward(self, code, action): return code\n"
+        "        self.set_transition(Inner)\n"
+        "    def loss(self, batch, rng): pass\n"
+    )
+    build, seed = build_with({"world_model_method": "mine.py:Mine"}), torch.initial_seed()
+    [run] = runs_of({"world_model_method": "mine.py:Mine"})
+    UserCode.load(build.graph.specs[run].plugin.function)
+    assert torch.initial_seed() == seed
+    with pytest.raises(ContrastlabError, match="Inner at the top level of the file"):
+        try_jobs(build, [f"results/runs/{run}/seed0/model.pt"])
+
+
+def test_a_swept_option_goes_to_the_methods_that_take_it(folder):
+    methods = {"loss": "plugins.py:absolute"}, {"transition": "plugins.py:Shift"}
+    assert len(runs_of(*methods, sweep={"options.margin": [1, 2]})) == 3
+    with pytest.raises(ContrastlabError, match="did you mean margin"):
+        runs_of(*methods, sweep={"options.margn": [1, 2]})
 
 
 def test_an_edit_renames_only_the_runs_that_use_it(folder):

@@ -68,13 +68,15 @@ def write_episodes(path: PathName, episodes: Episodes) -> None:
 
 
 def labels(episodes: Episodes, game: str | None = None) -> pd.DataFrame:
-    """Returns the true state at each frame, with a named column for each variable.
+    """Returns the true state at each frame, by episode and frame, with a column for each variable.
 
     `game` is needed only for RAM from another program, whose files do not say what was played.
     """
     variables = variables_of(episodes, game)
     assert episodes.states is not None
-    return pd.DataFrame({one.name: episodes.states[:, one.address] for one in variables})
+    places = [(n, frame) for n, length in enumerate(episodes.lengths) for frame in range(length)]
+    index = pd.MultiIndex.from_tuples(places, names=["episode", "frame"])
+    return pd.DataFrame({one.name: episodes.states[:, one.address] for one in variables}, index)
 
 
 def variables_of(episodes: Episodes, game: str | None) -> tuple[Variable, ...]:

@@ -16,9 +16,7 @@ from torch import Tensor
 
 from contrastlab.api.data import variables_of
 from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
-from contrastlab.config.games import (
-    emulated_games,
-)
+from contrastlab.config.games import emulated_games
 from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.splits import divide
@@ -34,16 +32,14 @@ from contrastlab.evaluation.ranking import score_model
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import SPLIT_PERCENTS
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import (
-    GridSpec,
-    SplittingSpec,
-)
+from contrastlab.jobs.specs import SplittingSpec
 from contrastlab.jobs.world_models import planning_spec
 from contrastlab.methods.cswm.networks import WorldModel
 from contrastlab.methods.files import Model
 from contrastlab.methods.infomax.network import Encoder
 from contrastlab.report.scores import probe_levels
 from contrastlab.training.batches import check_actions
+from contrastlab.training.plugins import describe
 
 MAX_DRAWN = 64
 Frames = Episodes | NDArray[np.uint8]
@@ -110,6 +106,7 @@ def rank(
 ) -> pd.DataFrame:
     """Returns a row for each score of docs/formats.md, by default as the data set's table ranks."""
     world_model = _world_model(model, "be ranked")
+    _require_episodes(episodes)
     data = dataset_of(episodes, settings_of({"preset": "paper"}))
     forgive = data.forgive_duplicates if forgive_duplicates is None else forgive_duplicates
     horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
@@ -125,6 +122,7 @@ def probe(
 
     The episodes are split 70/10/20. There is a row for each variable, each category and all.
     """
+    _require_episodes(episodes)
     chosen, variables = settings_of(settings), variables_of(episodes, game)
     data, observations = chosen.bvsdim.data, _observations(model, episodes)
     is_benchmark = episodes.about.get("purpose") and episodes.about["game"] in emulated_games()
@@ -144,7 +142,7 @@ def probe(
     task = probe_task(observations, splits, splits.variables)
     inputs = features = _features(model, observations).flatten(1)
     schedule = chosen.bvsdim.probe
-    if isinstance(model, WorldModel):  # as in results/probes.csv
+    if hasattr(model, "predict"):  # a world model, as in results/probes.csv
         inputs = standardised(features, features[task.pools["train"].rows])
         schedule = chosen.probes.training
     predictor, _ = fit_probes(task, inputs.to(device_of(chosen)), schedule, seed)
@@ -154,16 +152,13 @@ def probe(
     return table.assign(majority_f1=[floor.f1 for floor in floors])
 
 
-def planning_success(model: Any, dataset: str = "shapes", **settings: Any) -> pd.DataFrame:
+def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:
     """Returns the percentage of goals that greedy planning reaches in 1, 5 and 10 steps.
 
     Beside `success` are those of a `random` policy, and of the greedy one on the `true_state`.
     """
     plan = Plan(settings_of(settings))
-    grid = plan.graph.specs[dataset_by_name(plan, dataset).splits["test"]]
-    if not isinstance(grid, GridSpec):
-        raise ContrastlabError(f"planning needs a grid world, and {dataset} is not one")
-    spec = planning_spec(plan.settings, grid)
+    spec = planning_spec(plan, dataset_by_name(plan, dataset))
     return pd.DataFrame(score_planning(_world_model(model, "plan"), spec))
 
 
@@ -189,6 +184,13 @@ def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> ND
 
     draw_slot_maps(shown, maps.numpy(), Path(path))
     return maps.numpy()
+
+
+def _require_episodes(given: object) -> None:
+    if not isinstance(given, Episodes):
+        raise ContrastlabError(
+            f"expected Episodes, from collect or read_episodes, and got {describe(given)}"
+        )
 
 
 def _adapted(model: Any) -> Any:

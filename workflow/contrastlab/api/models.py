@@ -1,5 +1,6 @@
 """Trains, saves and loads models."""
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
@@ -56,12 +57,16 @@ def train(
     chosen, episodes = settings_of(settings | {"slots": slots}), resized(episodes)
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
+    if method == "cswm_nce":
+        _warn_of_unread(settings, "cswm_nce", ["training"])
     dataset, name = dataset_of(episodes, chosen), method if isinstance(method, str) else "cswm_own"
     if plugin:
         spec = plugin_spec(chosen, dataset, plugin, dataset.slots_for(name, slots))
     else:
         spec = world_model_spec(chosen, dataset, name, dataset.slots_for(name, slots))
-        options = {} if isinstance(method, str) else {"sampler": method}
+        options = (
+            {} if isinstance(method, str) else {"sampler": _taking(method, "batch, shape, rng")}
+        )
     data = transitions_of(spec, episodes, device_of(chosen))
     return fit_world_model(spec, data, seed, **options)[0].to(CPU)
 
@@ -81,6 +86,7 @@ def pretrain(
     may replace that part of a named method.
     """
     chosen, spans = settings_of(settings), episodes.spans()
+    _warn_of_unread(settings, "bvsdim", ["training", "network"])
     method = _pretraining_name(method) if isinstance(method, str) else method
     plugin, options = _plugin(method, "encoder_method", {"loss": loss, "encoder": encoder})
     if plugin:
@@ -88,7 +94,10 @@ def pretrain(
     elif isinstance(method, str):
         recipe = recipe_of(method)
     else:
-        recipe, options = custom_recipe(local_local=True), {"builder": method}
+        recipe, options = (
+            custom_recipe(local_local=True),
+            {"builder": _taking(method, "anchors, rng")},
+        )
     if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
         raise ContrastlabError("pretraining needs at least 2 episodes")
     data = Frames(grey(episodes.frames), spans[:border], spans[border:], device_of(chosen))
@@ -137,6 +146,22 @@ def _plugin(
             raise ContrastlabError(str(error)) from error
         return Plugin(kind=cast(Any, kind), base=base, function=None), {"code": code}
     return None, {}
+
+
+def _taking(function: Code, arguments: str) -> Code:
+    try:
+        inspect.signature(function).bind(*arguments.split())
+    except TypeError as error:
+        raise ContrastlabError(
+            f"a function given as the method must take ({arguments}): pass a loss as loss="
+        ) from error
+    return function
+
+
+def _warn_of_unread(settings: dict[str, Any], section: str, unread: list[str]) -> None:
+    for key in unread:
+        if key in settings and section not in settings:
+            log.warning("this method ignores `%s`: its settings are under `%s`", key, section)
 
 
 def _pretraining_name(method: str) -> str:

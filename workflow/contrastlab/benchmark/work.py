@@ -135,7 +135,8 @@ def infomax_steps(name: str, setup: Setup) -> Steps:
         rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
         data = Frames(frames if rng.device == CPU else on_device, [], [], rng.device)
         batch = (
-            to_device(part, setup.device) for part in method.make_views(FrameBatch(data, rows), rng)
+            to_device(part, setup.device)
+            for part in method.make_views(FrameBatch(data, rows, method.context), rng)
         )
         return method.terms(*batch) if setup.tuned else plain.infomax_terms(method, *batch)
 

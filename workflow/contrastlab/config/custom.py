@@ -192,15 +192,9 @@ def content_hash(path: Path) -> str:
 
 def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequence[str]) -> None:
     """Checks that the code accepts `given` as positional and `options` as keyword arguments."""
-    node = _definition(tree.body, place.rpartition(":")[2])
-    is_class = isinstance(node, ast.ClassDef)
-    if isinstance(node, ast.ClassDef):
-        node = _definition(node.body, "__init__")
-    # An inherited or decorated signature is only known when the code runs.
-    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+    if not (taken := _signature(tree, place.rpartition(":")[2])):
         return
-    taken = node.args
-    ordered = [one.arg for one in taken.posonlyargs + taken.args][is_class:]
+    ordered = [one.arg for one in taken.args]
     if len(ordered) < len(given) and not taken.vararg:
         raise ContrastlabError(f"{place} must take ({', '.join(given)}), and then its options")
     named = dict(zip((one.arg for one in taken.kwonlyargs), taken.kw_defaults, strict=True))
@@ -213,6 +207,26 @@ def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequ
     for option in [*needed, *(key for key, default in named.items() if default is None)]:
         if option not in options:
             raise ContrastlabError(f"{place} needs {option}: give it in `options`, or a default")
+
+
+def takes_option(place: str, option: str) -> bool:
+    file, _, name = place.rpartition(":")
+    taken = _signature(_parsed(Path(file)), name)
+    return (
+        not taken or bool(taken.kwarg) or option in [a.arg for a in taken.args + taken.kwonlyargs]
+    )
+
+
+def _signature(tree: ast.Module, name: str) -> ast.arguments | None:
+    """Returns the arguments without `self`. None if they are inherited or decorated."""
+    node = _definition(tree.body, name)
+    is_class = isinstance(node, ast.ClassDef)
+    if isinstance(node, ast.ClassDef):
+        node = _definition(node.body, "__init__")
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return None
+    node.args.args = (node.args.posonlyargs + node.args.args)[is_class:]
+    return node.args
 
 
 def _definition(body: list[ast.stmt], name: str) -> ast.stmt | None:

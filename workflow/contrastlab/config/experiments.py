@@ -180,6 +180,7 @@ class Experiment(Section):
     seeds: Seeds | None = None
     slots: SmallCount | None = None
     protocol: Literal["authors", "described"] = "authors"
+    planning: bool = False
 
     @property
     def reference(self) -> ExperimentMethod:
@@ -208,10 +209,11 @@ class Experiment(Section):
             raise ValueError("two methods have the same name: give one a `name` of its own")
         if any(method.is_world_model != self.reference.is_world_model for method in self.methods):
             raise ValueError(
-                "world models and encoders have different metrics: use separate experiments"
+                "world models and encoders have different metrics: use separate experiments. A "
+                "custom loss or encoder is a world model's, unless its `base` is an encoder"
             )
         if not self.reference.is_world_model and (
-            keys := {"slots", "protocol"} & self.model_fields_set
+            keys := {"slots", "protocol", "planning"} & self.model_fields_set
         ):
             raise ValueError(f"{min(keys)} is only for world models")
         return self

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.training.batches import check_actions
@@ -32,11 +33,14 @@ class OutsideModel:
         parts = [model, getattr(model, "__self__", None), *getattr(model, "__dict__", {}).values()]
         self._modules = nn.ModuleList(part for part in parts if isinstance(part, nn.Module))
         tensors = chain(self._modules.parameters(), self._modules.buffers())
-        self.device = next((tensor.device for tensor in tensors), CPU)
+        first = next((tensor for tensor in tensors if tensor.is_floating_point()), torch.empty(0))
+        self.device, self._dtype = first.device, first.dtype
 
     def encode(self, observations: Tensor) -> Tensor:
         with self._evaluating():
-            codes = _as_tensor(self._encode(as_floats(observations.to(self.device))))
+            codes = _as_tensor(
+                self._encode(as_floats(observations.to(self.device)).to(self._dtype))
+            )
             if not (
                 isinstance(codes, Tensor) and codes.ndim > 1 and len(codes) == len(observations)
             ):
@@ -47,14 +51,12 @@ class OutsideModel:
             return _finite(codes, "codes")
 
     def predict(self, code: Tensor, action: Tensor) -> Tensor:
-        if not callable(getattr(self.model, "predict", None)):
-            raise ContrastlabError(
-                f"only a world model can do this: {type(self.model).__name__} has no "
-                "predict(code, action)"
-            )
         check_actions(action, len(code))
         with self._evaluating():
-            inputs = (code.to(self.device, copy=True), action.to(self.device, torch.int64))
+            inputs = (
+                code.to(self.device, self._dtype, copy=True),
+                action.to(self.device, torch.int64),
+            )
             predicted = _as_tensor(self.model.predict(*inputs))
             if not (isinstance(predicted, Tensor) and predicted.shape == code.shape):
                 raise ContrastlabError(
@@ -66,10 +68,17 @@ class OutsideModel:
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
         """Turns off gradients, dropout and batch statistics, and afterwards restores the modes."""
-        modes = {module: module.training for module in self._modules.modules()}
-        self._modules.eval()
+        modes: dict[nn.Module, bool] = {}
+
+        def set_eval(module: nn.Module, *_: object) -> None:
+            if module not in modes:
+                modes.update({one: one.training for one in module.modules() if one not in modes})
+                module.eval()
+
+        set_eval(self._modules)
         try:
-            with torch.no_grad(), self.guard():
+            # The hook finds the modules that a function calls.
+            with register_module_forward_pre_hook(set_eval), torch.no_grad(), self.guard():
                 yield
         finally:
             for module, training in modes.items():

@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.config.custom import CustomFunction
 from contrastlab.data.episodes import episode_rng
 from contrastlab.data.grid_worlds import ACTIONS, GridWorld
 from contrastlab.errors import ContrastlabError
@@ -16,6 +17,7 @@ from contrastlab.evaluation.encoding import BATCH, SupportsPredict
 from contrastlab.jobs.specs import PlanningSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import PlanningScore, write_planning_scores
+from contrastlab.training.plugins import classes_of
 
 Integers = NDArray[np.int64]
 Policy = Callable[[Integers], Integers]
@@ -76,6 +78,14 @@ def _encode(model: SupportsPredict, world: GridWorld, positions: Integers) -> Te
     return torch.cat([model.encode(batch) for batch in frames.contiguous().split(BATCH)])
 
 
-def write_planning(spec: PlanningSpec, model: Path, device: torch.device, out: Path) -> None:
-    """Job: scores one model's planning."""
-    write_planning_scores(out, score_planning(load_model(model).to(device), spec))
+def write_planning(
+    spec: PlanningSpec,
+    model: Path,
+    device: torch.device,
+    out: Path,
+    custom: CustomFunction | None = None,
+) -> None:
+    """Job: scores one model's planning. `custom` is the user's code that it was trained with."""
+    with classes_of(custom):
+        loaded = load_model(model).to(device)
+    write_planning_scores(out, score_planning(loaded, spec))

@@ -53,7 +53,7 @@ def write_view_sample(spec: ViewSampleSpec, episodes: Path, splits: Path, out: P
             recipe=recipe, channels=1, arithmetic=DEFAULT_COMPUTE
         )
         method = cast(InfoMax, encoder_method(recipe)(untrained, data))
-        anchors, views = method.make_views(FrameBatch(data, rows), rng)
+        anchors, views = method.make_views(FrameBatch(data, rows, method.context), rng)
         arrays[name] = torch.cat([anchors[:1], views[:, 0]])[:, 0].numpy()
         changed.append(np.mean((views != anchors).numpy()))
     about = {"game": spec.game, "anchors": ANCHORS, "methods": [*spec.recipes], "changed": changed}

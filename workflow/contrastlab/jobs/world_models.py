@@ -193,17 +193,24 @@ def with_probe(plan: Plan, row: Row) -> Row:
     return row.model_copy(update={"probe_file": file})
 
 
-def planning_spec(settings: Settings, grid: GridSpec) -> PlanningSpec:
+def planning_spec(plan: Plan, data: Dataset) -> PlanningSpec:
+    if not isinstance(grid := plan.graph.specs[data.splits["test"]], GridSpec):
+        raise ContrastlabError(f"planning needs a grid world, and {data.name} is not one")
     return PlanningSpec(
-        world=grid.world, immovable=grid.immovable, horizons=HORIZONS, **dict(settings.planning)
+        world=grid.world,
+        immovable=grid.immovable,
+        horizons=HORIZONS,
+        **dict(plan.settings.planning),
     )
 
 
 def with_planning(plan: Plan, row: Row, data: Dataset) -> Row:
     """Returns the row of a model of a grid world, with its planning success."""
-    spec = planning_spec(plan.settings, plan.graph.specs[data.splits["test"]])
+    spec = planning_spec(plan, data)
     file = f"{plan.graph.name('planning', 'plan', spec)}.csv"
-    _add_evaluation(plan, "score", "plan", str(row.run), file, spec, {})
+    _add_evaluation(
+        plan, "score", "plan", str(row.run), file, spec, {}, **_classes(plan, str(row.run))
+    )
     return row.model_copy(update={"planning_file": file})
 
 
@@ -257,10 +264,15 @@ def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
         forgive_duplicates=data.forgive_duplicates,
     )
     name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
-    plugin = plan.graph.specs[run].plugin
-    options = {"custom": plugin.function.model_dump()} if plugin else {}
-    _add_evaluation(plan, "score", "score", run, f"scores-{name}.csv", spec, inputs, **options)
+    file = f"scores-{name}.csv"
+    _add_evaluation(plan, "score", "score", run, file, spec, inputs, **_classes(plan, run))
     return name
+
+
+def _classes(plan: Plan, run: str) -> dict[str, Any]:
+    """Returns the option by which a job finds the user's classes, to load the run's model."""
+    plugin = plan.graph.specs[run].plugin
+    return {"custom": plugin.function.model_dump()} if plugin else {}
 
 
 def _add_evaluation(

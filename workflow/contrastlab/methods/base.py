@@ -16,6 +16,9 @@ from contrastlab.training.loop import History, Stage, seeded, train_stage
 class Method(nn.Module, ABC):
     """Networks, and how they are trained. `__init__` builds the networks."""
 
+    keeps_last_epoch = False
+    """Set it if the loss does not compare epochs, as when its targets move."""
+
     @abstractmethod
     def stages(self, rng: Generator) -> Iterator[Stage]:
         """Yields the training stages, in order. All sampling must use `rng`."""

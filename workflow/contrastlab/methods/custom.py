@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import torch
-from torch import Generator, Tensor
+from torch import Generator, Tensor, nn
 
 from contrastlab.config.custom import Plugin
 from contrastlab.config.methods import WORLD_MODEL_METHODS, recipe_of
@@ -15,6 +15,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import EncoderSpec, WorldModelSpec
 from contrastlab.methods.base import Method
 from contrastlab.methods.cswm.contrastive import CSWM
+from contrastlab.methods.custom_modules import module_classes, require_defined
 from contrastlab.methods.encoder import EncoderMethod, Frames, encoder_method
 from contrastlab.methods.files import require_loadable
 from contrastlab.methods.infomax.losses import InfoMax
@@ -80,10 +81,14 @@ class Custom(Method):
         """`mixin` is the class through which `base` calls a loss or a miner."""
         super().__init__()
         self.code = UserCode.load(plugin.function) if plugin.function else UserCode.of(given)  # type: ignore[arg-type]
-        self._names, self._steps = list[str](), 0
+        self._names, self._steps, self._is_whole = list[str](), 0, plugin.base is None
+        defined = set(module_classes())
         with self.code.running():
             self.method = _built(plugin.kind, base, mixin, self.code.call, spec, data)
-            require_loadable(self.encoder if isinstance(spec, EncoderSpec) else self.model)
+            model = self.encoder if isinstance(spec, EncoderSpec) else self.model
+            require_loadable(model)
+            if plugin.function:  # the job that scores the model only runs the file
+                require_defined(model.custom_classes.values(), defined)
 
     @property
     def model(self) -> Any:
@@ -113,7 +118,23 @@ class Custom(Method):
         with self.code.running():
             terms: LossTerms = loss(rows)
             self._check_terms(terms)
+            if self._steps == 2 and self._is_whole:  # the first step has left its gradients
+                self._require_gradients()
         return terms
+
+    def _require_gradients(self) -> None:
+        """Raises if the loss ignores a network that will be scored."""
+        if isinstance(self.method, EncoderMethod):
+            networks = {"encoder": self.encoder}
+        else:
+            networks = {"encoder": self.model.extractor, "transition": self.model.transition}
+        for name, network in networks.items():
+            weights = [weight for weight in network.parameters() if weight.requires_grad]
+            if weights and all(weight.grad is None for weight in weights):
+                raise ContrastlabError(
+                    f"the loss does not train the {name} that is saved and scored. To use a "
+                    f"network of your own, call self.set_{name}(Class) in __init__"
+                )
 
     def _check_terms(self, terms: Any) -> None:
         if not (isinstance(terms, dict) and terms):
@@ -154,11 +175,22 @@ def _built(
         method = base(spec, data)
         getattr(method, f"set_{kind}")(code)
     elif mixin:
+        if isinstance(module := unbound(code), nn.Module) and any(
+            True for _ in module.parameters()
+        ):
+            raise ContrastlabError(
+                f"the weights of a {kind} would not be trained: put them in a whole method"
+            )
         method = type(base.__name__, (mixin, base), {"function": staticmethod(code)})(spec, data)
     elif not (isinstance(found := unbound(code), type) and issubclass(found, base)):
         raise ContrastlabError(f"expected a subclass of contrastlab.{base.__name__}")
     elif "loss" in getattr(found, "__abstractmethods__", ()):
         raise ContrastlabError("a method must define loss(self, batch, rng)")
+    elif own := [n for n in ("encode", "predict") if getattr(found, n, 0) != getattr(base, n, 0)]:
+        raise ContrastlabError(
+            f"scoring would ignore your own `{own[0]}`: rename it, or pass your network to "
+            "set_encoder or set_transition"
+        )
     else:
         method = code(spec, data)
     return method

@@ -4,7 +4,7 @@ A file of weights names each class, and never holds or runs code. The class must
 defined in the process that loads the file.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -33,10 +33,11 @@ def class_record(given: ModuleClass) -> dict[str, Any]:
 
 
 def find_class(record: Mapping[str, Any], source: str) -> ModuleClass:
-    """Returns the latest class of that name. A script's classes may since have been imported."""
+    """Returns the latest class of that name. It may have moved into or out of a script."""
     module, name = record["module"], record["name"]
-    named = [one for one in _subclasses(nn.Module) if one.__qualname__ == name]
+    named = [one for one in module_classes() if one.__qualname__ == name]
     found = [one for one in named if one.__module__.rpartition(".")[2] == module.rpartition(".")[2]]
+    found = found or [one for one in named if one.__module__ == "__main__"]
     if module == "__main__":
         found = found or [o for o in named if not o.__module__.startswith(("torch", "contrastlab"))]
     if not found:
@@ -46,10 +47,19 @@ def find_class(record: Mapping[str, Any], source: str) -> ModuleClass:
     return partial(found[-1], **record["options"])
 
 
-def _subclasses(parent: type[nn.Module]) -> Iterator[type[nn.Module]]:
+def module_classes(parent: type[nn.Module] = nn.Module) -> Iterator[type[nn.Module]]:
     for child in parent.__subclasses__():
         yield child
-        yield from _subclasses(child)
+        yield from module_classes(child)
+
+
+def require_defined(records: Iterable[Mapping[str, Any]], defined: Container[type]) -> None:
+    for record in records:
+        if unbound(find_class(record, "the model")) not in defined:
+            raise ContrastlabError(
+                f"define or import {record['name']} at the top level of the file, so that the "
+                "trained model can be loaded"
+            )
 
 
 def check_output(

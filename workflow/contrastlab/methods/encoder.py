@@ -14,6 +14,7 @@ from torch import Generator, Tensor
 from contrastlab.config.methods import ENCODER_METHODS, Recipe
 from contrastlab.data.reader import read_episodes
 from contrastlab.data.splits import read_splits
+from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.base import Method, fit
 from contrastlab.methods.custom_modules import ModuleClass
@@ -44,9 +45,16 @@ class Frames:
 class FrameBatch:
     data: Frames
     rows: Tensor
+    context: tuple[int, int]
 
     def frames(self, offset: int | Tensor = 0) -> Tensor:
         """Returns uint8 (batch, 1, 210, 160): the batch's frames, or those `offset` steps later."""
+        before, after = self.context
+        if isinstance(offset, int) and not -before <= offset <= after:
+            raise ContrastlabError(
+                f"offsets must be from {-before} to {after}, or they could leave the episode: set "
+                "context = (before, after) in the class"
+            )
         return to_device(self.data.pixels.index_select(0, self.rows + offset), self.data.device)
 
 
@@ -90,17 +98,25 @@ class EncoderMethod(Method):
             validation_rng = Generator(data.device).manual_seed(validation_seed)
             self.eval()
             terms = [
-                self.loss(FrameBatch(data, rows), validation_rng) for rows in validation_batches
+                self.loss(FrameBatch(data, rows, self.context), validation_rng)
+                for rows in validation_batches
             ]
             self.train()
             return [
                 torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
             ]
 
+        learner = Learner(
+            self,
+            schedule.learning_rate,
+            ADAM_EPSILON,
+            patience=schedule.patience,
+            keeps_last_epoch=self.keeps_last_epoch,
+        )
         yield Stage(
             "pretraining",
-            [Learner(self, schedule.learning_rate, ADAM_EPSILON, patience=schedule.patience)],
-            lambda rows: self.loss(FrameBatch(data, rows), loss_rng),
+            [learner],
+            lambda rows: self.loss(FrameBatch(data, rows, self.context), loss_rng),
             self.pool(data.train).epochs(schedule, rng)._replace(rngs=[rng, loss_rng]),
             validate,
         )

@@ -1,15 +1,21 @@
 """Saves and loads a model of either kind: a world model or an encoder."""
 
+import copy
 import tempfile
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
+from contrastlab.data.pixels import SCREEN
 from contrastlab.errors import ContrastlabError
+from contrastlab.fast.patch_index import IMAGE_SIZE
 from contrastlab.methods.cswm.model_file import load_model, save_model
 from contrastlab.methods.cswm.networks import WorldModel
 from contrastlab.methods.infomax.network import ENCODER, Encoder, load_encoder, save_encoder
 from contrastlab.storage.weights import load_content
+from contrastlab.training.device import CPU
+from contrastlab.training.loop import seeded
 
 Model = WorldModel | Encoder
 
@@ -48,3 +54,18 @@ def require_loadable(model: object) -> None:
             raise ContrastlabError(f"the model could not be loaded ({cause}). {advice}") from error
     if repr(loaded) != repr(model):
         raise ContrastlabError(f"the model's layers were changed, which no file records. {advice}")
+    if not torch.allclose(_trial_output(loaded), _trial_output(model), rtol=1e-3, atol=1e-4):
+        raise ContrastlabError(
+            "the model would compute something else once loaded: keep its tensors in parameters "
+            "or persistent buffers, and its other settings in options"
+        )
+
+
+def _trial_output(model: Model) -> Tensor:
+    """Returns the output on fixed noise, in eval mode and on the CPU."""
+    model = copy.deepcopy(model).to(CPU).eval()
+    with seeded(0), torch.no_grad():
+        if isinstance(model, Encoder):
+            return model.forward(torch.rand(2, 1, *SCREEN))
+        pixels = torch.rand(2, model.architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
+        return model.forward(pixels, torch.zeros(2, dtype=torch.int64))

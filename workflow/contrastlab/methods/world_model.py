@@ -57,10 +57,12 @@ class Transitions:
 
     def actions(self, batch: Index) -> Tensor:
         """Returns the action taken in each state: (batch,)."""
+        batch.require_steps_up_to(self.shape.steps - 1)
         return to_device(self._actions[batch.episode, batch.step], self.device)
 
     def pixels(self, batch: Index) -> Tensor:
         """Returns each state's observation: (batch, channels, 50, 50), in [0, 1]."""
+        batch.require_steps_up_to(self.shape.steps)
         return self.plain.pixels(batch)
 
     @property
@@ -90,6 +92,8 @@ class WorldModelMethod(Method):
 
     def encode(self, *batches: Index) -> tuple[Tensor, ...]:
         """Returns codes (batch, slots, slot size) for each batch, by the fast path if possible."""
+        for batch in batches:
+            batch.require_steps_up_to(self.data.shape.steps)
         codes = self.data.observations.codes(self.model, batches)
         return torch.split(codes, [len(batch.step) for batch in batches])
 
@@ -123,7 +127,7 @@ class WorldModelMethod(Method):
         (episodes, steps), training = self.data.shape, self.spec.training
         return Stage(
             name,
-            [Learner(module, training.learning_rate)],
+            [Learner(module, training.learning_rate, keeps_last_epoch=self.keeps_last_epoch)],
             lambda rows: loss(Index.of_rows(rows, steps), rng),
             EpochSampler.shuffled(episodes * steps, training, rng),
         )

@@ -55,7 +55,7 @@ class Session:
         os.environ[JOBS_PER_GPU] = str(build.settings.jobs_per_gpu)
         os.environ[SECONDS_BETWEEN] = str(60 * build.settings.checkpoint_minutes)
         self._logs, self._outputs, self._locks = set[str](), set[str](), list[object]()
-        self._to_try: dict[tuple[str, str], str] = {}
+        self._to_try: dict[tuple[str, ...], str] = {}
         """For each of the user's methods and each data set, the output of one unfinished job."""
         if is_main:
             link_scratch(build.settings.scratch)
@@ -75,8 +75,9 @@ class Session:
         self._logs.add(job.log)
         if isinstance(job.spec, Output):
             self._outputs.add(job.spec.name)
-        elif (code := _custom_code(job.spec)) and not is_finished(job):
-            self._to_try[f"{code.file}:{code.name}", str(job.inputs["episodes"])] = job.output
+        elif (found := _custom_code(job.spec)) and not is_finished(job):
+            place = f"{found[0].file}:{found[0].name}"
+            self._to_try[place, repr(found), str(job.inputs["episodes"])] = job.output
         return job
 
     def on_start(self, runs_locally: bool) -> None:
@@ -107,7 +108,7 @@ class Session:
     def _try_custom_methods(self) -> None:
         """In a process of its own, since this one must not import torch."""
         if self._to_try:
-            places = ", ".join(sorted({place for place, _ in self._to_try}))
+            places = ", ".join(sorted({place for place, *_ in self._to_try}))
             print(f"contrastlab: trying {places} on a small sample", file=sys.stderr)
             given = json.dumps([self.build.loaded.overrides, [*self._to_try.values()]], default=str)
             command = [sys.executable, "-m", "contrastlab.pipeline.preflight"]
@@ -118,13 +119,13 @@ class Session:
         record_build(event, self.build.settings.preset, self._outputs, self.build.loaded.overrides)
 
 
-def _custom_code(spec: object) -> CustomFunction | None:
-    """Returns the plugin that a job trains, or the frozen encoder that it probes."""
+def _custom_code(spec: object) -> tuple[CustomFunction, object] | None:
+    """Returns the plugin that a job trains and its base, or a frozen encoder and its weights."""
     match spec:
         case WorldModelSpec(plugin=plugin) | EncoderSpec(recipe=Recipe(plugin=plugin)) if plugin:
-            return plugin.function
-        case ProbeSpec(frozen=frozen):
-            return frozen
+            return (plugin.function, plugin.base) if plugin.function else None
+        case ProbeSpec(frozen=frozen, file=weights) if frozen:
+            return frozen, weights
     return None
 
 

@@ -15,6 +15,7 @@ from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.custom import CustomFunction, UserFile
 from contrastlab.config.games import Variable, ram_variables
 from contrastlab.config.machine import peak_memory_mb
+from contrastlab.config.methods import recipe_of
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import ExtractorName, Training
 from contrastlab.data.atari.agent import Agent
@@ -174,7 +175,9 @@ def try_encoder(
     device, frames = choose_device(settings.device, settings.threads), _frames(sample)
     every = range(len(frames))
     data = Frames(frames, train=[every], validation=[every[:WINDOW]], device=device)
-    per_draw = getattr(encoder_method(spec.recipe), "frames_per_draw", 1)
+    base = spec.recipe.plugin and spec.recipe.plugin.base
+    method = encoder_method(recipe_of(base) if base else spec.recipe)
+    per_draw = getattr(method, "frames_per_draw", 1)
     steps, extra_bytes = (
         _encoder_steps(spec.training, source) / per_draw,
         _more_bytes(frames, source),

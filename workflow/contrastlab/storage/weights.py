@@ -59,7 +59,8 @@ def load_checked(module: nn.Module, weights: Mapping[str, torch.Tensor], problem
         if weights[name].shape != tensor.shape:
             found, expected = tuple(weights[name].shape), tuple(tensor.shape)
             raise ContrastlabError(f"{problem}: {name} has shape {found}, not {expected}")
-        if not weights[name].isfinite().all():
+        # A constant may be infinite, such as an attention mask.
+        if not (weights[name].isfinite().all() or torch.equal(weights[name], tensor.cpu())):
             raise ContrastlabError(f"{problem}: {name} is not finite")
     for name in weights:
         if name not in wanted:

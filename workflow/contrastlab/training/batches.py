@@ -33,6 +33,11 @@ class Index(NamedTuple):
     def following(self) -> Self:
         return self._replace(step=self.step + 1)
 
+    def require_steps_up_to(self, last: int) -> None:
+        """Other steps would read a neighbouring episode. Unchecked on a GPU, which would wait."""
+        if self.step.is_cpu and ((self.step < 0) | (self.step > last)).any():
+            raise ContrastlabError(f"the steps of these states must be from 0 to {last}")
+
 
 def check_actions(action: Tensor, rows: int, action_count: float = math.inf) -> None:
     """Raises unless there is one valid action for each of `rows` codes."""

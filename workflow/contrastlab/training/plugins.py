@@ -16,6 +16,7 @@ import torch
 
 from contrastlab.config.custom import CustomFunction, changed_during_build, function_digest
 from contrastlab.errors import ContrastlabError
+from contrastlab.training.loop import seeded
 
 
 class UserCode(NamedTuple):
@@ -31,7 +32,8 @@ class UserCode(NamedTuple):
         if function_digest(path, custom.name) != custom.code:
             raise ContrastlabError(changed_during_build(custom.file))
         sys.path.insert(0, str(path.parent))  # so that it can import files next to it
-        with _errors_with_location(custom.file, custom.name):
+        # Every job then gets the same random constants, and the file cannot replace a run's seed.
+        with _errors_with_location(custom.file, custom.name), seeded(0):
             defined = runpy.run_path(custom.file, run_name=path.stem)[custom.name]
         return cls(partial(defined, **custom.options), custom.file, custom.name)
 
@@ -52,8 +54,11 @@ class UserCode(NamedTuple):
     def running(self, torch_generator_is_saved: bool = True) -> Iterator[None]:
         """Locates errors in the block, and refuses random draws that could not be repeated."""
         before = _global_random_state(with_torch=not torch_generator_is_saved)
+        seed = torch.initial_seed()
         with self.located():
             yield
+            if torch_generator_is_saved and torch.initial_seed() != seed:
+                raise ContrastlabError("do not seed PyTorch: each run has a seed of its own")
         if _global_random_state(with_torch=not torch_generator_is_saved) != before:
             raise ContrastlabError(
                 f"{self.file}:{self.name} draws from a global random generator, so its runs "

@@ -26,6 +26,7 @@ class Learner:
         plateau: dict[str, Any] | None = None,
         schedule: Callable[[int], float] | None = None,
         max_gradient_norm: float | None = None,
+        keeps_last_epoch: bool = False,
     ) -> None:
         """Stops early after `patience` epochs.
 
@@ -40,7 +41,7 @@ class Learner:
             self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau)
         elif schedule:
             self.scheduler = LambdaLR(self.optimizer, schedule)
-        self.sign = 1 if best == "min" else -1
+        self.sign, self.keeps_last_epoch = 1 if best == "min" else -1, keeps_last_epoch
         self.epochs = self.kept_epoch = 0
         self._best_score, self._best_weights = math.inf, dict[str, Any]()
         self.device, self._finished = next(module.parameters()).device, False
@@ -60,7 +61,7 @@ class Learner:
     def end_epoch(self, score: float) -> None:
         """Saves the weights if `score` is the best so far, and steps the scheduler."""
         self.epochs += 1
-        if self.sign * score < self._best_score:
+        if self.keeps_last_epoch or self.sign * score < self._best_score:
             self._best_score, self.kept_epoch = self.sign * score, self.epochs
             self._best_weights = deepcopy(self.module.state_dict())
         if isinstance(self.scheduler, ReduceLROnPlateau):

@@ -41,7 +41,7 @@ class CSWM(WorldModelMethod):
 
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
-        assert spec.contrast is not None
+        assert spec.contrast is not None, "a whole method subclasses WorldModelMethod, not CSWM"
         self.contrast = spec.contrast
 
     def sample_negatives(self, batch: Index, rng: Generator) -> Index:

@@ -102,6 +102,11 @@ class Encoder(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """(batch, 1, 210, 160), uint8 or in [0, 1] -> the global feature, (batch, 256)."""
+        if frames.shape[1:] != (1, *SCREEN):
+            raise ContrastlabError(
+                f"the encoder takes frames of shape {(1, *SCREEN)}, and these have "
+                f"{tuple(frames.shape[1:])}: contrastlab.encode resizes them"
+            )
         features: Tensor = self.upper(self.local(frames))
         return features
 

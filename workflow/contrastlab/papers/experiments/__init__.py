@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, cast
 
-from contrastlab.config.custom import CustomFunction, Plugin
+from contrastlab.config.custom import CustomFunction, Plugin, takes_option
 from contrastlab.config.experiments import Experiment, ExperimentMethod
 from contrastlab.config.load import PROJECT, SELECTION_KEYS, LoadedSettings, load_settings
 from contrastlab.config.methods import PLUGIN_BASES, custom_recipe, plugin_recipe
@@ -22,6 +22,7 @@ from contrastlab.jobs.world_models import (
     check_pools,
     plan_world_model_row,
     plugin_spec,
+    with_planning,
     world_model_spec,
 )
 
@@ -115,6 +116,7 @@ class _Sweep:
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
         custom = None
         if method.function:
+            options = {k: v for k, v in options.items() if self._gets_option(method.function, k)}
             custom = CustomFunction.at(
                 method.function, method.options | options, _arguments(method)
             )
@@ -126,10 +128,18 @@ class _Sweep:
         if self.uses_ranking:
             slots = settings.slots[0] if "slots" in values else self.experiment.slots
             row = _world_model_row(plan, dataset, method, custom, slots or settings.figures.slots)
+            if self.experiment.planning:
+                row = with_planning(plan, row, dataset_by_name(plan, dataset))
         else:
             row = _encoder_row(plan, frame_source(settings, dataset), method, custom)
-        kept = row.model_dump(include={"dataset", "run", "file", "slots"})
+        kept = row.model_dump(include={"dataset", "run", "file", "slots", "planning_file"})
         return Row(**kept, method=method.name, seeds=self.seeds)
+
+    def _gets_option(self, function: str, option: str) -> bool:
+        """A swept option goes to the code that takes it. If none does, all get it and refuse it."""
+        functions = [method.function for method in self.experiment.methods if method.function]
+        takers = [one for one in functions if takes_option(one, option)]
+        return function in (takers or functions)
 
     def _load(self, changes: Mapping[str, Any]) -> LoadedSettings:
         if (key := repr(changes)) not in self._loaded:

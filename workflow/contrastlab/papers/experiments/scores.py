@@ -8,18 +8,22 @@ from typing import Any
 
 import pandas as pd
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.jobs.outputs import Output, Row
-from contrastlab.report.labels import changes_note, method_label, preset_note
+from contrastlab.report.labels import changes_note, count_of, method_label, preset_note
 from contrastlab.report.scores import (
     GLOBAL_AND_LOCAL,
     probe_levels,
     provenance_columns,
     read_ranking,
 )
-from contrastlab.storage.scores import read_probe_scores
+from contrastlab.storage.scores import read_planning_scores, read_probe_scores
 
 F1, ACCURACY, LOSS = "f1", "accuracy", "validation_loss"
-MEASURE_HEADINGS = {cell.column: cell.heading(with_scope=True) for cell in GLOBAL_AND_LOCAL} | {
+PLANNING = {steps: f"success_{steps}" for steps in HORIZONS}
+MEASURE_HEADINGS = {
+    **{cell.column: cell.heading(with_scope=True) for cell in GLOBAL_AND_LOCAL},
+    **{name: (count_of(steps, "step"), "Planning") for steps, name in PLANNING.items()},
     F1: ("", "Probe F1"),
     ACCURACY: ("", "Probe accuracy"),
     LOSS: ("", "Validation loss"),
@@ -36,6 +40,10 @@ def experiment_scores(output: Output, source: Path) -> tuple[pd.DataFrame, pd.Da
     for (number, row), seed in product(enumerate(output.rows), output.seeds):
         path = source / row.path(seed)
         records, found = _ranked(output.protocol, path) if output.protocol else _probed(path)
+        if row.planning_file:
+            plans = read_planning_scores(source / row.path(seed, row.planning_file))
+            success = {PLANNING[one.steps]: one.success for one in plans}
+            records, found = [record | success for record in records], found | success
         before, after = row_columns(output, row) | {"seed": seed}, {"run": row.run}
         scores += [before | record | provenance_columns(output) | after for record in records]
         measures.append(
@@ -87,7 +95,7 @@ def measures_note(output: Output, measures: Collection[str]) -> str:
         return (
             f"Global (G) and local (L) Hits@1 in percent, on the test split, by "
             f"{PROTOCOL_LABELS[output.protocol]} ranking protocol."
-        )
+        ) + " Planning is the percentage of goals reached." * (PLANNING[1] in measures)
     sentences = {
         F1: "Linear probes of the true state, on test frames.",
         LOSS: "Data without labels cannot be probed, and shows the lowest validation loss, which "
