@@ -111,12 +111,13 @@ cswm:
 
 # C-SWM-NCE, our own recipe.
 cswm_nce:
-  network: {width: 128, channels: 32}
-  slot_size: 8
-  loss: {rollout: true, time_aligned_weight: 1, within_episode_weight: 0, temperature: 0.5}
+  network: {width: 128, channels: 16}
+  slot_size: 16
+  loss: {rollout: true, time_aligned_weight: 4, within_episode_weight: 2, temperature: 0.5}
   updates: {default: 1500, full_atari: 4000}
-  batch_episodes: 32
-  learning_rate: 2.0e-3
+  batch_episodes: 64
+  optimizer: soap  # or adam
+  learning_rate: 6.0e-3
   schedule: true  # a warm-up and a cosine decay, with clipped gradients
 
 world_model_ae:

@@ -20,6 +20,7 @@ from contrastlab.methods.encoder import Frames, fit_encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.loop import optimize
+from contrastlab.training.soap import SOAP
 from contrastlab.training.state import TrainState
 from tests.samples import encoder_spec, first_spec, run_spec, walker
 
@@ -64,7 +65,7 @@ def trained(monkeypatch):
             TrainState(1000, learners, epochs.rngs).add(optimize(learners, stage.loss(batch)))
         for learner in learners:
             assert all(parameter.grad.is_meta for parameter in learner.module.parameters())
-            assert learner.optimizer.defaults["fused"]
+            assert isinstance(learner.optimizer, SOAP) or learner.optimizer.defaults["fused"]
             modules.append(learner.module)
 
     monkeypatch.setattr("contrastlab.methods.base.train_stage", one_step)

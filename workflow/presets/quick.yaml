@@ -23,7 +23,7 @@ three_bodies:
   episodes: {train: 1000}
   network: {channels: 16}
   training: {epochs: 8}
-cswm_nce: {updates: {default: 600, full_atari: 600}}
+cswm_nce: {updates: {default: 600, full_atari: 600}, batch_episodes: 32}
 tuning: {seeds: [1000]}
 table2: {test_episodes: 500, batch_sizes: [64], learning_rates: [1.0e-3, 3.0e-3]}
 figure4: {betas: [0, 0.25, 0.5, 0.75, 1]}

@@ -27,6 +27,9 @@ def cross_entropy(query, target, candidates, temperature):
 def test_loss_follows_its_definition(float64):
     loss = {"time_aligned_weight": 0.7, "within_episode_weight": 0.2, "temperature": 0.3}
     method = recipe(walker(count=4, steps=3), loss=loss).eval()
+    code = torch.ones(1, 3, method.spec.slot_size)
+    assert torch.equal(method.model.transition(code, torch.tensor([0])), code)
+    torch.nn.init.eye_(method.model.transition.node[-1].weight)  # so that predictions differ
     episodes, steps = [2, 0, 3], range(3)
     terms = method.loss(Index(torch.tensor(episodes), torch.zeros(3, dtype=int)), None)
 

@@ -54,7 +54,7 @@ def test_leaderboard_has_our_runs_and_the_best_published(table_of, tmp_path):
 
 
 def test_ablation_is_of_different_models_on_validation_episodes(table_of, tmp_path):
-    table = table_of("leaderboard_ablation", games="pong")
+    table = table_of("leaderboard_ablation", games="pong", full_atari={"policy": "random"})
     assert table["without"][0] == "nothing"
     assert len({p.read_bytes() for p in tmp_path.glob("results/runs/*/*/model.pt")}) == len(table)
     assert not list(tmp_path.glob("results/data/*-test-*"))

@@ -70,6 +70,12 @@ experiments:
     datasets: [three_bodies]
     methods: [cswm_no_edges, cswm_no_slots, cswm_pixel_loss]
     settings: {three_bodies: {episodes: {train: 4, test: 3}}}
+  recipe:
+    datasets: [shapes]
+    methods: [cswm_nce]
+    planning: true
+    # SOAP's first bases depend on rounding, so they differ between processors.
+    settings: {cswm_nce: {optimizer: adam, learning_rate: 1.0e-3}, planning: {episodes: 4}}
   plugins:
     datasets: [pong]
     methods:

@@ -241,6 +241,7 @@ class NCESettings(Section):
     loss: NCELoss
     updates: NCEUpdates
     batch_episodes: BatchSize
+    optimizer: Literal["adam", "soap"]
     learning_rate: Positive
     schedule: bool
 

@@ -120,6 +120,7 @@ class NCESpec(Section):
 
     loss: NCELoss
     updates: int
+    optimizer: Literal["adam", "soap"]
     schedule: bool
 
 

@@ -94,7 +94,9 @@ def _settings_of_method(
                 "slot_size": nce.slot_size,
                 "network": nce.network,
                 "training": data.training.model_copy(update=training),
-                "nce": NCESpec(loss=nce.loss, updates=updates, schedule=nce.schedule),
+                "nce": NCESpec(
+                    loss=nce.loss, updates=updates, optimizer=nce.optimizer, schedule=nce.schedule
+                ),
             }
     return {}
 

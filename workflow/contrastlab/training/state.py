@@ -13,6 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import Progress
+from contrastlab.training.soap import SOAP
 
 
 class Learner:
@@ -27,14 +28,17 @@ class Learner:
         schedule: Callable[[int], float] | None = None,
         max_gradient_norm: float | None = None,
         keeps_last_epoch: bool = False,
+        optimizer: Literal["adam", "soap"] = "adam",
     ) -> None:
         """Stops early after `patience` epochs.
 
         The rate follows `plateau`, ReduceLROnPlateau's options, or `schedule`, a factor by step.
         """
         self.module, self.patience, self.max_gradient_norm = module, patience, max_gradient_norm
-        self.optimizer = torch.optim.Adam(
-            module.parameters(), lr=learning_rate, eps=epsilon, fused=True
+        self.optimizer = (
+            SOAP(module.parameters(), learning_rate)
+            if optimizer == "soap"
+            else torch.optim.Adam(module.parameters(), lr=learning_rate, eps=epsilon, fused=True)
         )
         self.scheduler: ReduceLROnPlateau | LambdaLR | None = None
         if plateau:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 import torch
-from torch import Generator, Tensor
+from torch import Generator, Tensor, nn
 
 from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.world_model import Transitions, WorldModelMethod
@@ -26,6 +26,9 @@ class NCE(WorldModelMethod):
         super().__init__(spec, data)
         assert spec.nce is not None
         self.settings, self.steps = spec.nce, min(MAX_STEPS, data.shape.steps)
+        # It starts by predicting no change, so that the first rollouts do not drift.
+        for weight in self.model.transition.node[-1].parameters():
+            nn.init.zeros_(weight)
 
     def loss(self, batch: Index, rng: Generator) -> LossTerms:
         """`batch` holds the first state of each episode. Tensors here are (step, episode, ...)."""
@@ -76,6 +79,7 @@ class NCE(WorldModelMethod):
             self.spec.training.learning_rate,
             schedule=rate if scheduled else None,
             max_gradient_norm=MAX_GRADIENT_NORM if scheduled else None,
+            optimizer=self.settings.optimizer,
         )
         # All updates form one epoch, so the weights that are kept are the last.
         epochs = EpochSampler(1, updates, lambda: self._batches(rng), [rng])

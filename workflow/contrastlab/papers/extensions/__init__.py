@@ -25,6 +25,8 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "rollout": {"loss": {"rollout": False}},
     "time-aligned term": {"loss": {"time_aligned_weight": 0}},
+    "within-episode term": {"loss": {"within_episode_weight": 0}},
+    "SOAP (Adam at 0.002)": {"optimizer": "adam", "learning_rate": 2e-3},
     "schedule and clipping": {"schedule": False},
 }
 """What each row of the ablation goes without, as changes to the settings `cswm_nce`."""
@@ -36,7 +38,7 @@ ATARIARI_ABLATIONS = ("static_dim", "global_tdim", "jsd_stdim", "stdim_c")
 def leaderboard_rows(plan: Plan) -> list[Row]:
     """The recipe, beside the baseline and the sampler that Biza et al. use on each data set."""
     settings, rows = plan.settings, []
-    for data in (*_short_atari(plan), *biza.full_atari(plan)):
+    for data in _atari(plan):
         methods = ("cswm", "cswm_er" if data.policy else "cswm_ta", RECIPE)
         chosen = [method for method in methods if method in settings.leaderboard.methods]
         rows += biza.rows_of(plan, data, chosen, settings.figures.slots)
@@ -46,7 +48,7 @@ def leaderboard_rows(plan: Plan) -> list[Row]:
 def ablation_rows(plan: Plan) -> list[Row]:
     """Ranked on validation episodes, since an ablation is a way of choosing settings."""
     rows = []
-    for data, (without, changes) in product(_short_atari(plan), ABLATIONS.items()):
+    for data, (without, changes) in product(_atari(plan), ABLATIONS.items()):
         settings = _with_recipe(plan.settings, changes)
         spec = world_model_spec(settings, data, RECIPE, settings.figures.slots)
         row = plan_world_model_row(plan, data, spec, split="validation")
@@ -72,8 +74,9 @@ def baseline_rows(plan: Plan) -> list[Row]:
     return [plan_encoder_row(plan, game, method) for game, method in pairs]
 
 
-def _short_atari(plan: Plan) -> list[Dataset]:
-    return [short_atari_dataset(plan, game) for game in biza.short_games(plan)]
+def _atari(plan: Plan) -> list[Dataset]:
+    short = [short_atari_dataset(plan, game) for game in biza.short_games(plan)]
+    return [*short, *biza.full_atari(plan)]
 
 
 def _with_recipe(settings: Settings, changes: dict[str, Any]) -> Settings:
@@ -98,8 +101,12 @@ OUTPUTS = [
         "Which parts of the recipe matter",
         writer=f"{_RANKED}:write_ablation",
         rows=ablation_rows,
-        settings=(*biza.SHORT_SETTINGS, "cswm_nce", "figures"),
-        row_order=lambda row: row.dataset,
+        settings=(*biza.SHORT_SETTINGS, *biza.FULL_SETTINGS, "cswm_nce", "figures"),
+        row_order=lambda row: (
+            row.dataset.endswith("_full"),
+            row.dataset,
+            list(ABLATIONS).index(row.swept["without"]),
+        ),
     ),
     _table(
         "planning",

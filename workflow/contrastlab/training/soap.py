@@ -1,0 +1,64 @@
+"""SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradients."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+BETAS = 0.9, 0.99
+EPSILON = 1e-8
+STEPS_PER_BASIS = 20
+FIRST_STEPS = 4  # each of which finds new bases, as the first gradients change quickly
+MAX_SIDE = 1024  # a longer side of a matrix is not rotated, as its eigenvectors cost seconds
+
+
+class SOAP(torch.optim.Optimizer):
+    """A convolution counts as a matrix with a row per output. A vector gets plain Adam."""
+
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
+        super().__init__(parameters, {"lr": learning_rate})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None:
+                    gradient = weight.grad.flatten(1) if weight.ndim > 1 else weight.grad
+                    direction = _direction(gradient, self.state[weight])
+                    weight.sub_(direction.reshape(weight.shape), alpha=group["lr"])
+
+
+def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
+    if not state:
+        sides = enumerate(gradient.shape if gradient.ndim == 2 else ())
+        state["covariances"] = {
+            axis: gradient.new_zeros(n, n) for axis, n in sides if n <= MAX_SIDE
+        }
+        state.update(step=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+    step = state["step"] = state["step"] + 1
+
+    for axis, covariance in state["covariances"].items():
+        rows = gradient.movedim(axis, 0)
+        covariance.lerp_(rows @ rows.T, 1 - BETAS[1])
+    if step <= FIRST_STEPS or step % STEPS_PER_BASIS == 0:
+        state["bases"] = {axis: _eigenvectors(one) for axis, one in state["covariances"].items()}
+    bases = state["bases"]
+
+    # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
+    mean = _rotated(state["mean"].lerp_(gradient, 1 - BETAS[0]), bases)
+    square = state["square"].lerp_(_rotated(gradient, bases).square(), 1 - BETAS[1])
+    adam = mean / (1 - BETAS[0] ** step) / ((square / (1 - BETAS[1] ** step)).sqrt() + EPSILON)
+    return _rotated(adam, {axis: basis.T for axis, basis in bases.items()})
+
+
+def _rotated(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:
+    for axis, basis in bases.items():
+        matrix = matrix @ basis if axis else basis.T @ matrix
+    return matrix
+
+
+def _eigenvectors(covariance: Tensor) -> Tensor:
+    # Single precision can fail to converge. A NaN is left for the training loop to report.
+    vectors: Tensor = torch.linalg.eigh(covariance.double().nan_to_num(0, 0, 0)).eigenvectors
+    return vectors.to(covariance.dtype).contiguous()
