@@ -114,7 +114,7 @@ cswm_nce:
   network: {width: 128, channels: 16}
   slot_size: 16
   loss: {rollout: true, time_aligned_weight: 4, within_episode_weight: 2, temperature: 0.5}
-  updates: {default: 1500, full_atari: 4000}
+  updates: {default: 1500, full_atari: 5000}
   batch_episodes: 64
   optimizer: soap  # or adam
   learning_rate: 6.0e-3
