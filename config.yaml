@@ -76,7 +76,8 @@ full_atari:
       warmup: [50, 300]
       discard: life_lost
   # For any other game, and for the keys that a game above leaves out. Ours.
-  other_games: {frame_skip: 4, rows: [0, 210], warmup: [50, 150], discard: nothing}
+  # Row 250 stands for the end of any screen.
+  other_games: {frame_skip: 4, rows: [0, 250], warmup: [50, 150], discard: nothing}
 
 # Three balls under gravity (Kipf et al., 2020).
 three_bodies:

@@ -56,9 +56,8 @@ def test_data_that_is_too_large_is_refused(setting, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--config", "a3c.steps=3"], "write 'a3c={steps: 3}'"),
         (["--config", "seeds=3", "results/table3.csv"], "put targets before it"),
-        (["--config", "seeds=2024-13-01"], "is not YAML"),
+        (["--config", "seeds=[1"], "cannot read --config seeds"),
         (["--configfile", "absent.yaml"], "cannot read absent.yaml"),
     ],
 )

@@ -27,8 +27,7 @@ def split(name="train", **own):
 
 
 def collection(purpose, **own):
-    settings = plan(datasets={"mine": own}).settings
-    return concatenate(import_frames(frames_spec(settings, "mine", 4, purpose)))
+    return concatenate(import_frames(frames_spec(plan(datasets={"mine": own}), "mine", 4, purpose)))
 
 
 def observations(episodes):
@@ -70,28 +69,30 @@ def test_grey_frames_of_another_size_are_fitted():
     assert (unlabelled.frames == 77).all()
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"actions": None}, "no array called actions"),
-        ({"frames": np.zeros((20, 11, 8, 8, 3))}, "must be uint8"),
-        ({"frames": np.zeros((20, 11, 3, 50, 50), np.uint8)}, "height, width, channels"),
-        ({"actions": np.zeros((20, 11), int)}, r"of shape \(20, 10\)"),
-        ({"actions": np.full((20, 10), -1)}, "numbered from 0"),
-        ({"states": np.zeros((20, 10, 2))}, "states must be"),
-        ({"states": np.array([{}])}, "more than plain arrays"),
-        ({"frames": np.zeros((20, 4, 8, 8), "u1"), "actions": np.ones((20, 3), int)}, "needs 10"),
-        (
-            {"frames": np.zeros((9, 11, 8, 8), "u1"), "actions": np.ones((9, 10), int)},
-            "ranking.pool",
-        ),
-    ],
-)
-def test_bad_npz_is_named(changes, message):
-    arrays = {"frames": np.zeros((20, 11, 8, 8, 3), np.uint8), "actions": np.ones((20, 10), int)}
-    np.savez("a.npz", **{k: v for k, v in (arrays | changes).items() if v is not None})
+@pytest.mark.parametrize(("shape", "message"), [((20, 4), "needs 10"), ((9, 11), "ranking.pool")])
+def test_too_little_is_named(shape, message):
+    np.savez("a.npz", frames=np.zeros((*shape, 8, 8, 3), np.uint8), actions=np.ones(shape, int))
     with pytest.raises(ContrastlabError, match=f"a.npz.*{message}"):
         split("test", episodes="a.npz")
+
+
+def test_few_long_episodes_are_cut_up_to_fill_a_pool():
+    write_npz("long.npz", walker(5, steps=45, stack=1))
+    assert (split(episodes="long.npz").steps, len(split("test", episodes="long.npz"))) == (45, 4)
+
+
+def test_encoders_ask_for_no_actions():
+    np.savez("a.npz", image=np.ones((9, 5, 8, 8, 3)), torque=np.full(7, np.nan))
+    assert len(collection("pretraining", episodes="a.npz")) == 9
+
+
+def test_config_names_keys_and_layout():
+    frames = np.arange(20 * 11 * 3, dtype=np.uint8).reshape(20, 11, 3, 1, 1) * np.ones((3, 3), "u1")
+    np.savez("a.npz", cam=frames, u=np.ones((20, 10)))
+    reading = {"keys": {"frames": "cam", "actions": "u"}, "layout": "N, T, C, H, W"}
+    found = split(episodes="a.npz", **reading, actions="continuous")
+    assert np.array_equal(found.frames[..., 0, 0], frames[:16, ..., 0, 0].reshape(-1, 3))
+    assert found.observation_actions().shape == (16, 10, 1)
 
 
 @pytest.fixture
@@ -110,22 +111,6 @@ def test_images_are_divided_and_keep_their_folders_as_labels(photos):
     levels = [part.frames[:, 0, 0, 0] for part in parts]
     assert (len(levels[1]), sorted(np.concatenate(levels))) == (4, list(range(12)))
     assert np.array_equal(state_labels(parts[1])[:, 0], levels[1] % 2)
-
-
-def test_labels_that_are_no_bytes_are_put_in_classes(photos):
-    names = {int(path.stem): path.relative_to(photos) for path in photos.glob("*/*.png")}
-    rows = [f"{name},{level},{level / 10},{'ab'[level > 5]}" for level, name in names.items()]
-    (photos / "labels.csv").write_text("\n".join(["file,byte,real,word", *rows]))
-    found = collection("pretraining", images=photos)
-    levels, (byte, real, word) = found.frames[:, 0, 0, 0], state_labels(found).T
-    assert found.about["variables"] == ["byte", "real", "word"]
-    assert (byte.tolist(), word.tolist()) == (levels.tolist(), (levels > 5).tolist())
-    assert (real.min(), real.max()) == (0, 15)
-    assert np.array_equal(real.argsort(), levels.argsort())
-
-    (photos / "labels.csv").write_text("\n".join(["file,byte,real,word", *rows[1:]]))
-    with pytest.raises(ContrastlabError, match="lacks a label of"):
-        collection("probing", images=photos)
 
 
 def test_damaged_image_is_named(photos):

@@ -1,14 +1,20 @@
+import io
 import math
+from functools import partial
 from statistics import fmean
 
 import pytest
 import torch
 
 from contrastlab.data.atari.agent import Agent
+from contrastlab.data.atari.emulator import Atari
 from contrastlab.errors import ContrastlabError
-from contrastlab.methods.a3c import Rollout, RolloutCollector, a3c_loss, train_agent
+from contrastlab.methods.a3c import Rollout, RolloutCollector, Trainer, a3c_loss, train_agent
+from contrastlab.storage.checkpoints import Interrupted, checkpointing
+from tests.api.test_library import same_weights
 from tests.data.toys import Crash, Signposts
 from tests.samples import plan
+from tests.training.test_resume import NEVER, terminate
 
 
 def settings(**changes):
@@ -29,6 +35,35 @@ def test_workers_learn_a_small_task_together():
     world = Signposts()
     for world.side in (0, 1):
         assert agent.greedy([world.screen()]) == [world.side]
+
+
+@pytest.mark.slow
+def test_training_repeats_exactly_even_when_it_is_stopped(tmp_path, monkeypatch):
+    chosen, game = settings(steps=900, workers=2, rollout=30), partial(Atari, "breakout", 8)
+    whole, scores = train_agent(game, chosen)
+    assert scores[0].step < 600, "so that a later game is resumed"
+
+    def stop(trainer, *rollout):
+        update(trainer, *rollout)
+        if trainer.steps == 630:
+            terminate()
+
+    update, path = Trainer.update, tmp_path / "train.checkpoint"
+    monkeypatch.setattr(Trainer, "update", stop)
+    with pytest.raises(Interrupted), checkpointing(path, NEVER):
+        train_agent(game, chosen)
+    with checkpointing(path, NEVER):
+        resumed, resumed_scores = train_agent(game, chosen)
+    assert same_weights(resumed, whole)
+    assert resumed_scores == scores
+
+
+def test_checkpoint_of_the_first_release_is_restored():
+    old, new = (Trainer(Agent(2), settings(workers=2)) for _ in range(2))
+    torch.save((old._tensors(), 40, [(20, 1.0)]), content := io.BytesIO())
+    new.restore(content.getvalue())
+    assert torch.equal(new.weights, old.weights)
+    assert (new.steps, new.games) == (40, [(20, 1.0)])
 
 
 def test_loss_worked_by_hand():

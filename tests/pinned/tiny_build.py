@@ -34,7 +34,7 @@ ROUNDED = ("decoded", "amdim")
 # Jobs run in float64, so that rounding neither grows in training nor decides a close rank. These
 # two cannot: the agent trains in processes of its own, and AMDIM's views are cropped in float32.
 IN_FLOAT32 = re.compile(r"^agents/|-amdim-.*(pt|loss\.csv)$|/views-")
-NOT_RESULTS = ("run.json", "summary.json")
+NOT_RESULTS = ("run.json", "summary.json", ".inputs.json")
 
 
 def make_project(folder):
@@ -112,7 +112,7 @@ def _run(module, arguments):
 def _files_in(folder, subfolders):
     for path in sorted({path for name in subfolders for path in (folder / name).rglob("*")}):
         result = path.suffix in (".h5", ".json", ".pt", ".csv", ".npz")
-        if result and path.name not in NOT_RESULTS and "shards" not in path.parts:
+        if result and not path.name.endswith(NOT_RESULTS) and "shards" not in path.parts:
             yield path
 
 

@@ -286,9 +286,9 @@ def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
         return torch.load(io.BytesIO(resume.current_checkpoint.get().stages["stage1"]))
 
     with checkpointing(path, NEVER):
-        before, steps, games = saved()
+        before, steps, games, *_ = saved()
         _, outcomes = train_agent(Signposts, settings.model_copy(update={"steps": steps + 20}))
-        after, later, _ = saved()
+        after, later, *_ = saved()
     assert (later, outcomes[: len(games)]) == (steps + 20, games)
     assert after[-3] == before[-3] + 1 > 1, "Adam's count of updates"
     assert 0 < (after[0] - before[0]).abs().max() < 5 * settings.learning_rate

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from contrastlab.api.data import collect, labels, read_episodes, write_episodes
+    from contrastlab.api.data import collect, labels, read_episodes, write_episodes, write_minari
     from contrastlab.api.evaluation import (
         draw_slots,
         encode,
@@ -51,6 +51,7 @@ __all__ = [
     "time_aligned",
     "train",
     "write_episodes",
+    "write_minari",
 ]
 
 _MODULES = {
@@ -60,7 +61,8 @@ _MODULES = {
     "WorldModelMethod": "methods.world_model",
     **dict.fromkeys(["Index", "Shape"], "training.batches"),
     **dict.fromkeys(["episodic", "time_aligned"], "methods.cswm.negatives"),
-    **dict.fromkeys(["collect", "labels", "read_episodes", "write_episodes"], "api.data"),
+    **dict.fromkeys(["collect", "labels", "read_episodes"], "api.data"),
+    **dict.fromkeys(["write_episodes", "write_minari"], "api.data"),
     **dict.fromkeys(["load_run", "pretrain", "save_run", "train"], "api.models"),
 }
 

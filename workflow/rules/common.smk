@@ -35,12 +35,12 @@ from contrastlab.jobs.outputs import SUFFIXES
 from contrastlab.pipeline.snakemake_hooks import Session, command_of, exit_on_user_error
 from contrastlab.pipeline.stamps import is_current
 
-# Snakemake does not document is_main_process, local_exec or dag_settings, which are each used once
-# in this file. pyproject.toml bounds its version for that reason.
-IS_MAIN = workflow.is_main_process
+# Snakemake does not document is_main_process, config_settings, local_exec or dag_settings, which
+# are each used once in this file. pyproject.toml bounds its version for that reason.
+IS_MAIN, given = workflow.is_main_process, workflow.config_settings
 
 with exit_on_user_error():
-    session = Session(config, IS_MAIN)
+    session = Session(given.configfiles, given.config_args, IS_MAIN)
 build, settings = session.build, session.build.settings
 
 # A dummy input that forces a rerun. It is rewritten at every build, with new content, because

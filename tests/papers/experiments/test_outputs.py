@@ -16,10 +16,10 @@ CONFIG = ("preset=smoke", "seeds=1", "pictures=false")
 OWN = """\
 datasets:
   walks: {episodes: my walks.npz}
-  grid: {gym: "contrastlab.envs:Shapes-v0"}
+  swing: {gym: Pendulum-v1}
   photos: {images: photos}
 experiments:
-  worlds: {datasets: [walks, grid], methods: cswm}
+  worlds: {datasets: [walks, swing], methods: cswm}
   views: {datasets: photos, methods: [{views: views.py:darker, options: {by: 2}}, vae]}
 """
 
@@ -83,7 +83,7 @@ def test_own_episodes_environment_images_and_views(tmp_path):
         pd.read_csv(tmp_path / f"results/experiments/{name}/table.csv")
         for name in ("worlds", "views")
     )
-    assert worlds["dataset"].tolist() == ["walks", "grid"]
+    assert worlds["dataset"].tolist() == ["walks", "swing"]
     assert views[["dataset", "method"]].to_numpy().tolist() == [
         ["photos", "darker"],
         ["photos", "vae"],

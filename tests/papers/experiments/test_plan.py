@@ -1,15 +1,17 @@
 """How an experiment expands into runs."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from contrastlab.config.custom import GymSource
+from contrastlab.config.custom import CustomFunction, GymSource
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import SplitSpec
 from contrastlab.pipeline.build import Build
 from contrastlab.storage.files import write_text
+from contrastlab.training.plugins import UserCode
 
 MINE = """\
 from helper import SHIFT
@@ -58,7 +60,7 @@ def test_runs_are_shared_with_the_papers_tables():
 
 
 def test_line_meets_the_baseline_at_its_own_point():
-    found = rows(sweep={"cswm.beta": ["0.2", "5e-1"], "slots": [1, 3]})
+    found = rows(sweep={"cswm.beta": ["0.2", 0.5], "slots": [1, 3]})
     assert [(row.method, *row.swept.values(), row.baselines) for row in found] == [
         *[("cswm", "1", ()), ("cswm", "3", (0,))],
         *[("cswm_er", "0.2", "1", (0,)), ("cswm_er", "0.2", "3", (1,))],
@@ -97,6 +99,24 @@ def test_edit_reruns_only_the_runs_that_it_reaches(file, old, new, rerun):
     before = rows(methods=methods)
     Path(file).write_text(Path(file).read_text().replace(old, new))
     assert [a.run != b.run for a, b in zip(before, rows(methods=methods), strict=True)] == rerun
+
+
+@pytest.mark.parametrize("helper", ["samplers.h", "h", "top"])
+def test_helper_counts_wherever_it_is_imported_from(helper):
+    write_text(Path("samplers/s.py"), f"import {helper}\ndef f(batch, shape, rng): pass")
+    file, runs = Path("top.py" if helper == "top" else "samplers/h.py"), []
+    for size in (1, 2):
+        write_text(file, f"size = {size}")
+        runs += rows(methods=[{"sampler": "samplers/s.py:f"}])
+    assert runs[0].run != runs[1].run
+
+
+def test_helper_that_cannot_be_followed_is_pointed_out(caplog, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    write_text(Path("lib/far_away.py"), "")
+    write_text(Path("s.py"), "import sys\nsys.path.append('lib')\nimport far_away\ndef f(): pass")
+    UserCode.load(CustomFunction.at("s.py:f", {}, []))
+    assert "far_away.py reruns nothing" in caplog.text
 
 
 @pytest.mark.parametrize("edited", ["mine/__init__.py", "mine/part.py", "world.py"])
@@ -167,7 +187,7 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"own": {"a/b": {"gym": "A-v0"}}}, "use up to 60 letters"),
         ({"own": {"mine": {"gym": "A-v0", "images": "photos"}}}, "give one of"),
         ({"own": {"mine": {"episodes": "lost.h5"}}, "datasets": "mine"}, "lost.h5 does not exist"),
-        (PHOTOS, "needs actions"),
+        (PHOTOS, "needs episodes"),
         (PHOTOS | {"methods": "stdim_c"}, "needs frames in time order"),
     ],
 )

@@ -10,7 +10,7 @@ full_atari:
   episodes: {train: 4, validation: 3, test: 3}
   shard_size: 3
   games: {pong: {warmup: [58, 70]}, space_invaders: {warmup: [50, 150]}}
-a3c: {steps: 100, workers: 1}  # several workers would race
+a3c: {steps: 100, workers: 1}
 short_atari: {episodes: {train: 4, validation: 3, test: 6}}
 grids: {episodes: {train: 4, test: 4}, steps: {train: 10}}
 network: {width: 8, channels: 2}

@@ -7,6 +7,7 @@ from typing import Any, cast
 import pandas as pd
 
 from contrastlab.api.inputs import PathName, settings_of
+from contrastlab.config.datasets import Reading
 from contrastlab.config.games import (
     Variable,
     emulated_games,
@@ -15,19 +16,22 @@ from contrastlab.config.games import (
     ram_variables,
     unknown_dataset_message,
 )
+from contrastlab.config.load import validated
 from contrastlab.config.sections import suggest
 from contrastlab.config.values import game_name
 from contrastlab.data import writer
 from contrastlab.data.atari.full import collect_parts, load_policy
 from contrastlab.data.collect import collect_episodes
 from contrastlab.data.episodes import Episodes, concatenate
-from contrastlab.data.other_formats import read_any_parts
+from contrastlab.data.reader import check_size
+from contrastlab.data.sources import minari_datasets, open_source
 from contrastlab.data.splits import whole_state
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, FullAtariSpec
+from contrastlab.progress import log
 
 RAM_BYTES = 128
 
@@ -41,9 +45,7 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
     if split in SPLIT_PERCENTS:
         source = frame_source(plan.settings, dataset)
         return concatenate(
-            collect_episodes(
-                frames_spec(plan.settings, source, DEFAULT_FRAME_SKIP, cast(Any, split))
-            )
+            collect_episodes(frames_spec(plan, source, DEFAULT_FRAME_SKIP, cast(Any, split)))
         )
     splits = dataset_by_name(plan, dataset).splits
     if split not in splits:
@@ -58,13 +60,22 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
     )
 
 
-def read_episodes(path: PathName) -> Episodes:
-    """Reads contrastlab's format, the C-SWM authors' layout or a .npz."""
-    return concatenate(read_any_parts(Path(path), 100))
+def read_episodes(path: PathName, **reading: Any) -> Episodes:
+    """Reads any file or folder of docs/your_data.md. `reading` has keys such as `layout`."""
+    source = open_source(Path(path).expanduser(), validated(Reading, reading))
+    for note in source.notes:
+        log.warning("%s: %s", path, note)
+    check_size(sum(source.lengths) * next(source.episodes()).frames[0].nbytes / 1e9)
+    return concatenate(source.episodes())
 
 
 def write_episodes(path: PathName, episodes: Episodes) -> None:
     writer.write_episodes(Path(path), [episodes])
+
+
+def write_minari(name: str, episodes: Episodes) -> Path:
+    """Writes a Minari data set with an id such as `mine/walks-v0`, and returns its folder."""
+    return minari_datasets.write_minari(name, episodes)
 
 
 def labels(episodes: Episodes, game: str | None = None) -> pd.DataFrame:

@@ -71,7 +71,7 @@ def rollout(
     """Returns the first codes and the prediction after each action: (count, steps + 1, ...).
 
     `start` is episodes, with their own actions unless others are given, or codes (count, ...).
-    `actions` is (count, steps).
+    `actions` is (count, steps), or (count, steps, size) if they are continuous.
     """
     world_model = _world_model(model, "predict")
     if isinstance(start, Episodes):
@@ -90,7 +90,7 @@ def rollout(
                 f"{tuple(codes.shape)}"
             )
         codes = codes.to(next(model.parameters()).device)
-    if taken.ndim != 2 or len(taken) != len(codes):
+    if taken.ndim not in (2, 3) or len(taken) != len(codes):
         raise ContrastlabError(
             f"actions must be ({len(codes)}, steps), and these are {tuple(taken.shape)}"
         )

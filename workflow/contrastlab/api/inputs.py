@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.schema import Settings
-from contrastlab.config.sources import normalize_game_names
+from contrastlab.config.sources import normalized
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.pixels import to_50x50, to_grey_screen
 from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
@@ -21,7 +21,7 @@ PathName = str | PathLike[str]
 
 
 def settings_of(given: dict[str, Any]) -> Settings:
-    return load_settings(PROJECT, normalize_game_names(given)).settings
+    return load_settings(PROJECT, normalized(given)).settings
 
 
 def device_of(settings: Settings) -> torch.device:

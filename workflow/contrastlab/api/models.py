@@ -37,7 +37,7 @@ def train(
     episodes: Episodes,
     method: str | Code = "cswm",
     *,
-    slots: int = 3,
+    slots: int | None = None,
     seed: int = 0,
     loss: Code | None = None,
     miner: Code | None = None,
@@ -54,16 +54,21 @@ def train(
         raise ContrastlabError(f"unknown method {method!r}, which is not a function either; {fix}")
     parts = {"loss": loss, "miner": miner, "encoder": encoder, "transition": transition}
     plugin, options = _plugin(method, "world_model_method", parts)
-    chosen, episodes = settings_of(settings | {"slots": slots}), resized(episodes)
+    chosen, episodes = (
+        settings_of(settings | {"slots": 3 if slots is None else slots}),
+        resized(episodes),
+    )
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
     if method == "cswm_nce":
         _warn_of_unread(settings, "cswm_nce", ["training"])
     dataset, name = dataset_of(episodes, chosen), method if isinstance(method, str) else "cswm_own"
+    if (used := dataset.slots_for(name, chosen.slots[0])) != slots and slots:
+        log.warning("slots=%s is not used: a grid world has 5 slots, and the AE has one", slots)
     if plugin:
-        spec = plugin_spec(chosen, dataset, plugin, dataset.slots_for(name, slots))
+        spec = plugin_spec(chosen, dataset, plugin, used)
     else:
-        spec = world_model_spec(chosen, dataset, name, dataset.slots_for(name, slots))
+        spec = world_model_spec(chosen, dataset, name, used)
         options = (
             {} if isinstance(method, str) else {"sampler": _taking(method, "batch, shape, rng")}
         )

@@ -63,6 +63,14 @@ def _parser() -> argparse.ArgumentParser:
     either.add_argument("version", nargs="?", type=_count, metavar="N", help="default: list them")
     either.add_argument("--undo", action="store_true", help="name results by today's code again")
 
+    merge = command("merge", "merge:merge", "copy in the runs and data of another folder")
+    merge.add_argument("folder", type=Path, metavar="FOLDER", help="where another build ran")
+    inspect = command(
+        "inspect", "inspect:inspect", "say how data will be read, and draw its frames"
+    )
+    inspect.add_argument("path", metavar="PATH", help="a file, a folder, or an entry of `datasets`")
+    inspect.add_argument("--sheet", type=Path, metavar="FILE", help="default: in results/inspect/")
+
     report = command("report", "report:report", "write the report of what has finished so far")
     record = command("record", "report:record", "keep the scores, curves and provenance of runs")
     record.add_argument("--replace", action="store_true", help="also where it has other runs")
@@ -114,9 +122,9 @@ def _parser() -> argparse.ArgumentParser:
         timing.add_argument(
             "--repeats", type=_count, default=repeats, metavar="N", help=f"default: {repeats}"
         )
-    for planning in (estimate, status, prune, report, record):
+    for planning in (estimate, status, prune, report, record, inspect):
         planning.add_argument("--configfile", nargs="+", type=Path, default=[], metavar="FILE")
-    for configured in (estimate, status, prune, report, record, bench, check):
+    for configured in (estimate, status, prune, report, record, inspect, bench, check):
         configured.add_argument(
             "--config", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="settings"
         )

@@ -5,9 +5,10 @@ import sys
 from argparse import Namespace
 
 from contrastlab.config.sections import HORIZONS
-from contrastlab.data.other_formats import count_episodes, read_any_parts
+from contrastlab.data.episodes import in_parts
+from contrastlab.data.sources import open_source
 from contrastlab.errors import ContrastlabError
-from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
+from contrastlab.evaluation.ranking import score_model
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.training.device import choose_device
 
@@ -16,9 +17,8 @@ ATARI_POOL = 100
 
 def rank(options: Namespace) -> None:
     model = load_model(options.model).to(choose_device("cpu", threads=1))
-    first = next(read_any_parts(options.episodes, 1))
-    count = count_episodes(options.episodes)
-    parts = read_any_parts(options.episodes, EPISODES_AT_ONCE)
+    source = open_source(options.episodes)
+    first, count, parts = next(source.episodes()), len(source.lengths), in_parts(source.episodes())
     atari = model.architecture.extractor == "medium"
     pool = min(ATARI_POOL, count) if atari else count
     try:

@@ -1,5 +1,6 @@
 """contrastlab run, and contrastlab init."""
 
+import json
 import os
 import sys
 from argparse import Namespace
@@ -40,9 +41,16 @@ def run(options: Namespace) -> None:
         values = list(takewhile(lambda word: not word.startswith("-"), arguments[place + 1 :]))
         if flag in ("--config", "-C"):
             parse_overrides(values)
+            arguments[place + 1 : place + 1 + len(values)] = map(_without_dots, values)
         for name in values if flag in ("--configfile", "--configfiles") else ():
             read_yaml(Path(name))
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
+
+
+def _without_dots(pair: str) -> str:
+    """Snakemake refuses `a3c.steps=3`, and takes `a3c={"steps": 3}`."""
+    [(key, value)] = parse_overrides([pair]).items()
+    return f"{key}={json.dumps(value)}" if "." in pair.partition("=")[0] else pair
 
 
 def _profile(name: str) -> str:

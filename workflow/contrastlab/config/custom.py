@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from contrastlab.storage.files import require_file, write_text
 
 DIGESTS = Path(".snakemake/contrastlab/digests")
 MIN_CACHED_BYTES = 20 * 10**6  # bytes
+MAX_FILES = 2 * 10**6
 ENTRY_POINT = re.compile(r"[\w.]+:\w+")  # as Gymnasium's `register` takes it
 
 
@@ -90,17 +92,26 @@ def function_digest(path: Path, function: str) -> str:
     return _digest(trees, path.parent)
 
 
+def local_modules(path: Path) -> set[Path]:
+    """Returns the files whose code is in the digest of this one."""
+    return {file.resolve() for file in _with_imports(_trees([path]), path.parent)}
+
+
 def _digest(trees: dict[Path, ast.Module], folder: Path) -> str:
-    """Returns a hash of these files, and of everything that they import from `folder`."""
+    sources = map(source_without_docstrings, _with_imports(trees, folder).values())
+    return hashlib.sha256("\n".join(sources).encode()).hexdigest()
+
+
+def _with_imports(trees: dict[Path, ast.Module], folder: Path) -> dict[Path, ast.Module]:
+    """Adds everything that these files import from `folder`, or else from the working folder."""
     waiting = list(trees)
     while waiting:
         for module in _imports(trees[waiting.pop()]):
-            more = [file for file in _files_of(module, folder) if file not in trees]
+            files = _files_of(module, folder) or _files_of(module, Path())
+            more = [file for file in files if file not in trees]
             trees |= _trees(more)
             waiting += more
-    return hashlib.sha256(
-        "\n".join(map(source_without_docstrings, trees.values())).encode()
-    ).hexdigest()
+    return trees
 
 
 def _files_of(module: str, folder: Path) -> list[Path]:
@@ -165,9 +176,18 @@ def _imports(tree: ast.Module) -> Iterator[str]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Returns the folder's files recursively, except hidden ones."""
-    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    return [p for p in found if not any(n.startswith(".") for n in p.relative_to(folder).parts)]
+    """Returns the folder's files recursively, through links, except hidden ones."""
+    files = []
+    for name, folders, names in os.walk(folder, followlinks=True):
+        if (here := Path(name)).is_symlink() and any(map(here.samefile, here.parents)):
+            raise ContrastlabError(f"{here} links to a folder that it is in")
+        folders[:] = [one for one in folders if not one.startswith(".")]
+        files += [here / one for one in names if not one.startswith(".")]
+        if len(files) > MAX_FILES:
+            raise ContrastlabError(f"{folder} holds more than the limit of {MAX_FILES:,} files")
+    for path in (path for path in files if not path.exists()):
+        raise ContrastlabError(f"{path} links to {path.readlink()}, which is missing")
+    return sorted(files)
 
 
 def content_hash(path: Path) -> str:

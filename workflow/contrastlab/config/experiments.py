@@ -1,4 +1,4 @@
-"""The sections `experiments` and `datasets` of a config."""
+"""The section `experiments` of a config."""
 
 import re
 from contextlib import suppress
@@ -20,13 +20,17 @@ from contrastlab.config.methods import (
 from contrastlab.config.sections import Section, suggest
 from contrastlab.config.values import (
     MAX_VALUES,
-    Interval,
     Seeds,
     ShortList,
     SmallCount,
+    Text,
     UserPath,
     as_list,
+    expanded,
 )
+from contrastlab.config.yaml_text import parse_yaml
+
+MAX_POINTS = 256  # of a sweep
 
 
 def _label(name: str) -> str:
@@ -38,58 +42,20 @@ def _label(name: str) -> str:
 def _function(place: str) -> str:
     if not re.fullmatch(r".+\.py:[A-Za-z]\w*", place, re.ASCII):
         raise ValueError("name a file and a function or class in it, as in mine.py:my_function")
-    return place
+    file, _, name = place.rpartition(":")
+    return f"{expanded(Path(file))}:{name}" if file.startswith("~") else place
 
 
-def _parse_scalars(value: Any) -> Any:
-    """Parses numbers and booleans in strings: YAML leaves `1e-3` a string, and `--config` all."""
-    if isinstance(value, dict):
-        return {key: _parse_scalars(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return list(map(_parse_scalars, value))
-    if isinstance(value, str) and re.fullmatch(r"[-+.\deE]+", value):
-        for kind in (int, float):
-            with suppress(ValueError):
-                return kind(value)
-    return {"true": True, "false": False}.get(value, value) if isinstance(value, str) else value
+def _swept_values(value: Any) -> Any:
+    """Text with commas stands for a list, as in `0.1, 0.5`."""
+    is_list = isinstance(value, list | tuple) or (isinstance(value, str) and "," in value)
+    if len(values := as_list(value) if is_list else [value]) > MAX_POINTS:
+        raise ValueError(f"give at most {MAX_POINTS} values")
+    return list(map(parse_yaml, values)) if is_list and isinstance(value, str) else values
 
 
-Label = Annotated[str, AfterValidator(_label)]
+Label = Annotated[Text, AfterValidator(_label)]
 Function = Annotated[str, AfterValidator(_function)]
-Value = Annotated[JsonValue, BeforeValidator(_parse_scalars)]
-
-
-class CustomDataset(Section):
-    gym: str | None = None
-    options: dict[str, Value] = {}  # noqa: RUF012
-    warmup: Interval = (1, 11)
-    episodes: UserPath | None = None
-    test: UserPath | None = None
-    images: UserPath | None = None
-
-    @property
-    def file(self) -> Path:
-        """The episodes file or the image folder. Not available for a Gym environment."""
-        found = self.episodes or self.images
-        assert found is not None
-        return found
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> Self:
-        if sum(source is not None for source in (self.gym, self.episodes, self.images)) != 1:
-            raise ValueError("give one of gym, episodes and images")
-        for key, source in [("options", "gym"), ("warmup", "gym"), ("test", "episodes")]:
-            if key in self.model_fields_set and getattr(self, source) is None:
-                raise ValueError(f"{key} goes only with {source}")
-        for key, kind, is_wrong_kind in [
-            ("episodes", "file", Path.is_dir),
-            ("images", "folder", Path.is_file),
-        ]:
-            if (path := getattr(self, key)) and is_wrong_kind(path):
-                raise ValueError(f"{key} must be a {kind}, and {path} is not one")
-        if self.warmup[0] < 1:
-            raise ValueError("the first observation needs a step of warm-up")
-        return self
 
 
 CUSTOM_KEYS = ("sampler", "views", "frozen", *get_args(PluginKind))
@@ -98,7 +64,7 @@ CUSTOM_KEYS = ("sampler", "views", "frozen", *get_args(PluginKind))
 class ExperimentMethod(Section):
     """A method of an experiment: built-in, or with custom code under one of CUSTOM_KEYS."""
 
-    name: str
+    name: Text
     sampler: Function | None = None
     views: Function | None = None
     loss: Function | None = None
@@ -110,7 +76,7 @@ class ExperimentMethod(Section):
     frozen: Function | None = None
     base: Annotated[str, AfterValidator(lambda name: _builtin(name))] = "cswm"
     weights: UserPath | None = None
-    options: dict[str, Value] = {}  # noqa: RUF012
+    options: dict[str, JsonValue] = {}  # noqa: RUF012
     local_local: bool = True
 
     @property
@@ -169,14 +135,14 @@ def _parse_method(given: Any) -> Any:
 class Experiment(Section):
     """A custom experiment. Fields left as None take their values from the top-level settings."""
 
-    datasets: ShortList[str]
+    datasets: ShortList[Text]
     methods: Annotated[
         tuple[Annotated[ExperimentMethod, BeforeValidator(_parse_method)], ...],
         BeforeValidator(as_list),
     ]
-    baseline: str | None = None
-    sweep: dict[str, Annotated[tuple[Value, ...], BeforeValidator(as_list)]] = {}  # noqa: RUF012
-    settings: dict[str, Value] = {}  # noqa: RUF012
+    baseline: Text | None = None
+    sweep: dict[str, Annotated[tuple[JsonValue, ...], BeforeValidator(_swept_values)]] = {}  # noqa: RUF012
+    settings: dict[str, JsonValue] = {}  # noqa: RUF012
     seeds: Seeds | None = None
     slots: SmallCount | None = None
     protocol: Literal["authors", "described"] = "authors"

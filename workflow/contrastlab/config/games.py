@@ -13,6 +13,15 @@ from pathlib import Path
 from contrastlab.config.sections import GRID_OBJECTS, Section
 
 MULTIPLAYER_GAMES = {"combat", "joust", "maze_craze", "warlords"}
+TALL_SCREENS = {
+    **dict.fromkeys(["adventure", "air_raid", "keystone_kapers", "king_kong", "klax"], 250),
+    **dict.fromkeys(["laser_gates", "mr_do", "pacman", "sir_lancelot", "space_war"], 250),
+    **{"carnival": 214, "journey_escape": 230, "pooyan": 220},
+}
+
+
+def screen_rows(game: str) -> int:
+    return TALL_SCREENS.get(game, 210)
 
 
 @cache

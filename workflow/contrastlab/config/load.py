@@ -1,20 +1,24 @@
 """Overlays config.yaml, a preset and the user's own values, and checks the result."""
 
 import hashlib
+import json
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from contrastlab.config.games import labelled_games
 from contrastlab.config.revisions import revisions
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import suggest
+from contrastlab.config.sections import Section, suggest
 from contrastlab.config.sources import leaves, overlay, read_yaml
 from contrastlab.errors import ContrastlabError
+
+S = TypeVar("S", bound=Section)
 
 PACKAGE = Path(__file__).parents[1]
 _INSTALLED = PACKAGE / "project"
@@ -46,12 +50,12 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
     given, overrides = overrides, {**overrides, "preset": name}
-    settings = _validate(
-        _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
+    settings = validated(
+        Settings, _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
     )
     settings = _propagate_to_bvsdim(settings, overrides)
     # Under `paper`, compare with config.yaml alone, so that edits to paper.yaml are listed too.
-    preset_values = _result_settings(_validate(base if name == "paper" else preset))
+    preset_values = _preset_settings(json.dumps(base if name == "paper" else preset))
     changes = [
         f"{k}={value}"
         for k, value in _result_settings(settings).items()
@@ -101,8 +105,13 @@ def banner(loaded: LoadedSettings) -> str:
     return "\n".join(lines)
 
 
+@lru_cache
+def _preset_settings(values_as_json: str) -> dict[str, Any]:
+    return _result_settings(validated(Settings, json.loads(values_as_json)))
+
+
 def _result_settings(settings: Settings) -> dict[str, Any]:
-    return dict(_result_leaves(settings.model_dump(mode="json")))
+    return dict(_result_leaves(settings.model_dump(mode="json", exclude=SELECTION_KEYS)))
 
 
 def _propagate_overrides(tree: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,9 +159,9 @@ def _with_other_games(values: dict[str, Any]) -> dict[str, Any]:
     return {**values, "full_atari": overlay(filled, section)}
 
 
-def _validate(values: Mapping[str, Any]) -> Settings:
+def validated(kind: type[S], values: Mapping[str, Any]) -> S:
     try:
-        return Settings.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
         problems = []
         for problem in error.errors():

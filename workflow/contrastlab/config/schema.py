@@ -8,7 +8,8 @@ from pydantic import model_validator
 
 from contrastlab.config import sections
 from contrastlab.config.bvsdim import BVSDIMSettings, CodeProbe
-from contrastlab.config.experiments import CustomDataset, Experiment, Label
+from contrastlab.config.datasets import CustomDataset
+from contrastlab.config.experiments import Experiment, Label
 from contrastlab.config.games import emulated_games, labelled_games
 from contrastlab.config.sections import HORIZONS, Device, GridName, Section, suggest
 from contrastlab.config.values import (

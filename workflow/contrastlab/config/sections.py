@@ -36,7 +36,7 @@ SCREEN_ROWS = 250
 
 
 def suggest(word: str, known: list[str]) -> str:
-    close = get_close_matches(word, known, n=1)
+    close = get_close_matches(word.lower(), known, n=1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
 
 
@@ -52,7 +52,10 @@ class Section(BaseModel):
             for key in given:
                 if key not in known and key not in stored:
                     raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
-        elif not isinstance(given, cls):
+            # A key that is left empty keeps its default.
+            optional = [key for key, field in cls.model_fields.items() if not field.is_required()]
+            return {k: v for k, v in given.items() if v is not None or k not in optional}
+        if not isinstance(given, cls):
             raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
         return given
 

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from contrastlab.config.values import game_name
+from contrastlab.config.yaml_text import MAX_DEPTH, parse_yaml
 from contrastlab.errors import ContrastlabError
 
 USER_CONFIG = Path("contrastlab.yaml")
@@ -21,7 +20,7 @@ def user_settings(*layers: Mapping[str, Any]) -> dict[str, Any]:
         raise ContrastlabError(f"{misnamed} would not be read: rename it to {USER_CONFIG}")
     merged: dict[str, Any] = {}
     for layer in (read_yaml(USER_CONFIG) if USER_CONFIG.exists() else {}, *layers):
-        merged = overlay(merged, normalize_game_names(layer))
+        merged = overlay(merged, normalized(layer))
     return merged
 
 
@@ -29,8 +28,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ContrastlabError(f"{path} is too large for settings: the limit is 1 MB")
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, ValueError, yaml.YAMLError) as error:
+        content = parse_yaml(path.read_bytes())
+    except (OSError, ValueError) as error:
         raise ContrastlabError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if not isinstance(content, dict | None):
         raise ContrastlabError(f"{path} must hold `key: value` lines")
@@ -39,19 +38,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     """Parses `KEY=VALUE` pairs, in the format of Snakemake's --config."""
-    overrides = {}
+    overrides: dict[str, Any] = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not equals:
             raise ContrastlabError(f"--config takes KEY=VALUE, not {pair!r}: put targets before it")
-        if "." in key:
-            first, *inner = key.split(".")
-            braced = "".join(f"{{{name}: " for name in inner) + value + "}" * len(inner)
-            raise ContrastlabError(f"--config takes no dots in a key: write '{first}={braced}'")
         try:
-            overrides[key] = yaml.safe_load(value)
-        except (ValueError, yaml.YAMLError) as error:
-            raise ContrastlabError(f"{key}: {value!r} is not YAML") from error
+            overrides = overlay(overrides, normalized({key: parse_yaml(value)}))
+        except ValueError as error:
+            raise ContrastlabError(f"cannot read --config {key}: {error}") from error
     return overrides
 
 
@@ -73,26 +68,27 @@ def leaves(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield f"{prefix}{key}", value
 
 
-def nested(dotted: Mapping[str, Any]) -> dict[str, Any]:
-    """The reverse of `leaves`."""
+def normalized(layer: Mapping[Any, Any], path: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Nests dotted keys, and spells games in keys as we do, so that each setting has one place."""
     tree: dict[str, Any] = {}
-    for key, value in dotted.items():
-        first, dot, rest = key.partition(".")
-        tree = overlay(tree, {first: nested({rest: value}) if dot else value})
+    for given, value in layer.items():
+        key = str(given)
+        if path[-1:] != ("sweep",):
+            key, dot, rest = key.partition(".")
+            value = {rest: value} if dot else value
+        if len(path) > MAX_DEPTH:
+            raise ContrastlabError(f"{path[0]}: the limit is {MAX_DEPTH} levels of nesting")
+        key = game_name(key) if path[-2:] in BY_GAME else key
+        # Options are the user's own, and so are a sweep's values.
+        if isinstance(value, Mapping) and key != "options" and path[-1:] != ("sweep",):
+            value = normalized(value, (*path, key))
+        if key in tree:
+            both = dict(leaves({key: tree[key]})).keys() & dict(leaves({key: value}))
+            if both or not all(isinstance(one, Mapping) for one in (tree[key], value)):
+                raise ContrastlabError(f"{'.'.join([*path, min(both or [key])])} is given twice")
+            value = overlay(tree[key], value)
+        tree[key] = value
     return tree
-
-
-def normalize_game_names(layer: Mapping[str, Any]) -> dict[str, Any]:
-    """Normalises game names in keys, so that SpaceInvaders overrides space_invaders."""
-    normalized = dict(layer)
-    for section, key in BY_GAME:
-        games = (
-            normalized[section].get(key) if isinstance(normalized.get(section), Mapping) else None
-        )
-        if isinstance(games, Mapping):
-            renamed = {game_name(str(game)): value for game, value in games.items()}
-            normalized[section] = {**normalized[section], key: renamed}
-    return normalized
 
 
 def command_line_settings(options: Namespace) -> dict[str, Any]:

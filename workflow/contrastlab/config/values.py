@@ -13,7 +13,7 @@ MAX_VALUES = 64
 
 
 def _number(value: Any) -> Any:
-    """YAML reads `1e6` as text, and pydantic would take `true` for 1."""
+    """Text such as `1e6` is a number too. Pydantic would take `true` for 1."""
     if isinstance(value, bool):
         raise ValueError("expected a number")
     if isinstance(value, str) and not value.strip().isdecimal():
@@ -56,14 +56,14 @@ def _seed_list(value: Any) -> Any:
 
 
 def game_name(name: str) -> str:
-    """SpaceInvaders and ALE/SpaceInvaders-v5 are both space_invaders."""
-    bare = re.sub(r"^ALE/|-v\d+$", "", name.strip())
+    """ALE/SpaceInvaders-v5 and SpaceInvadersNoFrameskip-v4 are both space_invaders."""
+    bare = re.sub(r"(?i)^ALE/|(-ram)?(Deterministic|NoFrameskip)?(-v\d+)?$", "", name.strip())
     word_starts = r"(?<=[a-z])(?=\d?[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
     return re.sub(f"{word_starts}|[ -]", "_", bare).lower()
 
 
 def _text(value: Any) -> Any:
-    """Converts an int to a string, since a SLURM account name may be all digits."""
+    """Converts an int to a string, since a name may be all digits."""
     return str(value) if type(value) is int else value
 
 
@@ -74,7 +74,7 @@ def _check_safe_name(name: str) -> str:
     return name
 
 
-def _expanded(path: Path) -> Path:
+def expanded(path: Path) -> Path:
     try:
         return path.expanduser()
     except RuntimeError:
@@ -97,8 +97,9 @@ NonNegativeFloat = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeVali
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Interval = Annotated[tuple[NonNegativeInt, NonNegativeInt], AfterValidator(_check_interval)]
 GameName = Annotated[str, AfterValidator(game_name), AfterValidator(_check_safe_name)]
-UserPath = Annotated[Path, AfterValidator(_expanded)]
-Name = Annotated[str, BeforeValidator(_text), AfterValidator(_check_safe_name)]
+UserPath = Annotated[Path, BeforeValidator(_text), AfterValidator(expanded)]
+Text = Annotated[str, BeforeValidator(_text)]
+Name = Annotated[Text, AfterValidator(_check_safe_name)]
 DistinctList = Annotated[tuple[T, ...], BeforeValidator(as_list), AfterValidator(_distinct)]
 ShortList = Annotated[DistinctList[T], AfterValidator(_check_max_length)]
 Seeds = Annotated[DistinctList[NonNegativeInt], BeforeValidator(_seed_list)]

@@ -1,10 +1,10 @@
 """Episodes in memory: the same arrays for every world."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from contrastlab.errors import ContrastlabError
 
 NO_ACTION = -1
+MAX_ACTIONS = 65_536
+MAX_CHANNELS = 12
+MAX_CLASSES = 256  # of a label
+PART_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,11 @@ class Episodes:
 
     frames: NDArray[np.uint8]
     """(frames, channels, height, width)"""
-    actions: NDArray[np.integer]
-    """(frames,) The action taken after each frame, or NO_ACTION if no observation leads on."""
+    actions: NDArray[Any]
+    """(frames,) The action taken after each frame, or NO_ACTION if no observation leads on.
+
+    Continuous actions are (frames, action_count) floats.
+    """
     states: NDArray[Any] | None
     """(frames, state size) The true state at each frame, if known."""
     lengths: NDArray[np.integer]
@@ -37,6 +44,16 @@ class Episodes:
     def __post_init__(self) -> None:
         if self.frames.dtype != np.uint8 or self.frames.ndim != 4:
             raise ContrastlabError("frames must be uint8, as (frames, channels, height, width)")
+        _, first, _, last = self.frames.shape
+        if last <= 4 < first or last <= MAX_CHANNELS < first:
+            raise ContrastlabError(
+                f"frames must be (frames, channels, height, width), and {self.frames.shape} has "
+                "its channels last: pass frames.transpose(0, 3, 1, 2)"
+            )
+        if not 1 <= self.action_count <= MAX_ACTIONS:
+            raise ContrastlabError(
+                f"there are {self.action_count:,} actions; the limit is {MAX_ACTIONS:,}"
+            )
         if len(self) == 0 or not 1 <= self.stack <= self.lengths.min():
             raise ContrastlabError("there is no episode, or one holds no whole observation")
         total = int(self.lengths.sum())
@@ -50,11 +67,25 @@ class Episodes:
         leads_on = step >= self.stack - 1
         leads_on[ends - 1] = False
         taken = self.actions[leads_on]
-        if ((taken < 0) | (taken >= self.action_count)).any():
+        if self.continuous:
+            if taken.shape[1:] != (self.action_count,) or not np.isfinite(taken).all():
+                raise ContrastlabError(
+                    f"actions must be (frames,) integers, or finite (frames, action_count); these "
+                    f"are {self.actions.shape}, with action_count {self.action_count}"
+                )
+        elif taken.dtype.kind == "f" and (taken != taken.round()).any():
+            raise ContrastlabError(
+                "continuous actions must be (frames, action_count), even if that is 1"
+            )
+        elif ((taken < 0) | (taken >= self.action_count)).any():
             raise ContrastlabError(f"an action lies outside 0 to {self.action_count - 1}")
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @property
+    def continuous(self) -> bool:
+        return self.actions.ndim > 1
 
     @property
     def steps(self) -> int:
@@ -72,6 +103,29 @@ class Episodes:
         """Returns the frame numbers of each episode."""
         return [range(*ends) for ends in pairwise([0, *np.cumsum(self.lengths).tolist()])]
 
+    def episode(self, number: int) -> Self:
+        first = int(self.lengths[:number].sum())
+        details = {name: values[number : number + 1] for name, values in self.details.items()}
+        return self.piece(first, first + int(self.lengths[number]), details)
+
+    def piece(self, first: int, end: int, details: dict[str, Any] | None = None) -> Self:
+        """Returns these frames as one episode."""
+        taken = self.actions[first + self.stack - 1 : end - 1]
+        return replace(
+            self,
+            frames=self.frames[first:end],
+            actions=padded_actions(
+                taken if self.continuous else taken.astype(np.int64), self.stack
+            ),
+            states=None if self.states is None else self.states[first:end],
+            lengths=np.array([end - first]),
+            details=details or {},
+        )
+
+    def without_actions(self) -> Self:
+        """Returns them with one action, which is always taken."""
+        return replace(self, actions=np.zeros(len(self.frames), np.int64), action_count=1)
+
     def first_states(self) -> NDArray[Any] | None:
         """Returns the true state at each episode's first observation: (episodes, state size)."""
         firsts = [span[self.stack - 1] for span in self.spans()]
@@ -82,9 +136,11 @@ class Episodes:
         ages = np.arange(self.stack)
         return self._newest()[..., None] - (ages if self.newest_first else ages[::-1])
 
-    def observation_actions(self) -> NDArray[np.int64]:
-        """Returns the action after each observation but the last: (episodes, steps)."""
-        return self.actions[self._newest()[:, :-1]].astype(np.int64)
+    def observation_actions(self) -> NDArray[Any]:
+        """Returns the action after each observation but the last: (episodes, steps, ...)."""
+        return self.actions[self._newest()[:, :-1]].astype(
+            np.float32 if self.continuous else np.int64
+        )
 
     def observation_states(self) -> NDArray[Any] | None:
         """Returns the true state of each observation: (episodes, steps + 1, state size)."""
@@ -106,10 +162,36 @@ class Episodes:
         return grid[:, self.stack - 1 :]
 
 
+def padded_actions(taken: NDArray[Any], stack: int = 1) -> NDArray[Any]:
+    """Returns an action for each frame of one episode, given those between its observations."""
+    padded = np.full(
+        (len(taken) + stack, *taken.shape[1:]), 0 if taken.ndim > 1 else NO_ACTION, taken.dtype
+    )
+    padded[stack - 1 : -1] = taken
+    return padded
+
+
+def in_parts(episodes: Iterable[Episodes]) -> Iterator[Episodes]:
+    """Joins episodes into parts that are large enough to write quickly, and small in memory."""
+    waiting, size = list[Episodes](), 0
+    for one in episodes:
+        waiting.append(one)
+        if (size := size + one.frames.nbytes) >= PART_BYTES:
+            yield concatenate(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield concatenate(waiting)
+
+
 def concatenate(parts: Iterable[Episodes]) -> Episodes:
     """Returns the parts as one, with the metadata of the first."""
     every = list(parts)
     first = every[0]
+    if len(shapes := {part.frames.shape[1:] for part in every}) > 1:
+        raise ContrastlabError(
+            f"frames of {min(shapes)} and of {max(shapes)} cannot be joined: "
+            "contrastlab.collect resizes them"
+        )
     arrays = {
         name: np.concatenate([getattr(part, name) for part in every])
         for name in ("frames", "actions", "states", "lengths")

@@ -1,4 +1,4 @@
-"""Random play in any Gymnasium environment that has discrete actions and renders RGB."""
+"""Random play in any Gymnasium environment that renders RGB."""
 
 import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,11 +8,15 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from contrastlab.config.custom import GymSource, changed_during_build
-from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
+from contrastlab.config.games import emulated_games
+from contrastlab.config.values import game_name
+from contrastlab.data.episodes import Episodes, episode_rng, padded_actions
 from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
+from contrastlab.data.sources.source import import_extra
 from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import GymFramesSpec, GymSpec
@@ -22,40 +26,65 @@ MAX_STATE_SIZE = 128  # a larger observation is a picture, and no true state
 
 
 class Step(NamedTuple):
-    action: int
-    """The one that led here."""
+    action: Any
+    """The one that led here: a number, or a vector."""
     frame: NDArray[np.uint8]
     """(3, height, width)"""
     state: NDArray[np.float64] | None
 
 
 class GymEnvironment:
-    def __init__(self, world: GymSource) -> None:
+    def __init__(self, world: GymSource, whole_states: bool) -> None:
+        """With `whole_states`, an observation of which any part is too large gives no state."""
         if GymSource.of(world.id, world.options) != world:
             raise ContrastlabError(changed_during_build(f"the module of {world.id}"))
-        self._id = world.id
+        self._id, self._whole_states, self._state_sizes = world.id, whole_states, set[int]()
         with self._blamed():
-            if world.id.startswith("ALE/"):
-                importlib.import_module("ale_py")  # which registers them
             options: dict[str, Any] = {**world.options, "render_mode": "rgb_array"}
-            self._env = gymnasium.make(world.id, disable_env_checker=True, **options)
-        if not isinstance(space := self._env.action_space, gymnasium.spaces.Discrete):
-            raise ContrastlabError(f"{world.id} must have discrete actions, and has {space}")
-        self.action_count, self._first_action = int(space.n), int(space.start)
+            self._env = gymnasium.make(
+                _registered(world.id, options), disable_env_checker=True, **options
+            )
+            space = self._env.action_space
+            self.action_count = spaces.flatdim(space)
 
     def play(self, rng: np.random.Generator, steps: int, unseen: int = 0) -> Iterator[Step]:
         """Plays an episode until it ends or has `steps` actions, and drops the first `unseen`."""
         with self._blamed():
-            (observation, _), action = self._env.reset(seed=int(rng.integers(2**31))), 0
+            observation, _ = self._env.reset(seed=(seed := int(rng.integers(2**31))))
+            self._env.action_space.seed(seed + 1)
+            action: Any = 0 if self._is_discrete else np.zeros(self.action_count, np.float32)
             for step in range(steps + 1):
                 ends: list[Any] = []
                 if step:
-                    action = int(rng.integers(self.action_count))
-                    observation, _, *ends, _ = self._env.step(self._first_action + action)
+                    action, given = self._random_action(rng)
+                    observation, _, *ends, _ = self._env.step(given)
                 if step >= unseen:
-                    yield Step(action, self._frame(), _state(observation))
+                    yield Step(action, self._frame(), self._state(observation))
                 if any(ends):
                     return
+
+    @property
+    def _is_discrete(self) -> bool:
+        return isinstance(self._env.action_space, spaces.Discrete)
+
+    def _random_action(self, rng: np.random.Generator) -> tuple[Any, Any]:
+        """Returns it as we store it, and as the environment takes it."""
+        if isinstance(space := self._env.action_space, spaces.Discrete):
+            return (number := int(rng.integers(self.action_count))), int(space.start) + number
+        return np.array(spaces.flatten(space, given := space.sample()), np.float32), given
+
+    def _state(self, observation: Any) -> NDArray[np.float64] | None:
+        parts = list(_numbers(observation, self._env.observation_space))
+        self._state_sizes.add(sum(part.size for part in parts))
+        if len(self._state_sizes) > 1:
+            raise ContrastlabError(
+                f"the observations of {self._id} vary in size, from {min(self._state_sizes)} to "
+                f"{max(self._state_sizes)} numbers: wrap it so that they are padded, or left out"
+            )
+        small = [part for part in parts if part.size <= MAX_STATE_SIZE]
+        if not small or (self._whole_states and len(small) < len(parts)):
+            return None
+        return np.concatenate(small).astype(np.float64)
 
     def _frame(self) -> NDArray[np.uint8]:
         frame = np.array(self._env.render())  # a copy, as some draw into one buffer
@@ -76,15 +105,31 @@ class GymEnvironment:
             raise ContrastlabError(f"{self._id}: {type(error).__name__}: {said}") from error
 
 
-def _state(observation: Any) -> NDArray[np.float64] | None:
-    """Returns the observation as a true state, or None if it is too large to be one."""
-    if isinstance(observation, Mapping | tuple):
-        inner = observation.values() if isinstance(observation, Mapping) else observation
-        parts = [part for part in map(_state, inner) if part is not None]
-        return np.concatenate(parts) if parts else None
-    numbers = np.ravel(observation)
-    few = numbers.dtype.kind in "biuf" and numbers.size <= MAX_STATE_SIZE
-    return numbers.astype(np.float64) if few else None
+def _registered(name: str, options: dict[str, Any]) -> str:
+    """Imports the package that registers the id. It may add `options` that the id stood for."""
+    if name.startswith(("MiniGrid-", "BabyAI-")):
+        import_extra("minigrid", "minigrid")
+    elif name.startswith("ALE/") or game_name(name) in emulated_games():
+        importlib.import_module("ale_py")
+        if "Deterministic-" in name:  # which ale-py has dropped
+            options.setdefault("frameskip", 3 if game_name(name) == "space_invaders" else 4)
+            return name.replace("Deterministic-", "NoFrameskip-")
+    return name
+
+
+def _numbers(observation: Any, space: Any) -> Iterator[NDArray[Any]]:
+    """Yields the numeric parts, those of a dict in the order of its space's keys."""
+    if isinstance(observation, Mapping):
+        inner = (
+            space.spaces if isinstance(space, spaces.Dict) else dict.fromkeys(sorted(observation))
+        )
+        for key, part in inner.items():
+            yield from _numbers(observation[key], part)
+    elif isinstance(observation, tuple):
+        for number, part in enumerate(observation):
+            yield from _numbers(part, space[number] if isinstance(space, spaces.Tuple) else None)
+    elif (numbers := np.ravel(observation)).dtype.kind in "biuf":
+        yield numbers
 
 
 STACK = 2  # frames in an observation, so that it shows motion
@@ -95,7 +140,9 @@ MIN_EPISODES = 10
 
 def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
     """Yields the split from episode `start`. An attempt that ends early is discarded."""
-    world, progress = GymEnvironment(spec.world), Progress("episode", spec.episodes - start)
+    # Ranking takes equal states for duplicates, which a part of the state cannot tell.
+    world = GymEnvironment(spec.world, whole_states=True)
+    progress = Progress("episode", spec.episodes - start)
     for number in range(start, spec.episodes):
         rng = episode_rng(spec.seed, spec.world.id, spec.split, number)
         for attempt in range(MAX_ATTEMPTS):
@@ -116,7 +163,7 @@ def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
 
 def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
     """Yields whole episodes until there are enough frames. `stored` are the lengths so far."""
-    world, number, frames = GymEnvironment(spec.world), len(stored), sum(stored)
+    world, number, frames = GymEnvironment(spec.world, whole_states=False), len(stored), sum(stored)
     progress, longest = Progress("step", spec.steps - frames), spec.steps // MIN_EPISODES
     while frames < spec.steps:
         rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
@@ -140,7 +187,7 @@ def _episode(
     actions, frames, states = zip(*steps_taken, strict=True)
     return Episodes(
         frames=np.stack(list(map(fitted, frames))),
-        actions=np.array([*[NO_ACTION] * (stack - 1), *actions[stack:], NO_ACTION]),
+        actions=padded_actions(np.array(actions)[stack:], stack),
         states=None if states[0] is None else np.stack(states),
         lengths=np.array([len(frames)]),
         action_count=world.action_count,

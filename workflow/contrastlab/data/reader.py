@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,9 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, require_file
 
 EPISODES = Format("contrastlab.episodes", 1)
+CONTINUOUS_EPISODES = Format("contrastlab.episodes", 2)
+"""Version 2 adds actions that are vectors."""
+ARRAYS = ("frames", "actions", "states", "lengths")
 
 
 @contextmanager
@@ -26,7 +30,6 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
     require_file(path)
     try:
         with h5py.File(path, "r") as file:
-            _refuse_if_huge(file)
             yield file
     except ContrastlabError as error:
         if str(error).startswith(str(path)):
@@ -36,13 +39,12 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
         raise ContrastlabError(f"{path} is damaged, or is not HDF5 episodes: {error}") from error
 
 
-def _refuse_if_huge(file: h5py.File) -> None:
-    """Checks the uncompressed size, since a tiny compressed file can fill any memory."""
+def _check(file: h5py.File, path: Path) -> None:
+    """Checks the format and the uncompressed size, since a tiny file can fill any memory."""
+    CONTINUOUS_EPISODES.check(file.attrs, path)
     arrays: list[h5py.Dataset] = []
     file.visititems(lambda _, item: arrays.append(item) if isinstance(item, h5py.Dataset) else None)
-    # The authors' float64 transitions become frames of a sixteenth of their size.
-    size = sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9
-    check_size(size if "format" in file.attrs else size / 16)
+    check_size(sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9)
 
 
 def check_size(size: float) -> None:
@@ -69,7 +71,7 @@ def read_without_frames(path: Path) -> Episodes:
 def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8]]:
     """Yields the frames of each span."""
     with open_hdf5(path) as file:
-        EPISODES.check(file.attrs, path)
+        _check(file, path)
         for span in spans:
             yield file["frames"][span.start : span.stop]
 
@@ -77,7 +79,7 @@ def read_frames(path: Path, spans: Iterable[range]) -> Iterator[NDArray[np.uint8
 def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
     """Returns at most `count` evenly spaced frames."""
     with open_hdf5(path) as file:
-        EPISODES.check(file.attrs, path)
+        _check(file, path)
         frames: NDArray[np.uint8] = file["frames"][:: -(-len(file["frames"]) // count)]
         return frames
 
@@ -85,7 +87,7 @@ def read_sample(path: Path, count: int) -> NDArray[np.uint8]:
 def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]:
     """Yields the file's episodes in order, `size` at a time."""
     with open_hdf5(path) as file:
-        EPISODES.check(file.attrs, path)
+        _check(file, path)
         lengths = file["lengths"][:]
         bounds = [0, *np.cumsum(lengths).tolist()]
         if len(lengths) == 0 or bounds[-1] != len(file["frames"]):
@@ -105,6 +107,22 @@ def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]
                 details={name: array[part] for name, array in file.get("details", {}).items()},
                 about=json.loads(file.attrs["about"]),
             )
+
+
+def read_checksum(path: Path) -> str:
+    """Returns a checksum of the arrays, which does not depend on how they were compressed."""
+    with open_hdf5(path) as file:
+        arrays = [file[name] for name in ARRAYS if name in file]
+        sums = [int(one.attrs["crc32"]) if "crc32" in one.attrs else _crc32(one) for one in arrays]
+    return "".join(f"{one:08x}" for one in sums)
+
+
+def _crc32(array: h5py.Dataset) -> int:
+    """For a file from before the writer stored them."""
+    crc = 0
+    for first in range(0, len(array), 1000):
+        crc = zlib.crc32(array[first : first + 1000], crc)
+    return crc
 
 
 def read_starts(path: Path) -> set[bytes]:

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from contrastlab.config.games import Variable
-from contrastlab.data.episodes import Episodes
+from contrastlab.data.episodes import MAX_CLASSES, Episodes
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import SplittingSpec
@@ -81,15 +82,22 @@ def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: 
 
 
 def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
-    """Returns class labels (frames, state size). Values that are not bytes go into BINS bins."""
+    """Returns class labels (frames, state size)."""
     assert episodes.states is not None
     if episodes.states.dtype == np.uint8:
         return episodes.states
-    states = episodes.states.astype(np.float64)
-    low, high = states.min(0), states.max(0)
-    is_byte = (states == states.round()).all(0) & (low >= 0) & (high <= 255)
-    binned = (BINS * (states - low) / np.where(high > low, high - low, 1)).clip(max=BINS - 1)
-    return np.where(is_byte, states, binned).astype(np.uint8)
+    return np.stack(list(map(classes_of, episodes.states.T)), 1)
+
+
+def classes_of(variable: NDArray[Any]) -> NDArray[np.uint8]:
+    """Each value is a class if they are few enough. Otherwise they go into BINS equal bins."""
+    values, numbers = np.unique(variable.astype(np.float64), return_inverse=True)
+    is_whole, low, high = (values == values.round()).all(), values[0], values[-1]
+    if len(values) > (MAX_CLASSES if is_whole else BINS):
+        values = (BINS * (values - low) / (high - low)).clip(max=BINS - 1)
+    elif not (is_whole and low >= 0 and high < MAX_CLASSES):
+        values = np.arange(len(values), dtype=np.float64)
+    return values.astype(np.uint8)[numbers]
 
 
 def whole_state(names: list[str] | None, size: int) -> tuple[Variable, ...]:

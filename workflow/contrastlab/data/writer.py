@@ -1,11 +1,11 @@
-"""Writes the HDF5 format of docs/formats.md. The file is put together in memory, compressed."""
+"""Writes the HDF5 format of docs/formats.md. A file is put together in memory, compressed."""
 
 import io
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -13,9 +13,9 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from contrastlab.data.episodes import Episodes
-from contrastlab.data.reader import EPISODES
+from contrastlab.data.reader import CONTINUOUS_EPISODES, EPISODES
 from contrastlab.storage.checkpoints import CheckpointPart, resumable
-from contrastlab.storage.files import write_bytes
+from contrastlab.storage.files import atomic_write, write_bytes
 
 CHUNK_BYTES = 512 * 1024
 
@@ -30,10 +30,12 @@ DESCRIPTIONS = {
 class EpisodeWriter:
     """The first part describes them all."""
 
-    def __init__(self, stage: CheckpointPart | None = None) -> None:
+    def __init__(
+        self, stage: CheckpointPart | None = None, target: IO[bytes] | None = None
+    ) -> None:
         saved = stage and stage.saved
         self._stage, self._memory = stage, io.BytesIO(saved or b"")
-        self._file = h5py.File(self._memory, "r+" if saved else "w")
+        self._file = h5py.File(target or self._memory, "r+" if saved else "w")
 
     def so_far(self, name: str = "lengths") -> list[int]:
         """Returns a per-episode array of the episodes written so far."""
@@ -43,7 +45,7 @@ class EpisodeWriter:
         for part in parts:
             if not self._file.attrs:
                 self._file.attrs.update(
-                    EPISODES.header,
+                    (CONTINUOUS_EPISODES if part.continuous else EPISODES).header,
                     action_count=part.action_count,
                     stack=part.stack,
                     newest_first=part.newest_first,
@@ -74,6 +76,16 @@ def write_episodes(path: Path, parts: Iterable[Episodes]) -> None:
         write_bytes(path, writer.content())
 
 
+def stream_episodes(path: Path, parts: Iterable[Episodes]) -> None:
+    """Writes straight to disk, for data that need not fit in memory even when compressed."""
+    with (
+        atomic_write(path) as scratch,
+        scratch.open("w+b") as file,
+        closing(EpisodeWriter(target=file)) as writer,
+    ):
+        writer.extend(parts)
+
+
 @contextmanager
 def collecting(path: Path) -> Iterator[EpisodeWriter]:
     """Gives a writer that already holds what an interrupted job had collected."""
@@ -99,12 +111,15 @@ def _append(file: h5py.File, name: str, array: NDArray[Any]) -> None:
             compression="gzip",
         )
         created.attrs["description"] = DESCRIPTIONS.get(name, "one value per episode")
+        created.attrs["crc32"] = 0
     stored = file[name]
     size, *corner = stored.chunks
     # HDF5's own zlib would take half as long as the emulator. This is the same format, whose
     # checksum also shows damage. Whole chunks are written, starting with the one left unfinished.
     start = len(stored) // size * size
     unfinished, rows = stored[start:], np.ascontiguousarray(array, stored.dtype)
+    if "crc32" in stored.attrs:  # which an older checkpoint lacks
+        stored.attrs.modify("crc32", isal_zlib.crc32(rows.data, int(stored.attrs["crc32"])))
     stored.resize(len(stored) + len(rows), axis=0)
     lacking = size - len(unfinished)
     chunks = [np.concatenate([unfinished, rows[:lacking]])]

@@ -43,7 +43,7 @@ def encode_episodes(model: SupportsEncode, episodes: Episodes) -> Tensor:
 def roll_out(model: SupportsPredict, first: Tensor, actions: Tensor) -> Tensor:
     """Returns `first` and the prediction after each action: (episodes, steps + 1, ...)."""
     codes = [first]
-    for action in actions.T:
+    for action in actions.unbind(1):
         keys = np.column_stack([codes[-1].flatten(1).cpu().numpy(), action.numpy()])
         _, unique_indices, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         batches = torch.from_numpy(unique_indices).split(BATCH)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_pre_hook
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.training.batches import check_actions
+from contrastlab.training.batches import as_actions, check_actions
 from contrastlab.training.device import CPU, as_floats
 from contrastlab.training.plugins import describe
 
@@ -55,7 +55,7 @@ class OutsideModel:
         with self._evaluating():
             inputs = (
                 code.to(self.device, self._dtype, copy=True),
-                action.to(self.device, torch.int64),
+                as_actions(action, self.device),
             )
             predicted = _as_tensor(self.model.predict(*inputs))
             if not (isinstance(predicted, Tensor) and predicted.shape == code.shape):

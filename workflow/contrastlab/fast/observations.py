@@ -178,7 +178,7 @@ def matches_plain_path(model: WorldModel, observations: Observations, episodes: 
         return True
     rows = torch.linspace(0, len(episodes) * (episodes.steps + 1) - 1, 2 * CHECKED_ROWS).long()
     passes = [Index.of_rows(part, episodes.steps + 1) for part in rows.chunk(2)]
-    actions = torch.arange(len(rows)) % model.action_count
+    actions = model.architecture.trial_actions(len(rows))
 
     def outputs(path: Observations, model: WorldModel) -> Tensor:
         if not model.training:  # evaluation has a fast path for the extractor alone

@@ -4,13 +4,14 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
-from contrastlab.config.custom import GymSource, UserFile
-from contrastlab.config.games import emulated_games, unknown_dataset_message
+from contrastlab.config.custom import GymSource
+from contrastlab.config.games import emulated_games, screen_rows, unknown_dataset_message
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import (
     GRID_OBJECTS,
     HORIZONS,
     MAX_DATA_GB,
+    SCREEN_ROWS,
     ExtractorName,
     GameSettings,
     GridName,
@@ -202,7 +203,7 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
     """Plans a user's data set, with the episode counts and network settings of full Atari."""
     settings, source, data = plan.settings, plan.settings.datasets[name], plan.settings.full_atari
     if source.images:
-        raise ContrastlabError(f"{name} is a folder of images, and a world model needs actions")
+        raise ContrastlabError(f"{name} is a folder of images, and a world model needs episodes")
     splits = {}
     for split, file, fewest in [("train", None, 2), ("test", source.test, settings.ranking.pool)]:
         spec: SplitSpec
@@ -213,16 +214,28 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
                 **common, episodes=count, seed=data.seed, world=world, warmup=source.warmup
             )
         else:
-            found = UserFile.at(file or source.file)
+            found = plan.graph.user_file(file or source.file)
             spec = ImportSpec(
-                **common, episodes=0, seed=0, file=found, shared=not source.test, fewest=fewest
+                **common,
+                episodes=0,
+                seed=0,
+                file=found,
+                shared=not source.test,
+                fewest=fewest,
+                reading=source.reading,
             )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
     return default_dataset(settings, name, splits)
 
 
 def _game_settings(plan: Plan, game: str) -> GameSettings:
-    return plan.settings.full_atari.games.get(game, plan.settings.full_atari.other_games)
+    rules = plan.settings.full_atari.games.get(game, plan.settings.full_atari.other_games)
+    (first, end), height = rules.rows, screen_rows(game)
+    if first >= height:
+        raise ContrastlabError(
+            f"full_atari.games.{game}.rows starts at {first}, below its screen of {height} rows"
+        )
+    return rules.model_copy(update={"rows": (first, height)}) if end == SCREEN_ROWS else rules
 
 
 def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from contrastlab.config.custom import CustomFunction, GymSource, UserFile
+from contrastlab.config.custom import CustomFunction, GymSource
 from contrastlab.config.games import emulated_games, ram_variables, unknown_dataset_message
 from contrastlab.config.methods import BASELINES, ENCODER_METHODS, Recipe, recipe_of
 from contrastlab.config.schema import Settings
@@ -43,8 +43,8 @@ def frame_source(settings: Settings, given: str) -> str:
     return name
 
 
-def frames_spec(settings: Settings, source: str, skip: int, purpose: Purpose) -> FramesSpec:
-    data, custom = settings.bvsdim.data, settings.datasets.get(source)
+def frames_spec(plan: Plan, source: str, skip: int, purpose: Purpose) -> FramesSpec:
+    data, custom = plan.settings.bvsdim.data, plan.settings.datasets.get(source)
     common: dict[str, Any] = {"game": source, "purpose": purpose, "seed": data.seed}
     steps = getattr(data.steps, purpose)
     if custom is None:
@@ -52,7 +52,9 @@ def frames_spec(settings: Settings, source: str, skip: int, purpose: Purpose) ->
     common |= {"frame_skip": 1, "emulators": 1}
     if custom.gym:
         return GymFramesSpec(**common, steps=steps, world=GymSource.of(custom.gym, custom.options))
-    return ImportedFramesSpec(**common, steps=0, file=UserFile.at(custom.file))
+    return ImportedFramesSpec(
+        **common, steps=0, file=plan.graph.user_file(custom.file), reading=custom.reading
+    )
 
 
 def encoder_spec(settings: Settings, recipe: Recipe, splits: str = "") -> EncoderSpec:
@@ -120,7 +122,7 @@ def plan_frozen_row(plan: Plan, source: str, load: CustomFunction, weights: Path
         channels=None,
         training=settings.probe,
         frozen=load,
-        file=UserFile.at(weights) if weights else None,
+        file=plan.graph.user_file(weights) if weights else None,
     )
     run = plan.graph.name(f"{_label(plan, source, skip)}-{load.name}", "probe", spec)
     file = f"{_add_probe(plan, run, spec, inputs)}.csv"
@@ -140,7 +142,7 @@ def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
 def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[str, dict[str, str]]:
     """Returns the name of the splits, and the files of the episodes and of the splits."""
     settings, probing = plan.settings.bvsdim, purpose == "probing"
-    frames = frames_spec(plan.settings, source, skip, purpose)
+    frames = frames_spec(plan, source, skip, purpose)
     data = add_episodes(plan, f"{_label(plan, source, skip)}-{purpose}", frames)
     key, section = (
         ("data", settings.data)

@@ -5,12 +5,14 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
 
+from contrastlab.config.custom import UserFile
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.names import result_name
@@ -109,6 +111,8 @@ class Graph:
         self.specs: dict[str, Any] = {}
         """Maps each result name to its spec."""
         self.jobs: dict[str, Job] = {}
+        self.user_file = cache(UserFile.at)
+        """Reads each of the user's files once, however many rows use it."""
         self.lazy_jobs: dict[str, Callable[[], Job]] = {}
         """Table and figure jobs, built on demand since their inputs depend on tuning results."""
 

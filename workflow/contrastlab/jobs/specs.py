@@ -10,6 +10,7 @@ from pydantic import Field
 
 from contrastlab.config.bvsdim import CodeProbe, EarlyStoppingTraining
 from contrastlab.config.custom import CustomFunction, GymSource, Plugin, UserFile
+from contrastlab.config.datasets import Reading
 from contrastlab.config.games import Variable
 from contrastlab.config.methods import Recipe, SamplerName
 from contrastlab.config.sections import (
@@ -102,6 +103,7 @@ class ImportSpec(SplitSpec):
     shared: bool
     """Whether the file holds both splits."""
     fewest: int
+    reading: Reading = _optional(Reading())
 
 
 class ContrastiveLossSpec(Section):
@@ -222,6 +224,7 @@ class ImportedFramesSpec(FramesSpec):
 
     step = "import_frames"
     file: UserFile
+    reading: Reading = _optional(Reading())
 
 
 class SplittingSpec(Section):

@@ -1,14 +1,13 @@
-"""A3C (Mnih et al., 2016): workers play independently and update shared weights lock-free."""
+"""A3C (Mnih et al., 2016): workers play side by side, and take turns to update one agent."""
 
 import io
 import multiprocessing
 import signal
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from multiprocessing.queues import SimpleQueue
-from multiprocessing.sharedctypes import Synchronized
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, Protocol
@@ -24,7 +23,7 @@ from contrastlab.data.atari.emulator import Atari
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import AgentSpec
 from contrastlab.progress import Progress
-from contrastlab.storage.checkpoints import CheckpointPart, resumable
+from contrastlab.storage.checkpoints import resumable
 from contrastlab.storage.files import RUN, write_csv, write_json
 from contrastlab.storage.weights import save_weights
 from contrastlab.training.run_record import RunRecord
@@ -85,7 +84,26 @@ class RolloutCollector:
         self.envs, self.rng = envs, rng
         self.memory = torch.zeros(len(envs), MEMORY_SIZE)
         self.scores = [0.0] * len(envs)
-        self.lengths = [0] * len(envs)
+        self.actions = [bytearray() for _ in envs]
+        """Of each game so far. Playing them again restores the emulator."""
+        self.was_reset = [False] * len(envs)
+
+    def state(self) -> bytes:
+        actions = [torch.from_numpy(np.array(taken)) for taken in self.actions]
+        state = self.rng.get_state(), self.memory, actions, self.was_reset
+        torch.save(state, content := io.BytesIO())
+        return content.getvalue()
+
+    def restore(self, content: bytes) -> None:
+        rng, self.memory, actions, self.was_reset = torch.load(
+            io.BytesIO(content), weights_only=True
+        )
+        self.rng.set_state(rng)
+        self.actions = [bytearray(taken.tolist()) for taken in actions]
+        for i, world in enumerate(self.envs):
+            if self.was_reset[i]:
+                world.reset()
+            self.scores[i] = sum(map(world.step, self.actions[i]), 0.0)
 
     def play(self, agent: Agent, steps: int) -> tuple[Rollout, list[float]]:
         """A rollout, and the scores of the games that ended during it."""
@@ -115,154 +133,165 @@ class RolloutCollector:
         for i, world in enumerate(self.envs):
             reward = world.step(actions[i])
             self.scores[i] += reward
-            self.lengths[i] += 1
-            ended = world.over() or self.lengths[i] >= LONGEST_GAME
+            self.actions[i].append(actions[i])
+            ended = world.over() or len(self.actions[i]) >= LONGEST_GAME
             if ended:
                 finished.append(self.scores[i])
-                self.scores[i], self.lengths[i] = 0.0, 0
+                self.scores[i], self.actions[i], self.was_reset[i] = 0.0, bytearray(), True
                 world.reset()
             yield reward, ended
 
 
-@dataclass
-class SharedState:
-    """The state that the worker processes share."""
+class Trainer:
+    """Applies the workers' gradients in a fixed order, so that training repeats exactly."""
 
-    agent: Agent
-    optimizer: torch.optim.Adam
-    steps: "Synchronized[int]"
-    game_scores: "SimpleQueue[GameScore | ContrastlabError]"
-    first_step: int = 0
+    def __init__(self, agent: Agent, settings: A3C) -> None:
+        self.agent, self.settings, self.steps, self.turn = agent, settings, 0, 0
+        self.games: list[GameScore] = []
+        self.optimizer = torch.optim.Adam(agent.parameters(), settings.learning_rate, fused=True)
+        for weight in agent.parameters():  # which Adam would create only at its first step
+            zeros = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self.optimizer.state[weight] = {"step": torch.zeros(()), **zeros}
+        self.weights = self._flat().repeat(settings.workers, 1).share_memory_()
+        """Those that each worker plays its present rollout with."""
+        self.gradients = torch.zeros_like(self.weights).share_memory_()
+        self.players: list[bytes | None] = [None] * settings.workers
+        """Each worker's state at the start of that rollout."""
 
-    def steps_so_far(self) -> int:
-        """Reads the step counter without its lock, which a killed worker may still hold."""
-        return int(self.steps.get_obj().value)
+    def update(self, scores: list[float], player: bytes) -> None:
+        """Takes the rollout of the worker whose turn it is."""
+        for weight, gradient in _shaped(self.gradients[self.turn], self.agent):
+            weight.grad = gradient
+        self.optimizer.step()
+        self.steps += self.settings.rollout * self.settings.emulators
+        self.games += [GameScore(self.steps, score) for score in scores]
+        self.weights[self.turn], self.players[self.turn] = self._flat(), player
+        self.turn = (self.turn + 1) % self.settings.workers
 
-    def state(self, game_scores: list[GameScore]) -> bytes:
-        games = [tuple(outcome) for outcome in game_scores]
-        torch.save((self._tensors(), self.steps_so_far(), games), content := io.BytesIO())
+    def state(self) -> bytes:
+        games, workers = list(map(tuple, self.games)), (self.weights, self.players, self.turn)
+        torch.save((self._tensors(), self.steps, games, *workers), content := io.BytesIO())
         return content.getvalue()
 
-    def restore(self, content: bytes) -> list[GameScore]:
-        """Restores a checkpoint in place, since the tensors are in shared memory."""
-        tensors, self.first_step, games = torch.load(io.BytesIO(content), weights_only=True)
-        self.steps.value = self.first_step
+    def restore(self, content: bytes) -> None:
+        tensors, self.steps, games, *workers = torch.load(io.BytesIO(content), weights_only=True)
         for ours, saved in zip(self._tensors(), tensors, strict=True):
             ours.copy_(saved)
-        return [GameScore(*game) for game in games]
+        self.games = [GameScore(*game) for game in games]
+        # The first release stored no workers, which then start new games.
+        self.weights[:], self.players, self.turn = workers or (self._flat(), self.players, 0)
+
+    def _flat(self) -> Tensor:
+        return torch.cat([weight.detach().flatten() for weight in self.agent.parameters()])
 
     def _tensors(self) -> list[Tensor]:
         moments = [tensor for state in self.optimizer.state.values() for tensor in state.values()]
         return [*self.agent.state_dict().values(), *moments]
 
 
+def _shaped(flat: Tensor, agent: Agent) -> Iterator[tuple[Tensor, Tensor]]:
+    """Pairs each of the agent's weights with its part of `flat`."""
+    weights = list(agent.parameters())
+    for weight, part in zip(weights, flat.split([one.numel() for one in weights]), strict=True):
+        yield weight, part.view_as(weight)
+
+
 def train_agent(
     make_env: Callable[[], Environment], settings: A3C
 ) -> tuple[Agent, list[GameScore]]:
-    """Train in `settings.workers` processes. Asynchronous, so not reproducible."""
+    """Trains in `settings.workers` processes."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        agent = Agent(make_env().action_count).share_memory()
+        trainer = Trainer(Agent(make_env().action_count), settings)
+    with resumable(trainer.state) as stage:
+        if stage.saved:
+            trainer.restore(stage.saved)
+        progress = Progress("step", settings.steps)
+        progress.first = trainer.steps
+        with _workers(trainer, make_env) as workers:
+            while trainer.steps < settings.steps:
+                stage.save_if_due()
+                worker, pipe = workers[trainer.turn]
+                try:
+                    if pipe.poll(0.2):
+                        if isinstance(message := pipe.recv(), ContrastlabError):
+                            raise message
+                        trainer.update(*message)
+                        pipe.send(None)
+                except (EOFError, ConnectionError):
+                    stage.save_if_due(save=True)  # a signal to the job may reach a worker first
+                    worker.join()
+                    raise ContrastlabError(
+                        f"an A3C worker died with exit code {worker.exitcode}"
+                    ) from None
+                progress.update(
+                    min(trainer.steps, settings.steps), _recent_scores_text(trainer.games)
+                )
+    return trainer.agent, trainer.games
 
+
+@contextmanager
+def _workers(
+    trainer: Trainer, make_env: Callable[[], Environment]
+) -> Iterator[list[tuple[BaseProcess, Connection]]]:
     # Workers forked from a clean server share torch's pages, and inherit no thread pool.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
-    optimizer = _shared_adam(agent, settings.learning_rate)
-    shared = SharedState(agent, optimizer, context.Value("q", 0), context.SimpleQueue())
-    workers = [
-        context.Process(target=_work, args=(number, shared, make_env, settings), daemon=True)
-        for number in range(settings.workers)
-    ]
-
-    game_scores: list[GameScore] = []
-    with resumable(lambda: shared.state(game_scores)) as stage:
-        if stage.saved:
-            game_scores += shared.restore(stage.saved)
-        _supervise(workers, shared, game_scores, stage, settings.steps)
-    # Sort by step only, so that games that ended at the same step keep their order.
-    return agent, sorted(game_scores, key=lambda outcome: outcome.step)
-
-
-def _supervise(
-    workers: Sequence[BaseProcess],
-    shared: SharedState,
-    game_scores: list[GameScore],
-    stage: CheckpointPart,
-    steps: int,
-) -> None:
-    progress = Progress("step", steps)
-    progress.first = shared.first_step
-    for worker in workers:
-        worker.start()
+    workers: list[tuple[BaseProcess, Connection]] = []
     try:
-        while running := [worker for worker in workers if worker.is_alive()]:
-            running[0].join(timeout=0.2)
-            game_scores += _drain(shared)
-            if any(worker.exitcode for worker in workers):
-                break
-            stage.save_if_due()
-            progress.update(min(shared.steps_so_far(), steps - 1), _recent_scores_text(game_scores))
-        game_scores += _drain(shared)
-        for worker in workers:
-            if worker.exitcode:
-                stage.save_if_due(save=True)  # a signal to the whole job may reach a worker first
-                raise ContrastlabError(f"an A3C worker died with exit code {worker.exitcode}")
+        for number, player in enumerate(trainer.players):
+            ours, theirs = context.Pipe()
+            seed = np.random.SeedSequence([trainer.settings.seed, number, trainer.steps])
+            shared = trainer.weights[number], trainer.gradients[number]
+            arguments = (
+                theirs,
+                *shared,
+                make_env,
+                trainer.settings,
+                int(seed.generate_state(1)[0]),
+                player,
+            )
+            (worker := context.Process(target=_work, args=arguments, daemon=True)).start()
+            workers.append((worker, ours))
+            theirs.close()
+        yield workers
     finally:
-        for worker in workers:
-            worker.terminate()
-    progress.update(steps, _recent_scores_text(game_scores))
-
-
-def _shared_adam(agent: Agent, learning_rate: float) -> torch.optim.Adam:
-    """Returns Adam with its state in shared memory. It would otherwise create it lazily."""
-    optimizer = torch.optim.Adam(agent.parameters(), lr=learning_rate, fused=True)
-    for parameter in agent.parameters():
-        optimizer.state[parameter] = {
-            "step": torch.zeros(()).share_memory_(),
-            "exp_avg": torch.zeros_like(parameter).share_memory_(),
-            "exp_avg_sq": torch.zeros_like(parameter).share_memory_(),
-        }
-    return optimizer
+        for process, _ in workers:
+            process.terminate()
 
 
 def _work(
-    number: int, shared: SharedState, make_env: Callable[[], Environment], settings: A3C
+    pipe: Connection,
+    weights: Tensor,
+    gradients: Tensor,
+    make_env: Callable[[], Environment],
+    settings: A3C,
+    seed: int,
+    saved: bytes | None,
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves, and then ends the workers
     torch.set_num_threads(1)
     envs = [make_env() for _ in range(settings.emulators)]
-    # The seed includes the step, so that a resumed run does not repeat its random numbers.
-    seed = np.random.SeedSequence([settings.seed, number, shared.first_step]).generate_state(1)[0]
-    player = RolloutCollector(envs, torch.Generator().manual_seed(int(seed)))
-    local = Agent(envs[0].action_count)
-    parent = multiprocessing.parent_process()
-
-    while shared.steps.value < settings.steps and parent and parent.is_alive():
-        local.load_state_dict(shared.agent.state_dict())
-        try:
-            rollout, finished = player.play(local, settings.rollout)
-        except ContrastlabError as error:
-            shared.game_scores.put(error)
-            return
-        local.zero_grad()
-        a3c_loss(rollout, settings).backward()
-        torch.nn.utils.clip_grad_norm_(local.parameters(), settings.max_gradient_norm)
-        for ours, theirs in zip(local.parameters(), shared.agent.parameters(), strict=True):
-            theirs.grad = ours.grad
-        shared.optimizer.step()
-
-        with shared.steps.get_lock():
-            shared.steps.value += rollout.actions.numel()
-        for score in finished:
-            shared.game_scores.put(GameScore(shared.steps.value, score))
-
-
-def _drain(shared: SharedState) -> Iterator[GameScore]:
-    while not shared.game_scores.empty():
-        message = shared.game_scores.get()
-        if isinstance(message, ContrastlabError):
-            raise message
-        yield message
+    player = RolloutCollector(envs, torch.Generator().manual_seed(seed))
+    if saved:
+        player.restore(saved)
+    agent = Agent(envs[0].action_count)
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        while True:
+            for weight, latest in _shaped(weights, agent):
+                weight.detach().copy_(latest)
+            try:
+                rollout, finished = player.play(agent, settings.rollout)
+            except ContrastlabError as error:
+                pipe.send(error)
+                return
+            agent.zero_grad()
+            a3c_loss(rollout, settings).backward()
+            torch.nn.utils.clip_grad_norm_(agent.parameters(), settings.max_gradient_norm)
+            for weight, gradient in _shaped(gradients, agent):
+                gradient.copy_(weight.grad)  # type: ignore[arg-type]
+            pipe.send((finished, player.state()))
+            pipe.recv()
 
 
 def _recent_scores_text(game_scores: list[GameScore]) -> str:

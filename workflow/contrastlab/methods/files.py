@@ -68,4 +68,4 @@ def _trial_output(model: Model) -> Tensor:
         if isinstance(model, Encoder):
             return model.forward(torch.rand(2, 1, *SCREEN))
         pixels = torch.rand(2, model.architecture.input_channels, IMAGE_SIZE, IMAGE_SIZE)
-        return model.forward(pixels, torch.zeros(2, dtype=torch.int64))
+        return model.forward(pixels, model.architecture.trial_actions(2))

@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from inspect import signature
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import get_type_hints
@@ -18,12 +19,15 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from contrastlab.errors import USER_ERRORS, error_message
+from contrastlab.jobs.datasets import episodes_path
 from contrastlab.jobs.names import require_planned_code
 from contrastlab.jobs.steps import code_of_step
 from contrastlab.pipeline.folder import error_file
 from contrastlab.pipeline.stamps import last_log_line
 from contrastlab.progress import log
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
+from contrastlab.storage.files import RESULTS
+from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes, write_inputs
 
 
 def main() -> None:
@@ -66,10 +70,29 @@ def _run(options: Namespace) -> None:
             )
         else:
             arguments[name] = TypeAdapter(types[name]).validate_python(value)
+    if options.log.is_relative_to(RESULTS / "runs"):
+        _record_inputs(options.log, [path for path in arguments.values() if isinstance(path, Path)])
     with checkpointing(options.log.with_suffix(UNFINISHED), float(os.getenv(SECONDS_BETWEEN, 300))):
         entry(**arguments)
     if options.stamp:
         log.debug(last_log_line(options.stamp, arguments.get("spec")))
+
+
+def _record_inputs(job_log: Path, paths: list[Path]) -> None:
+    """Stores the checksums of the job's episodes, unless its run has begun on other ones."""
+    read_checksum = resolve_name("contrastlab.data.reader:read_checksum")  # tables need no h5py
+    used = {path.parent.name: read_checksum(path) for path in paths if path.name == "episodes.h5"}
+    trainings = Path(*job_log.parts[:3]).glob(f"seed*/train{SUFFIX}")
+    begun = read_inputs(
+        file
+        for file in sorted(trainings)
+        if any(file.parent.glob("*.pt")) or any(file.parent.glob(f"*{UNFINISHED}"))
+    )
+    stored = (Path(episodes_path(name)) for name in {*used, *chain(*begun.values())})
+    here = {path: {path.parent.name: read_checksum(path)} for path in stored if path.exists()}
+    require_same_episodes({**here, **begun})
+    if used:
+        write_inputs(job_log, used)
 
 
 @contextmanager

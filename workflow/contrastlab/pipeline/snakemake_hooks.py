@@ -6,16 +6,16 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.load import banner
 from contrastlab.config.machine import JOBS_PER_GPU, require_gpu, tune_allocator
 from contrastlab.config.methods import Recipe
-from contrastlab.config.sources import user_settings
+from contrastlab.config.sources import parse_overrides, read_yaml, user_settings
 from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.jobs.code_digest import source_checksum
 from contrastlab.jobs.graph import Job, is_finished, result_name_in
@@ -47,9 +47,10 @@ def exit_on_user_error() -> Iterator[None]:
 class Session:
     """One Snakemake process. On a cluster, each job starts its own, with `is_main` false."""
 
-    def __init__(self, config: Mapping[str, Any], is_main: bool) -> None:
+    def __init__(self, files: Iterable[Path], pairs: Iterable[str], is_main: bool) -> None:
+        """`files` and `pairs` are --configfile and --config. Snakemake's reading drops quotes."""
         checksum = source_checksum()
-        self.build = build = Build(user_settings(config))
+        self.build = build = Build(user_settings(*map(read_yaml, files), parse_overrides(pairs)))
         freeze_code(checksum, build.steps())
         tune_allocator()
         os.environ[JOBS_PER_GPU] = str(build.settings.jobs_per_gpu)

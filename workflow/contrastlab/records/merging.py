@@ -8,6 +8,7 @@ from contrastlab.papers import definition_of
 from contrastlab.records.finished import finished_part
 from contrastlab.records.record import INDEX, Record, read_record
 from contrastlab.storage.files import write_bytes
+from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes
 
 FIX = "name another folder, or add --replace to drop the recorded runs"
 
@@ -27,13 +28,17 @@ def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[
         )
     both = sorted(old.all_files() & new.all_files())
     differing = [n for n in both if (folder / n).read_bytes() != (source / n).read_bytes()]
-    # No two trainings of an agent are alike, though they and their episodes have one name.
+    # Two trainings of an agent can differ, though they and their episodes have one name.
     agents = {name for name in differing if name.startswith("agents/")}
     if not replace and agents:
         agent = (folder / min(agents)).parent
         raise ContrastlabError(f"{agent} was another training, which gave other episodes: {FIX}")
     if not replace and (scores := [name for name in differing if name in old.files]):
         raise ContrastlabError(f"{folder / scores[0]} was recorded with other scores: {FIX}")
+    files = [source / name for name in new.all_files()] + [
+        folder / name for name in old.all_files() if not replace
+    ]
+    require_same_episodes(read_inputs(sorted(file for file in files if file.name.endswith(SUFFIX))))
 
     record = _merged(_without(old, agents), new, folder, replace)
     # A later build may have less to show in the same picture.

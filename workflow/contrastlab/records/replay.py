@@ -18,7 +18,7 @@ from contrastlab.report.comparison import CELL_COLUMNS, KEY, compare_cells
 from contrastlab.report.comparison_figure import draw_comparison
 from contrastlab.report.scores import count_collapsed
 from contrastlab.report.statistics import Sample
-from contrastlab.report.writer import SHORT_FLOATS, NothingToShow, Writer
+from contrastlab.report.writer import SHORT_FLOATS, NothingToShow, Writer, require_comparable
 from contrastlab.storage.files import write_bytes
 
 
@@ -50,6 +50,7 @@ def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequenc
         if image in record.figures:
             write_bytes(folder / f"{definition.name}.png", (source / image).read_bytes())
     for name, output in outputs.items():
+        require_comparable(output, source)
         with suppress(NothingToShow):
             resolve_name(definition_of(name).writer)(
                 output, Writer(name, source, folder, **formats)
@@ -86,6 +87,7 @@ def _file(paper: Paper, name: str) -> Path:
 def _our_cells(record: Record, source: Path) -> pd.DataFrame:
     cells = []
     for paper, output in _compared_outputs(record):
+        require_comparable(output, source)
         at_scale = set(record.at_scale.get(output.name, ()))
         for key, values, scores in published_module(paper).our_cells(output, source):
             mean, std, seeds = Sample.of(values)

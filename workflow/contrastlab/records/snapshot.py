@@ -13,6 +13,7 @@ from contrastlab.records.finished import finished_part
 from contrastlab.records.record import Record
 from contrastlab.report.writer import Writer
 from contrastlab.storage.files import RESULTS
+from contrastlab.storage.inputs import inputs_behind
 
 
 @contextmanager
@@ -78,7 +79,11 @@ def _identity(row: Row) -> tuple[str | None, str]:
 def _companions(build: Build, scores: str, sheets: bool) -> list[str]:
     """Returns the curves, run records and data summaries that go with a file of scores."""
     folder, jobs = (RESULTS / scores).parent, list(build.graph.upstream([f"results/{scores}"]))
-    found = [folder / "loss.csv", *sorted(folder.rglob("run.json"))]
+    found = [
+        folder / "loss.csv",
+        *sorted(folder.rglob("run.json")),
+        *inputs_behind(RESULTS / scores),
+    ]
     for episodes in sorted(
         {str(job.inputs["episodes"]) for job in jobs if "episodes" in job.inputs}
     ):

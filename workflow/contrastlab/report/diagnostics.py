@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.progress import log
-from contrastlab.report.style import new_figure
+from contrastlab.report.style import new_figure, plain
 from contrastlab.storage.files import SUMMARY, write_json
 
 ROWS = 8
@@ -29,7 +29,9 @@ def shown_frames(spans: list[range]) -> dict[int, range]:
     return {n: spans[n][:COLUMNS] for n in np.linspace(0, len(spans) - 1, ROWS).astype(int)}
 
 
-def draw_contact_sheet(episodes: Mapping[int, NDArray[np.uint8]], title: str, path: Path) -> None:
+def draw_contact_sheet(
+    episodes: Mapping[int, NDArray[np.uint8]], title: str, path: Path, row: str = "Episode"
+) -> None:
     """Draws each episode as a row of frames."""
     count, margins = max(map(len, episodes.values())), [(0, 0)] + [(GAP // 2, GAP // 2)] * 2
     tiles = np.stack(
@@ -45,7 +47,7 @@ def draw_contact_sheet(episodes: Mapping[int, NDArray[np.uint8]], title: str, pa
         axes.set_aspect(height / width)
         axes.set_xticks(np.arange(count) + 0.5, map(str, range(count)))
         axes.set_yticks(np.arange(rows) + 0.5, map(str, episodes))
-        axes.set(title=title, xlabel="Frame", ylabel="Episode")
+        axes.set(title=plain(title), xlabel="Frame", ylabel=row)
         axes.grid(visible=False)
 
 

@@ -30,6 +30,11 @@ LOOKS = {
 }
 
 
+def plain(text: str) -> str:
+    """Keeps Matplotlib from reading a user's text as a formula."""
+    return text.replace("$", r"\$")
+
+
 @contextmanager
 def new_figure(
     paths: Sequence[Path], width: float, height: float, note: str = ""
@@ -45,7 +50,7 @@ def new_figure(
         drawn = Figure(figsize=(width, height), layout="constrained")
         yield drawn
         if note:
-            lines = textwrap.fill(note, int(21 * width))
+            lines = plain(textwrap.fill(note, int(21 * width)))
             drawn.text(0.5, 0, lines, ha="center", va="top", size=6, color=GREY)
         for path in paths:
             with atomic_write(path) as scratch:

@@ -1,22 +1,28 @@
 """Sets a table of text in Markdown, LaTeX or HTML."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
+MATH = {"±": "pm", "†": "dagger", "≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "·": "cdot"}
+MATH |= {"→": "to", "∞": "infty", "λ": "lambda", "Λ": "Lambda", "\u00b5": "mu", "\u00d7": "times"}
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{sign: f"$\\{name}$" for sign, name in MATH.items()},
+    **{"\u2212": "$-$", "²": "$^2$", "³": "$^3$", "°": r"$^\circ$", "\u03bf": "o"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "β": r"$\beta$",
-    "†": r"$\dagger$",
+    '"': r"\texttt{\char34}",
 }
+GREEK_CAPITALS = "ΓΔΘΞΠΣΥΦΨΩ"  # the others look like Latin letters, and have no command
+# What pdfLaTeX sets without any package. It stops at other characters.
+PLAIN_LATEX = re.compile(r"[ -~\u2013\u2014\u2018\u2019\u201c\u201d…€£]|(?![ÐðÞþ\u00f7])[À-ÿ]")
 
 
 @dataclass(frozen=True)
@@ -96,11 +102,24 @@ def to_html(table: TextTable) -> str:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\|*<\[`]|(?<!\w)_|_(?!\w))", r"\\\1", text)
+    return re.sub(r"([\\|*<\[`$~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", _one_line(text))
 
 
 def _latex(text: str) -> str:
-    return text.translate(str.maketrans(LATEX))
+    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+
+
+def _latex_character(character: str) -> str:
+    if character in LATEX or PLAIN_LATEX.fullmatch(character):
+        return LATEX.get(character, character)
+    name = unicodedata.name(character, "").split()[-1:]
+    if "\u03b1" <= character <= "ω" or character in GREEK_CAPITALS:
+        return f"$\\{name[0].title() if character.isupper() else name[0].lower()}$"
+    return rf"\texttt{{U+{ord(character):04X}}}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.splitlines())
 
 
 def _latex_row(cells: list[str]) -> str:

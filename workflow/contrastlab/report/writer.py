@@ -11,7 +11,8 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.report.typeset import TextTable, to_html, to_latex, to_markdown
 from contrastlab.storage.arrays import Arrays, write_arrays
-from contrastlab.storage.files import RESULTS, write_text
+from contrastlab.storage.files import RESULTS, as_text, write_text
+from contrastlab.storage.inputs import inputs_behind, read_inputs, require_same_episodes
 
 SHORT_FLOATS = "%.6g"
 
@@ -47,6 +48,8 @@ class Writer:
                 write_text(self._path(suffix + ending), typesetters[ending](text))
 
     def csv(self, data: pd.DataFrame, suffix: str = "", floats: str | None = None) -> None:
+        texts = [name for name, kind in data.dtypes.items() if kind.kind == "O"]
+        data = data.assign(**{str(name): data[name].map(as_text) for name in texts})
         write_text(self._path(f"{suffix}.csv"), data.to_csv(index=False, float_format=floats))
 
     def figure_paths(self, suffix: str = "") -> list[Path]:
@@ -65,6 +68,13 @@ class Writer:
         return self.folder / f"{self.name}{suffix}"
 
 
+def require_comparable(output: Output, source: Path) -> None:
+    """Raises if the output's runs have read different episodes under one name."""
+    scores = (source / path for path in output.paths() if path.startswith("runs/"))
+    require_same_episodes(read_inputs(file for path in scores for file in inputs_behind(path)))
+
+
 def write_output(spec: Output, writer: str) -> None:
     """Job: writes a table or figure with the function `writer`."""
+    require_comparable(spec, RESULTS)
     resolve_name(writer)(spec, Writer(spec.name))

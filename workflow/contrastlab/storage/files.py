@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -80,7 +81,15 @@ def write_text(path: Path, text: str) -> None:
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     with atomic_write(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([columns, *rows])
+        csv.writer(file, lineterminator="\n").writerows(
+            map(as_text, row) for row in [columns, *rows]
+        )
+
+
+def as_text(cell: Any) -> Any:
+    """Puts a quote before a CSV cell that a spreadsheet would run as a formula."""
+    is_formula = isinstance(cell, str) and re.match(r"\s*(?![-+]?[\d.]+(e[-+]?\d+)?$)[-+=@].", cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def write_json(path: Path, kind: Format, content: Mapping[str, Any]) -> None:

@@ -39,8 +39,18 @@ class Index(NamedTuple):
             raise ContrastlabError(f"the steps of these states must be from 0 to {last}")
 
 
-def check_actions(action: Tensor, rows: int, action_count: float = math.inf) -> None:
-    """Raises unless there is one valid action for each of `rows` codes."""
+def check_actions(
+    action: Tensor, rows: int, action_count: float = math.inf, continuous: bool | None = None
+) -> None:
+    """Raises unless there is one valid action for each of `rows` codes, by default of any kind."""
+    if action.ndim == 2 if continuous is None else continuous:
+        size = action.shape[-1] if action_count == math.inf else action_count
+        if action.shape != (rows, size) or not action.isfinite().all():
+            raise ContrastlabError(
+                f"expected finite continuous actions of shape ({rows}, {size}), "
+                f"and got {tuple(action.shape)}"
+            )
+        return
     if action.shape != (rows,) or action.is_floating_point():
         raise ContrastlabError(
             f"expected one integer action for each of the {rows} codes, and got "
@@ -54,6 +64,11 @@ def check_actions(action: Tensor, rows: int, action_count: float = math.inf) -> 
         raise ContrastlabError(
             f"the model knows actions 0 to {action_count - 1}, and got {int(action.max())}"
         )
+
+
+def as_actions(action: Tensor, device: torch.device) -> Tensor:
+    """Returns a batch of actions as a transition takes it: int64 numbers, or float vectors."""
+    return action.to(device, torch.get_default_dtype() if action.ndim > 1 else torch.int64)
 
 
 class EpochSampler(NamedTuple):

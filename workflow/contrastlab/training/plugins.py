@@ -5,7 +5,7 @@ import random
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -14,8 +14,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from contrastlab.config.custom import CustomFunction, changed_during_build, function_digest
+from contrastlab.config.custom import (
+    CustomFunction,
+    changed_during_build,
+    function_digest,
+    local_modules,
+)
+from contrastlab.config.load import PACKAGE
 from contrastlab.errors import ContrastlabError
+from contrastlab.progress import log
 from contrastlab.training.loop import seeded
 
 
@@ -31,10 +38,12 @@ class UserCode(NamedTuple):
         path = Path(custom.file)
         if function_digest(path, custom.name) != custom.code:
             raise ContrastlabError(changed_during_build(custom.file))
-        sys.path.insert(0, str(path.parent))  # so that it can import files next to it
+        sys.path[:0] = [str(path.parent), str(Path.cwd())]  # where its digest looks for imports
+        imported = set(sys.modules)
         # Every job then gets the same random constants, and the file cannot replace a run's seed.
         with _errors_with_location(custom.file, custom.name), seeded(0):
             defined = runpy.run_path(custom.file, run_name=path.stem)[custom.name]
+        _warn_of_untracked(path, sys.modules.keys() - imported)
         return cls(partial(defined, **custom.options), custom.file, custom.name)
 
     @classmethod
@@ -64,6 +73,15 @@ class UserCode(NamedTuple):
                 f"{self.file}:{self.name} draws from a global random generator, so its runs "
                 "could be neither repeated nor resumed: draw with torch, and pass generator=rng"
             )
+
+
+def _warn_of_untracked(path: Path, modules: Iterable[str]) -> None:
+    """Finds helpers that only running the file shows, as when it extends sys.path."""
+    names = (vars(sys.modules[module]).get("__file__") for module in modules)
+    for file in sorted({Path(name).resolve() for name in names if name} - local_modules(path)):
+        installed = "site-packages" in file.parts or file.is_relative_to(PACKAGE)
+        if file.is_relative_to(Path.cwd()) and file.exists() and not installed:
+            log.warning("editing %s reruns nothing: put it beside %s, and import it", file, path)
 
 
 def unbound(call: Any) -> Any:

@@ -1,7 +1,7 @@
 """Saves and loads world models. Also loads state dicts from the original C-SWM code."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from torch import Tensor
@@ -16,7 +16,8 @@ from contrastlab.storage.weights import load_checked, load_content, save_weights
 
 MODEL = Format("contrastlab.model", 1)
 CUSTOM_MODEL = Format("contrastlab.model", 2)
-"""Version 2 adds the architecture and the classes of a model with custom modules."""
+"""Version 2 adds the architecture and the classes of a model with custom modules, or else
+that its actions are continuous."""
 
 AUTHORS_LAYERS = {
     "obj_extractor.cnn1": "extractor.first",
@@ -37,18 +38,20 @@ AUTHORS_LARGE_LAYERS = {
 
 
 def save_model(path: Path, model: WorldModel) -> None:
-    if not model.custom_classes:
-        save_weights(path, MODEL, model)
-    else:
+    if model.custom_classes:
         sizes = asdict(model.architecture)
         save_weights(path, CUSTOM_MODEL, model, architecture=sizes, classes=model.custom_classes)
+    elif model.architecture.continuous:
+        save_weights(path, CUSTOM_MODEL, model, continuous=True)
+    else:
+        save_weights(path, MODEL, model)
 
 
 def load_model(path: Path) -> WorldModel:
     """Loads a model in eval mode, from a contrastlab file or an original C-SWM state dict."""
     content = load_content(path, CUSTOM_MODEL)
     if "classes" not in content:
-        return model_from_weights(content["weights"], str(path))
+        return model_from_weights(content["weights"], str(path), "continuous" in content)
     model, classes = WorldModel(Architecture(**content["architecture"])), content["classes"]
     if "encoder" in classes:
         model.replace_encoder(find_class(classes["encoder"], str(path)))
@@ -65,14 +68,16 @@ def layer_name(name: str, large: bool) -> str:
     return name
 
 
-def model_from_weights(weights: Mapping[str, Tensor], source: str) -> WorldModel:
+def model_from_weights(
+    weights: Mapping[str, Tensor], source: str, continuous: bool = False
+) -> WorldModel:
     error_prefix = f"{source} is not a C-SWM"
     large = "obj_extractor.cnn4.weight" in weights
     weights = {layer_name(name, large): tensor for name, tensor in weights.items()}
     architecture = _read_architecture(weights, error_prefix)
     if architecture.slots == 1:  # the authors build an edge network even where there are no edges
         weights = {n: t for n, t in weights.items() if not n.startswith("transition.edge.")}
-    model = WorldModel(architecture)
+    model = WorldModel(replace(architecture, continuous=continuous))
     load_checked(model, weights, error_prefix)
     return model.eval()
 

@@ -20,7 +20,7 @@ from contrastlab.fast.patch_index import GEOMETRIES, IMAGE_SIZE, MAP_SIZES
 from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.cswm.set_refiner import Refiner
 from contrastlab.methods.custom_modules import TRIAL_ROWS, ModuleClass, check_output, class_record
-from contrastlab.training.batches import Index, check_actions
+from contrastlab.training.batches import Index, as_actions, check_actions
 from contrastlab.training.device import CPU, as_floats
 
 
@@ -87,6 +87,8 @@ class Architecture:
     extractor: ExtractorName = "medium"
     refiner: SetRefiner | None = None
     edges: bool = True
+    continuous: bool = False
+    """Whether an action is a vector of `action_count` numbers."""
 
     @classmethod
     def of(cls, spec: WorldModelSpec, episodes: Episodes) -> Self:
@@ -100,7 +102,12 @@ class Architecture:
             extractor=spec.extractor,
             refiner=spec.refiner,
             edges=spec.edges,
+            continuous=episodes.continuous,
         )
+
+    def trial_actions(self, rows: int) -> Tensor:
+        numbers = torch.arange(rows) % self.action_count
+        return torch.eye(self.action_count)[numbers] / 2 if self.continuous else numbers
 
 
 def acts_on_one_slot(extractor: ExtractorName) -> bool:
@@ -148,10 +155,11 @@ class Transition(nn.Module):
         return code + change
 
     def node_inputs(self, code: Tensor, action: Tensor) -> Tensor:
-        """Concatenates each slot's code with its one-hot action input."""
+        """Concatenates each slot's code with its action: one-hot, unless it is a vector."""
         batch, slots, _ = code.shape
-        one_hot = action[:, None] == torch.arange(self.action_count, device=action.device)
-        slot_actions = one_hot.to(code.dtype).view(batch, -1, self.action_size)
+        if action.ndim == 1:
+            action = action[:, None] == torch.arange(self.action_count, device=action.device)
+        slot_actions = action.to(code.dtype).reshape(batch, -1, self.action_size)
         return torch.cat([code, slot_actions.expand(-1, slots, -1)], 2)
 
     @staticmethod
@@ -225,13 +233,13 @@ class WorldModel(nn.Module):
         a, self.custom_classes["transition"] = self.architecture, class_record(transition)
         self.add_module("transition", transition(a))
         code = torch.randn(TRIAL_ROWS, a.slots, a.slot_size)
-        action = torch.arange(TRIAL_ROWS) % a.action_count
+        action = a.trial_actions(TRIAL_ROWS)
         task = "a transition maps codes and actions to the next codes"
         check_output(self.transition, [code, action], tuple(code.shape), task)
 
     def _transition(self, code: Tensor, action: Tensor) -> Tensor:
-        check_actions(action, len(code), self.action_count)
-        predicted: Tensor = self.transition(code, action.to(code.device, torch.int64))
+        check_actions(action, len(code), self.action_count, self.architecture.continuous)
+        predicted: Tensor = self.transition(code, as_actions(action, code.device))
         return predicted
 
     def _check_observations(self, observations: Tensor) -> None:

@@ -8,11 +8,11 @@ from itertools import product
 from typing import Any, cast
 
 from contrastlab.config.custom import CustomFunction, Plugin, takes_option
-from contrastlab.config.experiments import Experiment, ExperimentMethod
+from contrastlab.config.experiments import MAX_POINTS, Experiment, ExperimentMethod
 from contrastlab.config.load import PROJECT, SELECTION_KEYS, LoadedSettings, load_settings
 from contrastlab.config.methods import PLUGIN_BASES, custom_recipe, plugin_recipe
 from contrastlab.config.schema import Settings
-from contrastlab.config.sources import leaves, nested, normalize_game_names, overlay
+from contrastlab.config.sources import leaves, normalized, overlay
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import frame_source, plan_encoder_row, plan_frozen_row
@@ -26,7 +26,6 @@ from contrastlab.jobs.world_models import (
     world_model_spec,
 )
 
-MAX_POINTS = 256
 OPTIONS = "options."
 
 Point = tuple[int, ...]
@@ -57,9 +56,14 @@ class _Sweep:
         self.plan, self.experiment, self.sweep = plan, experiment, experiment.sweep
         _check_keys(experiment, plan.settings)
         others = {key: value for key, value in overrides.items() if key != "experiments"}
-        self.overrides = overlay(others, normalize_game_names(nested(experiment.settings)))
+        self.overrides = overlay(others, normalized(experiment.settings))
         self.points = list(product(*(range(len(values)) for values in self.sweep.values())))
         self._loaded: dict[str, LoadedSettings] = {}
+        self._functions = {
+            one.name: self._function(one, one.function)
+            for one in experiment.methods
+            if one.function
+        }
         settings, self.uses_ranking = self._load({}).settings, experiment.reference.is_world_model
         self.seeds = experiment.seeds or (settings if self.uses_ranking else settings.bvsdim).seeds
 
@@ -114,12 +118,10 @@ class _Sweep:
     def _row(self, dataset: str, method: ExperimentMethod, point: Point) -> Row:
         values = {key: self.sweep[key][n] for key, n in zip(self.sweep, point, strict=True)}
         options = {k.removeprefix(OPTIONS): v for k, v in values.items() if k.startswith(OPTIONS)}
-        custom = None
-        if method.function:
-            options = {k: v for k, v in options.items() if self._gets_option(method.function, k)}
-            custom = CustomFunction.at(
-                method.function, method.options | options, _arguments(method)
-            )
+        custom = self._functions.get(method.name)
+        if custom:
+            options = {k: v for k, v in options.items() if k in custom.options}
+            custom = custom.model_copy(update={"options": custom.options | options})
         settings = self._load(
             {k: v for k, v in values.items() if not k.startswith(OPTIONS)}
         ).settings
@@ -135,16 +137,18 @@ class _Sweep:
         kept = row.model_dump(include={"dataset", "run", "file", "slots", "planning_file"})
         return Row(**kept, method=method.name, seeds=self.seeds)
 
-    def _gets_option(self, function: str, option: str) -> bool:
-        """A swept option goes to the code that takes it. If none does, all get it and refuse it."""
-        functions = [method.function for method in self.experiment.methods if method.function]
-        takers = [one for one in functions if takes_option(one, option)]
-        return function in (takers or functions)
+    def _function(self, method: ExperimentMethod, place: str) -> CustomFunction:
+        """Returns the method's code, with the first value of each swept option that it gets."""
+        places, options = [m.function for m in self.experiment.methods if m.function], {}
+        for key in (key for key in self.sweep if key.startswith(OPTIONS)):
+            takers = [one for one in places if takes_option(one, key.removeprefix(OPTIONS))]
+            if place in (takers or places):  # if none takes it, all refuse it
+                options[key.removeprefix(OPTIONS)] = self.sweep[key][0]
+        return CustomFunction.at(place, method.options | options, _arguments(method))
 
     def _load(self, changes: Mapping[str, Any]) -> LoadedSettings:
         if (key := repr(changes)) not in self._loaded:
-            above = normalize_game_names(nested(changes))
-            self._loaded[key] = load_settings(PROJECT, overlay(self.overrides, above))
+            self._loaded[key] = load_settings(PROJECT, overlay(self.overrides, normalized(changes)))
         return self._loaded[key]
 
 

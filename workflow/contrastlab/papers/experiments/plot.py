@@ -21,7 +21,7 @@ from contrastlab.papers.experiments.scores import (
 from contrastlab.report.labels import collapsed_points_note, count_of, dataset_label
 from contrastlab.report.scores import Cell, count_collapsed
 from contrastlab.report.statistics import Sample
-from contrastlab.report.style import MARKERS, PALETTE, legend_above, new_figure
+from contrastlab.report.style import MARKERS, PALETTE, legend_above, new_figure, plain
 from contrastlab.report.writer import Writer
 
 WIDTH = 5.6
@@ -82,7 +82,7 @@ def _panel(axes: Axes, points: list[PlotPoint], looks: dict[str, tuple[Any, str]
         means, spreads, _ = np.transpose([point.sample for point in drawn_points])
         low, high = means - spreads, means + spreads
         if drawn_points[0].x is None:
-            axes.axhline(means[0], ls="--", color=colour, label=series)
+            axes.axhline(means[0], ls="--", color=colour, label=plain(series))
             axes.fill_between([-1, len(ticks) + 1], low[0], high[0], color=colour, alpha=0.12, lw=0)
         else:
             # Apart a little, so that bars do not hide each other.
@@ -91,18 +91,20 @@ def _panel(axes: Axes, points: list[PlotPoint], looks: dict[str, tuple[Any, str]
             )
             x = np.array([ticks.index(str(point.x)) for point in drawn_points]) + shift
             axes.vlines(x, low, high, color=colour, lw=0.7)
-            axes.plot(x, means, marker=marker, clip_on=False, color=colour, label=series)
-    axes.set_xticks(range(len(ticks)), ticks)
+            axes.plot(x, means, marker=marker, clip_on=False, color=colour, label=plain(series))
+    axes.set_xticks(range(len(ticks)), map(plain, ticks))
     axes.set_xlim(-0.5, max(len(ticks), 1) - 0.5)
 
 
 def _label(axes: Axes, measures: pd.DataFrame, scope: str, key: str | None) -> None:
     if scope:
         name = f"{max(HORIZONS)}-step Hits@1 (%)" if key else "Hits@1 (%)"
-        axes.set(xlabel=key or "Prediction steps", ylabel=name, ylim=(0, 100))
+        axes.set(xlabel=plain(key or "") or "Prediction steps", ylabel=name, ylim=(0, 100))
     else:
         limits = (0, 1) if _probed(measures) == F1 else None
-        axes.set(xlabel=key or "", ylabel=MEASURE_HEADINGS[_probed(measures)][1], ylim=limits)
+        axes.set(
+            xlabel=plain(key or ""), ylabel=MEASURE_HEADINGS[_probed(measures)][1], ylim=limits
+        )
 
 
 def _probed(measures: pd.DataFrame) -> str:

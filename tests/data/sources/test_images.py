@@ -1,0 +1,157 @@
+"""Folders of images and their labels, as people save them."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import contrastlab as cl
+from contrastlab.data.splits import classes_of
+
+ROWS = [["a/0.png", "0.5", "cat"], ["a/1.png", "1.25", "dog"], ["b/é 2.png", "-3", "cat"]]
+ROWS += [["b/3.png", "10", "emu"]]
+CLEAN = "file,size,kind\n" + "".join(",".join(row) + "\n" for row in ROWS)
+
+
+def save(*names):
+    for name in names:
+        Path("in", name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (9, 7), 99).save(Path("in", name))
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level(logging.INFO, "contrastlab")
+    Path("in").mkdir()
+
+
+def labels(text, name="labels.csv", encoding="utf-8"):
+    save(*(row[0] for row in ROWS))
+    Path("in", name).write_bytes(text.encode(encoding))
+    return cl.labels(cl.read_episodes("in")).to_dict("list")
+
+
+def by_line(change):
+    return "".join(change(number, line) + "\n" for number, line in enumerate(CLEAN.splitlines()))
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    **{f"delimiter {mark!r}": CLEAN.replace(",", mark) for mark in (";", "\t", "|", " , ")},
+    "decimal commas": CLEAN.replace(",", ";").replace("0.5", "0,5").replace("1.25", "1,25"),
+    "quoted decimal commas": CLEAN.replace("0.5", '"0,5"').replace("1.25", '"1,25"'),
+    "all quoted": by_line(lambda _, line: '"' + line.replace(",", '", "') + '"'),
+    "titles": "My labels, 2024,,\n\nsep=,\n" + CLEAN,
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    **{f"line end {end!r}": CLEAN.replace("\n", end) for end in ("\r\n", "\r")},
+    "byte order mark": "\ufeff" + CLEAN,
+    **{f"header {word!r}": CLEAN.replace("file", word) for word in ("File", "file ", "filename")},
+    "trailing commas": CLEAN.replace("\n", ",,\n"),
+    "backslashes": CLEAN.replace("/", "\\"),
+    "whole paths": by_line(lambda number, line: "C:\\photos\\in\\" * bool(number) + line),
+    "names alone": CLEAN.replace("a/", "").replace("b/", ""),
+    "other case": CLEAN.replace("png", "PNG").replace("-3,cat", "-3,Cat"),
+    "combining accent": CLEAN.replace("é", "e\u0301"),
+    "index of pandas": by_line(lambda number, line: f"{number or ''},{line}"),
+    "index of pandas, saved again": by_line(lambda n, line: f"{n or 'Unnamed: 0'},{line}"),
+    "twice over": CLEAN * 2,
+    "a total": CLEAN + "Total,8.75,\n",
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variant_gives_the_clean_labels(variant):
+    assert labels(VARIANTS[variant]) == {"size": [0.5, 1.25, 10, -3], "kind": [0, 1, 2, 0]}
+
+
+@pytest.mark.parametrize("name", ["Labels.csv", "LABELS.CSV", "labels.tsv", "labels.csv.txt"])
+def test_file_may_be_named_loosely(name):
+    assert list(labels(CLEAN, name)) == ["size", "kind"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([CLEAN.replace("0.5", "NA")], "line 2: 'NA' is not a plain number"),
+        ([CLEAN.replace("0.5", "5%")], "line 2: '5%' is not a plain number"),
+        ([CLEAN.replace("emu", "")], "line 5: it lacks a label of kind"),
+        ([CLEAN.replace("0.5", "0,5")], "line 2 has 'cat' under no heading"),
+        ([CLEAN.replace("0.5", '"1,500"').replace("1.25", "7")], "decimals or thousands"),
+        ([CLEAN + "a/0.png,0.5,dog\n"], "lines 2 and 6 give different labels to a/0.png"),
+        ([CLEAN.replace("b/3", "a/3")], "lacks a label of b/3.png.*name no image: a/3.png"),
+        ([CLEAN.replace("kind", "size")], "each with its own name"),
+        ([CLEAN.partition("\n")[2]], "needs a header with a column `file`"),
+        ([CLEAN, "labels.csv", "cp1252"], 'save it as "CSV UTF-8"'),
+        ([CLEAN, "labels.csv", "utf-16"], 'save it as "CSV UTF-8"'),
+        ([CLEAN, "labels.xlsx"], "would not be read: save it as in/labels.csv"),
+    ],
+)
+def test_unclear_labels_are_named(arguments, message):
+    with pytest.raises(cl.ContrastlabError, match=message):
+        labels(*arguments)
+
+
+def test_what_is_merged_or_skipped_is_said(caplog):
+    Path("in/annotations.csv").touch()
+    labels(VARIANTS["other case"] + "gone.png,1,cat\n")
+    for said in ("one class of cat", "name no image: gone.png", "images: annotations.csv"):
+        assert said in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("folders", "classes"),
+    [
+        (["1", "2", "3", "999"], [0, 1, 2, 3]),
+        (["test/a", "test/b", "train/a", "train/b"], [0, 1, 0, 1]),
+        (["Cat", "cat", "dog"], [0, 0, 1]),
+    ],
+)
+def test_subfolders_are_classes(folders, classes):
+    save(*(f"{folder}/x.png" for folder in folders))
+    assert cl.read_episodes("in").states[:, 0].tolist() == classes
+
+
+def test_linked_class_folder_counts_and_a_loop_is_refused():
+    save("a/x.png", "../elsewhere/y.png")
+    Path("in/b").symlink_to("../elsewhere")
+    assert cl.read_episodes("in").states[:, 0].tolist() == [0, 1]
+    Path("in/a/up").symlink_to("..")
+    with pytest.raises(cl.ContrastlabError, match="links to a folder that it is in"):
+        cl.read_episodes("in")
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        ([1, 2, 3, 999], [0, 1, 2, 3]),
+        ([-1, 0.5, 0.6, 100], [0, 1, 2, 3]),
+        ([7, 200], [7, 200]),
+        (np.arange(32) / 10, np.arange(32) // 2),
+    ],
+)
+def test_numbers_are_classes_unless_they_are_many(values, classes):
+    assert np.array_equal(classes_of(np.array(values)), classes)
+
+
+LEVELS = np.arange(210 * 160).reshape(210, 160).astype(np.uint8)
+BLANK = np.zeros_like(LEVELS)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "stored"),
+    [
+        ("tiff", lambda levels: levels.astype(np.float32) / 255),
+        ("tiff", lambda levels: levels.astype(np.float32)),
+        ("png", lambda levels: levels.astype(np.uint16) * 16),
+        ("png", lambda levels: levels.astype(np.uint16) * 257),
+        ("png", lambda levels: np.dstack([BLANK, BLANK, BLANK, 255 - levels])),
+        ("png", lambda levels: np.dstack([BLANK + 255, levels])),
+    ],
+)
+def test_deep_and_transparent_pixels_keep_their_levels(suffix, stored):
+    for name, levels in enumerate([LEVELS, LEVELS // 200]):  # the second is dark
+        Image.fromarray(stored(levels)).save(f"in/{name}.{suffix}")
+    assert np.array_equal(cl.read_episodes("in").frames[:, 0], [LEVELS, LEVELS // 200])

@@ -1,0 +1,94 @@
+"""Reads and writes Minari data sets, through Minari."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from contrastlab.config.datasets import minari_folder
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.sources.array_files import Record, Records
+from contrastlab.data.sources.source import import_extra
+from contrastlab.errors import ContrastlabError
+
+
+def data_folder(path: Path) -> Path | None:
+    """Returns the folder that Minari opens, if `path` is a data set or lies inside one."""
+    for folder in (path / "data", path if path.is_dir() else path.parent):
+        about = folder / "metadata.json"
+        named = path.is_dir() or path.name in ("metadata.json", "main_data.hdf5")
+        if named and about.is_file() and b"minari_version" in about.read_bytes():
+            return folder
+    return None
+
+
+def records(folder: Path) -> Records:
+    minari = import_extra("minari", "minari")
+
+    def each() -> Iterator[Record]:
+        try:
+            for episode in minari.MinariDataset(folder).iterate_episodes():
+                parts = {
+                    name: getattr(episode, name) for name in ("observations", "actions", "infos")
+                }
+                yield f"episode {episode.id}", dict(_arrays(parts))
+        except Exception as error:  # in code that is not ours
+            raise ContrastlabError(
+                f"Minari cannot read it: {type(error).__name__}: {error}"
+            ) from error
+
+    return each
+
+
+def _arrays(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(tree, Mapping | tuple):
+        for key, branch in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from _arrays(branch, f"{name}/{key}".lstrip("/"))
+    elif isinstance(tree, np.ndarray):
+        yield name, tree
+
+
+def write_minari(name: str, episodes: Episodes) -> Path:
+    """Writes each observation as one image, without loss, and returns the data set's folder."""
+    minari = import_extra("minari", "minari")
+    if minari_folder(name).exists():
+        raise ContrastlabError(f"{minari_folder(name)} exists: choose another name")
+    buffers, channels, height, width = [], *episodes.observation_shape
+    for one in map(episodes.episode, range(len(episodes))):
+        images = one.frames[one.observation_frames()[0]].reshape(-1, channels, height, width)
+        observations: dict[str, Any] = {"image": images.transpose(0, 2, 3, 1)}
+        if (states := one.observation_states()) is not None:
+            observations["state"] = states[0].astype(np.float64)
+        buffers.append(
+            minari.data_collector.EpisodeBuffer(
+                observations=observations,
+                actions=one.observation_actions()[0],
+                rewards=np.zeros(one.steps),
+                terminations=np.zeros(one.steps, bool),
+                truncations=np.arange(one.steps) == one.steps - 1,
+            )
+        )
+    seen: dict[str, Any] = {"image": spaces.Box(0, 255, (height, width, channels), np.uint8)}
+    if episodes.states is not None:
+        seen["state"] = spaces.Box(-np.inf, np.inf, episodes.states.shape[1:], np.float64)
+    count = episodes.action_count
+    try:
+        # Minari warns of each detail that is not given, such as an author's email.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            minari.create_dataset_from_buffers(
+                name,
+                buffers,
+                observation_space=spaces.Dict(seen),
+                action_space=spaces.Box(-np.inf, np.inf, (count,))
+                if episodes.continuous
+                else spaces.Discrete(count),
+                jpeg_encoding=False,
+            )
+    except (TypeError, ValueError) as error:
+        raise ContrastlabError(
+            f"Minari cannot write {name}, which should be like mine/walks-v0: {error}"
+        ) from error
+    return minari_folder(name)

@@ -1,0 +1,60 @@
+"""Reads videos, through PyAV, as clips without actions."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contrastlab.data.episodes import Episodes, padded_actions
+from contrastlab.data.sources.source import Source, import_extra
+from contrastlab.errors import ContrastlabError
+
+SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ogv", ".wmv")
+LONGEST_SIDE = 320  # pixels. No model here sees more, and full frames would fill the memory.
+MIN_CLIPS = 30  # so that a single video can be split
+CLIP_FRAMES = range(11, 501)
+MAX_FRAMES = 2 * 10**6
+
+
+def open_videos(files: Sequence[Path]) -> Source:
+    counts = []
+    for file in files:
+        counts.append(sum(1 for _ in islice(_decoded(file), MAX_FRAMES + 1)))
+        if sum(counts) > MAX_FRAMES:
+            raise ContrastlabError(f"it has more than the limit of {MAX_FRAMES:,} frames")
+    size = min(max(sum(counts) // MIN_CLIPS, CLIP_FRAMES[0]), CLIP_FRAMES[-1])
+    lengths = [[min(size, count - first) for first in range(0, count, size)] for count in counts]
+
+    def episodes() -> Iterator[Episodes]:
+        for file, of_file in zip(files, lengths, strict=True):
+            frames = map(_pixels, _decoded(file))
+            for length in of_file:
+                clip, actions = np.stack(list(islice(frames, length))), np.zeros(length - 1, int)
+                yield Episodes(clip, padded_actions(actions), None, np.array([length]), 1)
+
+    note = f"{len(files)} video(s) are cut into clips of at most {size} frames"
+    return Source("video", [length for of_file in lengths for length in of_file], episodes, [note])
+
+
+def _decoded(file: Path) -> Iterator[Any]:
+    av = import_extra("av", "video")
+    try:
+        # A playlist with a video's name must not make FFmpeg open anything else.
+        with (
+            file.open("rb") as opened,
+            av.open(opened, options={"protocol_whitelist": "none"}) as container,
+        ):
+            yield next(frames := container.decode(video=0))
+            yield from frames
+    except (av.FFmpegError, IndexError, StopIteration) as error:
+        raise ContrastlabError(f"{file} is damaged, or holds no video ({error})") from error
+
+
+def _pixels(frame: Any) -> Any:
+    """Returns RGB (3, height, width), turned upright as a player would."""
+    scale = min(LONGEST_SIDE / max(frame.width, frame.height), 1)
+    width, height = (max(round(side * scale), 1) for side in (frame.width, frame.height))
+    rgb = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
+    return np.rot90(rgb, round(frame.rotation / 90)).transpose(2, 0, 1)
