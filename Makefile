@@ -7,7 +7,8 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 SLURM_PLUGIN := .venv/slurm
-PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadgroup
+# Three workers even on two cores, as many tests wait for a process or a lock.
+PARALLEL := --numprocesses 3 --dist loadgroup
 
 .PHONY: all setup test test-fast test-outputs test-slurm lint format docs revisions
 

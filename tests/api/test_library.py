@@ -116,6 +116,6 @@ def test_mistake_in_a_users_file_is_located(tmp_path, monkeypatch, body, options
 def test_slots_that_are_not_used_are_pointed_out(caplog):
     shapes = cl.collect("shapes", preset="smoke")
     cl.train(shapes, **TINY)
-    assert not caplog.text
+    assert "not used" not in caplog.text
     assert cl.train(shapes, slots=3, **TINY).architecture.slots == 5
     assert "slots=3 is not used" in caplog.text

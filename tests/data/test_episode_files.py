@@ -90,7 +90,7 @@ def setting(name, value):
         (lambda path: path.unlink(), "does not exist"),
         (truncate, "is damaged"),
         (flip_a_bit, "is damaged"),
-        (setting("version", 2), "version 2.*upgrade contrastlab"),
+        (setting("version", 3), "version 3.*upgrade contrastlab"),
         (setting("format", "other"), "is not a contrastlab.episodes file"),
         (setting("action_count", 2), "an action lies outside 0 to 1"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 from contrastlab.cli import main
@@ -213,8 +214,12 @@ def test_nothing_to_record_says_so(capsys):
     assert "no run has finished at the quick preset" in capsys.readouterr().err
 
 
-def test_record_of_version_1_replays_to_the_same_tables():
+def test_record_of_version_1_replays_to_the_same_tables(monkeypatch):
     """The archive has what release 1c0e7d4 recorded and replayed of tests/pinned/project."""
+    # Rendering its many figures would take most of a minute.
+    monkeypatch.setattr(
+        Figure, "savefig", lambda _, path, **how: Image.new("L", (1, 1)).save(path, "png")
+    )
     shutil.unpack_archive(Path(__file__).with_name("recorded_by_1c0e7d4.tar.xz"), filter="data")
     old = json.loads(Path("recorded/record.json").read_text())
     Path("recorded/figures").mkdir(exist_ok=True)

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from contrastlab.config.sources import parse_overrides, user_settings
 from contrastlab.data.reader import read_episodes
-from tests.builds import SMALL, TABLE, jobs, snakemake
+from contrastlab.pipeline.build import Build
+from tests.builds import SMALL, TABLE, jobs, run_in_process, snakemake
 from tests.samples import ROOT, walker, write_npz
 
 CONFIG = ("preset=smoke", "seeds=1", "pictures=false")
@@ -57,9 +59,9 @@ def test_mixed_sampler(tmp_path):
 
 
 @pytest.mark.outputs
-def test_third_game(tmp_path):
-    folder = shutil.copytree(ROOT / "examples/third_game", tmp_path / "game")
-    snakemake(folder, *CONFIG, target="experiments")
+def test_third_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder := shutil.copytree(ROOT / "examples/third_game", tmp_path / "game"))
+    run_in_process(Build(user_settings(parse_overrides(CONFIG))), "experiments")
     table = pd.read_csv(folder / "results/experiments/breakout/table.csv")
     assert table[["dataset", "method"]].to_numpy().tolist() == [
         *(["breakout_full", "cswm"], ["breakout_full", "cswm_er"])

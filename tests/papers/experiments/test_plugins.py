@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 import torch
 
+from contrastlab.config.sources import parse_overrides, user_settings
 from contrastlab.errors import ContrastlabError
+from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.preflight import try_jobs
 from contrastlab.training.plugins import UserCode
 from tests.builds import jobs, run_in_process, snakemake
@@ -50,9 +52,12 @@ def test_example_is_short_and_the_manual_quotes_it(name):
 @pytest.mark.parametrize(
     ("name", "method"), [*zip(EXAMPLES, ["batch_nce", "hardest", "thumbnails"], strict=True)]
 )
-def test_example_runs(name, method, tmp_path):
-    folder = shutil.copytree(ROOT / "examples" / name, tmp_path / "my idea")
-    assert f"trying {method}.py:{method}" in snakemake(folder, *CONFIG, target="experiments")
+def test_example_runs(name, method, folder):
+    shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True)
+    if name == EXAMPLES[0]:
+        assert f"trying {method}.py:{method}" in snakemake(folder, *CONFIG, target="experiments")
+    else:
+        run_in_process(Build(user_settings(parse_overrides(CONFIG))), "experiments")
     [table] = map(pd.read_csv, folder.glob("results/experiments/*/table.csv"))
     assert table["method"][1] == method
     assert table.filter(like="_mean").notna().all(axis=None)

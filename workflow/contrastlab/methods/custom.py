@@ -82,10 +82,10 @@ class Custom(Method):
         super().__init__()
         self.code = UserCode.load(plugin.function) if plugin.function else UserCode.of(given)  # type: ignore[arg-type]
         self._names, self._steps, self._is_whole = list[str](), 0, plugin.base is None
-        defined = set(module_classes())
+        self._is_encoder, defined = isinstance(spec, EncoderSpec), set(module_classes())
         with self.code.running():
             self.method = _built(plugin.kind, base, mixin, self.code.call, spec, data)
-            model = self.encoder if isinstance(spec, EncoderSpec) else self.model
+            model = self.encoder if self._is_encoder else self.model
             require_loadable(model)
             if plugin.function:  # the job that scores the model only runs the file
                 require_defined(model.custom_classes.values(), defined)
@@ -124,7 +124,7 @@ class Custom(Method):
 
     def _require_gradients(self) -> None:
         """Raises if the loss ignores a network that will be scored."""
-        if isinstance(self.method, EncoderMethod):
+        if self._is_encoder:
             networks = {"encoder": self.encoder}
         else:
             networks = {"encoder": self.model.extractor, "transition": self.model.transition}
