@@ -79,6 +79,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         (CLEAN + "training.epochs: 8", "training.epochs is given twice"),
         ("short_atari: {warmup: {Pong: 1, pong: 2}}", "warmup.pong is given twice"),
         (CLEAN.replace("  epochs", "\tepochs"), "line 4: YAML allows no tab"),
+        (CLEAN.replace("seeds: ", "seeds:\xa0"), "no-break spaces"),
         (CLEAN.replace("seeds", "SEEDS"), "did you mean seeds"),
         ('scratch: "C:\\Users\\me"', "backslashes in single quotes"),
         (ALIASES, "limit is 10,000 keys and values"),
@@ -88,7 +89,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
         ("a: " + "[" * 5000, "limit is 32 levels"),
         ("? " + "a." * 5000 + "\n: 1", "limit is 32 levels"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_mistake_is_named(text, message):
     with pytest.raises(ContrastlabError, match=message):

@@ -107,6 +107,8 @@ def test_what_is_merged_or_skipped_is_said(caplog):
         (["1", "2", "3", "999"], [0, 1, 2, 3]),
         (["test/a", "test/b", "train/a", "train/b"], [0, 1, 0, 1]),
         (["Cat", "cat", "dog"], [0, 0, 1]),
+        (["cafe\u0301", "café.", "café\u200b", "dog", "\uff44og"], [0, 0, 0, 1, 1]),
+        (["C", "C++", "c"], [0, 2, 1]),
     ],
 )
 def test_subfolders_are_classes(folders, classes):

@@ -80,5 +80,7 @@ def parse_yaml(text: str | bytes) -> Any:
             cause = "YAML allows no tab here: use spaces"
         elif "escape" in cause:
             cause += ": put a path with backslashes in single quotes"
+        elif error.problem_mark and "\N{NO-BREAK SPACE}" in str(error.problem_mark.buffer):
+            cause += ". It has no-break spaces, as text from a web page does: use plain ones"
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(line + cause) from error

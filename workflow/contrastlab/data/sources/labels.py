@@ -53,8 +53,7 @@ class Labels:
         self.values = np.column_stack([self.values, values])
 
     def add_words(self, variable: str, words: Sequence[str]) -> None:
-        """Letter case and spacing do not count, except in a single letter."""
-        keys = [word if len(word) == 1 else " ".join(word.casefold().split()) for word in words]
+        keys = list(map(_class_of, words))
         if len(classes := sorted(set(keys))) > MAX_CLASSES:
             raise ContrastlabError(
                 f"{variable} has {len(classes):,} classes, and a probe knows {MAX_CLASSES}: "
@@ -69,6 +68,14 @@ class Labels:
             )
         self.classes[variable] = classes
         self.add(variable, np.searchsorted(classes, keys).tolist())
+
+
+def _class_of(word: str) -> str:
+    """Ignores spacing, invisible characters and a final stop, and case except in one letter."""
+    spaced = " ".join(unicodedata.normalize("NFKC", word).split())
+    text = "".join(filter(str.isprintable, spaced))
+    text = text.rstrip(".,; ") or text
+    return text if len(text) == 1 else text.casefold()
 
 
 def labels_of(folder: Path, images: Sequence[Path], others: Sequence[Path]) -> Labels:
