@@ -13,6 +13,7 @@ RUN_JOB = "python -m contrastlab.pipeline.run_job {params.job:q} --threads {thre
 SCORING_PRIORITY = 1
 BASE_MB = 1500  # memory of Python, PyTorch and the Snakemake process that wraps a cluster job
 SUMMARIES = ("results/comparison.", "results/claims", "results/report.html")
+JOBS = {}  # by rule and wildcards, as Snakemake asks about each job several times
 
 # Use the package that this Snakefile came with, and this Python, even if it is not activated.
 SOURCE = ROOT / "workflow"
@@ -73,7 +74,10 @@ def outputs_of(rule, wildcards):
 
 
 def job_of(rule, wildcards):
-    return session.job(outputs_of(rule, wildcards)[0])
+    key = rule, *wildcards
+    if key not in JOBS or JOBS[key].output in build.graph.lazy_jobs:
+        JOBS[key] = session.job(outputs_of(rule, wildcards)[0])
+    return JOBS[key]
 
 
 def command(rule):
