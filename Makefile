@@ -25,8 +25,8 @@ all: setup
 setup: $(READY)
 
 $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit(\
-		"contrastlab needs Python 3.11 or later: name one, as in make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit(\
+		"contrastlab needs Python 3.11 to 3.14: name one, as in make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --requirement envs/requirements-dev.txt
 	$(BIN)/python -m pip install --no-deps --no-build-isolation --editable .

@@ -12,7 +12,8 @@ games: [shapes, cubes, pong, space_invaders]
 # Where to run it. These never cause a rerun.
 device: auto  # auto (a GPU when there is one), cpu or cuda
 threads: 1  # CPU threads per training
-jobs_per_gpu: 2  # trainings that share a GPU
+jobs_per_gpu: 2  # the most trainings that share a GPU, if they fit in its memory
+cudnn_autotune: false  # whether cuDNN times its algorithms, and takes the fastest
 checkpoint_minutes: 5  # between a long job's checkpoints
 scratch: null  # a folder for the data, agents and runs, in place of results/
 pictures: true  # whether a table also draws its data's sheets and its runs' curves
@@ -24,7 +25,7 @@ slurm:  # for the SLURM profile. null leaves the choice to the cluster.
 
 # How to train.
 compute: auto  # patches, dense, or auto (patches on a CPU, if the frames repeat)
-precision: float32  # or bfloat16, for the convolutions
+precision: float32  # or, on a GPU, tf32; or bfloat16 for the convolutions
 
 # Your own: see docs/experiments.md.
 experiments: {}

@@ -12,6 +12,7 @@ from contrastlab.benchmark.data import prepared
 from contrastlab.benchmark.measure import errors
 from contrastlab.benchmark.work import ROWS, Setup, chosen_rows
 from contrastlab.cli import main
+from contrastlab.training.device import CPU
 from tests.builds import contrastlab
 from tests.samples import plan
 
@@ -29,7 +30,7 @@ def data(tmp_path_factory):
 def test_both_sides_compute_the_same(row, data):
     path, results = prepared(SETTINGS, row.data, data), []
     for tuned in (False, True):
-        work = row.make(Setup(SETTINGS, path, tuned, torch.device("cpu")))
+        work = row.make(Setup(SETTINGS, path, tuned, CPU))
         work.run(seed=0)
         results.append({name: tensor.numpy() for name, tensor in work.results().items()})
     found = errors(*results)
@@ -71,7 +72,7 @@ def test_device_check_measures_against_the_cpu_in_float32(data, monkeypatch):
     [row] = chosen_rows(["cswm/shapes_immovable"])
     lowered = plan(precision="bfloat16").settings
     monkeypatch.setitem(agreement.LIMITS["bfloat16"], "gradient", 1e-3)
-    check = agreement.agreement(row, lowered, prepared(SETTINGS, row.data, data), "cpu")
+    check = agreement.agreement(row, lowered, prepared(SETTINGS, row.data, data), CPU)
     assert 1e-3 < check.errors["gradient"] < 1
     assert not check.passed
 

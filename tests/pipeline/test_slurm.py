@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -19,92 +20,134 @@ from tests.samples import ROOT
 pytestmark = pytest.mark.slurm
 
 SCRIPTS = ROOT / "tests/slurm"
-# More games, slots or seeds would add minutes, and no rule. More epochs leave time to interfere.
-CONFIG = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "pictures=false"]
-CONFIG += ["training={epochs: 60}", "checkpoint_minutes=0.002"]
-CONFIG += ["slurm={cpu_partition: cpu, gpu_partition: gpu}"]
-HASTE = ["--slurm-init-seconds-before-status-checks=3", "--seconds-between-status-checks=3"]
+# More games, slots or methods would add minutes, and no rule. More epochs leave time to interfere.
+CONFIG = ["preset=smoke", "games=pong", "slots=3", "table3={methods: [cswm_er]}", "pictures=false"]
+CONFIG += ["checkpoint_minutes=0.002", "slurm={cpu_partition: cpu, gpu_partition: gpu}"]
+HASTE = ["--slurm-init-seconds-before-status-checks=2", "--seconds-between-status-checks=2"]
+URGENT = ["srun", "--partition=urgent", "--cpus-per-task=8", "--mem=100", "true"]
+SITECUSTOMIZE = """
+import os, sys
+if "contrastlab.pipeline.run_job" in sys.orig_argv and os.getenv("SLURM_STEP_GPUS"):
+    from tests.simulated_gpu import simulated_gpu
+    (gpu := simulated_gpu()).__enter__()
+"""
 
 
-@pytest.fixture
-def on_cluster():
-    """The start of a command that runs there."""
-    namespace = f"contrastlab-{os.getpid()}"
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder).chmod(0o755)  # or munged will not start
-        try:
-            subprocess.run([SCRIPTS / "up.sh", namespace, folder], check=True)
-            inside = ["ip", "netns", "exec", namespace]
-            yield inside
-            subprocess.run([*inside, "scancel", "--me"], check=True)
-        finally:
-            subprocess.run([SCRIPTS / "down.sh", namespace, folder])
+class Cluster:
+    def __init__(self, namespace, folder):
+        self.inside, self.folder, self.build = ["ip", "netns", "exec", namespace], folder, None
 
+    def run(self, *command):
+        return subprocess.check_output([*self.inside, *command], cwd=self.folder, text=True)
 
-def training(folder, other_than=None):
-    """The process of this folder's C-SWM-ER run, once it has written a checkpoint of its own."""
-    for process in psutil.process_iter(["cmdline", "cwd"]):
-        words = process.info["cmdline"] or []
-        ours = process.info["cwd"] == str(folder) and "train_cswm/cswm_er" in words
-        if ours and process != other_than and "-cswm_er-" in words[-1]:
-            with suppress(FileNotFoundError):
-                written = (folder / words[-1]).with_suffix(".checkpoint").stat().st_mtime
-                if written > process.create_time() + 2:
-                    return process
-    return None
+    def start_build(self, target, *config):
+        command = [sys.executable, "-m", "contrastlab", "run", target, "--profile", "slurm", *HASTE]
+        with (self.folder / "output.txt").open("w") as file:
+            how = {"cwd": self.folder, "stdout": file, "stderr": file}
+            self.build = subprocess.Popen([*self.inside, *command, "--config", *config], **how)
 
+    @property
+    def output(self):
+        return (self.folder / "output.txt").read_text()
 
-def test_table_is_built_through_a_preemption_and_a_retry(on_cluster, tmp_path):
-    command = [*on_cluster, sys.executable, "-m", "contrastlab", "run", TABLE, "--profile", "slurm"]
-    with (output := tmp_path / "output.txt").open("w") as file:
-        build = subprocess.Popen(
-            [*command, *HASTE, "--config", *CONFIG], cwd=tmp_path, stdout=file, stderr=file
-        )
-
-    def next_training(other_than=None):
-        found = wait_for(lambda: training(tmp_path, other_than) or build.poll() is not None, 1200)
-        assert build.poll() is None, output.read_text()[-4000:]
+    def next_training(self, other_than=None):
+        """The process that trains seed 0, once it has written a checkpoint of its own."""
+        found = wait_for(lambda: self._training(other_than) or self.build.poll() is not None, 1200)
+        assert self.build.poll() is None, self.output[-4000:]
         return found
 
-    try:
-        # Held still, so that it cannot end first. SLURM wakes a job before it sends SIGTERM.
-        (first := next_training()).suspend()
-        urgent = ["--partition=urgent", "--cpus-per-task=8", "--mem=100", "true"]
-        subprocess.run([*on_cluster, "srun", *urgent], check=True, cwd=tmp_path)
-        [log] = tmp_path.glob("results/runs/*-cswm_er-*/seed0/train.log")
-        assert "interrupted, with a checkpoint" in log.read_text()
+    def _training(self, other_than):
+        for process in psutil.process_iter(["cmdline", "cwd"]):
+            words = process.info["cmdline"] or []
+            ours = process.info["cwd"] == str(self.folder) and "train_cswm/cswm_er" in words
+            if ours and process != other_than and words[-1].endswith("seed0/train.log"):
+                with suppress(FileNotFoundError):
+                    written = (self.folder / words[-1]).with_suffix(".checkpoint").stat().st_mtime
+                    if written > process.create_time() + 2:
+                        return process
+        return None
 
-        next_training(other_than=first).send_signal(signal.SIGKILL)
-        fields = "Comment:200|,Partition:|,tres-per-job:|,MinMemory:|,TimeLimit:|,RestartCnt:"
-        listed = set()
+    def jobs_until_the_end(self):
+        """Each job's rule, partition, GPUs, memory, time limit and restarts."""
+        fields = (
+            "JobID:|,Comment:200|,Partition:|,tres-per-job:|,MinMemory:|,TimeLimit:|,RestartCnt:"
+        )
+        jobs = {}
 
-        def finished():
-            ask = [*on_cluster, "squeue", "--noheader", "--states=all", f"--Format={fields}"]
-            listed.update(subprocess.check_output(ask, text=True).splitlines())
+        def ended():
             with suppress(subprocess.TimeoutExpired):
-                build.wait(10)
-            return build.poll() is not None
+                self.build.wait(5)
+            listed = self.run("squeue", "--noheader", "--states=all", f"--Format={fields}")
+            for line in listed.splitlines():
+                number, comment, *rest = (field.strip() for field in line.split("|"))
+                jobs[int(number)] = [comment, *rest]
+            return self.build.poll() is not None
 
-        wait_for(finished, 1200)
-    finally:
-        build.kill()
-    assert build.returncode == 0, output.read_text()[-4000:]
+        wait_for(ended, 1200)
+        assert self.build.returncode == 0, self.output[-4000:]
+        return [jobs[number] for number in sorted(jobs)]
 
-    assert pd.read_csv(tmp_path / TABLE)["model"].tolist() == ["cswm", "cswm_er", "world_model_ae"]
-    run = json.loads(log.with_name("run.json").read_text())
-    assert (run["resumed"], run["stages"]["contrastive"]["steps"]) == (2, 240)
+    def run_record(self):
+        [path] = self.folder.glob("results/runs/*/seed0/run.json")
+        return json.loads(path.read_text())
 
-    jobs = [[field.strip() for field in line.split("|")] for line in listed]
-    asked = {
-        (j[0].removeprefix("rule_").partition("_wildcards")[0], j[1], j[2])
-        for j in jobs
-        if j[1] != "urgent"
-    }
-    on_cpu = {
-        (rule, "cpu", "N/A") for rule in ("train_agent", "collect_shard", "index_patches", "score")
-    }
-    assert asked == {("train", "gpu", "gres:gpu:1"), *on_cpu}, "the table is made locally"
-    tries = sorted(j[3:] for j in jobs if j[0].startswith("rule_train_") and "-cswm_er-" in j[0])
-    (memory, minutes, restarts), (more_memory, more_minutes, _) = tries
-    assert (minutes, more_minutes, restarts) == ("8:00", "16:00", "1")
-    assert int(more_memory[:-1]) == 2 * int(memory[:-1])
+
+@contextmanager
+def running_cluster(folder, *slurm_conf):
+    namespace = f"contrastlab-{os.getpid()}"
+    with tempfile.TemporaryDirectory() as state:
+        Path(state).chmod(0o755)  # or munged will not start
+        cluster = Cluster(namespace, folder)
+        try:
+            subprocess.run([SCRIPTS / "up.sh", namespace, state, *slurm_conf], check=True)
+            yield cluster
+        finally:
+            if cluster.build:
+                cluster.build.kill()
+            subprocess.run([*cluster.inside, "scancel", "--me"])
+            subprocess.run([SCRIPTS / "down.sh", namespace, state])
+
+
+def test_two_seeds_share_a_gpu_through_a_preemption_and_a_retry(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SITECUSTOMIZE)
+    os.environ["PYTHONPATH"] = f"{tmp_path}:{ROOT}:{os.environ['PYTHONPATH']}"
+    with running_cluster(tmp_path) as cluster:
+        cluster.start_build(TABLE, *CONFIG, "seeds=2", "training={epochs: 20}")
+        # Held still, so that it cannot end first. SLURM wakes a job before it sends SIGTERM.
+        (first := cluster.next_training()).suspend()
+        cluster.run(*URGENT)
+        [log] = tmp_path.glob("results/runs/*/seed0/train.log")
+        assert "interrupted, with a checkpoint" in log.read_text()
+        cluster.next_training(other_than=first).send_signal(signal.SIGKILL)
+        jobs = cluster.jobs_until_the_end()
+
+    assert pd.read_csv(tmp_path / TABLE)["seeds"].tolist() == [2]
+    run = cluster.run_record()
+    assert (run["device"], run["resumed"], run["stages"]["contrastive"]["steps"]) == ("cuda", 2, 80)
+    print(jobs)
+    on_cpu = [rule for rule, partition, gpus, *_ in jobs if (partition, gpus) == ("cpu", "N/A")]
+    assert sum("score" in rule for rule in on_cpu) == 1, "one job scores both seeds"
+    assert not any("table" in rule for rule, *_ in jobs), "the table is made locally"
+    first_try, retry = (job[2:] for job in jobs if job[1] == "gpu")
+    assert first_try == ["gres:gpu:1", first_try[1], "8:00", "1"]
+    assert retry == ["gres:gpu:1", f"{2 * int(first_try[1][:-1])}M", "16:00", "0"]
+
+
+def test_job_that_is_cancelled_by_preemption_or_leaves_the_queue_is_tried_again(tmp_path):
+    config = [*CONFIG, "seeds=1", "device=cpu", "compute=dense", "training={epochs: 50}"]
+    config += ["full_atari={policy: random, shard_size: 12}"]
+    with running_cluster(tmp_path, "MinJobAge=10") as cluster:
+        cluster.run("scontrol", "update", "PartitionName=cpu", "PreemptMode=CANCEL")
+        cluster.start_build(TABLE, *config)
+        (first := cluster.next_training()).suspend()
+        cluster.run(*URGENT)
+        (second := cluster.next_training(other_than=first)).suspend()
+        assert "ended as PREEMPTED" in cluster.output
+
+        cluster.build.send_signal(signal.SIGSTOP)  # as if its polls were far apart
+        second.kill()
+        wait_for(lambda: time.sleep(1) or not cluster.run("squeue", "--noheader", "--states=all"))
+        cluster.build.send_signal(signal.SIGCONT)
+        cluster.jobs_until_the_end()
+    assert "left the queue without its output" in cluster.output
+    assert cluster.run_record()["resumed"] == 2

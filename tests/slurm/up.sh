@@ -1,6 +1,6 @@
 #!/bin/bash
 # Starts a one-node SLURM cluster with two fake GPUs, in a network namespace that has only loopback. Needs root.
-# usage: up.sh NAMESPACE DIR     then: ip netns exec NAMESPACE sinfo     and: down.sh NAMESPACE DIR
+# usage: up.sh NAMESPACE DIR [LINE OF slurm.conf ...]     then: ip netns exec NAMESPACE sinfo     and: down.sh NAMESPACE DIR
 set -euo pipefail
 ns=$1 dir=$(realpath -m "$2") host=$(hostname -s)
 mkdir -p "$dir"/{state,spool,log,munge} "/etc/netns/$ns" /etc/slurm
@@ -43,6 +43,7 @@ PartitionName=cpu Nodes=$host Default=YES MaxTime=60 PriorityTier=1
 PartitionName=gpu Nodes=$host MaxTime=60 PriorityTier=1
 PartitionName=urgent Nodes=$host MaxTime=60 PriorityTier=9 PreemptMode=OFF
 CONF
+printf '%s\n' "${@:3}" >>slurm.conf
 for i in 0 1; do [ -e "gpu$i" ] || mknod "gpu$i" c 1 3; done # private copies of /dev/null
 echo "Name=gpu Type=fake File=$dir/gpu[0-1]" >gres.conf
 echo "CgroupPlugin=cgroup/v1" >cgroup.conf # autodetection fails; no cgroup is used

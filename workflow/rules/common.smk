@@ -36,13 +36,15 @@ from contrastlab.jobs.outputs import SUFFIXES
 from contrastlab.pipeline.snakemake_hooks import Session, command_of, exit_on_user_error
 from contrastlab.pipeline.stamps import is_current
 
-# Snakemake does not document is_main_process, config_settings, local_exec or dag_settings, which
-# are each used once in this file. pyproject.toml bounds its version for that reason.
+# Snakemake does not document the attributes of `workflow` that this file uses. pyproject.toml
+# bounds its version for that reason.
 IS_MAIN, given = workflow.is_main_process, workflow.config_settings
 
 with exit_on_user_error():
     session = Session(given.configfiles, given.config_args, IS_MAIN)
 build, settings = session.build, session.build.settings
+SEEDS_PER_GPU = 1 if settings.device == "cpu" else settings.jobs_per_gpu
+SHORT_JOBS_TOGETHER = 4  # each on a core of its own
 
 # A dummy input that forces a rerun. It is rewritten at every build, with new content, because
 # Snakemake compares checksums as well as modification times.
@@ -123,7 +125,8 @@ def cluster_resources(rule, long=False, gpu=False):
     chosen = {
         "slurm_account": slurm.account,
         "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
-        "gpu": int(gpu),
+        # As text, or a group of jobs would ask for the sum.
+        "gpu": int(gpu) if workflow.local_exec or not gpu else "1",
     }
     return {
         "mem_mb": lambda wildcards, attempt: attempt
@@ -132,6 +135,13 @@ def cluster_resources(rule, long=False, gpu=False):
         # Passed as functions, because Snakemake would evaluate a plain string as an expression.
         **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
     }
+
+
+def seeds_together(rule, count):
+    """Returns a group, in which up to `count` seeds of a run share one job of a cluster."""
+    group, given = f"{rule}-{{run}}", workflow.group_settings
+    given.group_components = {group: count, **given.group_components}
+    return group if count > 1 else None
 
 
 def regex_of(names):

@@ -2,7 +2,7 @@
 
 
 rule score:
-    """Compute a world model's ranking or probe scores, or score the supervised baseline."""
+    """Compute a world model's ranking or probe scores, or score a baseline that has no probe."""
     input:
         inputs("score"),
     output:
@@ -12,6 +12,8 @@ rule score:
     wildcard_constraints:
         name=planned_outputs_regex("score", "stem"),
     priority: SCORING_PRIORITY
+    group:
+        seeds_together("score", SHORT_JOBS_TOGETHER)
     conda:
         CONDA_ENV
     resources:
@@ -33,6 +35,8 @@ rule probe:
     wildcard_constraints:
         name=planned_outputs_regex("probe", "stem"),
     priority: SCORING_PRIORITY
+    group:
+        seeds_together("probe", SHORT_JOBS_TOGETHER)
     conda:
         CONDA_ENV
     threads: settings.threads

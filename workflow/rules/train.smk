@@ -9,6 +9,8 @@ rule train:
         "results/runs/{run}/seed{seed}/model.pt",
     log:
         "results/runs/{run}/seed{seed}/train.log",
+    group:
+        seeds_together("train", SEEDS_PER_GPU)
     conda:
         CONDA_ENV
     threads: settings.threads
@@ -28,6 +30,8 @@ rule pretrain:
         "results/runs/{run}/seed{seed}/encoder.pt",
     log:
         "results/runs/{run}/seed{seed}/train.log",
+    group:
+        seeds_together("pretrain", SEEDS_PER_GPU)
     conda:
         CONDA_ENV
     threads: settings.threads
@@ -47,6 +51,8 @@ rule train_supervised:
         "results/runs/{run}/seed{seed}/{name}/predictions.npz",
     log:
         "results/runs/{run}/seed{seed}/{name}/train.log",
+    group:
+        seeds_together("train_supervised", SEEDS_PER_GPU)
     conda:
         CONDA_ENV
     threads: settings.threads

@@ -17,6 +17,11 @@ def refiner(width=32, **changes):
     return Refiner(inputs=20, slot_size=4, width=width, settings=settings).double()
 
 
+def inner_loss(network, slots, maps):
+    encoding = network.pool(network.element(slots) / slots.shape[1])
+    return (encoding - network.summary(maps.flatten(1))).square().sum()
+
+
 def inputs(batch=6):
     return torch.randn(batch, 5, 4).double(), torch.rand(batch, 5, 2, 2).double()
 
@@ -35,7 +40,7 @@ def test_inner_loss_falls_at_every_step():
     losses = []
     for steps in range(6):
         network = refiner(width=512, steps=steps)
-        losses.append(network.inner_loss(network(guess, maps), network.summary(maps.flatten(1))))
+        losses.append(inner_loss(network, network(guess, maps), maps))
     assert all(later < earlier for earlier, later in pairwise(losses))
 
 
@@ -45,7 +50,7 @@ def test_descent_is_sgd_with_momentum():
     optimizer = torch.optim.SGD([slots], lr=0.1, momentum=0.5)
     for _ in range(5):
         optimizer.zero_grad()
-        network.inner_loss(slots, network.summary(maps.flatten(1))).backward()
+        inner_loss(network, slots, maps).backward()
         optimizer.step()
     torch.testing.assert_close(network(guess, maps), slots)
 

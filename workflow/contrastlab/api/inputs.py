@@ -26,9 +26,9 @@ def settings_of(given: dict[str, Any]) -> Settings:
 
 def device_of(settings: Settings) -> torch.device:
     """Threads are left as the caller has set them."""
-    return (
-        CPU if settings.device == "cpu" else choose_device(settings.device, torch.get_num_threads())
-    )
+    if settings.device == "cpu":
+        return CPU
+    return choose_device(settings.device, torch.get_num_threads(), settings.gpu_use)
 
 
 def dataset_of(episodes: Episodes, settings: Settings) -> Dataset:

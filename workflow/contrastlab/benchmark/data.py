@@ -49,8 +49,11 @@ def benchmark_spec(settings: Settings, name: str) -> SplitSpec | FramesSpec:
     return spec.model_copy(update={"episodes": min(spec.episodes, EPISODES), "steps": STEPS})
 
 
-def prepared(settings: Settings, name: str, folder: Path) -> Path:
-    """Returns the file of a data set in `folder`, after collecting it if it is missing."""
+def prepared(settings: Settings, name: str, folder: Path, few: bool = False) -> Path:
+    """Returns the file of a data set in `folder`, after collecting it if it is missing.
+
+    With `few`, it collects an eighth as much, which still fills a batch.
+    """
     path = folder / f"{name}.h5"
     if not path.exists():
         log.info("collecting %s", path)
@@ -58,7 +61,11 @@ def prepared(settings: Settings, name: str, folder: Path) -> Path:
             # Imported here, so that prepared episodes need no emulator.
             from contrastlab.data.collect import collect_episodes
 
-            write_episodes(path, collect_episodes(benchmark_spec(settings, name)))
+            spec = benchmark_spec(settings, name)
+            size = "steps" if isinstance(spec, FramesSpec) else "episodes"
+            if few and getattr(spec, size) >= EPISODES:
+                spec = spec.model_copy(update={size: getattr(spec, size) // 8})
+            write_episodes(path, collect_episodes(spec))
         except ImportError as error:
             raise ContrastlabError(
                 f"{path} does not exist, and collecting it needs {error.name}: on another machine, "

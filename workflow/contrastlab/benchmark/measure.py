@@ -1,16 +1,21 @@
 """Measures a row. The plain and tuned runs alternate, so that the machine's load affects both."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+import torch
 
 from contrastlab.benchmark import worker
-from contrastlab.benchmark.work import BenchmarkRow
+from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
 from contrastlab.pipeline.timing import fresh_process
+from contrastlab.training.device import CPU
 
 
 class Measurement(NamedTuple):
@@ -65,8 +70,10 @@ def errors(right: worker.NamedArrays, found: worker.NamedArrays) -> dict[str, fl
 # Several times what rounding gives on a CPU. They have not been tried against a GPU.
 LIMITS = {
     "float32": {"loss": 1e-4, "gradient": 2e-2},
+    "tf32": {"loss": 5e-3, "gradient": 0.1},
     "bfloat16": {"loss": 2e-2, "gradient": 0.3},
 }
+COMPARED_BATCH = 128  # a whole one would take the CPU 20 s
 
 
 class Agreement(NamedTuple):
@@ -77,16 +84,38 @@ class Agreement(NamedTuple):
     passed: bool
 
 
-def agreement(row: BenchmarkRow, settings: Settings, episodes: Path, device: Device) -> Agreement:
-    """Compares a step on `device` with one on the CPU in float32, at equal weights and batch."""
-    exact = settings.model_copy(update={"precision": "float32"})
-    with fresh_process() as cpu, fresh_process() as other:
-        cpu.submit(worker.start, row, exact, episodes, True, "cpu").result()
-        other.submit(worker.start, row, settings, episodes, True, device).result()
-        cpu.submit(worker.take_weights, other.submit(worker.warm_up).result()).result()
-        for process in (cpu, other):
-            process.submit(worker.seconds_of_run, 0).result()
-        found = errors(*(process.submit(worker.results).result() for process in (cpu, other)))
-        waits = device == "cuda" and other.submit(worker.waits_for_gpu).result()
+def agreement(
+    row: BenchmarkRow, settings: Settings, episodes: Path, device: torch.device
+) -> Agreement:
+    """Compares a step on `device` with a dense one on the CPU, at equal weights and batch."""
+    exact = settings.model_copy(update={"precision": "float32", "compute": "dense"})
+    cpu, other = (
+        cast(Steps, row.make(Setup(chosen, episodes, True, place)))
+        for chosen, place in [(exact, CPU), (settings, device)]
+    )
+    other.warm_up()
+    cpu.module.load_state_dict(other.module.state_dict())
+    for steps in (cpu, other):
+        steps.run(0, batch_size=min(steps.batch_size, COMPARED_BATCH))
+    found = errors(*(worker.as_arrays(steps.results()) for steps in (cpu, other)))
+    waits = False
+    if device.type == "cuda":
+        with counting_waits(counts := list[int]()):
+            other.run(1)
+        waits = any(counts)
+        torch.cuda.empty_cache()  # for the processes that are timed next
     close = all(error <= LIMITS[settings.precision][name] for name, error in found.items())
     return Agreement(row.name, found, waits, close and not waits)
+
+
+@contextmanager
+def counting_waits(counts: list[int]) -> Iterator[None]:
+    """Appends how often the block made the host wait for the GPU."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    counts.append(sum("called a synchronizing" in str(one.message) for one in caught))

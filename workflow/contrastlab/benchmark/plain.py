@@ -71,15 +71,12 @@ class EncodingProbe(Classifiers):
         schedule: EarlyStoppingTraining,
         seed: int,
     ) -> None:
-        device = next(encoder.parameters()).device
-        super().__init__(
-            task, [new_head(task.variables[0], FEATURES, seed)], schedule, seed, device
-        )
-        self.encoder, self.frames = encoder, frames
+        super().__init__(task, [new_head(task.variables[0], FEATURES, seed)], schedule, seed)
+        self.encoder, self.frames, self.device = encoder, frames, next(encoder.parameters()).device
 
     def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
         with torch.no_grad():
-            _, features = _encode(self.encoder, self.frames[rows.cpu()].to(self.data_device))
+            _, features = _encode(self.encoder, self.frames[rows].to(self.device))
         logits: Tensor = self.networks[0](features)
         return logits[:, None]
 
@@ -97,7 +94,7 @@ def probes(
     for number, variable in enumerate(task.variables):
         alone = ProbeTask([variable], task.labels[:, [number]], task.pools)
         make = partial(EncodingProbe, alone, encoder, frames, schedule, seed)
-        predictors.append(fit(make, seed, device, device)[0].predict)
+        predictors.append(fit(make, seed, device)[0].predict)
     return predictors
 
 

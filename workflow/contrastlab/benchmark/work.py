@@ -25,17 +25,19 @@ from contrastlab.evaluation.probes import fit_probes
 from contrastlab.jobs.encoders import encoder_spec
 from contrastlab.jobs.specs import FramesSpec, ShortAtariSpec
 from contrastlab.jobs.world_models import world_model_spec
-from contrastlab.methods.cswm.contrastive import EpisodicCSWM, contrastive_terms
+from contrastlab.methods.cswm.contrastive import EpisodicCSWM
 from contrastlab.methods.encoder import FrameBatch, Frames, encoder_method
 from contrastlab.methods.infomax.losses import InfoMax
 from contrastlab.methods.infomax.network import Encoder
 from contrastlab.methods.world_model import Transitions, transitions_of
 from contrastlab.training.batches import FrameSampler, Index
-from contrastlab.training.device import CPU, place_data, to_device
+from contrastlab.training.device import CPU, generator_on, place_data, to_device
 from contrastlab.training.loop import LossTerms, seeded
 
 ATARI_SLOTS = 3
 PROBED_FRAMES = 200
+WARM_UP_STEPS = 100
+WARM_UP_SHARE = 1 / 32  # of a batch
 
 
 @dataclass(frozen=True)
@@ -64,22 +66,25 @@ class Steps:
         batch_size: int,
         learning_rate: float,
         setup: Setup,
-        data_device: torch.device,
     ) -> None:
         self.module = module
         self.terms = terms
         self.batch_size = batch_size
-        self.data_device = data_device
         self.optimizer = torch.optim.Adam(
             module.parameters(), learning_rate, fused=setup.tuned or None
         )
 
     def run(self, seed: int, batch_size: int | None = None) -> None:
-        rng = Generator(self.data_device if seed else CPU).manual_seed(seed)
+        rng = torch.Generator().manual_seed(seed)
         self.loss = torch.stack(list(self.terms(batch_size or self.batch_size, rng).values())).sum()
         self.optimizer.zero_grad()
         self.loss.backward()
         self.optimizer.step()
+
+    def warm_up(self) -> None:
+        """Trains briefly. An untrained model would favour the fast path."""
+        for step in range(WARM_UP_STEPS):
+            self.run(seed=1000 + step, batch_size=max(round(self.batch_size * WARM_UP_SHARE), 8))
 
     def results(self) -> dict[str, Tensor]:
         parts = [
@@ -100,23 +105,13 @@ def cswm_steps(setup: Setup) -> Steps:
         data = Transitions(spec, episodes, setup.device, plain.FloatObservations(episodes))
     with seeded(0):
         method = EpisodicCSWM(spec, data).to(setup.device)
-    data_device = data.observations.data_device
 
     def terms(size: int, rng: Generator) -> LossTerms:
-        rows = torch.randperm(
-            data.shape.episodes * data.shape.steps, generator=rng, device=rng.device
-        )
-        batch = Index.of_rows(rows[:size], data.shape.steps)
-        passes = batch, batch.following(), method.sample_negatives(batch, rng)
-        moved = [Index(one.episode.to(data_device), one.step.to(data_device)) for one in passes]
-        code, next_code, negative = method.encode(*moved)
-        predicted = method.predict(code, data.actions(moved[0]))
-        return contrastive_terms(code, predicted, next_code, negative, method.contrast)
+        rows = torch.randperm(data.shape.episodes * data.shape.steps, generator=rng)
+        return method.loss(Index.of_rows(rows[:size], data.shape.steps), rng)
 
     training = spec.training
-    return Steps(
-        method.model, terms, training.batch_size, training.learning_rate, setup, data_device
-    )
+    return Steps(method.model, terms, training.batch_size, training.learning_rate, setup)
 
 
 def infomax_steps(name: str, setup: Setup) -> Steps:
@@ -132,8 +127,10 @@ def infomax_steps(name: str, setup: Setup) -> Steps:
         plain.default_layout(method)
 
     def terms(size: int, rng: Generator) -> LossTerms:
-        rows = torch.randint(1, len(frames), (size,), generator=rng, device=rng.device)
-        data = Frames(frames if rng.device == CPU else on_device, [], [], rng.device)
+        rows = torch.randint(1, len(frames), (size,), generator=rng)
+        data = Frames(frames, [], [], CPU)  # at seed 0, so that every device gets the same views
+        if setup.tuned and rng.initial_seed():
+            data, rng = method.data, generator_on(setup.device, rng)
         batch = (
             to_device(part, setup.device)
             for part in method.make_views(FrameBatch(data, rows, method.context), rng)
@@ -141,9 +138,7 @@ def infomax_steps(name: str, setup: Setup) -> Steps:
         return method.terms(*batch) if setup.tuned else plain.infomax_terms(method, *batch)
 
     training = spec.training
-    return Steps(
-        method, terms, training.batch_size, training.learning_rate, setup, on_device.device
-    )
+    return Steps(method, terms, training.batch_size, training.learning_rate, setup)
 
 
 class Probing:

@@ -18,8 +18,6 @@ from contrastlab.training.device import choose_device
 # Arrays cross between processes as copies. Tensors would need shared memory, which may be small.
 NamedArrays = dict[str, NDArray[Any]]
 
-WARM_UP_STEPS = 100
-WARM_UP_SHARE = 1 / 32  # of a batch
 PRODUCT_SIZE = 1024
 
 _work: Work
@@ -30,18 +28,16 @@ def start(
     row: BenchmarkRow, settings: Settings, episodes: Path, tuned: bool, device: Device
 ) -> None:
     global _work, _device
-    _device = choose_device(device, settings.threads)
+    _device = choose_device(device, settings.threads, settings.gpu_use)
     _work = row.make(Setup(settings, episodes, tuned, _device))
 
 
 def warm_up() -> NamedArrays:
-    """Trains briefly and returns the weights. An untrained model would favour the fast path."""
+    """Trains briefly, and returns the weights."""
     if not isinstance(_work, Steps):
         return {}
-    size = max(round(_work.batch_size * WARM_UP_SHARE), 8)
-    for step in range(WARM_UP_STEPS):
-        _work.run(seed=1000 + step, batch_size=size)
-    return {name: tensor.cpu().numpy() for name, tensor in _work.module.state_dict().items()}
+    _work.warm_up()
+    return as_arrays(_work.module.state_dict())
 
 
 def take_weights(weights: NamedArrays) -> None:
@@ -54,21 +50,11 @@ def seconds_of_run(seed: int) -> float:
 
 
 def results() -> NamedArrays:
-    return {name: tensor.cpu().numpy() for name, tensor in _work.results().items()}
+    return as_arrays(_work.results())
 
 
-def waits_for_gpu() -> bool:
-    """Returns whether a step reads from the GPU, or makes a blocking copy to it."""
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        _work.run(seed=1)
-    except RuntimeError as error:
-        if "synchroniz" not in str(error):
-            raise
-        return True
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    return False
+def as_arrays(tensors: dict[str, torch.Tensor]) -> NamedArrays:
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
 def operations() -> int:

@@ -111,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench = command("bench", "bench:bench", "time the tuned computation against the plain one")
     bench.add_argument("--prepare", action="store_true", help="only collect the episodes of --data")
-    check = command("check-gpu", "bench:check_gpu", "compare a GPU with the CPU, and benchmark it")
+    check = command("check-gpu", "check_gpu:check_gpu", "try every method on a GPU, and time it")
     for timing, repeats in ((bench, 3), (check, 21)):
         timing.add_argument(
             "--data", type=Path, metavar="FOLDER", help="read episodes here, and keep new ones"

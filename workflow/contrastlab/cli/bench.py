@@ -1,4 +1,4 @@
-"""contrastlab bench, and contrastlab check-gpu."""
+"""contrastlab bench: times the tuned computation against the plain one."""
 
 import json
 import tempfile
@@ -11,7 +11,7 @@ from typing import Any
 from tabulate import tabulate
 
 from contrastlab.benchmark.data import prepared, times_smaller
-from contrastlab.benchmark.measure import Measurement, agreement, measure
+from contrastlab.benchmark.measure import Measurement, measure
 from contrastlab.benchmark.work import BenchmarkRow, chosen_rows
 from contrastlab.config.load import PROJECT, LoadedSettings, load_settings
 from contrastlab.config.machine import tune_allocator
@@ -25,51 +25,40 @@ from contrastlab.training.run_record import describe_machine
 
 
 def bench(options: Namespace) -> None:
-    loaded, rows = _settings(options), chosen_rows(options.only)
+    loaded, rows = settings_of(options), chosen_rows(options.only)
     if options.prepare and not options.data:
         raise ContrastlabError("--prepare needs --data, the folder to keep the episodes in")
-    with _episodes(loaded, rows, options.data) as files:
+    with episode_files(loaded, rows, options.data) as files:
         if not options.prepare:
-            _show(_measured(loaded, rows, files, options.repeats), options.json)
+            report = measured(loaded, rows, files, options.repeats)
+            print(json.dumps(report, indent=2) if options.json else as_text(report))
 
 
-def check_gpu(options: Namespace) -> None:
-    loaded = _settings(options, device="cuda")
-    rows = [row for row in chosen_rows(options.only) if row.kind != "collect"]
-    _machine(loaded)  # a missing GPU is told of before anything is collected
-    with _episodes(loaded, rows, options.data) as files:
-        checks = []
-        for row in (row for row in rows if row.kind != "probe"):
-            log.info("comparing %s with the CPU", row.name)
-            checks.append(agreement(row, loaded.settings, files[row.data], loaded.settings.device))
-        report = _measured(loaded, rows, files, options.repeats)
-    _show(report | {"against_cpu": [check._asdict() for check in checks]}, options.json)
-    if failed := [check.row for check in checks if not check.passed]:
-        raise ContrastlabError(f"the check failed for {', '.join(failed)}")
-
-
-def _settings(options: Namespace, device: Device = "cpu") -> LoadedSettings:
+def settings_of(options: Namespace, device: Device = "cpu") -> LoadedSettings:
     usual = {"preset": "paper", "device": device}
     return load_settings(PROJECT, usual | parse_overrides(options.config))
 
 
 @contextmanager
-def _episodes(
-    loaded: LoadedSettings, rows: list[BenchmarkRow], folder: Path | None
+def episode_files(
+    loaded: LoadedSettings, rows: list[BenchmarkRow], folder: Path | None, few: bool = False
 ) -> Iterator[dict[str, Path]]:
     with tempfile.TemporaryDirectory() as scratch:
         names = dict.fromkeys(row.data for row in rows)
-        yield {name: prepared(loaded.settings, name, folder or Path(scratch)) for name in names}
+        yield {
+            name: prepared(loaded.settings, name, folder or Path(scratch), few) for name in names
+        }
 
 
 def _machine(loaded: LoadedSettings) -> dict[str, Any]:
-    """Describes the machine from another process, so that this one holds no GPU memory."""
+    """Describes the machine from another process, set up as the timed ones are."""
     with fresh_process() as process:
-        device = process.submit(choose_device, loaded.settings.device, loaded.settings.threads)
+        settings = loaded.settings
+        device = process.submit(choose_device, settings.device, settings.threads, settings.gpu_use)
         return process.submit(describe_machine, device.result()).result()
 
 
-def _measured(
+def measured(
     loaded: LoadedSettings, rows: list[BenchmarkRow], files: dict[str, Path], repeats: int
 ) -> dict[str, Any]:
     settings, machine, measured = loaded.settings, _machine(loaded), list[Measurement]()
@@ -87,43 +76,18 @@ def _measured(
     }
 
 
-def _show(report: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(report, indent=2))
-        return
+def as_text(report: dict[str, Any]) -> str:
     about = ", ".join([f"preset {report['preset']}", *report["changes"]])
-    print(f"{report['hardware']}, {report['threads']} thread(s); {about}.")
-    print(f"Times are medians of {report['repeats']}.")
-    _table(
-        [
-            "Row",
-            "Plain (s)",
-            "Tuned (s)",
-            "Ratio",
-            "Floor (s)",
-            "Plain (GB)",
-            "Tuned (GB)",
-            "Error",
-        ],
-        [_cells(Measurement(**row)) for row in report["rows"]],
-    )
-    _table(
+    headings = ["Plain (s)", "Tuned (s)", "Ratio", "Floor (s)", "Plain (GB)", "Tuned (GB)", "Error"]
+    times = table(["Row", *headings], [_cells(Measurement(**row)) for row in report["rows"]])
+    sizes = table(
         ["Data set", "Times smaller than float64"],
         [[name, f"{times:.0f}"] for name, times in report["times_smaller_on_disk"].items()],
     )
-    if "against_cpu" in report:
-        _table(
-            ["Row", "Error against the CPU", "Waits in a step", "Check"],
-            [
-                [
-                    c["row"],
-                    _errors(c["errors"]),
-                    "yes" if c["waits"] else "no",
-                    "passed" if c["passed"] else "FAILED",
-                ]
-                for c in report["against_cpu"]
-            ],
-        )
+    return (
+        f"{report['hardware']}, {report['threads']} thread(s); {about}.\n"
+        f"Times are medians of {report['repeats']}.\n\n{times}\n\n{sizes}"
+    )
 
 
 def _cells(row: Measurement) -> list[str]:
@@ -132,14 +96,15 @@ def _cells(row: Measurement) -> list[str]:
         f"{s:#.3g}" for s in (row.plain_seconds, row.tuned_seconds, row.floor_seconds)
     )
     peaks = (f"{mb / 1000:.1f}" for mb in (row.plain_peak_mb, row.tuned_peak_mb))
-    return [row.row, slow, fast, ratio, floor, *peaks, _errors(row.errors)]
+    return [row.row, slow, fast, ratio, floor, *peaks, error_text(row.errors)]
 
 
-def _errors(errors: dict[str, float]) -> str:
+def error_text(errors: dict[str, float]) -> str:
     return ", ".join(
         f"{name} {error:.0e}" if error else f"{name} 0" for name, error in errors.items()
     )
 
 
-def _table(columns: list[str], rows: list[list[str]]) -> None:
-    print("\n" + tabulate(rows, columns, tablefmt="github", disable_numparse=True))
+def table(columns: list[str], rows: list[list[str]]) -> str:
+    text: str = tabulate(rows, columns, tablefmt="github", disable_numparse=True)
+    return text

@@ -1,7 +1,6 @@
 """contrastlab estimate."""
 
 import json
-import os
 import sys
 from argparse import Namespace
 from typing import Any
@@ -10,7 +9,6 @@ import torch
 from tabulate import tabulate
 
 from contrastlab.config.load import banner
-from contrastlab.config.machine import JOBS_PER_GPU
 from contrastlab.config.sources import command_line_settings
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.estimate import Total, job_costs, peak_memory_gb, wall_hours
@@ -25,7 +23,6 @@ def estimate(options: Namespace) -> None:
     )
     print(banner(build.loaded), file=sys.stderr)
 
-    os.environ[JOBS_PER_GPU] = str(settings.jobs_per_gpu)
     costs = job_costs(jobs, build, options.cores) if jobs else []
     by_step: dict[str, list[Cost]] = {}
     for job, cost in zip(jobs, costs, strict=True):

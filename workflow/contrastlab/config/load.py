@@ -29,7 +29,15 @@ PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
 SELECTION_KEYS = {
     *("preset", "seeds", "slots", "games", "table3.methods", "leaderboard.methods"),
     *("device", "threads"),
-    *("jobs_per_gpu", "checkpoint_minutes", "scratch", "pictures", "experiments", "datasets"),
+    *(
+        "jobs_per_gpu",
+        "cudnn_autotune",
+        "checkpoint_minutes",
+        "scratch",
+        "pictures",
+        "experiments",
+        "datasets",
+    ),
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }

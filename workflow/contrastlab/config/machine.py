@@ -5,20 +5,29 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from contrastlab.errors import ContrastlabError
 
-JOBS_PER_GPU = "CONTRASTLAB_JOBS_PER_GPU"
-"""The environment variable that passes `jobs_per_gpu` to jobs. If unset, there is no limit."""
 
-NO_GPU = "device is cuda, but PyTorch finds no GPU: use device=auto"
+class GpuUse(NamedTuple):
+    """How a process uses a GPU, if it gets one."""
+
+    tf32: bool = False
+    autotune: bool = False
+    memory_mb: int = 0
+    """What it waits for. With 0, it takes the first card without regard to other jobs."""
+    jobs: int = 1
+    """The most that may share its card."""
 
 
 def require_gpu() -> None:
-    """Raises if there is no GPU. Checks in a subprocess, to keep PyTorch out of Snakemake."""
-    question = "import sys, torch; sys.exit(not torch.cuda.is_available())"
-    if subprocess.run([sys.executable, "-c", question], capture_output=True).returncode:
-        raise ContrastlabError(NO_GPU)
+    """Raises if no GPU works. Checks in a subprocess, to keep PyTorch out of Snakemake."""
+    question = "from contrastlab.training.device import choose_device; choose_device('cuda', 1)"
+    asked = subprocess.run([sys.executable, "-c", question], capture_output=True, text=True)
+    if asked.returncode:
+        cause = asked.stderr.rpartition("ContrastlabError: ")[2].strip()
+        raise ContrastlabError(f"device is cuda, but {cause}")
 
 
 ALLOCATOR_SETTINGS = {

@@ -11,6 +11,7 @@ from contrastlab.config.bvsdim import BVSDIMSettings, CodeProbe
 from contrastlab.config.datasets import CustomDataset
 from contrastlab.config.experiments import Experiment, Label
 from contrastlab.config.games import emulated_games, labelled_games
+from contrastlab.config.machine import GpuUse
 from contrastlab.config.sections import HORIZONS, Device, GridName, Section, suggest
 from contrastlab.config.values import (
     GameName,
@@ -31,6 +32,7 @@ class Settings(Section):
     device: Device
     threads: SmallCount
     jobs_per_gpu: SmallCount
+    cudnn_autotune: bool
     checkpoint_minutes: Positive
     scratch: UserPath | None
     pictures: bool
@@ -67,9 +69,13 @@ class Settings(Section):
     def arithmetic(self) -> sections.ComputeSettings:
         return sections.ComputeSettings(compute=self.compute, precision=self.precision)
 
+    @property
+    def gpu_use(self) -> GpuUse:
+        return GpuUse(self.precision == "tf32", self.cudnn_autotune, jobs=self.jobs_per_gpu)
+
     @model_validator(mode="after")
     def _check_patches_supported(self) -> Self:
-        if self.compute == "patches" and (self.device == "cuda" or self.precision != "float32"):
+        if self.compute == "patches" and (self.device == "cuda" or self.precision == "bfloat16"):
             raise ValueError("compute=patches runs on a CPU, in float32: use compute=auto")
         return self
 

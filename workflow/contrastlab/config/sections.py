@@ -27,7 +27,7 @@ GridName = Literal["shapes", "cubes"]
 ExtractorName = Literal["small", "medium", "large"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
-Precision = Literal["float32", "bfloat16"]
+Precision = Literal["float32", "tf32", "bfloat16"]
 
 MAX_DATA_GB = 64
 HORIZONS = (1, 5, 10)
@@ -156,7 +156,7 @@ class ComputeSettings(Section):
     @property
     def allows_fast_path(self) -> bool:
         """Whether a CPU may compute repeated patches once. The loops that do so are in float32."""
-        return self.compute != "dense" and self.precision == "float32"
+        return self.compute != "dense" and self.precision != "bfloat16"
 
 
 DEFAULT_COMPUTE = ComputeSettings(compute="auto", precision="float32")

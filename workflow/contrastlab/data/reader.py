@@ -17,6 +17,7 @@ from contrastlab.config.sections import MAX_DATA_GB
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, require_file
+from contrastlab.storage.locks import can_flock
 
 EPISODES = Format("contrastlab.episodes", 1)
 CONTINUOUS_EPISODES = Format("contrastlab.episodes", 2)
@@ -24,12 +25,19 @@ CONTINUOUS_EPISODES = Format("contrastlab.episodes", 2)
 ARRAYS = ("frames", "actions", "states", "lengths")
 
 
+def read_only(path: Path) -> h5py.File:
+    """Locks as h5py does if it can, or it could not share a file that the user has open."""
+    with path.open("rb") as file:
+        locking = None if can_flock(file) else False
+    return h5py.File(path, "r", locking=locking)
+
+
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[h5py.File]:
     """Opens a file for reading. Any error about its content names the file."""
     require_file(path)
     try:
-        with h5py.File(path, "r") as file:
+        with read_only(path) as file:
             yield file
     except ContrastlabError as error:
         if str(error).startswith(str(path)):

@@ -64,11 +64,10 @@ class Classifiers(Method):
         networks: Sequence[nn.Module],
         schedule: EarlyStoppingTraining,
         seed: int,
-        data_device: torch.device,
     ) -> None:
         super().__init__()
         self.task, self.networks, self.schedule = task, nn.ModuleList(networks), schedule
-        self.seed, self.data_device = seed, data_device
+        self.seed = seed
 
     @abstractmethod
     def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
@@ -78,11 +77,11 @@ class Classifiers(Method):
     def predict(self, rows: Tensor, variables: Sequence[int] | None = None) -> Tensor:
         """Returns the predicted labels (frames, variables), on the CPU."""
         wanted = range(len(self.networks)) if variables is None else variables
-        parts = rows.to(self.data_device).split(PREDICT_BATCH_SIZE)
+        parts = rows.split(PREDICT_BATCH_SIZE)
         return torch.cat([self.logits(part, wanted).argmax(2) for part in parts]).cpu()
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
-        task, schedule, labels = self.task, self.schedule, self.task.labels.T.to(self.data_device)
+        task, schedule = self.task, self.schedule
         learners = [
             Learner(
                 one, schedule.learning_rate, CLASSIFIER_EPSILON, "max", schedule.patience, PLATEAU
@@ -95,10 +94,7 @@ class Classifiers(Method):
 
         def loss(rows: Tensor) -> LossTerms:
             logits = self.logits(rows, active()).flatten(0, 1)
-            of_rows = labels[:, rows]  # indexing by a list would force a GPU sync
-            true = to_device(
-                torch.stack([of_rows[number] for number in active()], 1), logits.device
-            )
+            true = to_device(task.labels[rows][:, active()], logits.device)
             return {
                 "cross_entropy": cross_entropy(logits, true.flatten(), reduction="sum") / len(rows)
             }

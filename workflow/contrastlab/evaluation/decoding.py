@@ -23,7 +23,7 @@ from contrastlab.storage.arrays import write_arrays
 from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_weights, save_weights
 from contrastlab.training.batches import EpochSampler, Index
-from contrastlab.training.device import to_device
+from contrastlab.training.device import take
 from contrastlab.training.loop import History, LossTerms, Stage
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
@@ -38,13 +38,15 @@ class CodeDecoder(Method):
     ) -> None:
         super().__init__()
         self.decoder = Decoder(model.architecture, spec.arithmetic)
-        self.spec, self.codes, self.targets = spec, codes.to(targets.data_device), targets
+        self.spec, self.codes, self.targets = spec, codes, targets
 
     def loss(self, rows: Tensor) -> LossTerms:
         batch = Index.of_rows(rows, self.codes.shape[1] - 1)
-        pixels = self.targets.pixels(batch)
-        logits = self.decoder(to_device(self.codes[batch.episode, batch.step], pixels.device))
-        return {"reconstruction": reconstruction_loss(logits, pixels)}
+        places = batch.episode * self.codes.shape[1] + batch.step
+        code = take(self.codes.flatten(0, 1), places, self.codes.device)
+        return {
+            "reconstruction": reconstruction_loss(self.decoder(code), self.targets.pixels(batch))
+        }
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         training, rows = self.spec.training, self.codes[:, 1:].shape[:2].numel()
@@ -61,7 +63,7 @@ def fit_decoder(
     codes = encode_episodes(model, episodes)
     targets = DenseObservations(episodes, codes.device)
     make = partial(CodeDecoder, spec, model, codes, targets)
-    method, history = fit(make, seed, codes.device, targets.data_device)
+    method, history = fit(make, seed, codes.device)
     return method.decoder, history
 
 
@@ -73,7 +75,7 @@ def decode_predictions(
     steps = max(HORIZONS)
     actions = torch.from_numpy(episodes.observation_actions()[:, :steps])
     predicted = roll_out(model, encode_episodes(model, episodes)[:, 0], actions)[:, -1]
-    pixels = (decoder.eval()(predicted).sigmoid() * 255).round().byte()
+    pixels = (decoder.eval()(predicted).sigmoid() * 255).round().byte().cpu()
     newest = 0 if episodes.newest_first else -1
     return {
         "true": episodes.frames[episodes.observation_frames()[:, steps, newest]],

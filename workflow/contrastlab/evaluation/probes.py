@@ -29,6 +29,8 @@ from contrastlab.methods.base import fit
 from contrastlab.methods.infomax.network import Encoder, load_encoder
 from contrastlab.progress import log
 from contrastlab.storage.scores import ProbeScore, write_probe_scores
+from contrastlab.training.device import take
+from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.loop import History, seeded
 from contrastlab.training.plugins import UserCode, classes_of
 
@@ -40,21 +42,22 @@ class LinearProbes(Classifiers):
         self, task: ProbeTask, features: Tensor, schedule: EarlyStoppingTraining, seed: int
     ) -> None:
         self.heads = [new_head(variable, features.shape[1], seed) for variable in task.variables]
-        super().__init__(task, self.heads, schedule, seed, features.device)
+        super().__init__(task, self.heads, schedule, seed)
         self.features = features
 
     def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
         weight = torch.cat([self.heads[number].weight for number in variables])
         bias = torch.cat([self.heads[number].bias for number in variables])
-        return linear(self.features[rows], weight, bias).view(len(rows), -1, CLASSES)
+        features = take(self.features, rows, weight.device)
+        return linear(features, weight, bias).view(len(rows), -1, CLASSES)
 
 
 def fit_probes(
     task: ProbeTask, features: Tensor, schedule: EarlyStoppingTraining, seed: int
 ) -> tuple[Predictor, History]:
     """Trains a probe for each variable on (frames, size) features."""
-    make, device = partial(LinearProbes, task, features, schedule, seed), features.device
-    probes, history = fit(make, seed, device, device)
+    make = partial(LinearProbes, task, features, schedule, seed)
+    probes, history = fit(make, seed, features.device)
     return probes.predict, history["probe"]
 
 
@@ -96,7 +99,8 @@ def write_probe(
     if spec.training is None:
         write_probe_scores(out, score_predictions(task, majority(task)))
         return
-    with seeded(seed), classes_of(custom):  # the random CNN has this seed's initial weights
+    # The random CNN has this seed's initial weights.
+    with seeded(seed), classes_of(custom), explaining_full_gpu():
         if spec.frozen:
             model: SupportsEncode = load_frozen(spec.frozen, spec.file, device)
         else:

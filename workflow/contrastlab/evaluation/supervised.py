@@ -17,7 +17,7 @@ from contrastlab.methods.infomax.network import FEATURES, Encoder
 from contrastlab.progress import log
 from contrastlab.storage.arrays import read_arrays, write_arrays
 from contrastlab.storage.scores import write_probe_scores
-from contrastlab.training.device import place_data, to_device
+from contrastlab.training.device import place_data, take
 from contrastlab.training.loop import History
 from contrastlab.training.run_record import RunRecord
 
@@ -30,11 +30,11 @@ class Supervised(Classifiers):
         network = nn.Sequential(
             Encoder(spec.channels, spec.arithmetic), new_head(variable, FEATURES, seed)
         )
-        super().__init__(task, [network], spec.training, seed, frames.device)
+        super().__init__(task, [network], spec.training, seed)
         self.frames = frames
 
     def logits(self, rows: Tensor, variables: Sequence[int]) -> Tensor:
-        frames = to_device(self.frames.index_select(0, rows), next(self.parameters()).device)
+        frames = take(self.frames, rows, next(self.parameters()).device)
         logits: Tensor = self.networks[0](frames)
         return logits[:, None]
 
@@ -44,7 +44,7 @@ def fit_supervised(
 ) -> tuple[Supervised, dict[str, History]]:
     """Trains on the task's one variable."""
     frames = place_data(frames, device)
-    return fit(partial(Supervised, spec, task, frames, seed), seed, device, frames.device)
+    return fit(partial(Supervised, spec, task, frames, seed), seed, device)
 
 
 def write_predictions(

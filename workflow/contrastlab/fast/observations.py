@@ -29,7 +29,7 @@ from contrastlab.training.device import (
     autocast_convolutions,
     can_use_fast_path,
     place_data,
-    to_device,
+    take,
 )
 
 if TYPE_CHECKING:
@@ -45,13 +45,13 @@ class DenseObservations:
         self, episodes: Episodes, device: torch.device, precision: Precision = "float32"
     ) -> None:
         self._frames = place_data(torch.from_numpy(episodes.frames), device)
-        self._device, self._precision, self.data_device = device, precision, self._frames.device
-        self._frames_of = torch.from_numpy(episodes.observation_frames()).to(self.data_device)
+        self._device, self._precision = device, precision
+        self._frames_of = torch.from_numpy(episodes.observation_frames())
 
     def pixels(self, index: Index) -> Tensor:
         """Returns (batch, channels, height, width), in [0, 1]."""
-        frames = self._frames[self._frames_of[index.episode, index.step]]
-        return to_device(frames, self._device).flatten(1, 2) / 255
+        rows = self._frames_of[index.episode, index.step]
+        return take(self._frames, rows, self._device).flatten(1, 2) / 255
 
     def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
         return model.code(self.maps(model.extractor, passes))
@@ -61,14 +61,13 @@ class DenseObservations:
         return predicted
 
     def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
+        pixels = self.pixels(Index(*map(torch.cat, zip(*passes, strict=True))))
         with autocast_convolutions(self._precision, self._device):
-            maps = [extractor(self.pixels(index)) for index in passes]
+            maps = list(map(extractor, pixels.split([len(index.step) for index in passes])))
         return torch.cat(maps).to(torch.get_default_dtype())
 
 
 class FastObservations:
-    data_device = CPU
-
     def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
         return fast_transition(model.transition, code, action)
 
@@ -148,7 +147,7 @@ class WindowObservations(FastObservations):
 
 
 Observations = DenseObservations | PatchObservations | WindowObservations
-"""Each takes indices on its `data_device` device."""
+"""Each takes indices on the CPU."""
 
 
 def choose_path(

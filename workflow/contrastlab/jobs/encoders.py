@@ -32,6 +32,7 @@ SPLIT_PERCENTS = {
     "probing": {"train": 70, "validation": 10, "test": 20},
 }
 PROBE_MB = 500
+STEP_MB = 500  # on a GPU
 CPC_MB = 3  # of activations, for each channel and window of 100 frames
 
 
@@ -165,12 +166,15 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
 
 
 def _add_probe(plan: Plan, run: str, spec: ProbeSpec, inputs: dict[str, str]) -> str:
-    name, options = plan.graph.name("probe", "probe", spec), dict[str, Any](plan.training_options)
+    name = plan.graph.name("probe", "probe", spec)
+    rule, options = "probe", plan.training_options(PROBE_MB, always_float32=True)
+    if spec.features == "majority":  # which only counts labels
+        rule, options = "score", {"seed": SEED, "device": "cpu"}
     trained = plan.graph.specs[run]
     if isinstance(trained, EncoderSpec) and (plugin := trained.recipe.plugin) and plugin.function:
         options["custom"] = plugin.function.model_dump()
     output = run_file(run, f"{name}.csv")
-    plan.graph.add(Job("probe", "probe", output, spec, inputs, options, memory_mb=PROBE_MB))
+    plan.graph.add(Job(rule, "probe", output, spec, inputs, options, memory_mb=PROBE_MB))
     return name
 
 
@@ -182,7 +186,8 @@ def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Rec
     output, memory = run_file(run, "encoder.pt"), _frames_mb(plan, splits)
     if "cpc" in (recipe.method, recipe.plugin and recipe.plugin.base):
         memory += CPC_MB * spec.training.batch_size * spec.channels
-    job = Job("pretrain", step, output, spec, inputs, plan.training_options, memory_mb=memory)
+    options = plan.training_options(memory + STEP_MB)
+    job = Job("pretrain", step, output, spec, inputs, options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
     return run
 
@@ -200,7 +205,7 @@ def _add_supervised(plan: Plan, label: str, splits: str, inputs: dict[str, str])
     memory, predictions = _frames_mb(plan, splits), []
     for variable in (one.name for one in graph.specs[splits].variables):
         output = run_file(run, f"{variable}/predictions.npz")
-        options = {"variable": variable, **plan.training_options}
+        options = {"variable": variable, **plan.training_options(memory + STEP_MB)}
         graph.add(Job(step, step, output, spec, inputs, options, memory_mb=memory))
         predictions.append(output)
     output, needed = run_file(run, f"{name}.csv"), {**inputs, "predictions": predictions}

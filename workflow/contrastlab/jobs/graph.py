@@ -162,9 +162,11 @@ class Plan:
     settings: Settings
     graph: Graph = field(default_factory=Graph)
 
-    @property
-    def training_options(self) -> dict[str, str]:
-        return {"seed": SEED, "device": self.settings.device}
+    def training_options(self, gpu_mb: int, always_float32: bool = False) -> dict[str, Any]:
+        """`gpu_mb` is what the data and a step take on a GPU."""
+        use = self.settings.gpu_use
+        use = use._replace(memory_mb=gpu_mb, tf32=use.tf32 and not always_float32)
+        return {"seed": SEED, "device": self.settings.device, "gpu": use._asdict()}
 
     def with_settings(self, settings: Settings) -> Self:
         """Returns a plan that adds to the same graph."""

@@ -1,5 +1,6 @@
 """Plans the training, ranking, tuning and probing of world models."""
 
+import math
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -31,6 +32,7 @@ from contrastlab.jobs.specs import (
 from contrastlab.jobs.steps import world_model_step
 
 EVALUATION_MB = 500
+GPU_MB_PER_ROW = {"small": 1, "medium": 3.2, "large": 7.5}  # at 32 channels, by extractor
 
 
 def world_model_spec(
@@ -232,7 +234,8 @@ def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
     name = plan.graph.name("decoder", step, spec)
     decoder, memory = run_file(run, f"{name}/decoder.pt"), _training_mb(plan, plan.graph.specs[run])
     inputs = {"model": run_file(run, "model.pt"), "episodes": episodes_path(data.splits["train"])}
-    plan.graph.add(Job(step, step, decoder, spec, inputs, plan.training_options, memory_mb=memory))
+    options = plan.training_options(_gpu_mb(plan, plan.graph.specs[run]))
+    plan.graph.add(Job(step, step, decoder, spec, inputs, options, memory_mb=memory))
     file = f"{plan.graph.name('decoded', 'decode', ArraysSpec(data=test, decoder=name))}.npz"
     inputs = {"decoder": decoder, "episodes": episodes_path(test)}
     _add_evaluation(plan, "embed", "decode", run, file, None, inputs)
@@ -245,7 +248,8 @@ def _add_training(plan: Plan, spec: WorldModelSpec) -> str:
     if spec.extractor != "large" and spec.arithmetic.allows_fast_path and not on_gpu:
         inputs["patches"] = _add_patch_index(plan, spec)
     output, memory = run_file(name, "model.pt"), _training_mb(plan, spec)
-    job = Job("train", step, output, spec, inputs, plan.training_options, memory_mb=memory)
+    options = plan.training_options(_gpu_mb(plan, spec))
+    job = Job("train", step, output, spec, inputs, options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
     return name
 
@@ -296,11 +300,24 @@ def _add_evaluation(
 
 def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:
     """Estimates the MB for the frames and one training step on a CPU, which `auto` may select."""
-    rows = spec.training.batch_size + ((spec.contrast and spec.contrast.negatives) or 0) // 3
-    rows *= 4 if spec.nce else 1  # its batch counts episodes, whose states are encoded once
     dense = spec.extractor == "large" and not spec.arithmetic.allows_fast_path
-    step = rows * (11 if dense else 4) * spec.network.channels // 32
+    step = _step_rows(spec) * (11 if dense else 4) * spec.network.channels // 32
     return data_mb(plan.graph.specs[spec.data]) + step
+
+
+def _gpu_mb(plan: Plan, spec: WorldModelSpec) -> int:
+    return data_mb(plan.graph.specs[spec.data]) + gpu_step_mb(spec)
+
+
+def gpu_step_mb(spec: WorldModelSpec) -> int:
+    per_row = GPU_MB_PER_ROW[spec.extractor] * spec.network.channels / 32
+    return math.ceil(_step_rows(spec) * per_row)
+
+
+def _step_rows(spec: WorldModelSpec) -> int:
+    """Returns the batch size that would need as much memory, at three observations a row."""
+    rows = spec.training.batch_size + ((spec.contrast and spec.contrast.negatives) or 0) // 3
+    return rows * (5 if spec.nce else 1)  # its batch counts episodes, whose states are encoded once
 
 
 def _label(spec: WorldModelSpec) -> str:

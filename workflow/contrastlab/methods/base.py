@@ -10,6 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Generator, nn
 
+from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.loop import History, Stage, seeded, train_stage
 
 
@@ -21,16 +22,16 @@ class Method(nn.Module, ABC):
 
     @abstractmethod
     def stages(self, rng: Generator) -> Iterator[Stage]:
-        """Yields the training stages, in order. All sampling must use `rng`."""
+        """Yields the training stages, in order. Batches are drawn with `rng`, on the CPU."""
 
 
 M = TypeVar("M", bound=Method)
 
 
 def fit(
-    build_method: Callable[[], M], seed: int, device: torch.device, data_device: torch.device
+    build_method: Callable[[], M], seed: int, device: torch.device
 ) -> tuple[M, dict[str, History]]:
     """Seeds, builds and trains a method. Returns it, and the history of each stage."""
-    with seeded(seed, data_device) as rng:
+    with seeded(seed) as rng, explaining_full_gpu():
         method = build_method().to(device)
         return method, {stage.name: train_stage(stage) for stage in method.stages(rng)}

@@ -45,10 +45,11 @@ class ViewLoss(InfoMax):
 
 class MinedNegatives(CSWM):
     function: Callable[..., Any]
+    samples_on_cpu = False
 
     def codes(self, batch: Index, rng: Generator) -> tuple[Tensor, ...]:
         code, next_code = self.encode(batch, batch.following())
-        states = Index(*(to_device(numbers.clone(), code.device) for numbers in batch))
+        states = Index(batch.episode.clone(), batch.step.clone())
         rows, count = self.function(code.detach().clone(), states, rng), len(code)
         shaped = isinstance(rows, Tensor) and rows.ndim in (1, 2) and len(rows) == count
         if not (shaped and rows.dtype == torch.int64 and rows.numel()):
@@ -56,7 +57,7 @@ class MinedNegatives(CSWM):
                 f"a miner must return rows of the batch, as an int64 tensor of shape ({count},) "
                 f"or ({count}, negatives), and this returned {describe(rows)}"
             )
-        if rows.is_cpu and not 0 <= rows.min() <= rows.max() < count:
+        if not 0 <= rows.min() <= rows.max() < count:
             raise ContrastlabError(f"a miner must return rows from 0 to {count - 1}")
         chosen = to_device(rows.reshape(count, -1).T.flatten(), code.device)
         return code, next_code, code.index_select(0, chosen).unflatten(0, (-1, count))

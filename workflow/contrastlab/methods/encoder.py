@@ -21,7 +21,7 @@ from contrastlab.methods.custom_modules import ModuleClass
 from contrastlab.methods.infomax.network import Encoder, save_encoder
 from contrastlab.progress import log
 from contrastlab.training.batches import FrameSampler
-from contrastlab.training.device import place_data, to_device
+from contrastlab.training.device import place_data, take, to_device
 from contrastlab.training.loop import History, LossTerms, Stage
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
@@ -55,7 +55,8 @@ class FrameBatch:
                 f"offsets must be from {-before} to {after}, or they could leave the episode: set "
                 "context = (before, after) in the class"
             )
-        return to_device(self.data.pixels.index_select(0, self.rows + offset), self.data.device)
+        rows = self.rows if isinstance(offset, int) else to_device(self.rows, offset.device)
+        return take(self.data.pixels, rows + offset, self.data.device)
 
 
 class EncoderMethod(Method):
@@ -90,12 +91,12 @@ class EncoderMethod(Method):
     def stages(self, rng: Generator) -> Iterator[Stage]:
         data, schedule = self.data, self.spec.training
         training_seed, validation_seed = torch.randint(2**32, (2,)).tolist()
-        loss_rng = Generator(data.device).manual_seed(training_seed)
+        loss_rng = torch.Generator(data.device).manual_seed(training_seed)
         validation_batches = self.pool(data.validation).batches(schedule.batch_size, rng)
 
         def validate() -> list[float]:
             # The same batches and random numbers every epoch, so that the losses are comparable.
-            validation_rng = Generator(data.device).manual_seed(validation_seed)
+            validation_rng = torch.Generator(data.device).manual_seed(validation_seed)
             self.eval()
             terms = [
                 self.loss(FrameBatch(data, rows, self.context), validation_rng)
@@ -133,7 +134,7 @@ def fit_encoder(
     """Trains the method that `spec` names. `options` are passed to its class."""
     data = replace(data, pixels=place_data(data.pixels, data.device))
     make = partial(encoder_method(spec.recipe), spec, data, **options)
-    method, history = fit(make, seed, data.device, data.pixels.device)
+    method, history = fit(make, seed, data.device)
     return method.encoder, history
 
 

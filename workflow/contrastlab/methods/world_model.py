@@ -31,7 +31,7 @@ from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.methods.custom_modules import ModuleClass
 from contrastlab.progress import log
 from contrastlab.training.batches import EpochSampler, Index, Shape
-from contrastlab.training.device import can_use_fast_path, to_device
+from contrastlab.training.device import can_use_fast_path, generator_on, to_device
 from contrastlab.training.loop import History, LossTerms, Stage, seeded
 from contrastlab.training.run_record import RunRecord
 from contrastlab.training.state import Learner
@@ -51,19 +51,16 @@ class Transitions:
         self.architecture = Architecture.of(spec, episodes)
         self._precision = spec.arithmetic.precision
         self.shape = Shape(len(episodes), episodes.steps)
-        self._actions = torch.from_numpy(episodes.observation_actions()).to(
-            observations.data_device
-        )
+        self._actions = torch.from_numpy(episodes.observation_actions())
 
     def actions(self, batch: Index) -> Tensor:
         """Returns the action taken in each state: (batch,)."""
-        batch.require_steps_up_to(self.shape.steps - 1)
-        return to_device(self._actions[batch.episode, batch.step], self.device)
+        episode, step = batch.checked(self.shape.steps - 1)
+        return to_device(self._actions[episode, step], self.device)
 
     def pixels(self, batch: Index) -> Tensor:
         """Returns each state's observation: (batch, channels, 50, 50), in [0, 1]."""
-        batch.require_steps_up_to(self.shape.steps)
-        return self.plain.pixels(batch)
+        return self.plain.pixels(batch.checked(self.shape.steps))
 
     @property
     def compute(self) -> str:
@@ -80,6 +77,8 @@ class WorldModelMethod(Method):
     """Trains `self.model` with Adam, and keeps the epoch of lowest training loss."""
 
     stage_name = "training"
+    samples_on_cpu = False
+    """Whether `loss` gets its batch and generator on the CPU, so that a GPU never waits for it."""
 
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__()
@@ -92,9 +91,8 @@ class WorldModelMethod(Method):
 
     def encode(self, *batches: Index) -> tuple[Tensor, ...]:
         """Returns codes (batch, slots, slot size) for each batch, by the fast path if possible."""
-        for batch in batches:
-            batch.require_steps_up_to(self.data.shape.steps)
-        codes = self.data.observations.codes(self.model, batches)
+        passes = [batch.checked(self.data.shape.steps) for batch in batches]
+        codes = self.data.observations.codes(self.model, passes)
         return torch.split(codes, [len(batch.step) for batch in batches])
 
     def predict(self, code: Tensor, action: Tensor) -> Tensor:
@@ -125,11 +123,13 @@ class WorldModelMethod(Method):
     ) -> Stage:
         """Returns a stage that trains `module` on `loss`, over all transitions."""
         (episodes, steps), training = self.data.shape, self.spec.training
+        loss_rng = rng if self.samples_on_cpu else generator_on(self.data.device, rng)
+        epochs = EpochSampler.shuffled(episodes * steps, training, rng)
         return Stage(
             name,
             [Learner(module, training.learning_rate, keeps_last_epoch=self.keeps_last_epoch)],
-            lambda rows: loss(Index.of_rows(rows, steps), rng),
-            EpochSampler.shuffled(episodes * steps, training, rng),
+            lambda rows: loss(Index.of_rows(to_device(rows, loss_rng.device), steps), loss_rng),
+            epochs if loss_rng is rng else epochs._replace(rngs=[rng, loss_rng]),
         )
 
 
@@ -146,7 +146,7 @@ def fit_world_model(
 ) -> tuple[WorldModel, dict[str, History]]:
     """Trains the method that `spec` names. `options` are passed to its class."""
     make = partial(resolve_name(WORLD_MODEL_METHODS[spec.method].code), spec, data, **options)
-    method, history = fit(make, seed, data.device, data.observations.data_device)
+    method, history = fit(make, seed, data.device)
     return method.model, history
 
 

@@ -3,12 +3,13 @@
 import shutil
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.storage.checkpoints import FINISHED, lock_of
 from contrastlab.storage.files import RESULTS
+from contrastlab.storage.locks import lock_at
 
 
 def link_scratch(scratch: Path | None) -> None:
@@ -33,9 +34,9 @@ def link_scratch(scratch: Path | None) -> None:
 
 def lock_folder() -> BaseFileLock:
     """Locks results/ until the lock is released or garbage-collected, or the process exits."""
-    lock = FileLock(RESULTS / ".lock", thread_local=False)
+    lock = lock_at(RESULTS / ".lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire()
     except Timeout:
         raise ContrastlabError(
             "a build is running in this folder: wait for it, or stop it"

@@ -15,9 +15,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import get_type_hints
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from pydantic import TypeAdapter
 
+from contrastlab.config.machine import GpuUse
 from contrastlab.errors import USER_ERRORS, error_message
 from contrastlab.jobs.datasets import episodes_path
 from contrastlab.jobs.names import require_planned_code
@@ -28,6 +29,7 @@ from contrastlab.progress import log
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes, write_inputs
+from contrastlab.storage.locks import lock_at
 
 
 def main() -> None:
@@ -65,9 +67,9 @@ def _run(options: Namespace) -> None:
     for name in (name for name in signature(entry).parameters if name in options.arguments):
         value = options.arguments[name]
         if name == "device":
-            arguments[name] = resolve_name("contrastlab.training.device:choose_device")(
-                value, options.threads
-            )
+            choose_device = resolve_name("contrastlab.training.device:choose_device")
+            use = GpuUse(**options.arguments.get("gpu", {}))
+            arguments[name] = choose_device(value, options.threads, use)
         else:
             arguments[name] = TypeAdapter(types[name]).validate_python(value)
     if options.log.is_relative_to(RESULTS / "runs"):
@@ -98,12 +100,12 @@ def _record_inputs(job_log: Path, paths: list[Path]) -> None:
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
     """Locks the job. It could run twice after Snakemake is killed, or if SLURM requeues it."""
-    lock = FileLock(lock_of(path))
+    lock = lock_at(lock_of(path))
     try:
-        lock.acquire(blocking=False)
+        lock.acquire()
     except Timeout:
         log.info("waiting for another process that is running this job")
-        lock.acquire(poll_interval=0.5)
+        lock.acquire(timeout=-1, poll_interval=0.5)
     try:
         yield
     finally:

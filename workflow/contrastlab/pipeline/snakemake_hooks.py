@@ -13,7 +13,7 @@ from typing import Literal
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.load import banner
-from contrastlab.config.machine import JOBS_PER_GPU, require_gpu, tune_allocator
+from contrastlab.config.machine import require_gpu, tune_allocator
 from contrastlab.config.methods import Recipe
 from contrastlab.config.sources import parse_overrides, read_yaml, user_settings
 from contrastlab.errors import USER_ERRORS, error_message
@@ -30,6 +30,7 @@ from contrastlab.pipeline.folder import (
     lock_folder,
 )
 from contrastlab.pipeline.history import correction_notices, record_build
+from contrastlab.pipeline.slurm import follow_jobs_to_their_end
 from contrastlab.pipeline.stamps import stamp_of
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN
 
@@ -53,12 +54,13 @@ class Session:
         self.build = build = Build(user_settings(*map(read_yaml, files), parse_overrides(pairs)))
         freeze_code(checksum, build.steps())
         tune_allocator()
-        os.environ[JOBS_PER_GPU] = str(build.settings.jobs_per_gpu)
+        os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")  # for libraries such as Minari
         os.environ[SECONDS_BETWEEN] = str(60 * build.settings.checkpoint_minutes)
         self._logs, self._outputs, self._locks = set[str](), set[str](), list[object]()
         self._to_try: dict[tuple[str, ...], str] = {}
         """For each of the user's methods and each data set, the output of one unfinished job."""
         if is_main:
+            follow_jobs_to_their_end()
             link_scratch(build.settings.scratch)
             print(
                 banner(build.loaded),

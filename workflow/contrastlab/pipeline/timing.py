@@ -43,15 +43,14 @@ def training_cost(
 ) -> Cost:
     """Times the first steps of `train`, extrapolates to `steps`, and adds `more_bytes` of data."""
     ends: list[float] = []
-    watched: list[Optimizer] = []
+    weights: list[nn.Parameter] = []
 
     def stepped(optimizer: Optimizer, *_: Any) -> None:
-        watched[:] = watched or [optimizer]  # probes have an optimizer per variable
-        if optimizer is watched[0]:
-            torch.get_device_module(device).synchronize()
-            ends.append(time.perf_counter())
-            if len(ends) >= MIN_STEPS and ends[-1] - ends[0] >= MIN_SECONDS:
-                raise _StopTiming
+        weights[:] = weights or optimizer.param_groups[0]["params"]
+        torch.get_device_module(device).synchronize()
+        ends.append(time.perf_counter())
+        if len(ends) >= MIN_STEPS and ends[-1] - ends[0] >= MIN_SECONDS:
+            raise _StopTiming
 
     began = time.perf_counter()
     with register_optimizer_step_post_hook(stepped), suppress(_StopTiming):
@@ -60,7 +59,7 @@ def training_cost(
     return Cost(
         seconds=ends[0] - began + max(steps - 1, 0) * each,
         memory_mb=peak_memory_mb() + more_bytes / 1e6,
-        disk_mb=sum(p.nbytes for p in watched[0].param_groups[0]["params"]) / 1e6,
+        disk_mb=sum(weight.nbytes for weight in weights) / 1e6,
         cores=torch.get_num_threads(),
         on_gpu=device.type == "cuda",
     )

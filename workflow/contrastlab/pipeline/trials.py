@@ -100,7 +100,7 @@ def try_world_model(
     spec: WorldModelSpec, settings: Settings, source: SplitSpec, sample: DataSample
 ) -> Cost:
     """The autoencoder's second stage, on codes alone, is left out."""
-    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    device, episodes = _device(settings), read_episodes(sample.path)
     data, scale, extra_bytes = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
     if isinstance(data.observations, PatchObservations):
         extra_bytes += data.observations.nbytes * (scale**PATCH_GROWTH - 1)
@@ -118,7 +118,7 @@ def try_decoder(
     source: SplitSpec,
     sample: DataSample,
 ) -> Cost:
-    device, episodes = choose_device(settings.device, settings.threads), read_episodes(sample.path)
+    device, episodes = _device(settings), read_episodes(sample.path)
     model = WorldModel(Architecture.of(run, episodes)).to(device)
     extra_bytes = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
     steps = _world_model_steps(spec.training, source)
@@ -172,7 +172,7 @@ def try_code_probe(
 def try_encoder(
     spec: EncoderSpec, settings: Settings, source: FramesSpec, sample: DataSample
 ) -> Cost:
-    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    device, frames = _device(settings), _frames(sample)
     every = range(len(frames))
     data = Frames(frames, train=[every], validation=[every[:WINDOW]], device=device)
     base = spec.recipe.plugin and spec.recipe.plugin.base
@@ -188,7 +188,7 @@ def try_encoder(
 def try_supervised(
     spec: SupervisedSpec, settings: Settings, source: FramesSpec, sample: DataSample
 ) -> Cost:
-    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    device, frames = _device(settings), _frames(sample)
     task = _dummy_task(ram_variables(source.game)[:1], len(frames))
     steps = _encoder_steps(spec.training, source)
     cost = training_cost(
@@ -208,7 +208,7 @@ def try_probe(
     source: FramesSpec,
     sample: DataSample,
 ) -> Cost:
-    device, frames = choose_device(settings.device, settings.threads), _frames(sample)
+    device, frames = _device(settings), _frames(sample)
     encoder: SupportsEncode = Encoder(settings.bvsdim.network.channels).to(device)
     if frozen:  # which may be large
         encoder, frames = load_frozen(frozen, weights, device), frames[:FROZEN_FRAMES]
@@ -245,3 +245,7 @@ def _encoder_steps(schedule: EarlyStoppingTraining, source: FramesSpec) -> float
 
 def _world_model_steps(training: Training, source: SplitSpec) -> int:
     return training.epochs * math.ceil(steps_of(source) / training.batch_size)
+
+
+def _device(settings: Settings) -> torch.device:
+    return choose_device(settings.device, settings.threads, settings.gpu_use)

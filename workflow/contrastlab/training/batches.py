@@ -33,10 +33,12 @@ class Index(NamedTuple):
     def following(self) -> Self:
         return self._replace(step=self.step + 1)
 
-    def require_steps_up_to(self, last: int) -> None:
-        """Other steps would read a neighbouring episode. Unchecked on a GPU, which would wait."""
-        if self.step.is_cpu and ((self.step < 0) | (self.step > last)).any():
+    def checked(self, last: int) -> Self:
+        """Returns it on the CPU. A step beyond `last` would read a neighbouring episode."""
+        episode, step = self.episode.cpu(), self.step.cpu()
+        if ((step < 0) | (step > last)).any():
             raise ContrastlabError(f"the steps of these states must be from 0 to {last}")
+        return type(self)(episode, step)
 
 
 def check_actions(
@@ -87,8 +89,7 @@ class EpochSampler(NamedTuple):
         """Returns epochs that each go through all rows once, in a new order."""
 
         def draw() -> Iterable[Tensor]:
-            order = torch.randperm(rows, generator=rng, device=rng.device)
-            return torch.split(order, training.batch_size)
+            return torch.split(torch.randperm(rows, generator=rng), training.batch_size)
 
         return cls(training.epochs, math.ceil(rows / training.batch_size), draw, [rng])
 
@@ -123,11 +124,10 @@ class FrameSampler(NamedTuple):
         return max(self.size // batch_size, 1)
 
     def batches(self, batch_size: int, rng: Generator) -> tuple[Tensor, ...]:
-        """Samples one epoch of batches, with replacement, on the generator's device."""
+        """Samples one epoch of batches, with replacement."""
         count = self.steps(batch_size) * batch_size
-        rows, weights = self.rows.to(rng.device), self.weights.to(rng.device)
-        drawn = torch.multinomial(weights, count, replacement=True, generator=rng)
-        return tuple(rows[drawn].split(batch_size))
+        drawn = torch.multinomial(self.weights, count, replacement=True, generator=rng)
+        return tuple(self.rows[drawn].split(batch_size))
 
     def epochs(self, schedule: EarlyStoppingTraining, rng: Generator) -> EpochSampler:
         size = schedule.batch_size

@@ -1,86 +1,59 @@
-"""Chooses where a model runs."""
+"""Chooses where a model runs, and moves data there.
 
-import os
-import tempfile
-import time
+Batches are always drawn on the CPU, so that they do not depend on the card or on where the data is.
+"""
+
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 import torch
-from filelock import BaseFileLock, FileLock, Timeout
-from torch import Tensor
+from torch import Generator, Tensor
 
-from contrastlab.config.machine import JOBS_PER_GPU, NO_GPU
+from contrastlab.config.machine import GpuUse
 from contrastlab.config.sections import ComputeSettings, Device, Precision
-from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
+from contrastlab.training.gpus import hide_gpus, open_gpu
 
-_gpu_locks: list[BaseFileLock] = []  # GPU locks, kept until the process exits
+CPU = torch.device("cpu")
+DATA_SHARE = 0.4  # the most of a GPU's memory that data may take; training needs the rest
 
 
-def choose_device(wanted: Device, threads: int) -> torch.device:
+def choose_device(wanted: Device, threads: int, use: GpuUse | None = None) -> torch.device:
     """Selects and sets up the device. Also sets the CPU thread count, which affects rounding."""
     torch.set_num_threads(threads)
     if wanted == "cpu":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or Adam would initialise CUDA
-        return torch.device("cpu")
-    if not torch.cuda.is_available():
-        if wanted == "cuda":
-            raise ContrastlabError(NO_GPU)
-        return torch.device("cpu")
-    # cuDNN would otherwise convolve in TF32, with 10 bits of mantissa.
-    torch.backends.cudnn.allow_tf32 = False
-    number = 0
-    if JOBS_PER_GPU in os.environ:
-        gpus = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-        folder = Path(tempfile.gettempdir(), f"contrastlab-{os.getuid()}")
-        number = claim_gpu([str(card.uuid) for card in gpus], int(os.environ[JOBS_PER_GPU]), folder)
-    torch.cuda.set_device(number)
-    return torch.device("cuda", number)
-
-
-def claim_gpu(gpus: list[str], max_jobs: int, folder: Path) -> int:
-    """Waits until a GPU has room for a job, and returns its index. Idle GPUs are used first."""
-    logged = False
-    while True:
-        for seat in range(max_jobs):
-            for number, card in enumerate(gpus):
-                lock = FileLock(folder / f"{card}-{seat}.lock")
-                try:
-                    lock.acquire(blocking=False)
-                except Timeout:
-                    continue
-                _gpu_locks.append(lock)
-                return number
-        if not logged:
-            log.info("waiting: every GPU is already running %d job(s) (jobs_per_gpu)", max_jobs)
-        logged = True
-        time.sleep(1)
-
-
-CPU = torch.device("cpu")
-DATA_SHARE = 0.4  # the most of a job's GPU memory that data may take; training needs the rest
+        hide_gpus()
+        return CPU
+    return open_gpu(use or GpuUse(), required=wanted == "cuda") or CPU
 
 
 def place_data(data: Tensor, device: torch.device) -> Tensor:
-    """Moves `data` to the device if it fits. Batches are then sampled where the data is."""
-    if device.type == "cuda" and data.nbytes > DATA_SHARE * _gpu_memory_per_job(device):
-        log.info("the data does not fit on the GPU, so each batch is copied there")
-        return data
+    """Moves `data` to the device if it fits."""
+    if device.type == "cuda":
+        total: int = torch.cuda.get_device_properties(device).total_memory
+        if data.nbytes > DATA_SHARE * total:
+            log.info("the data does not fit on the GPU, so each batch is copied there")
+            return data
     return data.to(device)
 
 
-def _gpu_memory_per_job(device: torch.device) -> float:
-    """Returns total GPU memory / jobs per GPU. Free memory would depend on the other jobs."""
-    total: int = torch.cuda.get_device_properties(device).total_memory
-    return total / int(os.getenv(JOBS_PER_GPU, 1))
+def take(data: Tensor, rows: Tensor, device: torch.device) -> Tensor:
+    """Returns `data[rows]` on `device`, wherever the two are."""
+    taken = data.index_select(0, to_device(rows, data.device).flatten())
+    return to_device(taken, device).view(*rows.shape, *data.shape[1:])
 
 
 def to_device(batch: Tensor, device: torch.device) -> Tensor:
     """Like `batch.to(device)`, but copies to a GPU asynchronously."""
     if batch.device.type == "cpu" and device.type == "cuda":
-        return batch.pin_memory().to(device, non_blocking=True)
+        return batch.contiguous().pin_memory().to(device, non_blocking=True)
     return batch.to(device)
+
+
+def generator_on(device: torch.device, rng: Generator) -> Generator:
+    """Returns `rng` on a CPU, and elsewhere a generator that is seeded from it."""
+    if device == rng.device:
+        return rng
+    return torch.Generator(device).manual_seed(int(torch.randint(2**32, (), generator=rng)))
 
 
 def as_floats(pixels: Tensor) -> Tensor:
@@ -97,6 +70,6 @@ def autocast_convolutions(
     precision: Precision, device: torch.device
 ) -> AbstractContextManager[object]:
     """Returns an autocast context for convolutions. Other layers stay in float32 for accuracy."""
-    if precision == "float32":
+    if precision != "bfloat16":
         return torch.autocast("cpu", enabled=False)
     return torch.autocast(device.type, torch.bfloat16)

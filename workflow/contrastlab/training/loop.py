@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import torch
@@ -10,11 +11,12 @@ from torch import Generator, Tensor
 
 from contrastlab.storage.checkpoints import resumable
 from contrastlab.training.batches import EpochSampler
-from contrastlab.training.device import CPU
-from contrastlab.training.state import CurvePoint, Learner, TrainState
+from contrastlab.training.state import CurvePoint, Learner, TrainState, joined
 
 LossTerms = dict[str, Tensor]
 """The named terms of a loss, which is their sum."""
+around_step = ContextVar[Callable[[], AbstractContextManager[object]]]("step", default=nullcontext)
+"""A context in which each step runs, for whoever watches a training."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ class History:
 
 
 @contextmanager
-def seeded(seed: int, sampling_device: torch.device = CPU) -> Iterator[Generator]:
+def seeded(seed: int) -> Iterator[Generator]:
     """Seeds the global generator inside the block, and gives a separate one for sampling."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        yield torch.Generator(sampling_device).manual_seed(int(torch.randint(2**32, ())))
+        yield torch.Generator().manual_seed(int(torch.randint(2**32, ())))
 
 
 def train_stage(stage: Stage) -> History:
@@ -62,9 +64,12 @@ def train_stage(stage: Stage) -> History:
             if not active:
                 break
             state.batches = state.batches or deque(epochs.draw())
+            together = joined(active)
             while state.batches:
                 checkpoint.save_if_due()
-                state.add(optimize(active, stage.loss(state.batches.popleft())))
+                with around_step.get()():
+                    terms = optimize(together, stage.loss(state.batches.popleft()))
+                state.add(terms)
             scores = [state.end_epoch()]
             if stage.validate:
                 with torch.no_grad():
@@ -78,11 +83,9 @@ def train_stage(stage: Stage) -> History:
     return History(state.step, kept, state.epoch_losses, state.curve)
 
 
-def optimize(learners: Sequence[Learner], terms: LossTerms) -> LossTerms:
+def optimize(learner: Learner, terms: LossTerms) -> LossTerms:
     """Takes one gradient step, and returns `terms`."""
-    for learner in learners:
-        learner.optimizer.zero_grad()
+    learner.optimizer.zero_grad()
     torch.stack(list(terms.values())).sum().backward()
-    for learner in learners:
-        learner.step()
+    learner.step()
     return terms

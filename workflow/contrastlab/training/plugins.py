@@ -115,10 +115,13 @@ def describe(value: object) -> str:
 
 
 def _global_random_state(with_torch: bool) -> tuple[object, ...]:
+    torch_states = [torch.get_rng_state()] if with_torch else []
+    if with_torch and torch.cuda.is_initialized():
+        torch_states.append(torch.cuda.get_rng_state())  # kept on the host, so nothing waits
     numpy_state = np.random.get_state(legacy=False)["state"]  # noqa: NPY002
     return (
         random.getstate(),
-        with_torch and torch.get_rng_state().numpy().tobytes(),
+        [state.numpy().tobytes() for state in torch_states],
         np.append(*numpy_state.values()).tobytes(),
     )
 

@@ -54,6 +54,7 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
     return {
         "device": device.type,
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _cpu(),
+        **(_gpu_options() if device.type == "cuda" else {}),
         "threads": torch.get_num_threads(),
         "versions": {
             "contrastlab": contrastlab.__version__,
@@ -62,6 +63,11 @@ def describe_machine(device: torch.device) -> dict[str, Any]:
             **{package: _version(package) for package in PACKAGES},
         },
     }
+
+
+def _gpu_options() -> dict[str, Any]:
+    cudnn = torch.backends.cudnn
+    return {"cuda": torch.version.cuda, "tf32": cudnn.allow_tf32, "cudnn_autotune": cudnn.benchmark}
 
 
 def _version(package: str) -> str | None:

@@ -21,15 +21,36 @@ class SOAP(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is not None:
-                    gradient = weight.grad.flatten(1) if weight.ndim > 1 else weight.grad
-                    direction = _direction(gradient, self.state[weight])
-                    weight.sub_(direction.reshape(weight.shape), alpha=group["lr"])
+        [group] = self.param_groups
+        weights = [weight for weight in group["params"] if weight.grad is not None]
+        gradients = [w.grad.flatten(1) if w.ndim > 1 else w.grad for w in weights]
+        states = [self.state[weight] for weight in weights]
+        for gradient, state in zip(gradients, states, strict=True):
+            _update_bases(gradient, state)
+        steps, bases, means, squares = (
+            [state[key] for state in states] for key in ("step", "bases", "mean", "square")
+        )
+
+        # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
+        # On a GPU, each _foreach call is one kernel for all weights.
+        rotated = list(map(_rotated, gradients, bases))
+        torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
+        torch._foreach_lerp_(squares, torch._foreach_mul(rotated, rotated), 1 - BETAS[1])
+        scales = torch._foreach_div(squares, [1 - BETAS[1] ** step for step in steps])
+        torch._foreach_sqrt_(scales)
+        torch._foreach_add_(scales, EPSILON)
+        adam = torch._foreach_div(
+            list(map(_rotated, means, bases)), [1 - BETAS[0] ** step for step in steps]
+        )
+        torch._foreach_div_(adam, scales)
+        directions = [
+            _rotated(one, {axis: basis.T for axis, basis in own.items()}).reshape(weight.shape)
+            for one, own, weight in zip(adam, bases, weights, strict=True)
+        ]
+        torch._foreach_sub_(weights, directions, alpha=group["lr"])
 
 
-def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
+def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
     if not state:
         sides = enumerate(gradient.shape if gradient.ndim == 2 else ())
         state["covariances"] = {
@@ -43,13 +64,6 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
         covariance.lerp_(rows @ rows.T, 1 - BETAS[1])
     if step <= FIRST_STEPS or step % STEPS_PER_BASIS == 0:
         state["bases"] = {axis: _eigenvectors(one) for axis, one in state["covariances"].items()}
-    bases = state["bases"]
-
-    # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
-    mean = _rotated(state["mean"].lerp_(gradient, 1 - BETAS[0]), bases)
-    square = state["square"].lerp_(_rotated(gradient, bases).square(), 1 - BETAS[1])
-    adam = mean / (1 - BETAS[0] ** step) / ((square / (1 - BETAS[1] ** step)).sqrt() + EPSILON)
-    return _rotated(adam, {axis: basis.T for axis, basis in bases.items()})
 
 
 def _rotated(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:

@@ -2,9 +2,10 @@
 
 import io
 import math
-from collections import deque
+import zlib
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -100,6 +101,25 @@ class Learner:
                 self.scheduler.load_state_dict(state["rate"])
 
 
+def joined(learners: Sequence[Learner]) -> Learner:
+    """Returns one learner that steps all of these for an epoch, with a kernel for each rate.
+
+    Several learners must use Adam, and may differ only in their rates.
+    """
+    if len(learners) == 1:
+        return learners[0]
+    by_rate, states = defaultdict[float, list[Tensor]](list), {}
+    for optimizer in (learner.optimizer for learner in learners):
+        [group] = optimizer.param_groups
+        by_rate[group["lr"]] += group["params"]
+        states |= {weight: optimizer.state[weight] for weight in group["params"]}
+    together = copy(learners[0])
+    groups = [{"params": weights, "lr": rate} for rate, weights in by_rate.items()]
+    together.optimizer = torch.optim.Adam(groups, eps=group["eps"], fused=True)
+    together.optimizer.state.update(states)  # shared, so each learner's checkpoint stays whole
+    return together
+
+
 CURVE_POINTS = 200
 
 
@@ -161,16 +181,20 @@ class TrainState:
 
     def restore(self, content: bytes) -> None:
         state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-        if state["devices"] != self._devices():
+        began_on, *rng_devices = state["devices"].split("/")
+        if began_on != (now := self.learners[0].device.type):
             raise ContrastlabError(
-                f"this training began with its model and generators on {state['devices']}, and "
-                f"cannot resume on {self._devices()}: use that device, or delete its checkpoint"
+                f"this training began on {began_on}, and cannot resume on {now}: use "
+                f"device={began_on}, or delete its checkpoint"
             )
         for learner, saved in zip(self.learners, state["learners"], strict=True):
             learner.restore(saved)
-        for rng, saved in zip(self.rngs, state["rngs"], strict=True):
-            rng.set_state(saved)
-        self.batches.extend(batch.to(self.rngs[0].device) for batch in state["batches"])
+        for rng, saved, device in zip(self.rngs, state["rngs"], rng_devices, strict=True):
+            if device == rng.device.type:
+                rng.set_state(saved)
+            else:  # the first release drew batches on the GPU, whose state no CPU can continue
+                rng.manual_seed(zlib.crc32(saved.numpy().tobytes()))
+        self.batches.extend(state["batches"])
         self.pending = [terms.to(self.learners[0].device) for terms in state["pending"]]
         self.step, self.names, self.epoch, self.epoch_losses = state["counts"]
         self.curve = [CurvePoint(*point) for point in state["curve"]]

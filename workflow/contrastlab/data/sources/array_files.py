@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from contrastlab.config.sections import MAX_DATA_GB
+from contrastlab.data.reader import read_only
 from contrastlab.errors import ContrastlabError
 
 SUFFIXES = (".npz", ".npy", ".h5", ".hdf5")
@@ -103,7 +104,7 @@ def _npy_streams(path: Path, members: list[Path], opened: ExitStack) -> dict[str
 
 def _hdf5_records(path: Path, name: str) -> Iterator[Record]:
     """Groups whose names end in a number are episodes. Otherwise the file is one record."""
-    with h5py.File(path, "r") as file:
+    with read_only(path) as file:
         # Without a limit, HDF5 keeps tens of kB for each group that it has opened.
         cache = file.id.get_mdc_config()
         cache.max_size = cache.initial_size

@@ -26,7 +26,7 @@ class CPC(EncoderMethod):
 
     def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         """The negatives of a code are those at the same place in the batch's other windows."""
-        frames = torch.cat([batch.frames(offset) for offset in range(self.window)])
+        frames = batch.frames(torch.arange(self.window)[:, None]).flatten(0, 1)
         codes = self.encoder(frames).unflatten(0, (self.window, -1))
         summaries, _ = self.gru(codes)
         losses = [

@@ -7,6 +7,7 @@ from contrastlab.jobs.specs import EncoderSpec
 from contrastlab.methods.encoder import EncoderMethod, FrameBatch, Frames
 from contrastlab.methods.infomax.losses import by_position
 from contrastlab.methods.infomax.network import FEATURES
+from contrastlab.training.device import to_device
 from contrastlab.training.loop import LossTerms
 
 
@@ -21,14 +22,15 @@ class JSDSTDIM(EncoderMethod):
         spans = torch.zeros(len(data.pixels), 2, dtype=torch.int64)
         for frames in (*data.train, *data.validation):
             spans[frames[0] : frames[-1] + 1] = torch.tensor([frames[0], len(frames)])
-        self.spans = spans.to(data.pixels.device)
+        self.spans = spans.to(data.device)
         """For each frame, its episode's first frame and length."""
 
     def negative_offsets(self, rows: Tensor, rng: Generator) -> Tensor:
         """Returns the offset from each row to a uniform draw from its episode."""
+        rows = to_device(rows, rng.device)
         first, length = torch.unbind(self.spans[rows], 1)
         draws = torch.randint(2**31, rows.shape, generator=rng, device=rng.device)
-        return first + draws.to(rows.device) % length - rows
+        return first + draws % length - rows
 
     def loss(self, batch: FrameBatch, rng: Generator) -> LossTerms:
         offsets = (0, -1, self.negative_offsets(batch.rows, rng))

@@ -10,13 +10,15 @@ from contrastlab.jobs.specs import WorldModelSpec
 from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
 from contrastlab.methods.world_model import Transitions, WorldModelMethod
 from contrastlab.training.batches import Index
-from contrastlab.training.device import to_device
+from contrastlab.training.device import take
 from contrastlab.training.loop import LossTerms, Stage
 
 BATCH = 128  # observations that are encoded at once
 
 
 class Autoencoder(WorldModelMethod):
+    samples_on_cpu = True
+
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
         self.decoder = Decoder(data.architecture, spec.arithmetic)
@@ -32,16 +34,17 @@ class Autoencoder(WorldModelMethod):
         yield self.stage("transition", self.model.transition, loss, rng)
 
     def transition_loss(self, codes: Tensor, batch: Index, rng: Generator) -> LossTerms:
-        episode, step = (to_device(numbers, codes.device) for numbers in batch)
-        predicted = self.model.transition(codes[episode, step], self.data.actions(batch))
-        return {"transition": (predicted - codes[episode, step + 1]).square().sum((1, 2)).mean()}
+        rows = batch.episode * codes.shape[1] + batch.step
+        code, next_code = take(codes.flatten(0, 1), torch.stack([rows, rows + 1]), codes.device)
+        predicted = self.model.transition(code, self.data.actions(batch))
+        return {"transition": (predicted - next_code).square().sum((1, 2)).mean()}
 
     @torch.no_grad()
     def _frozen_codes(self) -> Tensor:
         """Returns the code of every observation: (episodes, steps + 1, slots, slot size)."""
         observations, per_episode = self.data.observations, self.data.shape.steps + 1
         unique_indices, inverse = map(torch.from_numpy, self.data.episodes.distinct_observations())
-        batches = unique_indices.to(observations.data_device).split(BATCH)
+        batches = unique_indices.split(BATCH)
         self.model.eval()
         codes = [
             self.model.code(

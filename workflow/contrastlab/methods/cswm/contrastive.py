@@ -39,6 +39,8 @@ def contrastive_terms(
 class CSWM(WorldModelMethod):
     """Pulls predictions towards the next state's code, and pushes codes away from negatives."""
 
+    samples_on_cpu = True
+
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
         assert spec.contrast is not None, "a whole method subclasses WorldModelMethod, not CSWM"

@@ -32,7 +32,7 @@ class NCE(WorldModelMethod):
 
     def loss(self, batch: Index, rng: Generator) -> LossTerms:
         """`batch` holds the first state of each episode. Tensors here are (step, episode, ...)."""
-        episodes, times = len(batch.step), torch.arange(self.steps + 1, device=batch.step.device)
+        episodes, times = len(batch.step), torch.arange(self.steps + 1)
         states = Index(batch.episode.repeat(len(times)), (batch.step + times[:, None]).flatten())
         codes = self.encode(states)[0].unflatten(0, (-1, episodes))
         actions = self.data.actions(Index(*(numbers[:-episodes] for numbers in states)))
@@ -93,11 +93,9 @@ class NCE(WorldModelMethod):
         size = min(self.spec.training.batch_size, episodes)
         per_pass = episodes // size
         passes = [
-            torch.randperm(episodes, generator=rng, device=rng.device)[: per_pass * size]
+            torch.randperm(episodes, generator=rng)[: per_pass * size]
             for _ in range(math.ceil(updates / per_pass))
         ]
         chosen = torch.cat(passes)[: updates * size]
-        first = torch.randint(
-            steps - self.steps + 1, chosen.shape, generator=rng, device=rng.device
-        )
+        first = torch.randint(steps - self.steps + 1, chosen.shape, generator=rng)
         return torch.split(chosen * steps + first, size)

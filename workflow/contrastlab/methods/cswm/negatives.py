@@ -52,8 +52,7 @@ def call_checked(sampler: Sampler, batch: Index, shape: Shape, rng: Generator) -
             "shape and on rng.device"
         )
     for name, values, end in zip(Index._fields, found, shape, strict=True):
-        # Checked only on the CPU, since on a GPU it would force a synchronisation at every step.
-        if values.is_cpu and not 0 <= values.min() <= values.max() < end:
+        if not 0 <= values.min() <= values.max() < end:
             raise ContrastlabError(f"the sampler's {name} must lie from 0 to {end - 1}")
     return Index(*found)
 

@@ -211,7 +211,7 @@ class WorldModel(nn.Module):
             return self.eval().forward(observations.to(next(self.parameters()).device))
         self._check_observations(observations)
         path = self.eval()._observations_for(_as_episodes(observations))
-        rows = torch.arange(len(observations), device=path.data_device)
+        rows = torch.arange(len(observations))
         return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)]))
 
     @torch.no_grad()

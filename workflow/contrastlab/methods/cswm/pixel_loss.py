@@ -12,6 +12,8 @@ from contrastlab.training.loop import LossTerms
 class PixelLoss(WorldModelMethod):
     """Decodes each code to its observation, and each prediction to the next observation."""
 
+    samples_on_cpu = True
+
     def __init__(self, spec: WorldModelSpec, data: Transitions) -> None:
         super().__init__(spec, data)
         self.decoder = Decoder(data.architecture, spec.arithmetic)

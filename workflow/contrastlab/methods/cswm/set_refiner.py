@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from contrastlab.config.sections import SetRefiner
+from contrastlab.training.device import to_device
 
 KNOTS = 21
 
@@ -15,14 +16,16 @@ class FSPool(nn.Module):
         super().__init__()
         self.knots = nn.Parameter(torch.randn(KNOTS, features))
 
-    def forward(self, elements: Tensor) -> Tensor:
-        # The j-th largest of n is weighted by a piecewise linear f((j - 1) / max(n - 1, 1)).
-        positions = torch.linspace(0, KNOTS - 1, elements.shape[1], device=elements.device)
-        knots = torch.arange(KNOTS, device=elements.device)
-        interpolation_weights = (1 - (positions[:, None] - knots).abs()).relu().to(elements.dtype)
+    def weights(self, count: int) -> Tensor:
+        """The j-th largest of n is weighted by a piecewise linear f((j - 1) / max(n - 1, 1))."""
+        distances = (torch.linspace(0, KNOTS - 1, count)[:, None] - torch.arange(KNOTS)).abs()
         return (
-            elements.sort(1, descending=True).values * (interpolation_weights @ self.knots)
-        ).sum(1)
+            to_device((1 - distances).relu().to(self.knots.dtype), self.knots.device) @ self.knots
+        )
+
+    def forward(self, elements: Tensor, weights: Tensor | None = None) -> Tensor:
+        weights = self.weights(elements.shape[1]) if weights is None else weights
+        return (elements.sort(1, descending=True).values * weights).sum(1)
 
 
 class Refiner(nn.Module):
@@ -44,21 +47,19 @@ class Refiner(nn.Module):
         descent = [settings.steps, settings.rate, settings.momentum]
         self.register_buffer("descent", torch.tensor(descent, dtype=torch.float64))
 
-    def inner_loss(self, slots: Tensor, summary: Tensor) -> Tensor:
-        """Summed over the batch, so that no row's descent depends on the batch's size."""
-        encoding: Tensor = self.pool(self.element(slots) / slots.shape[1])
-        return (encoding - summary).square().sum()
-
     def forward(self, initial_slots: Tensor, maps: Tensor) -> Tensor:
         """Refines initial slots (batch, slots, size), given feature maps (batch, slots, n, n)."""
         summary, learning = self.summary(maps.flatten(1)), torch.is_grad_enabled()
         slots, velocity = initial_slots, torch.zeros_like(initial_slots)
+        weights = self.pool.weights(slots.shape[1]) / slots.shape[1]
         for _ in range(self.settings.steps):
             # The inner loop always needs gradients, but only training backpropagates through it.
             with torch.enable_grad():
                 at = slots if slots.requires_grad else slots.detach().requires_grad_()
-                loss = self.inner_loss(at, summary)
-                (gradient,) = torch.autograd.grad(loss, at, create_graph=learning)
-            velocity = self.settings.momentum * velocity + gradient
-            slots = slots - self.settings.rate * velocity
+                encoding = self.pool(self.element(at), weights)
+                # Of the squared error, summed so that no row's descent depends on the batch's size.
+                error = 2 * (encoding - summary)
+                (gradient,) = torch.autograd.grad(encoding, at, error, create_graph=learning)
+            velocity = gradient.add(velocity, alpha=self.settings.momentum)
+            slots = slots.sub(velocity, alpha=self.settings.rate)
         return slots
