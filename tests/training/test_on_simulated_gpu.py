@@ -159,7 +159,7 @@ def test_sampler_is_checked(card, tmp_path):
     (tmp_path / "s.py").write_text("import torch\ndef f(device): torch.rand(1, device=device)")
     for device in ("cpu", "cuda"):
         with pytest.raises(cl.ContrastlabError, match="draws from a global random generator"):
-            load_function(CustomFunction.of(f"{tmp_path}/s.py:f", {}))(device)
+            load_function(CustomFunction.at(f"{tmp_path}/s.py:f", {}, ["device"]))(device)
 
 
 def test_miner_is_checked(card):

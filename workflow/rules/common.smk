@@ -139,8 +139,13 @@ def cluster_resources(rule, long=False, gpu=False):
 
 def seeds_together(rule, count):
     """Returns a group, in which up to `count` seeds of a run share one job of a cluster."""
-    group, given = f"{rule}-{{run}}", workflow.group_settings
-    given.group_components = {group: count, **given.group_components}
+
+    def group(wildcards):
+        given = workflow.group_settings  # which Snakemake sets after it has read this file
+        given.group_components = {rule: count, **given.group_components}
+        workflow.parent_groupids[name := f"{rule}-{wildcards.run}"] = rule
+        return name
+
     return group if count > 1 else None
 
 
