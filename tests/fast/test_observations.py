@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from contrastlab.data.atari.full import collect_full
-from contrastlab.fast.first_convolution import responses_to
+from contrastlab.fast.first_convolution import changes_of
 from contrastlab.fast.observations import (
     DenseObservations,
     PatchObservations,
@@ -77,16 +77,16 @@ def gradient(maps, extractor, direction):
 def test_only_distinct_patches_are_convolved(monkeypatch):
     convolved = []
 
-    def watched(patches, wanted, weight):
-        convolved.extend(map(len, wanted))
-        return responses_to(patches, wanted, weight)
+    def watched(patches, cells, kernels):
+        convolved.append(len(cells))
+        return changes_of(patches, cells, kernels)
 
-    monkeypatch.setattr("contrastlab.fast.observations.responses_to", watched)
+    monkeypatch.setattr("contrastlab.fast.cells.changes_of", watched)
     blank = make_episodes(np.zeros((4, 3, 3, 50, 50), np.uint8), np.zeros((4, 1), int), stack=2)
     batch = Index.of_rows(torch.arange(8), 2)
     observations = choose_path(blank, arithmetic(), CPU, "medium")
     observations.maps(make_extractor("medium", 6, 4, 1), [batch] * 3)
-    assert convolved == [1, 1]
+    assert convolved == [1]
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ from contrastlab.config.sections import ComputeSettings, ExtractorName, Precisio
 from contrastlab.data.episodes import Episodes
 from contrastlab.fast.cells import cell_logits
 from contrastlab.fast.check import fast_path_agrees
-from contrastlab.fast.distinct import Array, distinct_rows
-from contrastlab.fast.first_convolution import pad_to_rgb, responses_to
+from contrastlab.fast.distinct import distinct_rows
+from contrastlab.fast.first_convolution import pad_to_rgb
 from contrastlab.fast.mlp import fast_code, fast_transition
 from contrastlab.fast.patch_index import GEOMETRIES, PatchIndex, index_patches, patches_repeat
 from contrastlab.fast.shared_maps import SharedMaps, gather_rows
@@ -97,27 +97,20 @@ class PatchObservations(FastObservations):
         """Returns the maps of distinct observations, and each observation's index there."""
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
         ids = self._ids[frames.numpy()]
-        # The first convolution is linear, so it splits into a sum over the stacked frames, whose
-        # patches repeat more than their pairs do.
-        wanted, parts = list[Array](), []
-        for position in range(ids.shape[1]):
-            found = distinct_rows(ids[:, position].reshape(-1, 1)).sorted()
-            parts.append(found.places + sum(map(len, wanted)))
-            wanted.append(found.values[:, 0])
-        responses = responses_to(self._patches, wanted, extractor.first.weight / 255)
-        count = ids[0, 0].size
-
-        ends = np.cumsum([len(index.step) * count for index in passes])
-        # Sorted, so that the responses are read in order.
-        cells = [distinct_rows(rows).sorted() for rows in np.split(np.stack(parts, 1), ends[:-1])]
-        maps, places = list[Tensor](), []
-        for of_pass, logits in zip(cells, cell_logits(extractor, responses, cells), strict=True):
-            observations = distinct_rows(of_pass.places.reshape(-1, count))
-            places.append(observations.places + sum(map(len, maps)))
-            maps.append(
-                gather_rows(logits.sigmoid(), observations.values.reshape(-1, *ids.shape[2:]))
-            )
-        return torch.cat(maps).permute(0, 3, 1, 2), torch.from_numpy(np.concatenate(places))
+        # Sorted, so that each cell's first patch is like the one before.
+        cells = distinct_rows(np.moveaxis(ids, 1, 3).reshape(-1, ids.shape[1])).sorted()
+        of_pass = np.repeat(np.arange(len(passes)), [len(index.step) for index in passes])
+        places = cells.places.reshape(len(ids), -1) * len(passes) + of_pass[:, None].astype(
+            np.int32
+        )
+        counts = np.bincount(places.ravel(), minlength=len(cells.values) * len(passes))
+        logits = cell_logits(
+            extractor, self._patches, cells.values, counts.reshape(-1, len(passes))
+        )
+        observations = distinct_rows(places)
+        grids = observations.values.reshape(-1, *ids.shape[2:])
+        maps = gather_rows(logits.flatten(0, 1).sigmoid(), grids)
+        return maps.permute(0, 3, 1, 2), torch.from_numpy(observations.places)
 
 
 class WindowObservations(FastObservations):
