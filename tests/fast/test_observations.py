@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from contrastlab.data.atari.full import collect_full
-from contrastlab.fast.first_convolution import changes_of
+from contrastlab.fast.cells import changes_of
 from contrastlab.fast.observations import (
     DenseObservations,
     PatchObservations,

@@ -16,10 +16,9 @@ from torch import Tensor
 
 from contrastlab.config.sections import ComputeSettings, ExtractorName, Precision
 from contrastlab.data.episodes import Episodes
-from contrastlab.fast.cells import cell_logits
+from contrastlab.fast.cells import cell_logits, pad_to_rgb
 from contrastlab.fast.check import fast_path_agrees
 from contrastlab.fast.distinct import distinct_rows
-from contrastlab.fast.first_convolution import pad_to_rgb
 from contrastlab.fast.mlp import fast_code, fast_transition
 from contrastlab.fast.patch_index import GEOMETRIES, PatchIndex, index_patches, patches_repeat
 from contrastlab.fast.shared_maps import SharedMaps, gather_rows
