@@ -18,9 +18,7 @@ test test-fast revisions: export MALLOC_TRIM_THRESHOLD_ = 1073741824
 test test-fast revisions: export GLIBC_TUNABLES = glibc.malloc.tcache_count=0
 
 all: setup
-	$(BIN)/snakemake results/table3.csv --cores $(CORES) --quiet host rules \
-		$(if $(CONFIG),--config $(CONFIG))
-	@echo "The table is in results/table3.md, and in .csv and .tex beside it."
+	@$(BIN)/contrastlab run results/table3.csv --cores $(CORES) $(if $(CONFIG),--config $(CONFIG))
 
 setup: $(READY)
 

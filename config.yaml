@@ -7,7 +7,8 @@ preset: quick  # smoke, quick, overnight or paper
 # What to run.
 seeds: 20  # a count, or a list such as [0, 7]
 slots: [5, 3, 1]  # on Atari; the grid worlds always have 5
-games: [shapes, cubes, pong, space_invaders]
+games: [shapes, cubes, pong, space_invaders]  # or a table's data sets, such as pong_full
+methods: null  # those that tables show, such as [cswm, cswm_er]; null for each table's own
 
 # Where to run it. These never cause a rerun.
 device: auto  # auto (a GPU when there is one), cpu or cuda
@@ -17,6 +18,8 @@ cudnn_autotune: false  # whether cuDNN times its algorithms, and takes the faste
 checkpoint_minutes: 5  # between a long job's checkpoints
 scratch: null  # a folder for the data, agents and runs, in place of results/
 pictures: true  # whether a table also draws its data's sheets and its runs' curves
+validation_checks: 10  # how often a world model is ranked on validation episodes as it trains
+tensorboard: false  # whether trainings also write their curves for TensorBoard
 slurm:  # for the SLURM profile. null leaves the choice to the cluster.
   account: null
   cpu_partition: null

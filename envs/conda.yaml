@@ -20,6 +20,7 @@ dependencies:
       - pydantic==2.14.4
       - Pygments==2.21.1
       - PyYAML==6.0.5
+      - rich==15.0.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2

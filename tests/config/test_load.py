@@ -4,9 +4,11 @@ import ale_py
 import gymnasium
 import pytest
 
-from contrastlab.config.load import banner, load_settings
+from contrastlab.config.load import load_settings
 from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
+from contrastlab.pipeline.banner import banner
+from contrastlab.pipeline.build import Build
 from tests.samples import ROOT
 
 
@@ -32,9 +34,9 @@ def test_paper_preset_is_the_papers_scale():
 def test_run_announces_its_preset(preset, policy):
     loaded = load(preset=preset)
     assert loaded.settings.full_atari.policy == policy
-    said = banner(loaded)
+    said = banner(Build({"preset": preset}), ["table3"])
     assert f"preset {preset}" in said
-    assert ("scaled down" in said) == ("--config preset=paper" in said) == (preset != "paper")
+    assert ("scaled down" in said) == ("set preset=paper" in said) == (preset != "paper")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +69,7 @@ def test_user_beats_preset_and_the_change_is_owned_up_to():
     assert (loaded.settings.training.epochs, loaded.settings.training.batch_size) == (9, 64)
     assert "training.epochs=9" in loaded.changes
     assert all(change.endswith("training.epochs=9") for change in loaded.changes)
-    assert "training.epochs=9" in banner(loaded)
+    assert "training.epochs=9" in banner(Build(loaded.overrides), ["table3"])
 
 
 def test_users_training_reaches_data_sets_with_values_of_their_own():

@@ -7,6 +7,10 @@ class ContrastlabError(Exception):
     """A problem that the user can fix. Its message names the cause."""
 
 
+class Diverged(ContrastlabError):
+    """A loss or a code is not finite."""
+
+
 USER_ERRORS = (ContrastlabError, OSError, MemoryError, KeyboardInterrupt)
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

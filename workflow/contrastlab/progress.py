@@ -1,7 +1,10 @@
-"""Progress as periodic log lines, which unlike bars stay readable when jobs run side by side."""
+"""The progress of a long loop: a log line now and then, and a call to whoever displays it."""
 
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 
 log = logging.getLogger("contrastlab")
@@ -11,22 +14,46 @@ SECONDS_BETWEEN_LINES = 20
 
 class Progress:
     def __init__(self, unit: str, total: int) -> None:
-        self.unit, self.total = unit, total
+        self.unit, self.total, self.done, self.detail = unit, total, 0, ""
         self.began = self.last_line = time.monotonic()
         self.first = 0
         """What was done before this process began."""
 
+    @property
+    def seconds_left(self) -> float | None:
+        if self.done <= self.first:
+            return None
+        return (time.monotonic() - self.began) * (self.total - self.done) / (self.done - self.first)
+
     def update(self, done: int, detail: str = "") -> None:
-        now = time.monotonic()
+        self.done, self.detail, now = done, detail, time.monotonic()
+        if display := _display.get():
+            display(self)
         if done < self.total and now - self.last_line < SECONDS_BETWEEN_LINES:
             return
-        self.last_line = now
-        elapsed = now - self.began
-        parts = [f"{self.unit} {done:,}/{self.total:,}", detail, f"{_clock(elapsed)} so far"]
-        if self.first < done < self.total:
-            parts.append(f"{_clock(elapsed * (self.total - done) / (done - self.first))} to go")
+        self.last_line, left = now, self.seconds_left
+        parts = [
+            f"{self.unit} {done:,}/{self.total:,}",
+            detail,
+            f"{clock(now - self.began)} so far",
+        ]
+        if left and left > 0:
+            parts.append(f"{clock(left)} to go")
         log.info(", ".join(filter(None, parts)))
 
 
-def _clock(seconds: float) -> timedelta:
+_display = ContextVar[Callable[[Progress], None] | None]("display", default=None)
+
+
+@contextmanager
+def displaying_progress(display: Callable[[Progress], None]) -> Iterator[None]:
+    """Calls `display` at every update inside the block."""
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
+def clock(seconds: float) -> timedelta:
     return timedelta(seconds=round(seconds))

@@ -1,5 +1,6 @@
 # Every rule at a tiny size, to check that the workflow runs. Its scores mean nothing.
 seeds: 2
+validation_checks: 2
 slurm: {minutes: 8}
 full_atari:
   episodes: {train: 12, validation: 4, test: 8}

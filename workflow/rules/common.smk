@@ -41,7 +41,9 @@ from contrastlab.pipeline.stamps import is_current
 IS_MAIN, given = workflow.is_main_process, workflow.config_settings
 
 with exit_on_user_error():
-    session = Session(given.configfiles, given.config_args, IS_MAIN)
+    session = Session(
+        given.configfiles, given.config_args, lambda: workflow.dag_settings.targets, IS_MAIN
+    )
 build, settings = session.build, session.build.settings
 SEEDS_PER_GPU = 1 if settings.device == "cpu" else settings.jobs_per_gpu
 SHORT_JOBS_TOGETHER = 4  # each on a core of its own

@@ -3,8 +3,18 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
+import pandas as pd
+
+from contrastlab.api.history import (
+    history_table,
+    loss_watcher,
+    ranking_watcher,
+    read_history,
+    showing,
+    write_history,
+)
 from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
 from contrastlab.config.custom import Plugin
 from contrastlab.config.methods import (
@@ -29,8 +39,10 @@ from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.progress import log
 from contrastlab.training.device import CPU
 from contrastlab.training.plugins import unbound
+from contrastlab.training.watching import Watcher
 
 Code = Callable[..., Any]
+M = TypeVar("M", bound=Model)
 
 
 def train(
@@ -43,11 +55,15 @@ def train(
     miner: Code | None = None,
     encoder: Code | None = None,
     transition: Code | None = None,
+    validation: Episodes | None = None,
+    progress: bool | None = None,
     **settings: Any,
 ) -> WorldModel:
     """Trains a world model. `method` is a name, a sampler, or a subclass of WorldModelMethod.
 
     One of `loss`, `miner`, `encoder` and `transition` may replace that part of a named method.
+    The `validation` episodes are ranked as it trains, in one pool, which changes no weight. The
+    model's `history` has the loss and those scores. `progress` turns the bar on or off.
     """
     if not callable(method) and method not in WORLD_MODEL_NAMES:
         fix = suggest(str(method), [*WORLD_MODEL_NAMES])
@@ -73,7 +89,13 @@ def train(
             {} if isinstance(method, str) else {"sampler": _taking(method, "batch, shape, rng")}
         )
     data = transitions_of(spec, episodes, device_of(chosen))
-    return fit_world_model(spec, data, seed, **options)[0].to(CPU)
+    watcher = Watcher()
+    if validation is not None:
+        forgive = dataset.forgive_duplicates and validation.states is not None
+        watcher = ranking_watcher(episodes, resized(validation), chosen.validation_checks, forgive)
+    with showing(watcher, progress):
+        model, stages = fit_world_model(spec, data, seed, **options)
+    return _with_history(model.to(CPU), history_table(stages))
 
 
 def pretrain(
@@ -83,12 +105,15 @@ def pretrain(
     seed: int = 0,
     loss: Code | None = None,
     encoder: Code | None = None,
+    validation: Episodes | None = None,
+    progress: bool | None = None,
     **settings: Any,
 ) -> Encoder:
-    """Trains an encoder without labels. The last fifth of the episodes is for validation.
+    """Trains an encoder without labels. The last fifth of the episodes chooses the best epoch.
 
     `method` is a name, a view builder, or a subclass of EncoderMethod. Either `loss` or `encoder`
-    may replace that part of a named method.
+    may replace that part of a named method. The loss on the `validation` episodes is only noted in
+    the encoder's `history`, and changes no weight. `progress` turns the bar on or off.
     """
     chosen, spans = settings_of(settings), episodes.spans()
     _warn_of_unread(settings, "bvsdim", ["training", "network"])
@@ -106,13 +131,21 @@ def pretrain(
     if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
         raise ContrastlabError("pretraining needs at least 2 episodes")
     data = Frames(grey(episodes.frames), spans[:border], spans[border:], device_of(chosen))
-    return fit_encoder(encoder_spec(chosen, recipe), data, seed, **options)[0].to(CPU)
+    spec, watcher = encoder_spec(chosen, recipe), Watcher()
+    if validation is not None:
+        frames = Frames(grey(validation.frames), [], validation.spans(), data.device)
+        watcher = loss_watcher(frames, spec.training.batch_size, chosen.validation_checks)
+    with showing(watcher, progress):
+        trained, stages = fit_encoder(spec, data, seed, **options)
+    return _with_history(trained.to(CPU), history_table(stages))
 
 
 def save_run(folder: PathName, model: Model) -> None:
-    """Writes the model's weights. It refuses a model that `load_run` could not rebuild."""
+    """Writes the model's weights and history. It refuses a model that `load_run` cannot rebuild."""
     require_loadable(model)
     save_in(Path(folder), model)
+    if isinstance(history := getattr(model, "history", None), pd.DataFrame):
+        write_history(Path(folder), history)
 
 
 def load_run(path: PathName) -> Model:
@@ -124,8 +157,13 @@ def load_run(path: PathName) -> Model:
             raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
         if len(weights) > 1:
             log.warning("%s holds two models: loading model.pt, and not encoder.pt", found)
-        found = weights[0]
-    return load_any(found)
+        return _with_history(load_any(weights[0]), read_history(found))
+    return _with_history(load_any(found), history_table({}))
+
+
+def _with_history(model: M, history: pd.DataFrame) -> M:
+    cast(Any, model).history = history
+    return model
 
 
 def _plugin(

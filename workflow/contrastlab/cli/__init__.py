@@ -27,6 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         # Imported only now, so that --help does not wait for torch.
         resolve_name(f"contrastlab.cli.{options.command}")(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except USER_ERRORS as error:
         print(f"contrastlab: {error_message(error)}", file=sys.stderr)
         return 1
@@ -49,9 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "arguments", nargs="*", metavar="ARGUMENT", help="targets, and any of snakemake's options"
     )
-    init = command("init", "run:init", "write a commented contrastlab.yaml in this folder")
+    run.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
+    init = command("init", "init:init", "write a commented contrastlab.yaml in this folder")
     init.add_argument("--preset", default="quick", help="default: quick")
-    status = command("status", "status:status", "show the runs that are done, partial and missing")
+    status = command("status", "status:status", "show which trainings are done, running or failed")
     status.add_argument("targets", nargs="*", metavar="TARGET", help="list each of its runs")
     prune = command("prune", "prune:prune", "list the runs and data that are no longer used")
     prune.add_argument("--remove", action="store_true", help="also delete them")

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from tabulate import tabulate
 
-from contrastlab.config.load import banner
 from contrastlab.config.sources import command_line_settings
+from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.estimate import Total, job_costs, peak_memory_gb, wall_hours
 from contrastlab.pipeline.timing import Cost
@@ -21,7 +21,7 @@ def estimate(options: Namespace) -> None:
     jobs = build.pending(
         f for target in options.targets or [DEFAULT_TARGET] for f in build.files_of(target)
     )
-    print(banner(build.loaded), file=sys.stderr)
+    print(banner(build, options.targets or [DEFAULT_TARGET]), file=sys.stderr)
 
     costs = job_costs(jobs, build, options.cores) if jobs else []
     by_step: dict[str, list[Cost]] = {}

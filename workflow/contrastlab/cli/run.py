@@ -1,32 +1,145 @@
-"""contrastlab run, and contrastlab init."""
+"""contrastlab run: builds targets with Snakemake, and shows how far it is."""
 
 import json
 import os
+import re
+import signal
+import subprocess
 import sys
-from argparse import Namespace
+import time
+from argparse import ArgumentError, ArgumentParser, Namespace
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import takewhile
 from pathlib import Path
+from typing import NoReturn
 
-from contrastlab.config.load import PROJECT, preset_file
-from contrastlab.config.sources import USER_CONFIG, parse_overrides, read_yaml
+from contrastlab.cli.display import build_display, print_table
+from contrastlab.config.load import PROJECT
+from contrastlab.config.sources import command_line_settings, parse_overrides, read_yaml
 from contrastlab.errors import ContrastlabError
-from contrastlab.storage.files import write_text
+from contrastlab.pipeline.banner import banner
+from contrastlab.pipeline.build import DEFAULT_TARGET, Build
+from contrastlab.pipeline.folder import error_file, lock_folder
+from contrastlab.pipeline.monitor import Monitor
+from contrastlab.progress import clock, log
+from contrastlab.storage.files import RESULTS
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
-HEADER = """\
-# contrastlab reads this file when it runs in this folder, and --config overrides it.
-# Below is every key, with the papers' value. To set one, remove the first "# " from its line and
-# from the lines that it is nested in. What you leave as it is follows the preset.
-
-preset: {preset}  # smoke, quick, overnight or paper
-"""
+SNAKEMAKE_LOG = RESULTS / "logs/snakemake.log"
+SECONDS_BETWEEN_POLLS = 0.5
+POLLING_SHARE = 0.03  # of a core, however large the build is
+MOST_MESSAGES = 5
+LAST_LINES = 20
 
 
 def run(options: Namespace) -> None:
-    """Becomes Snakemake, so that signals and the exit status need no passing on."""
+    arguments = _snakemake_arguments([word for word in options.arguments if word != "--verbose"])
+    asked = None if "--verbose" in options.arguments else _ordinary_build(arguments)
+    if asked is None:
+        _become_snakemake(arguments)
+    build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
+    files = [file for target in targets for file in build.files_of(target)]
+    monitor, began = Monitor(build, files), time.monotonic()
+    log.info("%s", banner(build, targets))
+    with lock_folder():
+        for job in monitor.pending:
+            error_file(Path(job.log)).unlink(missing_ok=True)
+
+    others = [word for word in arguments if word not in asked.targets]
+    _follow([*SNAKEMAKE, *files, *others], monitor)
+    _show_results(build, files)
+    log.info("Finished in %s.", clock(time.monotonic() - began))
+
+
+def _ordinary_build(arguments: list[str]) -> Namespace | None:
+    """Returns the targets and settings, or None if an option may ask for more than a build."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("targets", nargs="*")
+    parser.add_argument("--config", "-C", nargs="*", default=[])
+    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
+    parser.add_argument("--resources", "--res", nargs="*")
+    parser.add_argument("--keep-going", "-k", action="store_true")
+    parser.add_argument("--profile", choices=[str(PROJECT / "workflow/profiles/slurm")])
+    for flags in (["--cores", "-c"], ["--jobs", "-j"], ["--local-cores"], ["--retries", "-T"]):
+        parser.add_argument(*flags, nargs="?")
+    with suppress(ArgumentError):
+        asked, unknown = parser.parse_known_args(arguments)
+        if not (unknown or os.getenv("SNAKEMAKE_PROFILE")):  # a profile can hold any option
+            return asked
+    return None
+
+
+def _become_snakemake(arguments: list[str]) -> NoReturn:
+    os.execv(sys.executable, [*SNAKEMAKE, *arguments])
+
+
+def _follow(command: list[str], monitor: Monitor) -> None:
+    """Runs Snakemake with its output in a file, and raises unless it succeeds."""
+    SNAKEMAKE_LOG.parent.mkdir(parents=True, exist_ok=True)
+    with SNAKEMAKE_LOG.open("wb") as output:
+        snakemake = subprocess.Popen(command, stdout=output, stderr=output)
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        if number == signal.SIGTERM:  # Ctrl-C reaches Snakemake and its jobs by itself
+            snakemake.terminate()
+
+    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    with build_display() as show:
+        while snakemake.poll() is None:
+            began = time.process_time()
+            with suppress(ContrastlabError, OSError):  # the build itself reports a damaged file
+                show(monitor.poll())
+            pause = max(SECONDS_BETWEEN_POLLS, (time.process_time() - began) / POLLING_SHARE)
+            with suppress(subprocess.TimeoutExpired):
+                snakemake.wait(pause)
+    for number, handler in usual.items():
+        signal.signal(number, handler)
+
+    if stops:
+        log.info("Stopped. Run the same command to continue: no finished work is lost.")
+        sys.exit(128 + stops[0])
+    printed = SNAKEMAKE_LOG.read_text(encoding="utf-8", errors="replace")
+    for line in _first(re.findall(r"^\[\S+\] warning: .*", printed, re.MULTILINE)):
+        log.warning("%s", line)
+    if snakemake.returncode:
+        raise ContrastlabError(_cause(monitor, printed))
+
+
+def _cause(monitor: Monitor, printed: str) -> str:
+    """Returns each distinct error of a job or, if none failed, the end of Snakemake's output."""
+    causes = {cause: path for path, cause in monitor.poll().failures.items()}
+    if causes:
+        lines = _first([f"{cause} (from {path})" for cause, path in causes.items()])
+        return "\ncontrastlab: ".join(lines)
+    ours = printed.rpartition("contrastlab: ")[2]
+    if not ours.startswith(("preset ", "trying ")) and ours != printed:
+        return "\n".join(ours.strip().splitlines()[:LAST_LINES])
+    last = "\n".join(line[:300] for line in printed.strip().splitlines()[-LAST_LINES:])
+    return f"Snakemake failed. {SNAKEMAKE_LOG} ends with:\n{last}"
+
+
+def _first(lines: list[str]) -> list[str]:
+    more = len(lines) - MOST_MESSAGES
+    return lines[:MOST_MESSAGES] + [f"and {more:,} more, in {SNAKEMAKE_LOG}"] * (more > 0)
+
+
+def _show_results(build: Build, files: list[str]) -> None:
+    """Prints the table, if one was asked for, and where the files are."""
+    paths_of = {one.paths[0]: one.paths for one in build.definitions.values()}
+    made = [paths_of.get(file, [file]) for file in dict.fromkeys(files)]
+    if len(made) == 1 and (tables := [path for path in made[0] if path.endswith(".md")]):
+        print_table(Path(tables[0]))
+    for first, *others in made:
+        beside = ", ".join(Path(path).name for path in others)
+        print(f"Wrote {first}" + (f", and beside it {beside}." if others else "."), flush=True)
+
+
+def _snakemake_arguments(words: list[str]) -> list[str]:
     arguments: list[str] = []
-    for word in options.arguments:
+    for word in words:
         flag, equals, value = word.partition("=")
         if flag == "--profile" and equals:
             arguments += [flag, _profile(value)]
@@ -44,7 +157,7 @@ def run(options: Namespace) -> None:
             arguments[place + 1 : place + 1 + len(values)] = map(_without_dots, values)
         for name in values if flag in ("--configfile", "--configfiles") else ():
             read_yaml(Path(name))
-    os.execv(sys.executable, [*SNAKEMAKE, *arguments])
+    return arguments
 
 
 def _without_dots(pair: str) -> str:
@@ -61,13 +174,3 @@ def _profile(name: str) -> str:
             "--profile slurm needs the extra `slurm`: pip install snakemake-executor-plugin-slurm"
         )
     return str(PROJECT / "workflow/profiles/slurm")
-
-
-def init(options: Namespace) -> None:
-    if USER_CONFIG.exists():
-        raise ContrastlabError(f"{USER_CONFIG} exists: edit it, or move it away first")
-    shipped = (PROJECT / "config.yaml").read_text(encoding="utf-8")
-    lines = shipped.partition("\npreset:")[2].splitlines()[1:]
-    body = "".join(f"# {line}\n" if line else "\n" for line in lines)
-    write_text(USER_CONFIG, HEADER.format(preset=preset_file(PROJECT, options.preset).stem) + body)
-    print(f"Wrote {USER_CONFIG}.")

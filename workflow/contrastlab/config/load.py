@@ -5,6 +5,7 @@ import json
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +15,8 @@ from pydantic import ValidationError
 from contrastlab.config.games import labelled_games
 from contrastlab.config.revisions import revisions
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import Section, suggest
+from contrastlab.config.sections import Section, UnknownKey, suggest
+from contrastlab.config.selection import Selection, read_selection, with_methods
 from contrastlab.config.sources import leaves, overlay, read_yaml
 from contrastlab.errors import ContrastlabError
 
@@ -27,20 +29,15 @@ PROJECT = _INSTALLED if _INSTALLED.exists() else PACKAGE.parents[1]
 
 # These select which results are made and where. They change a result at most by rounding.
 SELECTION_KEYS = {
-    *("preset", "seeds", "slots", "games", "table3.methods", "leaderboard.methods"),
-    *("device", "threads"),
-    *(
-        "jobs_per_gpu",
-        "cudnn_autotune",
-        "checkpoint_minutes",
-        "scratch",
-        "pictures",
-        "experiments",
-        "datasets",
-    ),
+    *("preset", "seeds", "slots", "games", "methods", "table3.methods", "leaderboard.methods"),
+    *("device", "threads", "jobs_per_gpu", "cudnn_autotune", "checkpoint_minutes", "scratch"),
+    *("pictures", "validation_checks", "tensorboard", "experiments", "datasets"),
     *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
+SHARED = ("training", "network", "cswm")
+"""The sections that most runs read, and so the likeliest home of a stray key."""
+ABBREVIATIONS = {"lr": "learning_rate", "bs": "batch_size", "k": "slots", "models": "methods"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,7 @@ class LoadedSettings:
     """The settings that the user supplied."""
     changes: tuple[str, ...]
     """The user's departures from the preset, as `key=value`, for listing in table captions."""
+    selection: Selection
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
@@ -57,11 +55,10 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     base = read_yaml(root / "config.yaml")
     chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
-    given, overrides = overrides, {**overrides, "preset": name}
-    settings = validated(
-        Settings, _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
-    )
-    settings = _propagate_to_bvsdim(settings, overrides)
+    given = overrides
+    overrides, datasets = read_selection({**given, "preset": name})
+    values = _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
+    settings = with_methods(_propagate_to_bvsdim(validated(Settings, values, base), overrides))
     # Under `paper`, compare with config.yaml alone, so that edits to paper.yaml are listed too.
     preset_values = _preset_settings(json.dumps(base if name == "paper" else preset))
     changes = [
@@ -71,7 +68,7 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     ]
     if checksum(root) != revisions().config_checksum:  # so that captions disclose the edit
         changes.insert(0, "config.yaml was edited")
-    return LoadedSettings(settings, given, tuple(changes))
+    return LoadedSettings(settings, given, tuple(changes), Selection(settings.methods, datasets))
 
 
 def preset_files(root: Path) -> dict[str, Path]:
@@ -89,28 +86,6 @@ def checksum(root: Path) -> str:
     """Returns a hash of the values in config.yaml that can alter a result."""
     values = _result_leaves(read_yaml(root / "config.yaml"))
     return hashlib.sha256(repr(sorted(values)).encode()).hexdigest()[:10]
-
-
-def banner(loaded: LoadedSettings) -> str:
-    """Returns the summary of settings that is printed at the start of a build."""
-    settings, games = loaded.settings, loaded.settings.bvsdim.games
-    listed = ", ".join(games) if 0 < len(games) <= 5 else len(games)
-    lines = [
-        f"contrastlab: preset {settings.preset}; seeds: {len(settings.seeds)}; "
-        f"slots: {', '.join(map(str, settings.slots))}; games: {', '.join(settings.games)}. "
-        f"For BVS-DIM, seeds: {len(settings.bvsdim.seeds)}; games: {listed}."
-    ]
-    if settings.experiments:
-        names = ", ".join(settings.experiments)
-        lines.append(f"Experiments, with data sets and slots of their own: {names}.")
-    if settings.preset != "paper":
-        lines.append(
-            "This run is scaled down, and its scores are not the paper's. "
-            "For the full one, add --config preset=paper (with make, CONFIG=preset=paper)."
-        )
-    if loaded.changes:
-        lines.append(f"Changed from the preset: {'; '.join(loaded.changes)}.")
-    return "\n".join(lines)
 
 
 @lru_cache
@@ -167,7 +142,10 @@ def _with_other_games(values: dict[str, Any]) -> dict[str, Any]:
     return {**values, "full_atari": overlay(filled, section)}
 
 
-def validated(kind: type[S], values: Mapping[str, Any]) -> S:
+def validated(
+    kind: type[S], values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> S:
+    """An unknown key is looked for among all keys of `defaults`."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -177,8 +155,32 @@ def validated(kind: type[S], values: Mapping[str, Any]) -> S:
                 ".[key]", ""
             )
             message = problem["msg"].removeprefix("Value error, ")
+            cause = problem.get("ctx", {}).get("error")
+            is_users_entry = key.startswith(("experiments.", "datasets."))
+            if isinstance(cause, UnknownKey) and defaults and not is_users_entry:
+                message = f"unknown key {cause.key!r}; {_nearest_key(cause, key, defaults)}"
             if not isinstance(problem["input"], Mapping):
                 message += f" (got {reprlib.repr(problem['input'])})"
             problems.append(f"{key}: {message}" if key else message)
         # Show at most three errors, since one bad value can be copied into many sections.
         raise ContrastlabError("; ".join(list(dict.fromkeys(problems))[-3:])) from error
+
+
+def _nearest_key(unknown: UnknownKey, section: str, defaults: Mapping[str, Any]) -> str:
+    """Suggests a key of the same section if one is very close, or else the closest anywhere."""
+    word = unknown.key.lower().replace("-", "_")
+    if close := get_close_matches(word, unknown.known, n=1, cutoff=0.8):
+        return f"did you mean {close[0]}?"
+    parts = [key.split(".") for key, _ in leaves(defaults)]
+    paths = dict.fromkeys(tuple(path[:n]) for path in parts for n in range(1, len(path) + 1))
+    if close := get_close_matches(ABBREVIATIONS.get(word, word), {p[-1] for p in paths}, n=1):
+        found = [path for path in paths if path[-1] == close[0]]
+        found.sort(
+            key=lambda path: (
+                path[0] != section.partition(".")[0],
+                len(path),
+                path[0] not in SHARED,
+            )
+        )
+        return f"did you mean {' or '.join('.'.join(path) for path in found[:2])}?"
+    return suggest(word, unknown.known) if section else "`contrastlab init` writes out every key"

@@ -2,9 +2,9 @@
 
 import re
 from operator import attrgetter
-from typing import Self, get_args
+from typing import Annotated, Self, get_args
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from contrastlab.config import sections
 from contrastlab.config.bvsdim import BVSDIMSettings, CodeProbe
@@ -16,10 +16,12 @@ from contrastlab.config.sections import HORIZONS, Device, GridName, Section, sug
 from contrastlab.config.values import (
     GameName,
     Name,
+    NonNegativeInt,
     Positive,
     Seeds,
     ShortList,
     SmallCount,
+    Text,
     UserPath,
 )
 
@@ -29,6 +31,7 @@ class Settings(Section):
     seeds: Seeds
     slots: ShortList[SmallCount]
     games: ShortList[GameName]
+    methods: ShortList[Text] | None
     device: Device
     threads: SmallCount
     jobs_per_gpu: SmallCount
@@ -36,6 +39,8 @@ class Settings(Section):
     checkpoint_minutes: Positive
     scratch: UserPath | None
     pictures: bool
+    validation_checks: Annotated[NonNegativeInt, Field(le=1000)]
+    tensorboard: bool
     slurm: sections.Slurm
     compute: sections.Compute
     precision: sections.Precision

@@ -25,6 +25,7 @@ from contrastlab.config.values import (
 
 GridName = Literal["shapes", "cubes"]
 ExtractorName = Literal["small", "medium", "large"]
+Table3Method = Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
 Precision = Literal["float32", "tf32", "bfloat16"]
@@ -40,6 +41,12 @@ def suggest(word: str, known: list[str]) -> str:
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
 
 
+class UnknownKey(ValueError):
+    def __init__(self, key: str, known: list[str]) -> None:
+        super().__init__(f"unknown key {key!r}; {suggest(key, known)}")
+        self.key, self.known = key, known
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
 
@@ -51,7 +58,7 @@ class Section(BaseModel):
         if isinstance(given, dict):
             for key in given:
                 if key not in known and key not in stored:
-                    raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+                    raise UnknownKey(str(key), known)
             # A key that is left empty keeps its default.
             optional = [key for key, field in cls.model_fields.items() if not field.is_required()]
             return {k: v for k, v in given.items() if v is not None or k not in optional}
@@ -263,7 +270,7 @@ class Ranking(Section):
 
 
 class Table3(Section):
-    methods: ShortList[Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]]
+    methods: ShortList[Table3Method]
 
 
 class Tuning(Section):

@@ -9,16 +9,17 @@ import torch
 from numpy.typing import NDArray
 
 from contrastlab.config.custom import CustomFunction
+from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.evaluation import protocols
 from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out, tied_pairs
 from contrastlab.evaluation.protocols import Floats, Ranked
 from contrastlab.jobs.specs import RankingSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.progress import log
-from contrastlab.storage.scores import Score, write_scores
+from contrastlab.storage.scores import DIVERGED, Score, write_scores
 from contrastlab.training.plugins import classes_of
 
 # The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
@@ -49,7 +50,7 @@ def score_model(
             )
     encoded = torch.cat(codes)
     predictions = roll_out(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
-    true, predicted = (x.flatten(2).cpu().double().numpy() for x in (encoded, predictions))
+    true, predicted = _flat(encoded), _flat(predictions)
     all_states = np.concatenate(states) if states else None
     return score_codes(true, predicted, all_states, horizons, pool, forgive)
 
@@ -68,19 +69,41 @@ def score_codes(
     """
     if not 2 <= pool <= len(codes):
         raise ContrastlabError(f"cannot rank {len(codes)} episodes in pools of {pool}")
-    # Nothing is closer than a NaN, so it would count as a hit.
-    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
-        raise ContrastlabError("the model gives codes that are not finite")
-    state_ids = None
-    if states is not None:
-        _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
-        state_ids = places.reshape(states.shape[:2])
-
+    state_ids = _state_ids(states)
     metrics = _metrics(codes, predictions, state_ids, horizons, pool, forgive)
     unchanged = np.broadcast_to(codes[:, :1], codes.shape)
     identity_baseline = _metrics(codes, unchanged, state_ids, horizons, pool, forgive)
     tied = tied_pairs(codes.reshape(-1, codes.shape[2]))
     return [Score(*key, metrics[key], identity_baseline[key], tied) for key in metrics]
+
+
+def validation_scores(
+    model: SupportsPredict, episodes: Episodes, forgive: bool
+) -> dict[str, float]:
+    """Returns Hits@1 by the authors' protocol, with the episodes as one pool, named as in Table 3."""
+    codes = encode_episodes(model, episodes)
+    horizons = [steps for steps in HORIZONS if steps <= episodes.steps]
+    actions = torch.from_numpy(episodes.observation_actions()[:, : max(horizons)])
+    true, predicted = map(_flat, (codes, roll_out(model, codes[:, 0], actions)))
+    ids = _state_ids(episodes.observation_states())
+    metrics = _metrics(true, predicted, ids, horizons, len(episodes), forgive)
+    return {
+        f"hits1_{scope}_{steps}": value
+        for (protocol, scope, steps, metric), value in metrics.items()
+        if (protocol, metric) == ("authors", "hits1")
+    }
+
+
+def _flat(codes: torch.Tensor) -> Floats:
+    return codes.flatten(2).cpu().double().numpy()
+
+
+def _state_ids(states: NDArray[Any] | None) -> NDArray[np.intp] | None:
+    """Numbers the distinct true states: (episodes, steps + 1)."""
+    if states is None:
+        return None
+    _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
+    return places.reshape(states.shape[:2])
 
 
 def _metrics(
@@ -91,6 +114,9 @@ def _metrics(
     pool: int,
     forgive: bool,
 ) -> dict[tuple[str, str, int, str], float]:
+    # Nothing is closer than a NaN, so it would count as a hit.
+    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
+        raise Diverged("the model gives codes that are not finite")
     results: dict[tuple[str, str, int], list[Ranked]] = {}
     for steps in horizons:
         for first in range(0, len(codes) - pool + 1, pool):
@@ -161,11 +187,16 @@ def write_ranking(
     device: torch.device,
     out: Path,
     custom: CustomFunction | None = None,
+    for_tuning: bool = False,
 ) -> None:
     """Job: ranks one model's predictions. `custom` is the user's code that it was trained with."""
-    with classes_of(custom):
-        trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
-    write_scores(
-        out, score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
-    )
+    try:
+        with classes_of(custom):
+            trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
+        scores = score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
+    except Diverged:
+        if not for_tuning:
+            raise
+        scores = [DIVERGED]
+    write_scores(out, scores)
     log.info("scored in pools of %d episodes", spec.pool)

@@ -1,6 +1,7 @@
 """Chooses a batch size and learning rate by scores on validation episodes."""
 
 from collections.abc import Sequence
+from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,20 +10,24 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import TuningSpec
 from contrastlab.progress import log
 from contrastlab.storage.files import write_json
-from contrastlab.storage.scores import CHOICE, read_scores
+from contrastlab.storage.scores import CHOICE, DIVERGED, read_scores
 
 # Not the authors' protocol, under which a candidate that collapsed would win.
 CRITERION = ("described", "global", 10, "mrr")
 
 
 def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
-    """Picks the best mean score; the first wins ties. `files` are by candidate, then by seed."""
-    values = iter([_criterion(path) for path in files])
-    tried = [
-        {**candidate.model_dump(), "score": fmean(next(values) for _ in spec.seeds)}
-        for candidate in spec.candidates
-    ]
-    best = max(tried, key=lambda candidate: candidate["score"])
+    """Picks the best mean score; the first wins ties. `files` are by candidate, then by seed.
+
+    A candidate that diverged at any seed has no score.
+    """
+    values, tried = iter([_criterion(path) for path in files]), []
+    for candidate in spec.candidates:
+        score = fmean(next(values) for _ in spec.seeds)
+        tried.append({**candidate.model_dump(), "score": None if isnan(score) else score})
+    if not (scored := [candidate for candidate in tried if candidate["score"] is not None]):
+        raise ContrastlabError("every candidate of this tuning diverged: add a lower learning rate")
+    best = max(scored, key=lambda candidate: candidate["score"])
     return {
         "batch_size": best["batch_size"],
         "learning_rate": best["learning_rate"],
@@ -35,6 +40,8 @@ def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
 
 def _criterion(path: Path) -> float:
     for score in read_scores(path):
+        if score == DIVERGED:
+            return nan
         if score.key == CRITERION:
             return score.value
     raise ContrastlabError(f"{path} lacks a score: delete it to score again")

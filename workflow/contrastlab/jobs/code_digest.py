@@ -21,6 +21,7 @@ IGNORED_MODULES = (
     "contrastlab.progress",
     "contrastlab.jobs.names",
     "contrastlab.training.run_record",
+    "contrastlab.training.watching",
 )
 # Decorators without side effects. Any other may register its function, which then counts as used.
 PLAIN_DECORATORS = ("cache", "compiled", "contextmanager", "dataclass", "torch.no_grad")

@@ -42,7 +42,7 @@ THREE_BODIES = "three_bodies"
 class Dataset:
     name: str
     splits: dict[str, str]
-    """The result name of train, test and, on Atari, validation."""
+    """The result name of train, test and, except for a user's own data, validation."""
     extractor: ExtractorName
     slot_size: int
     network: Network
@@ -105,12 +105,12 @@ def default_dataset(settings: Settings, name: str, splits: dict[str, str]) -> Da
 def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
     settings, grids = plan.settings, plan.settings.grids
     name, splits = f"{world}_immovable" if immovable else world, {}
-    for split, episodes in grids.episodes:
+    for split, episodes in [*grids.episodes, ("validation", settings.ranking.pool)]:
         spec = GridSpec(
             dataset=name,
             split=split,
             episodes=episodes,
-            steps=getattr(grids.steps, split),
+            steps=grids.steps.train if split == "train" else grids.steps.test,
             seed=grids.seed,
             world=world,
             immovable=immovable,
@@ -131,7 +131,7 @@ def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
 
 def three_bodies_dataset(plan: Plan) -> Dataset:
     settings, data, splits = plan.settings, plan.settings.three_bodies, {}
-    for split, episodes in data.episodes:
+    for split, episodes in [*data.episodes, ("validation", settings.ranking.pool)]:
         spec = ThreeBodiesSpec(
             dataset=THREE_BODIES,
             split=split,

@@ -24,6 +24,7 @@ from contrastlab.jobs.specs import (
     SplittingSpec,
     SupervisedSpec,
     ViewSampleSpec,
+    WatchSpec,
 )
 from contrastlab.jobs.steps import encoder_step
 
@@ -186,7 +187,8 @@ def _add_pretraining(plan: Plan, label: str, source: str, skip: int, recipe: Rec
     output, memory = run_file(run, "encoder.pt"), _frames_mb(plan, splits)
     if "cpc" in (recipe.method, recipe.plugin and recipe.plugin.base):
         memory += CPC_MB * spec.training.batch_size * spec.channels
-    options = plan.training_options(memory + STEP_MB)
+    watch = WatchSpec(tensorboard=plan.settings.tensorboard).model_dump()
+    options = plan.training_options(memory + STEP_MB) | {"watch": watch}
     job = Job("pretrain", step, output, spec, inputs, options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{run}, seed {SEED}")
     return run

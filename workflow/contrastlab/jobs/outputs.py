@@ -83,6 +83,16 @@ class Output(Section):
     def with_rows(self, rows: Iterable[Row]) -> Self:
         return self.model_copy(update={"rows": tuple(rows)})
 
+    def keeping(self, numbers: Sequence[int]) -> Self:
+        """Returns it with only these rows, whose baselines are numbered anew."""
+        rows = (self.rows[number] for number in numbers)
+        return self.with_rows(
+            row.model_copy(
+                update={"baselines": tuple(numbers.index(n) for n in row.baselines if n in numbers)}
+            )
+            for row in rows
+        )
+
 
 OutputRule = Literal["table", "welch", "figure", "image_figure", "table_and_figure", "experiment"]
 SUFFIXES: dict[OutputRule, tuple[str, ...]] = {
@@ -136,7 +146,14 @@ class OutputDefinition:
 
     def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
         """Adds the jobs that it needs to the plan. `earlier` are the outputs planned before it."""
-        rows = tuple(self.rows(plan))
+        # A figure compares its methods, and so keeps them all.
+        selection, is_table = loaded.selection, self.rule.startswith("table")
+        rows = tuple(
+            row
+            for row in self.rows(plan)
+            if selection.has_dataset(row.dataset)
+            and (selection.has_method(row.method) or not is_table)
+        )
         tables = [f"{name}_seeds.csv" for name in self.tables if name in earlier]
         return Output(
             name=self.name,

@@ -35,6 +35,15 @@ def _optional(default: Any = None) -> Any:
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
+class WatchSpec(Section):
+    """How a training is watched. It is no part of the run's name."""
+
+    tensorboard: bool
+    checks: int = 0
+    episodes: int = 0
+    forgive_duplicates: bool = False
+
+
 class AgentSpec(Section):
     game: str
     frame_skip: int

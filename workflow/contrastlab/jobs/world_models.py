@@ -27,6 +27,7 @@ from contrastlab.jobs.specs import (
     RankingSpec,
     ShortAtariSpec,
     TuningSpec,
+    WatchSpec,
     WorldModelSpec,
 )
 from contrastlab.jobs.steps import world_model_step
@@ -120,7 +121,7 @@ def plan_world_model_row(
     split: str = "test",
 ) -> Row:
     """Adds the jobs that train and rank `spec`. The returned row has up to `max_seeds` seeds."""
-    run = _add_training(plan, spec)
+    run = _add_training(plan, data, spec)
     return Row(
         dataset=data.name,
         method=spec.method,
@@ -145,9 +146,9 @@ def plan_tuned_row(
     """Like `plan_world_model_row`, with the batch size and learning rate tuned on validation."""
     candidates, scores, seeds = [], [], plan.settings.tuning.seeds
     for size, rate in product(sorted(batch_sizes), sorted(rates)):
-        run = _add_training(plan, spec.with_hyperparameters(size, rate))
+        run = _add_training(plan, data, spec.with_hyperparameters(size, rate))
         _add_ranking(plan, run, data, "test")
-        scoring = _add_ranking(plan, run, data, "validation")
+        scoring = _add_ranking(plan, run, data, "validation", for_tuning=True)
         candidates.append(Candidate(batch_size=size, learning_rate=rate, run=run))
         scores += [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
     tuning = TuningSpec(candidates=tuple(candidates), scoring=scoring, seeds=seeds)
@@ -242,13 +243,22 @@ def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
     return row.model_copy(update={"file": file})
 
 
-def _add_training(plan: Plan, spec: WorldModelSpec) -> str:
+def _add_training(plan: Plan, data: Dataset, spec: WorldModelSpec) -> str:
     step, inputs = world_model_step(spec.method), {"episodes": episodes_path(spec.data)}
     name, on_gpu = plan.graph.name(_label(spec), step, spec), plan.settings.device == "cuda"
     if spec.extractor != "large" and spec.arithmetic.allows_fast_path and not on_gpu:
         inputs["patches"] = _add_patch_index(plan, spec)
     output, memory = run_file(name, "model.pt"), _training_mb(plan, spec)
-    options = plan.training_options(_gpu_mb(plan, spec))
+    settings, options = plan.settings, plan.training_options(_gpu_mb(plan, spec))
+    watch = WatchSpec(
+        tensorboard=settings.tensorboard,
+        checks=settings.validation_checks,
+        episodes=settings.ranking.pool,
+        forgive_duplicates=data.forgive_duplicates,
+    )
+    if watch.checks and "validation" in data.splits:
+        inputs["validation"] = episodes_path(data.splits["validation"])
+    options |= {"watch": watch.model_dump(), "tuning_seeds": settings.tuning.seeds}
     job = Job("train", step, output, spec, inputs, options, memory_mb=memory)
     add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
     return name
@@ -262,7 +272,7 @@ def _add_patch_index(plan: Plan, spec: WorldModelSpec) -> str:
     return output
 
 
-def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
+def _add_ranking(plan: Plan, run: str, data: Dataset, split: str, **options: Any) -> str:
     spec = RankingSpec(
         data=data.splits[split],
         horizons=data.horizons,
@@ -271,7 +281,9 @@ def _add_ranking(plan: Plan, run: str, data: Dataset, split: str) -> str:
     )
     name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
     file = f"scores-{name}.csv"
-    _add_evaluation(plan, "score", "score", run, file, spec, inputs, **_classes(plan, run))
+    _add_evaluation(
+        plan, "score", "score", run, file, spec, inputs, **_classes(plan, run), **options
+    )
     return name
 
 

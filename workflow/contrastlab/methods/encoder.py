@@ -96,16 +96,9 @@ class EncoderMethod(Method):
 
         def validate() -> list[float]:
             # The same batches and random numbers every epoch, so that the losses are comparable.
-            validation_rng = torch.Generator(data.device).manual_seed(validation_seed)
-            self.eval()
-            terms = [
-                self.loss(FrameBatch(data, rows, self.context), validation_rng)
-                for rows in validation_batches
-            ]
+            loss = self.eval().mean_loss(data, validation_batches, validation_seed)
             self.train()
-            return [
-                torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
-            ]
+            return [loss]
 
         learner = Learner(
             self,
@@ -120,7 +113,13 @@ class EncoderMethod(Method):
             lambda rows: self.loss(FrameBatch(data, rows, self.context), loss_rng),
             self.pool(data.train).epochs(schedule, rng)._replace(rngs=[rng, loss_rng]),
             validate,
+            watched=self,
         )
+
+    def mean_loss(self, data: Frames, batches: Sequence[Tensor], seed: int) -> float:
+        rng = torch.Generator(data.device).manual_seed(seed)
+        terms = [self.loss(FrameBatch(data, rows, self.context), rng) for rows in batches]
+        return torch.stack([torch.stack([*one.values()]).sum() for one in terms]).mean().item()
 
 
 def encoder_method(recipe: Recipe) -> type[EncoderMethod]:

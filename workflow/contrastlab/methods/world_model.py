@@ -16,6 +16,7 @@ from torch import Generator, Tensor, nn
 from contrastlab.config.methods import WORLD_MODEL_METHODS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_episodes, read_parts, read_without_frames
+from contrastlab.errors import Diverged
 from contrastlab.fast.observations import (
     DenseObservations,
     Observations,
@@ -30,6 +31,7 @@ from contrastlab.methods.cswm.model_file import save_model
 from contrastlab.methods.cswm.networks import Architecture, WorldModel
 from contrastlab.methods.custom_modules import ModuleClass
 from contrastlab.progress import log
+from contrastlab.storage.weights import save_divergence
 from contrastlab.training.batches import EpochSampler, Index, Shape
 from contrastlab.training.device import can_use_fast_path, generator_on, to_device
 from contrastlab.training.loop import History, LossTerms, Stage, seeded
@@ -130,6 +132,7 @@ class WorldModelMethod(Method):
             [Learner(module, training.learning_rate, keeps_last_epoch=self.keeps_last_epoch)],
             lambda rows: loss(Index.of_rows(to_device(rows, loss_rng.device), steps), loss_rng),
             epochs if loss_rng is rng else epochs._replace(rngs=[rng, loss_rng]),
+            watched=self.model,
         )
 
 
@@ -157,12 +160,20 @@ def write_world_model(
     device: torch.device,
     out: Path,
     patches: Path | None = None,
+    tuning_seeds: tuple[int, ...] = (),
 ) -> None:
     """Job: trains one seed, and writes the model, its loss curve and run.json."""
     record, data = RunRecord(device), load_transitions(spec, episodes, patches, device)
     threads = torch.get_num_threads()
     log.info("training on %s (%s), with %d thread(s)", device, data.compute, threads)
-    model, history = fit_world_model(spec, data, seed)
+    try:
+        model, history = fit_world_model(spec, data, seed)
+    except Diverged as error:
+        if seed not in tuning_seeds:
+            raise
+        log.warning("this candidate is out of the tuning: %s", error)
+        save_divergence(out, error)
+        return
     record.write(out.parent, spec, history, seed=seed, compute=data.compute)
     save_model(out, model)
 

@@ -24,6 +24,11 @@ from contrastlab.storage.scores import read_choice
 
 MAX_TRAININGS = 20_000
 DEFAULT_TARGET = "results/table3.csv"
+RULE_TARGETS = {
+    "default": DEFAULT_TARGET,
+    "compare": "results/comparison.csv",
+    "page": "results/report.html",
+}
 
 
 class Build:
@@ -55,12 +60,12 @@ class Build:
                 one.name for one in paper.outputs if one.in_paper and one.name in self.outputs
             ]
             for paper in PAPERS
-        } | {"experiments": [one.name for one in experiments]}
+        } | {"experiments": [one.name for one in experiments if one.name in self.outputs]}
         """The targets that stand for several outputs."""
 
     def output(self, name: str) -> Output:
         """Returns an output with the runs that its tunings have chosen so far."""
-        if name.startswith("experiments/") and name not in self.outputs:
+        if name.startswith("experiments/") and name not in self.definitions:
             wanted, known = name.partition("/")[2], list(self.settings.experiments)
             fix = suggest(wanted, known) if known else "the settings have none"
             raise ContrastlabError(f"there is no experiment called {wanted}; {fix}")
@@ -92,7 +97,11 @@ class Build:
         """Returns the outputs that a target stands for: a group, an output, or one of its files."""
         if target in self.groups:
             return self.groups[target]
-        stem = os.path.relpath(target).removeprefix("results/").partition(".")[0]
+        stem = (
+            os.path.relpath(RULE_TARGETS.get(target, target))
+            .removeprefix("results/")
+            .partition(".")[0]
+        )
         name = "/".join(stem.split("/")[:2])
         name = name if name in self.definitions else name.removesuffix("_seeds")
         if name not in self.definitions:
@@ -103,13 +112,11 @@ class Build:
 
     def files_of(self, target: str) -> list[str]:
         """Returns one output file for each job that the target requests."""
-        path = DEFAULT_TARGET if target == "default" else os.path.relpath(target)
-        if (
-            path in self.graph.jobs
-            or path in self.graph.lazy_jobs
-            or path.startswith("results/runs/")
-        ):
+        path = RULE_TARGETS.get(target) or os.path.relpath(target)
+        if path in self.graph.jobs or path.startswith(("results/runs/", "results/data/")):
             return [path]
+        if path in self.graph.lazy_jobs:
+            return [self.graph[path].output]
         return [self.definitions[name].paths[0] for name in self.names_in(target)]
 
     def pending(self, paths: Iterable[str]) -> list[Job]:

@@ -11,6 +11,8 @@ from contrastlab.storage.checkpoints import FINISHED, lock_of
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.locks import lock_at
 
+FOLDER_LOCK = RESULTS / ".lock"
+
 
 def link_scratch(scratch: Path | None) -> None:
     """Symlinks the large folders into `scratch`. The links remain if the setting is removed."""
@@ -34,7 +36,7 @@ def link_scratch(scratch: Path | None) -> None:
 
 def lock_folder() -> BaseFileLock:
     """Locks results/ until the lock is released or garbage-collected, or the process exits."""
-    lock = lock_at(RESULTS / ".lock")
+    lock = lock_at(FOLDER_LOCK)
     try:
         lock.acquire()
     except Timeout:

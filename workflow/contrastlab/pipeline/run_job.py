@@ -1,132 +1,43 @@
-"""The command that every rule calls. It gives a job its lock, log and checkpoint, and runs it."""
+"""The command that every rule calls. It hands its job to the build's server, or else runs it.
 
-import argparse
-import gc
+It imports nothing but the standard library, so that handing a job over takes no time.
+"""
+
 import json
-import logging
 import os
+import signal
+import socket
 import sys
-from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from inspect import signature
-from itertools import chain
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import get_type_hints
+from importlib import import_module
 
-from filelock import Timeout
-from pydantic import TypeAdapter
-
-from contrastlab.config.machine import GpuUse
-from contrastlab.errors import USER_ERRORS, error_message
-from contrastlab.jobs.datasets import episodes_path
-from contrastlab.jobs.names import require_planned_code
-from contrastlab.jobs.steps import code_of_step
-from contrastlab.pipeline.folder import error_file
-from contrastlab.pipeline.stamps import last_log_line
-from contrastlab.progress import log
-from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
-from contrastlab.storage.files import RESULTS
-from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes, write_inputs
-from contrastlab.storage.locks import lock_at
+SERVER = "CONTRASTLAB_JOB_SERVER"
+"""The environment variable with the path of the server's socket: see job_server.py."""
 
 
 def main() -> None:
-    gc.disable()  # garbage collection would slow the imports
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", help="a key of jobs/steps.py")
-    parser.add_argument("arguments", type=json.loads, help="the entry point's arguments, as JSON")
-    parser.add_argument("--stamp", help="a hash to write at the end of the log on success")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--log", type=Path, required=True, help="checkpoints are saved beside it")
-    options = parser.parse_args()
-    _log_to_terminal(options.log)
-    try:
-        with _locked(options.log):
-            _log_to_file(options.log)
-            _run(options)
-    except USER_ERRORS as error:
-        log.error("error: %s", error_message(error))
-        with suppress(OSError):  # the disk may be full
-            error_file(options.log).write_text(error_message(error), encoding="utf-8")
-        sys.exit(1)
-    except Exception:
-        log.exception("unexpected error")
-        sys.exit(1)
+    status = _run_on_server() if SERVER in os.environ else None
+    if status is None:
+        import_module("contrastlab.pipeline.job_process").main()
+    elif status:
+        sys.exit(status)
 
 
-def _run(options: Namespace) -> None:
-    # All of the code is imported before it is checked, so that no later edit can reach this job.
-    entry, *_ = list(map(resolve_name, code_of_step(options.step)))
-    require_planned_code(options.step)
-    gc.freeze()  # otherwise the collector scans all imported objects, taking a second at exit
-    gc.enable()
-
-    types, arguments = get_type_hints(entry), {}
-    for name in (name for name in signature(entry).parameters if name in options.arguments):
-        value = options.arguments[name]
-        if name == "device":
-            choose_device = resolve_name("contrastlab.training.device:choose_device")
-            use = GpuUse(**options.arguments.get("gpu", {}))
-            arguments[name] = choose_device(value, options.threads, use)
-        else:
-            arguments[name] = TypeAdapter(types[name]).validate_python(value)
-    if options.log.is_relative_to(RESULTS / "runs"):
-        _record_inputs(options.log, [path for path in arguments.values() if isinstance(path, Path)])
-    with checkpointing(options.log.with_suffix(UNFINISHED), float(os.getenv(SECONDS_BETWEEN, 300))):
-        entry(**arguments)
-    if options.stamp:
-        log.debug(last_log_line(options.stamp, arguments.get("spec")))
-
-
-def _record_inputs(job_log: Path, paths: list[Path]) -> None:
-    """Stores the checksums of the job's episodes, unless its run has begun on other ones."""
-    read_checksum = resolve_name("contrastlab.data.reader:read_checksum")  # tables need no h5py
-    used = {path.parent.name: read_checksum(path) for path in paths if path.name == "episodes.h5"}
-    trainings = Path(*job_log.parts[:3]).glob(f"seed*/train{SUFFIX}")
-    begun = read_inputs(
-        file
-        for file in sorted(trainings)
-        if any(file.parent.glob("*.pt")) or any(file.parent.glob(f"*{UNFINISHED}"))
-    )
-    stored = (Path(episodes_path(name)) for name in {*used, *chain(*begun.values())})
-    here = {path: {path.parent.name: read_checksum(path)} for path in stored if path.exists()}
-    require_same_episodes({**here, **begun})
-    if used:
-        write_inputs(job_log, used)
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Locks the job. It could run twice after Snakemake is killed, or if SLURM requeues it."""
-    lock = lock_at(lock_of(path))
-    try:
-        lock.acquire()
-    except Timeout:
-        log.info("waiting for another process that is running this job")
-        lock.acquire(timeout=-1, poll_interval=0.5)
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _log_to_terminal(path: Path) -> None:
-    # Jobs share the terminal, so each line is prefixed with its job's name.
-    label = "/".join(path.with_suffix("").parts[2:] or [path.stem])
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("[%(label)s] %(message)s", defaults={"label": label}))
-    handler.setLevel(logging.INFO)
-    log.addHandler(handler)
-    log.setLevel(logging.DEBUG)
-    logging.raiseExceptions = False  # on a full disk, logging errors would hide the real error
-
-
-def _log_to_file(path: Path) -> None:
-    handler = logging.FileHandler(path, mode="w", encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-    log.addHandler(handler)
+def _run_on_server() -> int | None:
+    """Returns the job's exit status, or None if the server is gone or does not take the job."""
+    request = {"arguments": sys.argv[1:], "environment": dict(os.environ), "python": sys.prefix}
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
+        try:
+            connection.connect(os.environ[SERVER])
+            socket.send_fds(connection, [b"."], [0, 1, 2])
+            connection.sendall(f"{json.dumps(request)}\n".encode())
+            worker = int(replies.readline())
+        except (OSError, ValueError):
+            return None
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the worker by itself
+        signal.signal(signal.SIGTERM, lambda number, _: os.kill(worker, number))
+        if not (status := replies.readline()):
+            print("contrastlab: a job was killed, and may have run out of memory", file=sys.stderr)
+        return int(status or 1)
 
 
 if __name__ == "__main__":

@@ -6,30 +6,33 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from contrastlab.config.custom import CustomFunction
-from contrastlab.config.load import banner
 from contrastlab.config.machine import require_gpu, tune_allocator
 from contrastlab.config.methods import Recipe
 from contrastlab.config.sources import parse_overrides, read_yaml, user_settings
-from contrastlab.errors import USER_ERRORS, error_message
+from contrastlab.errors import USER_ERRORS, ContrastlabError, error_message
 from contrastlab.jobs.code_digest import source_checksum
 from contrastlab.jobs.graph import Job, is_finished, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.specs import EncoderSpec, ProbeSpec, WorldModelSpec
-from contrastlab.pipeline.build import Build
+from contrastlab.pipeline.activity import announce_build
+from contrastlab.pipeline.banner import banner
+from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.folder import (
     delete_finished_checkpoints,
     error_file,
     link_scratch,
     lock_folder,
 )
-from contrastlab.pipeline.history import correction_notices, record_build
+from contrastlab.pipeline.history import record_build
+from contrastlab.pipeline.job_server import start_server
 from contrastlab.pipeline.slurm import follow_jobs_to_their_end
 from contrastlab.pipeline.stamps import stamp_of
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN
@@ -48,8 +51,18 @@ def exit_on_user_error() -> Iterator[None]:
 class Session:
     """One Snakemake process. On a cluster, each job starts its own, with `is_main` false."""
 
-    def __init__(self, files: Iterable[Path], pairs: Iterable[str], is_main: bool) -> None:
-        """`files` and `pairs` are --configfile and --config. Snakemake's reading drops quotes."""
+    def __init__(
+        self,
+        files: Iterable[Path],
+        pairs: Iterable[str],
+        targets: Callable[[], Collection[str]],
+        is_main: bool,
+    ) -> None:
+        """`files` and `pairs` are --configfile and --config. Snakemake's reading drops quotes.
+
+        `targets` is a function, since Snakemake sets them after it has read the Snakefile.
+        """
+        self._unannounced_targets = targets if is_main else None
         checksum = source_checksum()
         self.build = build = Build(user_settings(*map(read_yaml, files), parse_overrides(pairs)))
         freeze_code(checksum, build.steps())
@@ -62,15 +75,12 @@ class Session:
         if is_main:
             follow_jobs_to_their_end()
             link_scratch(build.settings.scratch)
-            print(
-                banner(build.loaded),
-                *correction_notices(build.graph.specs),
-                sep="\n",
-                file=sys.stderr,
-            )
 
     def job(self, path: str) -> Job:
         """Returns the job that makes `path`, and notes that this build asked for it."""
+        if targets := self._unannounced_targets:
+            self._unannounced_targets = None
+            print(banner(self.build, targets() or [DEFAULT_TARGET]), file=sys.stderr)
         with exit_on_user_error():
             if path.startswith("results/experiments/"):
                 self.build.output(f"experiments/{result_name_in(path)}")
@@ -88,9 +98,13 @@ class Session:
         with exit_on_user_error():
             if self.build.settings.device == "cuda" and runs_locally:  # a login node needs no GPU
                 require_gpu()
+            if self.build.settings.tensorboard and not find_spec("tensorboard"):
+                raise ContrastlabError("tensorboard=true needs the extra: pip install tensorboard")
             self._locks.append(lock_folder())
             self._try_custom_methods()
             self._note("started")
+            announce_build(self.build.loaded.overrides, self._outputs)
+        self._server = start_server() if runs_locally else None
         for path in self._logs:
             error_file(Path(path)).unlink(missing_ok=True)
 
@@ -133,7 +147,7 @@ def _custom_code(spec: object) -> tuple[CustomFunction, object] | None:
 
 
 def command_of(job: Job) -> list[str]:
-    """Returns the arguments of run_job.py, except --threads and --log."""
+    """Returns the arguments of job_process.py, except --threads and --log."""
     return [
         job.step,
         job.arguments(),

@@ -74,7 +74,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 def start_seconds(step: str) -> float:
     """Returns how long a job takes to import what it needs, which is most of a small job."""
     modules = [name.partition(":")[0] for name in code_of_step(step)]
-    imports = ", ".join(["contrastlab.pipeline.run_job", *modules])
+    imports = ", ".join(["contrastlab.pipeline.job_process", *modules])
     code = f"import gc; gc.disable(); import {imports}; gc.freeze()"
     return seconds_of(lambda: subprocess.run([sys.executable, "-c", code], check=True))
 

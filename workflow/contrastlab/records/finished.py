@@ -20,13 +20,9 @@ def finished_part(output: Output, exists: Exists) -> Output | None:
         return None
     if policy == "same_seeds":
         done = _same_seeds(done, output.seeds)
-    kept, rows = [number for number, seeds in enumerate(done) if seeds], []
-    for number in kept:
-        baselines = tuple(kept.index(n) for n in output.rows[number].baselines if n in kept)
-        rows.append(
-            output.rows[number].model_copy(update={"seeds": done[number], "baselines": baselines})
-        )
-    return output.with_rows(rows) if rows else None
+    rows = (r.model_copy(update={"seeds": s}) for r, s in zip(output.rows, done, strict=True))
+    kept = [number for number, seeds in enumerate(done) if seeds]
+    return output.with_rows(rows).keeping(kept) if kept else None
 
 
 def showable_part(output: Output, exists: Exists) -> Output | None:

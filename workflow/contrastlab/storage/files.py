@@ -44,6 +44,7 @@ RESULTS = Path("results")
 SUMMARY = Format("contrastlab.summary", 1)
 RUN = Format("contrastlab.run", 1)
 """Here, so that reading a run's record needs no torch."""
+VALIDATION = Format("contrastlab.validation", 1)
 
 
 def require_file(path: Path) -> None:

@@ -28,6 +28,10 @@ class Score(NamedTuple):
         return self.protocol, self.scope, self.steps, self.metric
 
 
+DIVERGED = Score("diverged", "global", 0, "none", 0)
+"""The only row in the file of a tuning candidate that diverged."""
+
+
 def write_scores(path: Path, scores: Iterable[Score]) -> None:
     write_rows(path, SCORES, Score._fields, scores)
 

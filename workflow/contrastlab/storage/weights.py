@@ -10,8 +10,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.storage.files import Format, require_file, write_bytes
+
+DIVERGENCE = Format("contrastlab.diverged", 1)
+
+
+def save_divergence(path: Path, error: Diverged) -> None:
+    """Writes a file in place of the weights. Loading it raises the error again."""
+    save_weights(path, DIVERGENCE, nn.Module(), cause=str(error))
 
 
 def save_weights(path: Path, kind: Format, module: nn.Module, **extra: Any) -> None:
@@ -41,6 +48,8 @@ def load_content(path: Path, kind: Format | None = None) -> Mapping[str, Any]:
 
     if not (isinstance(content, Mapping) and "format" in content):
         content = {"weights": content}
+    elif content["format"] == DIVERGENCE.name:
+        raise Diverged(f"{path} holds no model, as {content.get('cause')}")
     elif kind:
         kind.check(content, path)
     if not isinstance(weights := content.get("weights"), Mapping) or not all(

@@ -7,11 +7,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 import torch
-from torch import Generator, Tensor
+from torch import Generator, Tensor, nn
 
 from contrastlab.storage.checkpoints import resumable
 from contrastlab.training.batches import EpochSampler
 from contrastlab.training.state import CurvePoint, Learner, TrainState, joined
+from contrastlab.training.watching import current_watcher
 
 LossTerms = dict[str, Tensor]
 """The named terms of a loss, which is their sum."""
@@ -31,6 +32,8 @@ class Stage:
     validate: Callable[[], list[float]] | None = None
     """Returns each active learner's validation score. If None, the training loss is used."""
     score_name: str = "validation"
+    watched: nn.Module | None = None
+    """What a Watcher scores."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class History:
     """The best epoch of each learner, counted from 1."""
     epoch_losses: list[float]
     curve: list[CurvePoint]
+    validation: list[CurvePoint]
+    """A Watcher's scores."""
 
 
 @contextmanager
@@ -70,6 +75,8 @@ def train_stage(stage: Stage) -> History:
                 with around_step.get()():
                     terms = optimize(together, stage.loss(state.batches.popleft()))
                 state.add(terms)
+                if watcher := current_watcher.get():
+                    watcher.after_step(stage.name, state, stage.watched)
             scores = [state.end_epoch()]
             if stage.validate:
                 with torch.no_grad():
@@ -80,7 +87,7 @@ def train_stage(stage: Stage) -> History:
         for learner in learners:
             learner.finish()
     kept = [learner.kept_epoch for learner in learners]
-    return History(state.step, kept, state.epoch_losses, state.curve)
+    return History(state.step, kept, state.epoch_losses, state.curve, state.validation)
 
 
 def optimize(learner: Learner, terms: LossTerms) -> LossTerms:

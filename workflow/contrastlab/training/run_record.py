@@ -2,6 +2,7 @@
 
 import platform
 import time
+from collections.abc import Collection
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -13,9 +14,9 @@ from pydantic import BaseModel
 import contrastlab
 from contrastlab.config.machine import commit, peak_memory_mb
 from contrastlab.storage.checkpoints import current_checkpoint
-from contrastlab.storage.files import RUN, write_csv, write_json
+from contrastlab.storage.files import RUN, VALIDATION, write_csv, write_json, write_rows
 from contrastlab.training.loop import History
-from contrastlab.training.state import CurvePoint
+from contrastlab.training.state import CurvePoint, TrainState
 
 PACKAGES = ("torch", "numpy", "numba", "h5py", "pillow", "ale-py")
 
@@ -39,15 +40,21 @@ class RunRecord:
     def write(
         self, folder: Path, spec: BaseModel, stages: dict[str, History], **facts: Any
     ) -> None:
-        """Writes loss.csv and run.json."""
-        curve = [point for stage in stages.values() for point in stage.curve]
-        write_csv(folder / "loss.csv", CurvePoint._fields, curve)
+        """Writes the curves and run.json."""
+        write_curves(folder, stages.values())
         summaries = {
             name: {"steps": s.steps, "kept_epoch": s.kept_epochs[0], "epoch_losses": s.epoch_losses}
             for name, s in stages.items()
         }
         content = {"settings": spec.model_dump(mode="json"), **facts, **self.finish()}
         write_json(folder / "run.json", RUN, content | {"stages": summaries})
+
+
+def write_curves(folder: Path, stages: Collection[History | TrainState]) -> None:
+    """Writes loss.csv and, if a Watcher has scored the model, validation.csv."""
+    write_csv(folder / "loss.csv", CurvePoint._fields, [p for one in stages for p in one.curve])
+    if scores := [point for one in stages for point in one.validation]:
+        write_rows(folder / "validation.csv", VALIDATION, CurvePoint._fields, scores)
 
 
 def describe_machine(device: torch.device) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import torch
 from torch import Generator, Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.progress import Progress
 from contrastlab.training.soap import SOAP
 
@@ -146,6 +146,7 @@ class TrainState:
         self.epoch: list[float] = []
         self.epoch_losses: list[float] = []
         self.curve: list[CurvePoint] = []
+        self.validation: list[CurvePoint] = []
 
     def add(self, terms: dict[str, Tensor]) -> None:
         self.step += 1
@@ -175,6 +176,7 @@ class TrainState:
             "pending": self.pending,
             "counts": (self.step, self.names, self.epoch, self.epoch_losses),
             "curve": [tuple(point) for point in self.curve],
+            "validation": [tuple(point) for point in self.validation],
         }
         torch.save(state, content := io.BytesIO())
         return content.getvalue()
@@ -198,6 +200,7 @@ class TrainState:
         self.pending = [terms.to(self.learners[0].device) for terms in state["pending"]]
         self.step, self.names, self.epoch, self.epoch_losses = state["counts"]
         self.curve = [CurvePoint(*point) for point in state["curve"]]
+        self.validation = [CurvePoint(*point) for point in state.get("validation", ())]
         self.progress.first = self.step
 
     def _devices(self) -> str:
@@ -205,9 +208,7 @@ class TrainState:
 
     def _require_finite(self, values: Tensor) -> None:
         if not values.isfinite().all():
-            raise ContrastlabError(
-                f"the loss is not finite by step {self.step}: lower the learning rate"
-            )
+            raise Diverged(f"the loss is not finite by step {self.step}: lower the learning rate")
 
     def _flush_losses(self) -> None:
         values, self.pending = torch.stack(self.pending).cpu(), []

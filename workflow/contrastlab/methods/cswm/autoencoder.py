@@ -1,6 +1,7 @@
 """The World Model (AE) baseline: trains an autoencoder, then a transition model on its codes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -29,7 +30,8 @@ class Autoencoder(WorldModelMethod):
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         trained = nn.ModuleList([self.model.extractor, self.model.objects, self.decoder])
-        yield self.stage("reconstruction", trained, self.loss, rng)
+        # It predicts nothing yet, so there is nothing to rank.
+        yield replace(self.stage("reconstruction", trained, self.loss, rng), watched=None)
         loss = partial(self.transition_loss, self._frozen_codes())
         yield self.stage("transition", self.model.transition, loss, rng)
 

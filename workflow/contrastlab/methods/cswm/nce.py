@@ -84,7 +84,11 @@ class NCE(WorldModelMethod):
         # All updates form one epoch, so the weights that are kept are the last.
         epochs = EpochSampler(1, updates, lambda: self._batches(rng), [rng])
         yield Stage(
-            "nce", [learner], lambda rows: self.loss(Index.of_rows(rows, steps), rng), epochs
+            "nce",
+            [learner],
+            lambda rows: self.loss(Index.of_rows(rows, steps), rng),
+            epochs,
+            watched=self.model,
         )
 
     def _batches(self, rng: Generator) -> tuple[Tensor, ...]:

@@ -37,9 +37,13 @@ class ExperimentDefinition(OutputDefinition):
     def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
         name = self.name.removeprefix("experiments/")
         try:
-            return _Sweep(plan, plan.settings.experiments[name], loaded.overrides).output(self.name)
+            whole = _Sweep(plan, plan.settings.experiments[name], loaded.overrides).output(
+                self.name
+            )
         except ContrastlabError as error:
             raise ContrastlabError(f"experiments.{name}: {error}") from error
+        chosen = (n for n, row in enumerate(whole.rows) if loaded.selection.has_method(row.method))
+        return whole.keeping(list(chosen))
 
 
 def experiment_definition(name: str) -> OutputDefinition:
@@ -55,7 +59,9 @@ class _Sweep:
     def __init__(self, plan: Plan, experiment: Experiment, overrides: Mapping[str, Any]) -> None:
         self.plan, self.experiment, self.sweep = plan, experiment, experiment.sweep
         _check_keys(experiment, plan.settings)
-        others = {key: value for key, value in overrides.items() if key != "experiments"}
+        others = {
+            key: value for key, value in overrides.items() if key not in ("experiments", "methods")
+        }
         self.overrides = overlay(others, normalized(experiment.settings))
         self.points = list(product(*(range(len(values)) for values in self.sweep.values())))
         self._loaded: dict[str, LoadedSettings] = {}
