@@ -10,7 +10,7 @@ SLURM_PLUGIN := .venv/slurm
 # Three workers even on two cores, as many tests wait for a process or a lock.
 PARALLEL := --numprocesses 3 --dist loadgroup
 
-.PHONY: all setup test test-fast test-outputs test-slurm lint format docs revisions
+.PHONY: all setup test test-fast test-outputs test-documents test-slurm lint format docs revisions
 
 # Tests run many jobs in their own process, so they need the allocator settings of config/machine.py.
 test test-fast revisions: export MALLOC_MMAP_MAX_ = 0
@@ -32,13 +32,17 @@ $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	touch $@
 
 test: setup
-	$(BIN)/pytest $(PARALLEL) -m "not outputs and not slurm"
+	$(BIN)/pytest $(PARALLEL) -m "not outputs and not slurm and not documents"
 
 test-fast: setup
-	$(BIN)/pytest $(PARALLEL) -m "not slow and not outputs and not slurm"
+	$(BIN)/pytest $(PARALLEL) -m "not slow and not outputs and not slurm and not documents"
 
 test-outputs: setup
 	$(BIN)/pytest -m outputs
+
+# Needs Debian's texlive-latex-base, texlive-latex-recommended and chromium, or their like.
+test-documents: setup
+	$(BIN)/pytest -m documents
 
 # Needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2, or their like.
 test-slurm: $(SLURM_PLUGIN)

@@ -34,7 +34,7 @@ ROUNDED = ("decoded", "amdim")
 # Jobs run in float64, so that rounding neither grows in training nor decides a close rank. These
 # two cannot: the agent trains in processes of its own, and AMDIM's views are cropped in float32.
 IN_FLOAT32 = re.compile(r"^agents/|-amdim-.*(pt|loss\.csv)$|/views-")
-NOT_RESULTS = ("run.json", "summary.json", ".inputs.json")
+NOT_RESULTS = ("run.json", "summary.json", ".inputs.json", "validation.csv")
 
 
 def make_project(folder):

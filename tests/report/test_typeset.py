@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from contrastlab.report.typeset import TextTable, to_latex, to_markdown
+from contrastlab.report.latex import to_latex
+from contrastlab.report.typeset import TextTable, to_markdown
 from contrastlab.report.writer import Writer
 
 

@@ -173,6 +173,7 @@ rule compare:
         report("results/comparison.csv", category="results"),
         "results/comparison.pdf",
         report("results/comparison.png", category="results"),
+        multiext("results/comparison", "_caption.txt", "_figure.tex"),
         report("results/claims.csv", category="results"),
         "results/claims_cases.csv",
     log:

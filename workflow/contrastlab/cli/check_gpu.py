@@ -34,7 +34,8 @@ def check_gpu(options: Namespace) -> None:
         "against_cpu": [check._asdict() for check in steps],
     }
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
-    if failed := [check[0] for check in [*methods, *steps] if not check.passed]:
+    failed = [str(check[0]) for check in methods if not check.passed]
+    if failed := failed + [str(check[0]) for check in steps if not check.passed]:
         raise ContrastlabError(f"the check failed for {', '.join(failed)}")
 
 

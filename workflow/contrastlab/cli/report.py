@@ -4,10 +4,11 @@ from argparse import Namespace
 
 from contrastlab.config.sources import command_line_settings
 from contrastlab.errors import ContrastlabError
+from contrastlab.papers import DEFINITIONS
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
 from contrastlab.records.merging import add_record
-from contrastlab.records.page import write_page
+from contrastlab.records.page import compared_tables, write_page
 from contrastlab.records.record import INDEX, read_record
 from contrastlab.records.replay import verdicts_of, write_outputs
 from contrastlab.records.snapshot import progress_of, snapshot
@@ -48,10 +49,18 @@ def replay(options: Namespace) -> None:
             "is results/recorded in a clone of contrastlab"
         )
     stored = read_record(folder)
-    write_outputs(stored, folder, out)
-    (verdicts := verdicts_of(stored, folder)).write(out)
+    written = write_outputs(stored, folder, out)
+    (verdicts := verdicts_of(stored, folder)).write(out, even_if_empty=False)
     write_page(stored, folder, verdicts, out / PAGE)
-    print(f"Wrote the tables, figures, claims and {PAGE} in {out}.")
+    names = [*(name for name in DEFINITIONS if name in written), *sorted(written - {*DEFINITIONS})]
+    print(f"Wrote in {out}: {', '.join([*names, 'claims', PAGE])}.")
+    if lacking := [name for name in DEFINITIONS if name not in written]:
+        print(f"The record lacks the runs for: {', '.join(lacking)}.")
+    for table in compared_tables(verdicts.comparison):
+        if table.output in written and table.cells_run < table.cells:
+            print(
+                f"Of the published scores in {table.output}, it has {table.cells_run} of {table.cells}."
+            )
 
 
 def _presets_built() -> set[str]:

@@ -80,7 +80,7 @@ def score_codes(
 def validation_scores(
     model: SupportsPredict, episodes: Episodes, forgive: bool
 ) -> dict[str, float]:
-    """Returns Hits@1 by the authors' protocol, with the episodes as one pool, named as in Table 3."""
+    """Returns Hits@1 by the authors' protocol, with all of the episodes as one pool."""
     codes = encode_episodes(model, episodes)
     horizons = [steps for steps in HORIZONS if steps <= episodes.steps]
     actions = torch.from_numpy(episodes.observation_actions()[:, : max(horizons)])

@@ -220,14 +220,13 @@ def _multiply(
         for pair in range(pair_starts[place], pair_starts[place + np.uint64(1)]):
             out, red = np.int64(pairs[pair, 0]), np.int64(pairs[pair, 1])
             if back:
-                _add_products(taps, red, outputs, (out,), (r,))
-                _add_products(taps, red + apart, outputs, (out,), (g,))
-                _add_products(taps, red + 2 * apart, outputs, (out,), (b,))
+                add_products(taps, red, outputs, (out,), (r,))
+                add_products(taps, red + apart, outputs, (out,), (g,))
+                add_products(taps, red + 2 * apart, outputs, (out,), (b,))
             else:
-                _add_products(outputs, out, taps, (red, red + apart, red + 2 * apart), (r, g, b))
+                add_products(outputs, out, taps, (red, red + apart, red + 2 * apart), (r, g, b))
 
 
-@intrinsic
 def _add_products(_: Any, target: Any, at: Any, source: Any, starts: Any, factors: Any) -> Any:
     """For each start and factor, `target[at:][:LANES] += factor * source[start:][:LANES]`.
 
@@ -251,3 +250,6 @@ def _add_products(_: Any, target: Any, at: Any, source: Any, starts: Any, factor
         builder.store(total, pointer(0, given[1]), align=1)
 
     return types.void(target, at, source, starts, factors), build
+
+
+add_products: Any = intrinsic(_add_products)

@@ -20,6 +20,8 @@ class Row(Section):
     file: str
     """The file to read in each seed's folder: usually the scores."""
     seeds: tuple[int, ...]
+    at_scale: bool = False
+    """Whether it is trained and scored with the paper's own settings and data."""
 
     # For world models.
     slots: int | None = None
@@ -95,12 +97,13 @@ class Output(Section):
 
 
 OutputRule = Literal["table", "welch", "figure", "image_figure", "table_and_figure", "experiment"]
+CAPTION = ("_caption.txt", "_figure.tex")
 SUFFIXES: dict[OutputRule, tuple[str, ...]] = {
     "table": (".csv", ".md", ".tex", "_seeds.csv"),
     "welch": (".csv", ".md", ".tex"),
-    "figure": (".pdf", ".png", ".csv"),
-    "image_figure": (".pdf", ".png", ".npz"),
-    "table_and_figure": (".csv", ".md", ".tex", "_seeds.csv", ".pdf", ".png"),
+    "figure": (".pdf", ".png", ".csv", *CAPTION),
+    "image_figure": (".pdf", ".png", ".npz", *CAPTION),
+    "table_and_figure": (".csv", ".md", ".tex", "_seeds.csv", ".pdf", ".png", *CAPTION),
     "experiment": (
         "/table.csv",
         "/table.md",
@@ -111,6 +114,7 @@ SUFFIXES: dict[OutputRule, tuple[str, ...]] = {
         "/welch.tex",
         "/plot.pdf",
         "/plot.png",
+        *(f"/plot{suffix}" for suffix in CAPTION),
     ),
 }
 """The files that each rule of workflow/rules/report.smk makes."""
@@ -133,6 +137,8 @@ class OutputDefinition:
     """The keys or sections of the settings that affect it. Its caption lists changes to them."""
     when_unfinished: Literal["own_seeds", "same_seeds", "same_methods", "hide"] = "own_seeds"
     """Which results to show when only some runs have finished: see records/finished.py."""
+    plotted_along: Callable[[Row], Any] | None = None
+    """A row's place on the x axis. A record with only one such place is not plotted."""
     compares_with: str | None = None
     """The reference method. The output needs results for it and for at least one other method."""
     row_order: Callable[[Row], Any] | None = None

@@ -1,18 +1,19 @@
 """Plans all jobs, tables and figures for the given settings."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.load import PROJECT, LoadedSettings, load_settings
 from contrastlab.config.sections import suggest
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
 from contrastlab.jobs.names import set_revision_aliases
-from contrastlab.jobs.outputs import Output, Row
+from contrastlab.jobs.outputs import CAPTION, Output, Row
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.jobs.world_models import check_pools, choice_path, with_choice
 from contrastlab.papers import DEFINITIONS, PAPERS
@@ -43,6 +44,7 @@ class Build:
         self.settings, self.graph = self.loaded.settings, Graph()
         experiments = list(map(experiment_definition, self.settings.experiments))
         self.definitions = DEFINITIONS | {one.name: one for one in experiments}
+        self._at_paper: dict[str, set[tuple[str | None, str]]] = {}
         self.assume_tuning_choices = False
         """Whether to assume the middle candidate for a tuning that has not finished."""
 
@@ -73,7 +75,11 @@ class Build:
             raise ContrastlabError(
                 f"{name} has nothing to show with these games, slots and methods"
             )
-        return self.outputs[name].with_rows(map(self._with_choice, self.outputs[name].rows))
+        at_paper = self._rows_at_paper_scale(name)
+        return self.outputs[name].with_rows(
+            self._with_choice(row).model_copy(update={"at_scale": _identity(row) in at_paper})
+            for row in self.outputs[name].rows
+        )
 
     def check(self, name: str) -> None:
         """Raises if this output cannot be built. Problems with other outputs are ignored."""
@@ -103,7 +109,7 @@ class Build:
             .partition(".")[0]
         )
         name = "/".join(stem.split("/")[:2])
-        name = name if name in self.definitions else name.removesuffix("_seeds")
+        name = name if name in self.definitions else re.sub("_(seeds|caption|figure)$", "", name)
         if name not in self.definitions:
             raise ContrastlabError(
                 f"{target} is not a table or figure; {suggest(name, [*self.outputs])}"
@@ -132,6 +138,25 @@ class Build:
         """Returns the step names of all jobs."""
         writers = {definition.writer for definition in self.definitions.values()}
         return writers | {job.step for job in self.graph.jobs.values()} | set(RESULT_STEPS)
+
+    def _rows_at_paper_scale(self, name: str) -> set[tuple[str | None, str]]:
+        """A name covers all settings, so an equal name means the paper's settings and data."""
+        paper = self._paper_settings
+        if name not in self._at_paper:
+            is_edited = any(not change.startswith("compute=") for change in paper.changes)
+            rows: Iterable[Row] = ()
+            if name in DEFINITIONS and not is_edited:
+                rows = DEFINITIONS[name].rows(Plan(paper.settings))
+            self._at_paper[name] = set(map(_identity, rows))
+        return self._at_paper[name]
+
+    @cached_property
+    def _paper_settings(self) -> LoadedSettings:
+        settings = self.settings
+        methods = {
+            table: {"methods": getattr(settings, table).methods} for table in ("table3", "bvsdim")
+        }
+        return load_settings(PROJECT, {"preset": "paper", "compute": settings.compute, **methods})
 
     def _with_choice(self, row: Row) -> Row:
         if row.tuning and (path := Path(choice_path(row.tuning))).exists():
@@ -173,8 +198,13 @@ class Build:
         options = {"overrides": self.loaded.overrides}
         for step, file in [("compare", "comparison.csv"), ("page", "report.html")]:
             self.graph.add(Job(step, step, f"results/{file}", options=options))
-        for file in ("comparison.pdf", "comparison.png", "claims.csv", "claims_cases.csv"):
+        pictures = (f"comparison{suffix}" for suffix in (".pdf", ".png", *CAPTION))
+        for file in (*pictures, "claims.csv", "claims_cases.csv"):
             self.graph.lazy_jobs[f"results/{file}"] = lambda: self.graph["results/comparison.csv"]
+
+
+def _identity(row: Row) -> tuple[str | None, str]:
+    return row.tuning or row.run, row.file
 
 
 def _inputs_of(output: Output) -> list[str]:

@@ -68,10 +68,9 @@ def _fail(job_log: Path, cause: str) -> NoReturn:
 
 def load_entry_point(step: str) -> Callable[..., None]:
     """Imports all of the step's code before checking it, so that no later edit can reach a job."""
-    entry: Callable[..., None]
-    entry, *_ = list(map(resolve_name, code_of_step(step)))
+    code: list[Callable[..., None]] = list(map(resolve_name, code_of_step(step)))
     require_planned_code(step)
-    return entry
+    return code[0]
 
 
 def _run(options: Namespace) -> None:

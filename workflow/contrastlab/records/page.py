@@ -36,8 +36,10 @@ from contrastlab.records.replay import (
 from contrastlab.records.snapshot import progress_of, snapshot
 from contrastlab.report.claims import Case, describe_case
 from contrastlab.report.comparison import DIFFERS
-from contrastlab.report.comparison_figure import draw_comparison
+from contrastlab.report.comparison_figure import draw_comparison, drawn_cells
+from contrastlab.report.findings import draw_effects, findings_of, summary_of
 from contrastlab.report.labels import mark_collapsed, mean_and_std
+from contrastlab.report.style import caption_file
 from contrastlab.report.typeset import to_html
 from contrastlab.storage.files import write_text
 
@@ -97,7 +99,14 @@ def write_page(
         write_outputs(
             record, folder, out := Path(name), table_formats=[".html"], figure_formats=[".png"]
         )
-        draw_comparison(verdicts.comparison, [out / "comparison.png"])
+        if len(drawn_cells(verdicts.comparison)):
+            draw_comparison(verdicts.comparison, [out / "comparison.png"])
+        draw_effects(verdicts.claims_cases, out / "effects.png")
+        captions = {
+            _stem(p, out): caption_file(p).read_text("utf-8")
+            for p in out.rglob("*.png")
+            if caption_file(p).exists()
+        }
         tables = {_stem(p, out): Markup(p.read_text("utf-8")) for p in out.rglob("*.html")}
         pictures = {_stem(p, out): _embedded(p) for p in out.rglob("*.png")}
         curves = [Picture(title, _embedded(p)) for title, p in draw_curves(record, folder, out)]
@@ -109,15 +118,20 @@ def write_page(
     for claim, source, *case in verdicts.claims_cases.to_numpy():
         cases.setdefault((claim, source), []).append(describe_case(Case(*case)))
 
+    findings = findings_of(verdicts.claims, verdicts.claims_cases)
     page = _template().render(
         record=record,
         papers={paper.key: paper.authors for paper in PAPERS},
         claims=verdicts.claims.to_dict("records"),
         cases=cases,
         scales=verdicts.comparison["scale"].value_counts().to_dict(),
-        compared=list(_compared_tables(verdicts.comparison)),
+        compared=list(compared_tables(verdicts.comparison)),
         tables=tables,
         pictures=pictures,
+        captions=captions,
+        summary=summary_of(verdicts.claims, findings),
+        findings=findings,
+        titles=_titles() | {one.name: one.title for one in extensions.OUTPUTS},
         figures=_titles("figure", "image_figure"),
         tests=_titles("welch"),
         extensions={one.name: one.title for one in extensions.OUTPUTS},
@@ -142,14 +156,16 @@ def write_page(
 
 
 def _titles(*rules: str) -> dict[str, str]:
-    """Returns the title of each output that one of these rules makes."""
+    """Returns the title of each output that one of these rules makes, or else of every one."""
     outputs = ((paper, output) for paper in PAPERS for output in paper.outputs)
     return {
-        one.name: f"{paper.authors}, {one.title}" for paper, one in outputs if one.rule in rules
+        one.name: f"{paper.authors}, {one.title}"
+        for paper, one in outputs
+        if one.rule in rules or not rules
     }
 
 
-def _compared_tables(comparison: pd.DataFrame) -> Iterator[ComparedTable]:
+def compared_tables(comparison: pd.DataFrame) -> Iterator[ComparedTable]:
     for (key, name), table in comparison.groupby(["paper", "table"], sort=False):
         [paper] = (paper for paper in PAPERS if paper.key == key)
         [output] = (one.name for one in paper.outputs if one.name.rpartition("/")[2] == name)

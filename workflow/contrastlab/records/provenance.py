@@ -69,7 +69,13 @@ def data_table(record: Record, folder: Path) -> TextTable:
 
 def data_name(path: Path) -> str:
     """Returns the name of the data set that a file belongs to."""
-    return path.parent.name.rpartition("-")[0].replace("-", ", ")
+    dataset, _, split = path.parent.name.rpartition("-")[0].rpartition("-")
+    return f"{_dataset_and_skip(dataset)}, {split}"
+
+
+def _dataset_and_skip(name: str) -> str:
+    game, _, skip = name.partition("_skip")
+    return dataset_label(game) + (f", frame skip {skip}" if skip else "")
 
 
 def _data_facts(summary: dict[str, Any]) -> Iterator[str]:
@@ -102,7 +108,7 @@ def draw_curves(record: Record, folder: Path, out: Path) -> Iterator[tuple[str, 
         for terms, loss in _stages(pd.read_csv(path)):
             panels.setdefault(f"{dataset}: {terms}", []).append(Curve(name, loss))
     for number, (title, curves) in enumerate(panels.items()):
-        _draw(title, curves, picture := out / f"loss{number}.png")
+        _draw(curves, picture := out / f"loss{number}.png")
         yield title, picture
 
 
@@ -110,8 +116,7 @@ def _labels(run: str) -> tuple[str, str]:
     """Parses a run's name: <data set>-<method>[-k<slots>]-<id>."""
     *before, last, _ = run.split("-")
     *dataset, name = before if last[0] == "k" and last[1:].isdecimal() else [*before, last]
-    game, _, skip = "-".join(dataset).partition("_skip")
-    return dataset_label(game) + (f", skip {skip}" if skip else ""), name
+    return _dataset_and_skip("-".join(dataset)), name
 
 
 def _stages(curve: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[float]"]]:
@@ -124,7 +129,7 @@ def _stages(curve: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[float]"]]:
         yield " + ".join(stage).replace("_", "-"), loss
 
 
-def _draw(title: str, curves: list[Curve], path: Path) -> None:
+def _draw(curves: list[Curve], path: Path) -> None:
     names = list(dict.fromkeys(curve.method for curve in curves))
     known = {name: LOOKS[name]["color"] for name in names if name in LOOKS}
     spare = cycle(colour for colour in PALETTE if colour not in known.values())
@@ -136,6 +141,6 @@ def _draw(title: str, curves: list[Curve], path: Path) -> None:
                 axes.plot(curve.loss, color=colour, label=label, lw=0.6, alpha=0.8)
                 label = "_"
         scale = "log" if all((curve.loss > 0).all() for curve in curves) else "linear"
-        axes.set(title=title, xlabel="Training step", ylabel="Training loss", yscale=scale)
+        axes.set(xlabel="Training step", ylabel="Training loss", yscale=scale)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.legend(fontsize=6)

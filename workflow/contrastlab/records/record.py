@@ -25,7 +25,7 @@ class Record(BaseModel):
     at_scale: dict[str, list[str]] = {}
     """For each output, the runs whose every setting is the paper's."""
     figures: list[str] = []
-    """Pictures that cannot be drawn from scores."""
+    """Pictures that cannot be drawn from scores, and their captions."""
     settings: list[dict[str, Any]] = []
     """Of each build that was recorded."""
 
@@ -62,7 +62,12 @@ def _parse(content: dict[str, Any]) -> Record:
         content["outputs"] = {
             name: _from_version_1(name, o) for name, o in content["outputs"].items()
         }
-    return Record.model_validate(content)
+    record = Record.model_validate(content)
+    for name, output in record.outputs.items():  # whose rows did not always say so themselves
+        runs = record.at_scale.get(name, ())
+        rows = (row.model_copy(update={"at_scale": row.run in runs}) for row in output.rows)
+        record.outputs[name] = output.with_rows(rows)
+    return record
 
 
 def _from_version_1(name: str, old: dict[str, Any]) -> dict[str, Any]:

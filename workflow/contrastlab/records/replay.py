@@ -15,7 +15,7 @@ from contrastlab.records.finished import finished_part, showable_part
 from contrastlab.records.record import Record
 from contrastlab.report.claims import judge_claims, read_claims
 from contrastlab.report.comparison import CELL_COLUMNS, KEY, compare_cells
-from contrastlab.report.comparison_figure import draw_comparison
+from contrastlab.report.comparison_figure import draw_comparison, drawn_cells
 from contrastlab.report.scores import count_collapsed
 from contrastlab.report.statistics import Sample
 from contrastlab.report.writer import SHORT_FLOATS, NothingToShow, Writer, require_comparable
@@ -27,10 +27,11 @@ class Verdicts(NamedTuple):
     claims: pd.DataFrame
     claims_cases: pd.DataFrame
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, even_if_empty: bool = True) -> None:
         for name, table in self._asdict().items():
             Writer(name, folder=folder).csv(table, floats=SHORT_FLOATS)
-        draw_comparison(self.comparison, [folder / "comparison.pdf", folder / "comparison.png"])
+        if even_if_empty or len(drawn_cells(self.comparison)):
+            draw_comparison(self.comparison, [folder / "comparison.pdf", folder / "comparison.png"])
 
 
 def shown_outputs(record: Record) -> dict[str, Output]:
@@ -38,23 +39,28 @@ def shown_outputs(record: Record) -> dict[str, Output]:
     return {name: output for name, output in parts.items() if output}
 
 
-def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequence[str]) -> None:
-    """Writes each output under its name in results/. `formats` are passed to its Writer."""
-    outputs = shown_outputs(record)
+def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequence[str]) -> set[str]:
+    """Writes each output that has something to show, and returns their names in results/.
+
+    `formats` are passed to each one's Writer.
+    """
+    outputs, written = shown_outputs(record), set()
     for definition in DEFINITIONS.values():
         if sources := tuple(f"{name}_seeds.csv" for name in definition.tables if name in outputs):
             outputs[definition.name] = Output(
                 name=definition.name, preset=record.preset, changes=(), sources=sources
             )
-        image = f"figures/{definition.name.rpartition('/')[2]}.png"
-        if image in record.figures:
-            write_bytes(folder / f"{definition.name}.png", (source / image).read_bytes())
+        for suffix in (".png", "_caption.txt"):
+            if (file := f"figures/{definition.name.rpartition('/')[2]}{suffix}") in record.figures:
+                write_bytes(folder / f"{definition.name}{suffix}", (source / file).read_bytes())
+                written.add(definition.name)
     for name, output in outputs.items():
         require_comparable(output, source)
         with suppress(NothingToShow):
-            resolve_name(definition_of(name).writer)(
-                output, Writer(name, source, folder, **formats)
-            )
+            writer = Writer(name, source, folder, **formats, writes_empty_tables=False)
+            resolve_name(definition_of(name).writer)(output, writer)
+            written.add(name)
+    return written
 
 
 def verdicts_of(record: Record, source: Path) -> Verdicts:

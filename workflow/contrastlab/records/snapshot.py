@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 
-from contrastlab.jobs.outputs import Output, Row
+from contrastlab.jobs.outputs import Output
 from contrastlab.pipeline.build import Build
 from contrastlab.records.finished import finished_part
 from contrastlab.records.record import Record
@@ -41,13 +41,12 @@ def progress_of(build: Build) -> dict[str, tuple[int, int]]:
 
 
 def _index(build: Build, sheets: bool) -> Record:
-    settings, at_paper = build.settings, _runs_at_paper_scale(build)
+    settings = build.settings
     record = Record(preset=settings.preset, settings=[settings.model_dump(mode="json")])
     for name, planned in _scored_outputs(build).items():
         if output := finished_part(planned, _exists):
             record.outputs[name] = output
-            papers = at_paper.get(name, ())
-            record.at_scale[name] = [str(r.run) for r in output.rows if _identity(r) in papers]
+            record.at_scale[name] = [str(row.run) for row in output.rows if row.at_scale]
             for scores in output.paths():
                 is_probe = Path(scores).name.startswith("codes-")
                 record.files[scores] = [] if is_probe else _companions(build, scores, sheets)
@@ -61,19 +60,6 @@ def _scored_outputs(build: Build) -> dict[str, Output]:
 
 def _exists(path: str) -> bool:
     return (RESULTS / path).exists()
-
-
-def _runs_at_paper_scale(build: Build) -> dict[str, set[tuple[str | None, str]]]:
-    """A name covers all settings, so an equal name means the paper's settings and data."""
-    given = {"preset": "paper", "compute": build.settings.compute, "seeds": 1}
-    paper = Build(given | {"table3": {"methods": build.settings.table3.methods}})
-    if any(not change.startswith("compute=") for change in paper.loaded.changes):
-        return {}  # config.yaml or paper.yaml was edited
-    return {name: set(map(_identity, output.rows)) for name, output in paper.outputs.items()}
-
-
-def _identity(row: Row) -> tuple[str | None, str]:
-    return row.tuning or row.run, row.file
 
 
 def _companions(build: Build, scores: str, sheets: bool) -> list[str]:
@@ -104,4 +90,4 @@ def _draw_images(build: Build, folder: Path) -> Iterator[str]:
             resolve_name(build.definitions[name].writer)(
                 output.model_copy(update={"sources": sources}), writer
             )
-            yield f"{stem}.png"
+            yield from (f"{stem}.png", f"{stem}_caption.txt")

@@ -11,7 +11,7 @@ import pandas as pd
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from contrastlab.report.labels import count_of, dataset_label
+from contrastlab.report.labels import GRID_LABELS, count_of, dataset_label, method_label
 from contrastlab.report.statistics import Sample, welch, wilcoxon
 
 SUPPORTED, CONTRADICTED, UNDECIDED = "supported", "contradicted", "not enough evidence"
@@ -224,5 +224,22 @@ def describe_case(case: Case) -> str:
         where = f"{dataset_label(case.row)}, {count_of(int(case.slots), 'slot')}"
     seeds = "" if isnan(case.seeds) else f", {count_of(int(case.seeds), 'seed')}"
     test = f", {case.reason or f'p = {case.p:.2g}'}"
-    figures = f"{case.mean_a:.{places}f} ({case.a}) against {case.mean_b:.{places}f} ({case.b})"
+    a, b = side_label(case.a), side_label(case.b)
+    figures = f"{case.mean_a:.{places}f} for {a} against {case.mean_b:.{places}f} for {b}"
     return f"{where}: {figures}{seeds}{test * (test != seeds)}"
+
+
+def side_label(side: str) -> str:
+    """Returns the words for a Case's `a` or `b`, which lists the keys of a cell."""
+    return " ".join(filter(None, map(_key_label, side.split())))
+
+
+def _key_label(key: str) -> str:
+    if key in GRID_LABELS:
+        return f"{GRID_LABELS[key].rpartition(' ')[2]} objects"
+    if key.isdecimal():
+        return count_of(int(key), "negative")
+    if key.startswith("frameskip_"):
+        return f"{method_label(key.removeprefix('frameskip_'))} at the larger frame skip"
+    plain = {"table1": "", "control": "", "-": "minus", "global": "(global)", "local": "(local)"}
+    return plain.get(key, method_label(key))

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from contrastlab.report.labels import (
+    COLLAPSE_MARK,
     changes_note,
-    collapse_note,
     count_of,
     dataset_label,
     mark_collapsed,
@@ -74,7 +74,7 @@ def _draw_ranked(axes: Axes, block: pd.DataFrame) -> None:
     first = block.iloc[0]
     slots = count_of(int(first["slots"]), "slot")
     tuned = ", tuned" * (first["table"] == "table2")
-    axes.set_title(f"{dataset_label(first['row'])}{tuned}\n{slots}; {_scale(block)}", size=6.5)
+    axes.set_title(f"{dataset_label(first['row'])}{tuned}, {slots}\n{_scale(block)}", size=6.5)
     axes.set(xticks=[1, 5, 10], xlabel="Steps", ylim=(-3, 103))
     axes.set_ylabel(f"{first['scope'].capitalize()} Hits@1 (%)")
 
@@ -105,7 +105,9 @@ def _note(cells: pd.DataFrame) -> str:
     if cells.empty:
         return "No run of a published cell has finished."
     note = (
+        "Our scores (solid) beside the published ones (hollow). "
         f"Means and standard deviations over seeds. Preset: {cells['preset'].iloc[0]}. A panel at "
         "another scale neither confirms nor refutes a published figure."
     )
-    return note + changes_note(cells["changes"]) + collapse_note(cells["collapsed"])
+    marked = f" {COLLAPSE_MARK} marks a collapsed encoder." if cells["collapsed"].any() else ""
+    return note + changes_note(cells["changes"]) + marked

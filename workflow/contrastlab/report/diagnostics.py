@@ -6,22 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 from numpy.typing import NDArray
 
+from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.progress import log
-from contrastlab.report.style import new_figure, plain
+from contrastlab.report.style import PALETTE, new_figure, plain
 from contrastlab.storage.files import SUMMARY, write_json
 
-ROWS = 8
-
-
-COLUMNS = 12
-
-
+ROWS, COLUMNS = 8, 12
 GAP = 2  # white pixels around a frame
+SMOOTHING = 50  # games
 
 
 def shown_frames(spans: list[range]) -> dict[int, range]:
@@ -97,22 +95,37 @@ def describe_data(episodes: Path, title: str, out: Path) -> None:
     write_json(out.with_name("summary.json"), SUMMARY, facts)
     shown = shown_frames(split.spans())
     frames = dict(zip(shown, read_frames(episodes, shown.values()), strict=True))
-    draw_contact_sheet(frames, caption, out)
-
-
-SMOOTHING = 50  # games
+    draw_contact_sheet(frames, title, out)
 
 
 def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
-    """Job: draws a panel for each term of the loss."""
-    terms = pd.read_csv(curve).groupby("term", sort=False)
-    with new_figure([out], 3.2 * len(terms), 2.6) as drawn:
+    """Job: draws a panel for each term of the loss, and one for the validation scores."""
+    terms, validation = (
+        pd.read_csv(curve).groupby("term", sort=False),
+        curve.with_name("validation.csv"),
+    )
+    count = len(terms) + validation.exists()
+    with new_figure([out], 3.2 * count, 2.6) as drawn:
         drawn.suptitle(title)
-        panels = drawn.subplots(1, len(terms), squeeze=False)[0]
-        for axes, (term, points) in zip(panels, terms, strict=True):
+        panels = drawn.subplots(1, count, squeeze=False)[0]
+        if validation.exists():
+            _draw_validation(panels[-1], pd.read_csv(validation))
+        for axes, (term, points) in zip(panels, terms, strict=False):
             axes.plot(points["step"], points["value"])
             scale = "log" if (points["value"] > 0).all() else "linear"
             axes.set(xlabel="Training step", ylabel=f"Loss: {term}", yscale=scale)
+
+
+def _draw_validation(axes: Axes, scores: pd.DataFrame) -> None:
+    for term, points in scores.groupby("term", sort=False):
+        _, scope, steps = str(term).split("_")
+        look: dict[str, Any] = {
+            "color": PALETTE[HORIZONS.index(int(steps))],
+            "ls": "-" if scope == "global" else "--",
+        }
+        axes.plot(points["step"], points["value"], label=f"{steps}-step, {scope}", **look)
+    axes.set(xlabel="Training step", ylabel="Validation Hits@1 (%)", ylim=(0, 100))
+    axes.legend(fontsize=6, ncols=2)
 
 
 def draw_agent_curve(curve: Path, title: str, out: Path) -> None:

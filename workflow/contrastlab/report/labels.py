@@ -12,6 +12,7 @@ from contrastlab.config.methods import (
     WORLD_MODEL_METHODS,
     recipe_of,
 )
+from contrastlab.jobs.outputs import Output, Row
 
 COLLAPSE_MARK = "†"
 GRID_LABELS = {
@@ -65,9 +66,11 @@ def mark_collapsed(text: str, collapsed: object) -> str:
     return f"{text} {COLLAPSE_MARK}" if collapsed else text
 
 
-def collapse_note(collapsed: Iterable[object]) -> str:
+def collapse_note(collapsed: Iterable[object], probed: bool = False) -> str:
     """Returns a sentence to append to a table's caption if any row is marked, or else nothing."""
-    meaning = "marks a collapsed encoder, which gives most states the same code."
+    meaning = "marks a collapsed encoder, which " + (
+        "tells a probe almost nothing." if probed else "gives most states the same code."
+    )
     return f" {COLLAPSE_MARK} {meaning}" if any(collapsed) else ""
 
 
@@ -77,8 +80,32 @@ def collapsed_points_note(names: Iterable[str]) -> str:
     return f" An encoder has collapsed in: {listed}." if listed else ""
 
 
-def preset_note(name: str) -> str:
-    return f"Preset: {name}" + ("." if name == "paper" else ", scaled down from the paper.")
+def preset_note(name: str, at_scale: Iterable[str] = (), every: bool = False) -> str:
+    """`at_scale` names what has the paper's settings, though the preset is scaled down."""
+    if name == "paper":
+        return "Preset: paper."
+    if every:
+        return f"Preset: {name}, which here has the paper's settings."
+    names = " and ".join(dict.fromkeys(at_scale))
+    return f"Preset: {name}, scaled down from the paper{', except for ' * bool(names)}{names}."
+
+
+def scale_note(output: Output) -> str:
+    """Returns the `preset_note` of a table or figure."""
+    at_scale = [row for row in output.rows if row.at_scale]
+    others = [row for row in output.rows if not row.at_scale]
+    names = ["some of these runs"] if at_scale else []
+    if not {row.dataset for row in at_scale} & {row.dataset for row in others}:
+        names = [dataset_label(row.dataset) for row in at_scale]
+    elif not {row.method for row in at_scale} & {row.method for row in others}:
+        names = [method_label(row.method) for row in at_scale]
+    return preset_note(output.preset, names, every=bool(at_scale) and not others)
+
+
+def scale_label(output: Output, row: Row) -> str:
+    if row.at_scale:
+        return "paper"
+    return "changed" if output.preset == "paper" else output.preset
 
 
 def changes_note(cells: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from contrastlab.jobs.outputs import Output
 from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, Score, read_scores
 
 PROBE_SPLITS = ("validation", "test")
+NO_LEAD = 0.01  # in F1, which Mengistu et al. count as a tie
 
 
 class Cell(NamedTuple):
@@ -76,7 +77,16 @@ def _means(scores: Sequence[ProbeScore | Level]) -> tuple[float, float]:
 
 def count_collapsed(rows: pd.DataFrame) -> int:
     """Returns how many of the runs and seeds behind these scores have a collapsed encoder."""
-    return len(rows.loc[rows["tied"] >= COLLAPSED_FROM, ["run", "seed"]].drop_duplicates())
+    collapsed = rows["collapsed"] > 0 if "collapsed" in rows else rows["tied"] >= COLLAPSED_FROM
+    return len(rows.loc[collapsed, ["run", "seed"]].drop_duplicates())
+
+
+def has_collapsed(scores: Sequence[ProbeScore], method: str) -> bool:
+    """Whether most frames share their features, or probes do no better than a constant guess."""
+    if not scores or method == "majority":
+        return False
+    lead = fmean(score.f1 - score.majority_f1 for score in scores if score.split == "test")
+    return scores[0].tied >= COLLAPSED_FROM or lead <= NO_LEAD
 
 
 def provenance_columns(output: Output) -> dict[str, str]:

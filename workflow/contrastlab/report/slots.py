@@ -9,13 +9,13 @@ from contrastlab.report.style import new_figure
 
 
 def draw_slot_maps(frames: NDArray[np.uint8], maps: NDArray[np.floating], path: Path) -> None:
-    """Draws a row for each frame (count, channels, height, width): it, and each slot's map."""
+    """Draws a row for each frame (count, channels, height, width): it, and each slot's map.
+
+    Brighter cells move the slot's code further when they are hidden.
+    """
     count, slots = maps.shape[:2]
     height, width = frames.shape[2:]
-    note = "Brighter cells move the slot's code further when they are hidden."
-    with new_figure(
-        [path], max(1.1 * (slots + 1), 3), 1.1 * count * height / width + 0.3, note
-    ) as drawn:
+    with new_figure([path], max(1.1 * (slots + 1), 3), 1.1 * count * height / width + 0.3) as drawn:
         panels = drawn.subplots(count, slots + 1, squeeze=False)
         for row, frame, of_frame in zip(panels, frames, maps, strict=True):
             image = (frame[:3] if len(frame) >= 3 else frame[:1].repeat(3, 0)).transpose(1, 2, 0)

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+RESAMPLES = 10_000
+
 
 class Sample(NamedTuple):
     mean: float
@@ -40,6 +42,22 @@ def interval(sample: Sample) -> tuple[float, float]:
     """Returns Student's 95% interval of the mean, or NaN for one seed."""
     reach = stats.t.ppf(0.975, sample.size - 1) * sample.std / sqrt(sample.size)
     return sample.mean - reach, sample.mean + reach
+
+
+def bootstrap_interval(by_game: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """Returns the 95% percentile interval of the mean over games, or NaN for one game.
+
+    It resamples the games, and then each drawn game's seeds, whose counts must be equal.
+    """
+    if len(by_game) < 2:
+        return nan, nan
+    scores, rng = np.array(by_game), np.random.default_rng(0)
+    games, seeds = scores.shape
+    drawn, means = rng.integers(games, size=(games, RESAMPLES, 1)), np.zeros(RESAMPLES)
+    for game in drawn:
+        means += scores[game, rng.integers(seeds, size=(RESAMPLES, seeds))].mean(1) / games
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(low), float(high)
 
 
 def welch(a: Sample, b: Sample) -> Welch:

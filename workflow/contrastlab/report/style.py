@@ -1,6 +1,5 @@
 """The style of all figures."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,21 +11,24 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from contrastlab.storage.files import atomic_write
+from contrastlab.report.latex import figure_to_latex
+from contrastlab.storage.files import atomic_write, write_text
 
 COLUMN = 3.4  # inches. The paper's figures are drawn at the size of one column of a page.
-PALETTE = sns.color_palette("colorblind")
+# Okabe and Ito's colours, which readers with each kind of colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
+PALETTE = [BLUE, ORANGE, GREEN, "#000000", PINK, SKY, "#D55E00"]
 GREY = "0.45"
-MARKERS = "osD^v<>"
+MARKERS = "osD^v<>P"
 
 # Markers differ too, for print without colour.
-LOOKS = {
-    "cswm": {"color": PALETTE[0], "marker": "o"},
-    "cswm_many": {"color": PALETTE[0], "marker": "o"},
-    "cswm_ta": {"color": PALETTE[1], "marker": "s"},
-    "cswm_er": {"color": PALETTE[3], "marker": "D"},
-    "srn": {"color": PALETTE[2], "marker": "^"},
-    "world_model_ae": {"color": PALETTE[4], "marker": "v"},
+LOOKS: dict[str, dict[str, Any]] = {
+    "cswm": {"color": BLUE, "marker": "o"},
+    "cswm_many": {"color": BLUE, "marker": "o"},
+    "cswm_ta": {"color": GREEN, "marker": "s"},
+    "cswm_er": {"color": ORANGE, "marker": "D"},
+    "srn": {"color": "#000000", "marker": "^"},
+    "world_model_ae": {"color": PINK, "marker": "v"},
 }
 
 
@@ -37,9 +39,12 @@ def plain(text: str) -> str:
 
 @contextmanager
 def new_figure(
-    paths: Sequence[Path], width: float, height: float, note: str = ""
+    paths: Sequence[Path], width: float, height: float, caption: str = ""
 ) -> Iterator[Figure]:
-    """Gives a figure that is saved when the block ends. Sizes are in inches."""
+    """Gives a figure that is saved when the block ends. Sizes are in inches.
+
+    The caption goes beside it, in NAME_caption.txt and, for a PDF, in NAME_figure.tex.
+    """
     with (
         sns.axes_style("whitegrid"),
         sns.plotting_context("paper", font_scale=0.8),
@@ -49,12 +54,19 @@ def new_figure(
     ):
         drawn = Figure(figsize=(width, height), layout="constrained")
         yield drawn
-        if note:
-            lines = plain(textwrap.fill(note, int(21 * width)))
-            drawn.text(0.5, 0, lines, ha="center", va="top", size=6, color=GREY)
         for path in paths:
+            if caption:
+                write_text(caption_file(path), f"{caption}\n")
+            if caption and path.suffix == ".pdf":
+                label = path.parent.name if path.stem == "plot" else path.stem  # an experiment's
+                latex = figure_to_latex(path.name, caption, label, wide=width > COLUMN)
+                write_text(path.with_name(f"{path.stem}_figure.tex"), latex)
             with atomic_write(path) as scratch:
                 drawn.savefig(scratch, dpi=300 if width <= COLUMN else 150, bbox_inches="tight")
+
+
+def caption_file(picture: Path) -> Path:
+    return picture.with_name(f"{picture.stem}_caption.txt")
 
 
 def legend_above(drawn: Figure, most_columns: int = 4) -> None:

@@ -1,28 +1,16 @@
-"""Sets a table of text in Markdown, LaTeX or HTML."""
+"""A table of text, and its Markdown and HTML."""
 
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
+from typing import Self
 
-MATH = {"±": "pm", "†": "dagger", "≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "·": "cdot"}
-MATH |= {"→": "to", "∞": "infty", "λ": "lambda", "Λ": "Lambda", "\u00b5": "mu", "\u00d7": "times"}
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{sign: f"$\\{name}$" for sign, name in MATH.items()},
-    **{"\u2212": "$-$", "²": "$^2$", "³": "$^3$", "°": r"$^\circ$", "\u03bf": "o"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-}
-GREEK_CAPITALS = "ΓΔΘΞΠΣΥΦΨΩ"  # the others look like Latin letters, and have no command
-# What pdfLaTeX sets without any package. It stops at other characters.
-PLAIN_LATEX = re.compile(r"[ -~\u2013\u2014\u2018\u2019\u201c\u201d…€£]|(?![ÐðÞþ\u00f7])[À-ÿ]")
+from contrastlab.report.labels import COLLAPSE_MARK
+
+Place = tuple[int, int]
+"""A cell's row and column."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +22,33 @@ class TextTable:
     caption: str
     text_columns: int
     """So many leading columns are aligned left, and the rest right."""
+    rivals: Sequence[Sequence[Place]] = ()
+    """Groups of cells. LaTeX and HTML set the highest mean of each in bold."""
+    bold_note: str = ""
+
+    def with_best_of_each_block(self, columns: Iterable[int], left_out: Iterable[int] = ()) -> Self:
+        """In each of these columns, the rows of a block compete, except those `left_out`."""
+        rows = sorted(set(range(len(self.rows))) - set(left_out))
+        blocks = [list(block) for _, block in groupby(rows, key=lambda n: self.rows[n][0])]
+        rivals = [[(row, column) for row in block] for column in columns for block in blocks]
+        return replace(self, rivals=rivals, bold_note="Bold marks a data set's best mean.")
+
+    def best_cells(self) -> set[Place]:
+        """A collapsed encoder cannot win, though the authors' protocol scores it as perfect."""
+        best = set()
+        for group in self.rivals:
+            means = {
+                (row, column): float(match[1])
+                for row, column in group
+                if (match := mean_in(self.rows[row][column]))
+                if COLLAPSE_MARK not in "".join([*self.rows[row][: self.text_columns], match[0]])
+            }
+            if len(set(means.values())) > 1:
+                best |= {place for place, mean in means.items() if mean == max(means.values())}
+        return best
+
+    def caption_with_bold(self) -> str:
+        return f"{self.caption} {self.bold_note}" if self.best_cells() else self.caption
 
 
 def to_markdown(table: TextTable) -> str:
@@ -49,78 +64,35 @@ def to_markdown(table: TextTable) -> str:
     return f"{body}\n{_markdown(table.caption)}\n"
 
 
-def to_latex(table: TextTable) -> str:
-    groups, rules, first = [], [], 1
-    for group, members in groupby(group for group, _ in table.columns):
-        span = len(list(members))
-        groups.append(rf"\multicolumn{{{span}}}{{c}}{{{_latex(group)}}}")
-        if group:
-            rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
-        first += span
-
-    body: list[str] = []
-    for first_cell, block in groupby(table.rows, key=lambda row: row[0]):
-        # Where each row is a block of its own, only the summary is ruled off.
-        if not body or table.text_columns > 1 or first_cell.startswith("Mean"):
-            body.append(r"\midrule")
-        body += [_latex_row(["" if n else row[0], *row[1:]]) for n, row in enumerate(block)]
-
-    alignment = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
-    lines = [
-        r"% Needs \usepackage{booktabs} and \usepackage{graphicx}.",
-        r"\begin{table*}",
-        r"\centering",
-        rf"\caption{{{_latex(table.caption)}}}",
-        r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        *([" & ".join(groups) + r" \\", " ".join(rules)] if rules else []),
-        _latex_row([heading for _, heading in table.columns]),
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
+def mean_in(cell: str) -> re.Match[str] | None:
+    return re.fullmatch(r"(-?\d+\.\d+)( ± \d+\.\d+)?( †)?", cell)
 
 
 def to_html(table: TextTable) -> str:
-    def row(tag: str, cells: list[str]) -> str:
-        sides = ("text" if n < table.text_columns else "figure" for n in range(len(cells)))
-        pairs = zip(sides, map(escape, cells), strict=True)
-        return f"<tr>{''.join(f'<{tag} class={side}>{cell}</{tag}>' for side, cell in pairs)}</tr>"
+    best = table.best_cells()
+
+    def row(tag: str, cells: list[str], number: int = -1) -> str:
+        kinds = (
+            "text" if n < table.text_columns else "best" if (number, n) in best else "figure"
+            for n in range(len(cells))
+        )
+        pairs = zip(kinds, map(escape, cells), strict=True)
+        return f"<tr>{''.join(f'<{tag} class={kind}>{cell}</{tag}>' for kind, cell in pairs)}</tr>"
 
     groups = [(name, len(list(span))) for name, span in groupby(name for name, _ in table.columns)]
     above = "".join(f"<th colspan={span}>{escape(name)}</th>" for name, span in groups)
     head = f"<tr>{above}</tr>" * any(name for name, _ in groups)
     head += row("th", [heading for _, heading in table.columns])
-    body = "\n".join(row("td", cells) for cells in table.rows)
+    body = "\n".join(row("td", cells, number) for number, cells in enumerate(table.rows))
     return (
         f"<div class=scrolls><table><thead>{head}</thead><tbody>{body}</tbody></table></div>\n"
-        f"<p class=caption>{escape(table.caption)}</p>\n"
+        f"<p class=caption>{escape(table.caption_with_bold())}</p>\n"
     )
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"([\\|*<\[`$~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", _one_line(text))
+    return re.sub(r"([\\|*<\[`$~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line(text))
 
 
-def _latex(text: str) -> str:
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
-
-
-def _latex_character(character: str) -> str:
-    if character in LATEX or PLAIN_LATEX.fullmatch(character):
-        return LATEX.get(character, character)
-    name = unicodedata.name(character, "").split()[-1:]
-    if "\u03b1" <= character <= "ω" or character in GREEK_CAPITALS:
-        return f"$\\{name[0].title() if character.isupper() else name[0].lower()}$"
-    return rf"\texttt{{U+{ord(character):04X}}}"
-
-
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.splitlines())
-
-
-def _latex_row(cells: list[str]) -> str:
-    return " & ".join(map(_latex, cells)) + r" \\"

@@ -1,7 +1,8 @@
 """The one way in which a table or figure reads its inputs and writes its files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -9,7 +10,8 @@ import pandas as pd
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
-from contrastlab.report.typeset import TextTable, to_html, to_latex, to_markdown
+from contrastlab.report.latex import to_latex
+from contrastlab.report.typeset import TextTable, to_html, to_markdown
 from contrastlab.storage.arrays import Arrays, write_arrays
 from contrastlab.storage.files import RESULTS, as_text, write_text
 from contrastlab.storage.inputs import inputs_behind, read_inputs, require_same_episodes
@@ -31,6 +33,8 @@ class Writer:
     folder: Path = RESULTS
     table_formats: Sequence[str] = (".csv", ".md", ".tex")
     figure_formats: Sequence[str] = (".pdf", ".png")
+    writes_empty_tables: bool = True
+    """Snakemake expects every file of a rule."""
 
     def table(
         self,
@@ -40,8 +44,10 @@ class Writer:
         floats: str | None = SHORT_FLOATS,
     ) -> None:
         """Writes `data` as CSV, and `text` in the other formats."""
-        typesetters = {".md": to_markdown, ".tex": to_latex, ".html": to_html}
-        for ending in self.table_formats:
+        latex = partial(to_latex, label=self.name + suffix)
+        typesetters: dict[str, Callable[[TextTable], str]]
+        typesetters = {".md": to_markdown, ".tex": latex, ".html": to_html}
+        for ending in self.table_formats if text.rows or self.writes_empty_tables else ():
             if ending == ".csv":
                 self.csv(data, suffix, floats)
             else:

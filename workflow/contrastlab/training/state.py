@@ -108,7 +108,7 @@ def joined(learners: Sequence[Learner]) -> Learner:
     """
     if len(learners) == 1:
         return learners[0]
-    by_rate, states = defaultdict[float, list[Tensor]](list), {}
+    by_rate, states = defaultdict[float, list[Tensor]](list), dict[Tensor, Any]()
     for optimizer in (learner.optimizer for learner in learners):
         [group] = optimizer.param_groups
         by_rate[group["lr"]] += group["params"]

@@ -119,7 +119,7 @@ PAPER = Paper(
         _table("bvsdim/table4", "Table 4: accuracy on Boxing", rows=table4_rows),
         _output(
             "bvsdim/tests",
-            "tests between methods",
+            "Wilcoxon's tests between methods",
             "welch",
             f"{__name__}.significance:write_tests",
             tables=("bvsdim/table1", "bvsdim/table2"),
@@ -139,6 +139,7 @@ PAPER = Paper(
             f"{_PLOTS}:draw_ratios",
             rows=ratio_rows,
             settings=(*SETTINGS, "bvsdim.ratios"),
+            plotted_along=lambda row: recipe_of(row.method).ratio,
         ),
         _output(
             "bvsdim/views",

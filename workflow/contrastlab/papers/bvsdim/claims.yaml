@@ -1,4 +1,4 @@
-# The paper's claims, in our words. docs/evidence.md describes the tests.
+# The paper's claims, in our words. docs/statistics.md describes the tests.
 # A claim compares the cells `a` and `b` of each of its pairs. Both also have the keys of `cell`,
 # and a list there makes a case of each value.
 
@@ -20,7 +20,7 @@
 
 - id: larger_frame_skip
   section: "6.1"
-  claim: Its lead is greater at the larger frame skip.
+  claim: BVS-DIM's lead over ST-DIM is greater at the larger frame skip.
   test: paired
   cell: {table: table1, metric: f1}
   pairs:
@@ -30,7 +30,7 @@
 
 - id: random_pairs
   section: "6.2"
-  claim: Random pairs break ST-DIM.
+  claim: ST-DIM does worse with random pairs of frames than with consecutive ones.
   test: paired
   cell: {table: table2, metric: f1}
   pairs: [{a: {model: stdim_c}, b: {model: stdim_r}}]

@@ -6,7 +6,7 @@ from scipy.ndimage import binary_dilation
 
 from contrastlab.config.methods import REFERENCE_METHOD, recipe_of
 from contrastlab.jobs.outputs import Output
-from contrastlab.papers.bvsdim.scores import at_level, how_made, probe_scores
+from contrastlab.papers.bvsdim.scores import at_level, how_made, interval_over_games, probe_scores
 from contrastlab.report.labels import (
     collapsed_points_note,
     count_of,
@@ -31,6 +31,7 @@ from contrastlab.storage.arrays import read_arrays
 
 VIEW_ROWS = ["Anchor", "First view", "Second view", "Changed pixels"]
 FEW_CHANGED = 0.02
+BOOTSTRAP = ("bootstrap_low", "bootstrap_high")
 
 
 def draw_ratios(output: Output, writer: Writer) -> None:
@@ -39,7 +40,11 @@ def draw_ratios(output: Output, writer: Writer) -> None:
     games, ratios = list(table["game"].unique()), sorted(table["ratio"].unique())
     down = -(-len(games) // 2)
     with new_figure(
-        writer.figure_paths(), COLUMN, 0.6 + 1.2 * down, _note(output, table, "validation")
+        writer.figure_paths(),
+        COLUMN,
+        0.6 + 1.2 * down,
+        "Probe F1 by the ratio, which is the anchor's share of each view. "
+        + _note(output, table, "validation"),
     ) as drawn:
         panels = drawn.subplots(down, 2, squeeze=False)
         for axes, game in zip(panels.flat, games, strict=False):
@@ -48,6 +53,7 @@ def draw_ratios(output: Output, writer: Writer) -> None:
                 look = {"color": colour, "marker": marker, "label": objective}
                 line_with_interval(axes, line, "ratio", "f1_mean", **look)
             axes.set(title=dataset_label(game), xticks=ratios[:: -(-len(ratios) // 3)])
+            axes.set_ylim(*np.clip(axes.get_ylim(), 0, 1))
         for axes in panels.flat[len(games) :]:
             axes.remove()
         for axes in panels[:, 0]:
@@ -66,7 +72,11 @@ def draw_games(output: Output, writer: Writer) -> None:
         *(name for name in table["method"].unique() if name != REFERENCE_METHOD),
     ]
     with new_figure(
-        writer.figure_paths(), COLUMN, 1.1 + 0.24 * len(games), _note(output, table, "test")
+        writer.figure_paths(),
+        COLUMN,
+        1.1 + 0.24 * len(games),
+        "Probe F1 by game. The mean's interval is from a bootstrap over games. "
+        + _note(output, table, "test"),
     ) as drawn:
         axes = drawn.subplots()
         for number, method in enumerate(methods):
@@ -74,7 +84,10 @@ def draw_games(output: Output, writer: Writer) -> None:
             # Apart a little, so that intervals do not hide each other.
             heights = np.arange(len(games)) + 0.6 * (number / (len(methods) - 1) - 0.5)
             colour = PALETTE[(number - 1) % len(PALETTE)] if number else GREY
-            axes.hlines(heights, line["ci_low"], line["ci_high"], color=colour, lw=0.7)
+            low, high = (
+                line[f"bootstrap_{end}"].fillna(line[f"ci_{end}"]) for end in ("low", "high")
+            )
+            axes.hlines(heights, low, high, color=colour, lw=0.7)
             marker = MARKERS[number % len(MARKERS)]
             axes.plot(line["f1_mean"], heights, marker, color=colour, label=method_label(method))
         mean = f"Mean of {len(games) - 1}"
@@ -102,6 +115,7 @@ def _write_points(output: Output, writer: Writer) -> pd.DataFrame:
                     | {"games": games if game == "mean" else 1, "seeds": sample.size}
                     | {"collapsed": count_collapsed(part)}
                     | provenance_columns(output)
+                    | dict(zip(BOOTSTRAP, interval_over_games(part, "f1"), strict=True))
                 )
     points = pd.DataFrame(records)
     writer.csv(points, floats=SHORT_FLOATS)
@@ -123,9 +137,10 @@ def draw_views(output: Output, writer: Writer) -> None:
     writer.arrays(arrays)
     methods = arrays["methods"].tolist()
     note = (
-        f"{dataset_label(str(arrays['game']))}. Each share is the mean over the views of "
-        f"{arrays['anchors']} training frames. The last row marks where a view differs from its "
-        f"anchor, with a margin of one pixel where the changes are few. "
+        f"A frame of {dataset_label(str(arrays['game']))} (the anchor), and each method's views. "
+        "The last row marks where a view differs from its anchor, with a margin of one pixel where "
+        "the changes are few. Below it is the mean share of changed pixels, over "
+        f"{arrays['anchors']} training frames. "
         f"{preset_note(output.preset)}"
     )
     width = 2 * COLUMN + 0.2

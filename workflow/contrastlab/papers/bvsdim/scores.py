@@ -8,8 +8,9 @@ from contrastlab.config.games import labelled_games
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
-from contrastlab.report.labels import changes_note, preset_note
-from contrastlab.report.scores import PROBE_SPLITS, probe_levels, provenance_columns
+from contrastlab.report.labels import changes_note, scale_note
+from contrastlab.report.scores import PROBE_SPLITS, has_collapsed, probe_levels, provenance_columns
+from contrastlab.report.statistics import bootstrap_interval
 from contrastlab.storage.scores import read_probe_scores
 
 # The games that the paper's Table 1 leaves out at the larger frame skip.
@@ -43,6 +44,7 @@ def probe_scores(output: Output, source: Path) -> pd.DataFrame:
                 "seed": seed,
             }
             after = {"tied": found[0].tied, **provenance_columns(output), "run": row.run}
+            after["collapsed"] = int(has_collapsed(found, row.method))
             records += [
                 before | one._asdict() | after for one in probe_levels(found, "game", row.dataset)
             ]
@@ -51,6 +53,13 @@ def probe_scores(output: Output, source: Path) -> pd.DataFrame:
 
 def at_level(per_seed: pd.DataFrame, level: str, split: str = "test") -> pd.DataFrame:
     return per_seed[(per_seed["level"] == level) & (per_seed["split"] == split)]
+
+
+def interval_over_games(scores: pd.DataFrame, metric: str) -> tuple[float, float]:
+    """Returns the bootstrap interval of one method's mean, from a row for each game and seed."""
+    return bootstrap_interval(
+        scores.pivot(index="game", columns="seed", values=metric).values.tolist()
+    )
 
 
 def games_run(output: Output, skip: int | None) -> set[str]:
@@ -67,7 +76,7 @@ def skip_label(frames: int | None) -> str:
 
 def how_made(output: Output) -> str:
     """Returns sentences on the preset, the user's changes and contrastlab's reading of the loss."""
-    note = preset_note(output.preset) + changes_note(output.changes)
+    note = scale_note(output) + changes_note(output.changes)
     if any(row.method.startswith("bvsdim") for row in output.rows):
         note += " BVS-DIM's loss is our reading of the paper's, which diverges as printed."
     return note

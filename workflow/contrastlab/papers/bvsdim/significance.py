@@ -1,13 +1,14 @@
 """Tests each method against ST-DIM (C): over seeds within a game, and paired over games."""
 
 from collections.abc import Iterator
+from math import isnan
 from typing import Any
 
 import pandas as pd
 
 from contrastlab.config.methods import REFERENCE_METHOD
 from contrastlab.jobs.outputs import Output
-from contrastlab.papers.bvsdim.scores import at_level, skip_label
+from contrastlab.papers.bvsdim.scores import at_level, interval_over_games, skip_label
 from contrastlab.report.labels import (
     changes_note,
     collapse_note,
@@ -67,6 +68,8 @@ def _tests(table: str, per_seed: pd.DataFrame) -> Iterator[dict[str, Any]]:
                 means["collapsed"] = count_collapsed(both[both["game"] == game])
                 yield labels | means | {"test": "welch"} | welch(a, b)._asdict()
             labels["collapsed"] = count_collapsed(both)
+            leads = (pair[method] - pair[REFERENCE_METHOD]).rename("lead").reset_index()
+            labels["ci_low"], labels["ci_high"] = interval_over_games(leads, "lead")
             yield labels | _paired(*(pair[name].groupby("game").mean().tolist() for name in pair))
 
 
@@ -88,14 +91,26 @@ def _text_table(tests: pd.DataFrame) -> TextTable:
                 str(test["games"]),
                 "/".join(str(test[name]) for name in COUNTS),
                 f"{test['difference']:+.3f}",
+                "" if isnan(test["ci_low"]) else f"{test['ci_low']:.3f} to {test['ci_high']:.3f}",
                 *([test["reason"], "", ""] if test["reason"] else figures),
             ]
         )
-    headings = ["Scores", "Method", "Games", "Wins/ties/losses", "Difference", "W", "p", "Holm p"]
+    headings = [
+        "Scores",
+        "Method",
+        "Games",
+        "Wins/ties/losses",
+        "Difference",
+        "95% interval",
+        "W",
+        "p",
+        "Holm p",
+    ]
     caption = (
         f"Two-sided Wilcoxon signed-rank tests of F1 against {method_label(REFERENCE_METHOD)}, "
-        f"paired by game, on the means of {count_of(tests['seeds'][0], 'seed')}. tests.csv also "
+        f"paired by game, on the means of {count_of(tests['seeds'][0], 'seed')}. "
+        "Intervals are from a bootstrap over games, and over seeds within them. tests.csv also "
         f"has Welch's test within each game. {preset_note(tests['preset'][0])}"
     )
-    caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"])
+    caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"], probed=True)
     return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

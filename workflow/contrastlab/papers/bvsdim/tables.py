@@ -1,6 +1,7 @@
 """Tables 1 to 4: a row per game, category or variable, and a column per method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from math import isnan, nan
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -13,6 +14,7 @@ from contrastlab.papers.bvsdim.scores import (
     at_level,
     games_run,
     how_made,
+    interval_over_games,
     probe_scores,
     published_games,
     skip_label,
@@ -27,9 +29,8 @@ from contrastlab.report.labels import (
 )
 from contrastlab.report.scores import provenance_columns
 from contrastlab.report.statistics import Sample, outcome, tally
-from contrastlab.report.typeset import TextTable
+from contrastlab.report.typeset import Place, TextTable
 from contrastlab.report.writer import Writer
-from contrastlab.storage.scores import COLLAPSED_FROM
 
 
 class Layout(NamedTuple):
@@ -40,7 +41,7 @@ class Layout(NamedTuple):
 
 BY_GAME = Layout("game", "f1", "Probe F1, averaged within and then over categories")
 
-
+INTERVAL = "95% interval"
 TABLES = {
     "table1": BY_GAME,
     "table2": BY_GAME,
@@ -87,17 +88,29 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
             record["games"] = part["game"].nunique()
         for column in columns(output):
             record |= dict(_cell(part, column, metric, name in names, versus=level == "game"))
-        flagged = part[part["tied"] >= COLLAPSED_FROM][list(Column._fields)].drop_duplicates()
+        flagged = part[part["collapsed"] > 0][list(Column._fields)].drop_duplicates()
         record["collapsed"] = " ".join(Column(*pair).key for pair in flagged.to_numpy())
         records.append(record)
     table = pd.DataFrame(records, columns=list(records[-1]))  # the last row has every column
-    return table.assign(seeds=len(output.seeds), **provenance_columns(output))
+    table = table.assign(seeds=len(output.seeds), **provenance_columns(output))
+    # Last, so that the columns of earlier releases keep their places.
+    for column in columns(output) if level != "variable" else ():
+        chosen = (scores["frame_skip"] == column.frame_skip) & (scores["method"] == column.method)
+        parts = (part[chosen[part.index]] for part in rows.values())
+        ends = [interval_over_games(part, metric) for part in parts]
+        table[[f"{column.key}_ci_low", f"{column.key}_ci_high"]] = ends
+    return table
 
 
 def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     """Returns the table with the paper's labels, and a caption that says how it was made."""
     level, _, shown = TABLES.get(output.short_name, BY_GAME)
-    grouped, lines = output.short_name == "table1", []
+    grouped, lines, first = (
+        output.short_name == "table1",
+        list[list[str]](),
+        1 + (level == "category"),
+    )
+    rivals: list[list[Place]] = []
     for row in table.to_dict("records"):
         cells = [
             mark_collapsed(
@@ -107,8 +120,21 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
             for key in (column.key for column in columns(output))
         ]
         games = [str(row["games"])] if level == "category" else []
+        for skip in dict.fromkeys(column.frame_skip for column in columns(output)):
+            numbered = enumerate(columns(output), first)
+            rivals.append(
+                [
+                    (len(lines), n)
+                    for n, one in numbered
+                    if one.frame_skip == skip and one.method != "supervised"
+                ]
+            )
         lines.append([_label(level, row[level]), *games, *cells])
+        if any(intervals := [_interval(row, column.key) for column in columns(output)]):
+            lines.append([INTERVAL, *[""] * len(games), *intervals])
     caption = [f"{shown}, on test frames; {over_seeds(output.seeds)}."]
+    if any(line[0] == INTERVAL for line in lines):
+        caption.append("Intervals are from a bootstrap over games, and over seeds within them.")
 
     records = [table.iloc[-1].get(f"{column.key}_versus", "") for column in columns(output)]
     if any(records):
@@ -127,8 +153,15 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     headings = [("", level.title()), *[("", "Games")] * (level == "category")]
     for column in columns(output):
         headings.append((skip_label(column.frame_skip) * grouped, method_label(column.method)))
-    caption.append(how_made(output) + collapse_note(table["collapsed"]))
-    return TextTable(headings, lines, " ".join(caption), text_columns=1)
+    caption.append(how_made(output) + collapse_note(table["collapsed"], probed=True))
+    has_labels = any(column.method == "supervised" for column in columns(output))
+    bold = f"Bold marks a row's best mean{' among the unsupervised methods' * has_labels}."
+    return TextTable(headings, lines, " ".join(caption), 1, rivals, bold)
+
+
+def _interval(row: Mapping[Any, Any], key: str) -> str:
+    low, high = (row.get(f"{key}_ci_{end}", nan) for end in ("low", "high"))
+    return "" if isnan(low) else f"{low:.2f}\u2013{high:.2f}"
 
 
 def _cell(

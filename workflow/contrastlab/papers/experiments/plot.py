@@ -21,7 +21,7 @@ from contrastlab.papers.experiments.scores import (
 from contrastlab.report.labels import collapsed_points_note, count_of, dataset_label
 from contrastlab.report.scores import Cell, count_collapsed
 from contrastlab.report.statistics import Sample
-from contrastlab.report.style import MARKERS, PALETTE, legend_above, new_figure, plain
+from contrastlab.report.style import GREY, MARKERS, PALETTE, legend_above, new_figure, plain
 from contrastlab.report.writer import Writer
 
 WIDTH = 5.6
@@ -84,11 +84,16 @@ def _panel(axes: Axes, points: list[PlotPoint], looks: dict[str, tuple[Any, str]
         if drawn_points[0].x is None:
             axes.axhline(means[0], ls="--", color=colour, label=plain(series))
             axes.fill_between([-1, len(ticks) + 1], low[0], high[0], color=colour, alpha=0.12, lw=0)
-        else:
-            # Apart a little, so that bars do not hide each other.
-            shift = (0.8 if ticks == [""] else 0.2) * (
-                (moving.index(series) + 0.5) / len(moving) - 0.5
+        elif len(ticks) == 1:  # with nothing to plot along, a bar for each method
+            middle = (moving.index(series) + 0.5) / len(moving) - 0.5
+            axes.bar(
+                0.8 * middle, means, 0.7 / max(len(moving), 3), color=colour, label=plain(series)
             )
+            axes.vlines(0.8 * middle, low, high, color=GREY, lw=0.9)
+            axes.grid(axis="x", visible=False)
+        else:
+            # Apart a little, so that intervals do not hide each other.
+            shift = 0.2 * ((moving.index(series) + 0.5) / len(moving) - 0.5)
             x = np.array([ticks.index(str(point.x)) for point in drawn_points]) + shift
             axes.vlines(x, low, high, color=colour, lw=0.7)
             axes.plot(x, means, marker=marker, clip_on=False, color=colour, label=plain(series))

@@ -13,6 +13,7 @@ from contrastlab.jobs.outputs import Output, Row
 from contrastlab.report.labels import changes_note, count_of, method_label, preset_note
 from contrastlab.report.scores import (
     GLOBAL_AND_LOCAL,
+    has_collapsed,
     probe_levels,
     provenance_columns,
     read_ranking,
@@ -40,6 +41,8 @@ def experiment_scores(output: Output, source: Path) -> tuple[pd.DataFrame, pd.Da
     for (number, row), seed in product(enumerate(output.rows), output.seeds):
         path = source / row.path(seed)
         records, found = _ranked(output.protocol, path) if output.protocol else _probed(path)
+        if not output.protocol:
+            found = found | {"collapsed": has_collapsed(read_probe_scores(path), row.method)}
         if row.planning_file:
             plans = read_planning_scores(source / row.path(seed, row.planning_file))
             success = {PLANNING[one.steps]: one.success for one in plans}

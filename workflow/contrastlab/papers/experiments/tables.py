@@ -74,7 +74,9 @@ def _text_table(output: Output, table: pd.DataFrame) -> TextTable:
         f"{settings_note(output)}"
     )
     columns = [("", heading) for heading in headings] + [MEASURE_HEADINGS[name] for name in names]
-    return TextTable(columns, lines, caption + collapse_note(table["collapsed"]), text_columns=2)
+    caption += collapse_note(table["collapsed"], probed=not output.protocol)
+    scores = [n for n, name in enumerate(names, len(headings)) if name != LOSS]
+    return TextTable(columns, lines, caption, text_columns=2).with_best_of_each_block(scores)
 
 
 def _compare(output: Output, measures: pd.DataFrame) -> pd.DataFrame:
@@ -123,5 +125,5 @@ def _welch_text_table(output: Output, tests: pd.DataFrame) -> TextTable:
     if not lines:
         caption = "There is nothing to test: that takes two rows of a data set that have scores."
     columns = [("", heading) for heading in ["Data set", "Methods", "Score", *WELCH_HEADINGS]]
-    caption += f" {settings_note(output)}{collapse_note(tests['collapsed'])}"
+    caption += f" {settings_note(output)}{collapse_note(tests['collapsed'], not output.protocol)}"
     return TextTable(columns, lines, caption, text_columns=3)

@@ -22,6 +22,7 @@ from contrastlab.papers.negative_sampling.scores import (
     row_labels,
     summary_row,
     table_note,
+    with_seeds_and_scale,
 )
 from contrastlab.report.labels import dataset_label, mark_collapsed, mean_and_std
 from contrastlab.report.scores import GLOBAL_AND_LOCAL, Cell
@@ -36,6 +37,9 @@ HEADLINES = [Cell("global", max(HORIZONS), "hits1"), Cell("local", 1, "hits1")]
 GLOBAL_HITS = [Cell("global", steps, "hits1") for steps in HORIZONS]
 THREE_BODIES_PUBLISHED = {"hits1_global_1_mean": 100.0, "hits1_global_10_mean": 75.5}
 """C-SWM, as published by Kipf et al. (2020)."""
+PLANNING_BASELINES = {"random": "Random actions", "true_state": "Greedy on the true state"}
+NOT_RUN = ("Best published", "C-SWM, published", *PLANNING_BASELINES.values())
+"""The labels of the rows that are not trained models of ours."""
 HITS = "Global (G) and local (L) Hits@1 in percent, by the authors' ranking protocol."
 
 
@@ -56,13 +60,16 @@ def write_leaderboard(output: Output, writer: Writer) -> None:
             labels = [dataset_label(row.dataset), "Best published", ""]
             lines.append([*labels, *_cells(best, GLOBAL_AND_LOCAL), *[""] * len(beside)])
     columns = _headings(ROW_HEADINGS, GLOBAL_AND_LOCAL)
-    columns += [("No change", ", ".join(cell.heading(with_scope=True))) for cell in HEADLINES]
+    columns += [("No change", f"{cell.steps} ({cell.scope[0].upper()})") for cell in HEADLINES]
     caption = (
-        f"{HITS} No change is the score of the same encoder when it predicts that nothing changes. "
+        f"{HITS} No change is the score of the same encoder when it predicts that nothing changes, "
+        "at 10 steps (G) and 1 step (L). "
         "Best published is each column's highest mean in Biza et al.'s Tables 1 to 3, over all "
         "models and slots. C-SWM-NCE is our own recipe. Minutes are wall-clock time per seed."
     )
-    _write(output, writer, scores, records, [*columns, ("Training", "minutes")], lines, caption)
+    _write(
+        output, writer, scores, records, [*columns, ("", "Minutes")], lines, caption, range(3, 9)
+    )
 
 
 def write_ablation(output: Output, writer: Writer) -> None:
@@ -74,7 +81,7 @@ def write_ablation(output: Output, writer: Writer) -> None:
         without = mark_collapsed(row.swept["without"], record["collapsed"])
         lines.append([dataset_label(row.dataset), without, *_cells(record, GLOBAL_AND_LOCAL)])
     columns = _headings(["Data set", "C-SWM-NCE without"], GLOBAL_AND_LOCAL)
-    _write(output, writer, scores, records, columns, lines, HITS, split="validation")
+    _write(output, writer, scores, records, columns, lines, HITS, range(2, 8), split="validation")
 
 
 def write_three_bodies(output: Output, writer: Writer) -> None:
@@ -91,7 +98,16 @@ def write_three_bodies(output: Output, writer: Writer) -> None:
         "Global Hits@1 in percent among all test episodes, by the authors' ranking protocol. The "
         "published row is from Kipf et al. (2020), whose data is not exactly the same as ours."
     )
-    _write(output, writer, scores, records, _headings(ROW_HEADINGS, GLOBAL_HITS), lines, caption)
+    _write(
+        output,
+        writer,
+        scores,
+        records,
+        _headings(ROW_HEADINGS, GLOBAL_HITS),
+        lines,
+        caption,
+        range(3, 6),
+    )
 
 
 def write_planning(output: Output, writer: Writer) -> None:
@@ -118,10 +134,7 @@ def write_planning(output: Output, writer: Writer) -> None:
             [*row_labels(row, record["collapsed"]), *success, *_cells(record, GLOBAL_HITS[-1:])]
         )
         if row.dataset not in {other.dataset for other in output.rows[number + 1 :]}:
-            for name, label in [
-                ("random", "Random actions"),
-                ("true_state", "Greedy on the true state"),
-            ]:
+            for name, label in PLANNING_BASELINES.items():
                 shares = [f"{figures[f'{name}_{steps}']:.1f}" for steps in HORIZONS]
                 lines.append([dataset_label(row.dataset), label, "", *shares, ""])
     columns = [("", heading) for heading in ROW_HEADINGS]
@@ -131,7 +144,7 @@ def write_planning(output: Output, writer: Writer) -> None:
         "as many steps (Ke et al., 2021), beside global Hits@1."
     )
     columns.append(GLOBAL_HITS[-1].heading(with_scope=True))
-    _write(output, writer, pd.DataFrame(of_seeds), records, columns, lines, caption)
+    _write(output, writer, pd.DataFrame(of_seeds), records, columns, lines, caption, range(3, 7))
 
 
 def _write(
@@ -142,12 +155,18 @@ def _write(
     columns: list[tuple[str, str]],
     lines: list[list[str]],
     caption: str,
+    score_columns: range,
     split: str = "test",
 ) -> None:
     table = pd.DataFrame(records).astype(dict.fromkeys(["slots", "seeds", "collapsed"], "Int64"))
     caption += f" {table_note(output, table['collapsed'].dropna(), split)}"
     writer.csv(scores, "_seeds")
-    writer.table(table, TextTable(columns, lines, caption, text_columns=2))
+    others = [number for number, line in enumerate(lines) if line[1] in NOT_RUN]
+    baselines = [number for number in others if "published" not in lines[number][1]]
+    text = TextTable(columns, lines, caption, text_columns=2).with_best_of_each_block(
+        score_columns, baselines
+    )
+    writer.table(table, with_seeds_and_scale(text, output, others))
 
 
 def _summary(run: pd.DataFrame, cells: Sequence[Cell]) -> dict[str, Any]:

@@ -221,14 +221,14 @@ PAPER = Paper(
         ),
         OutputDefinition(
             "welch",
-            "tests between methods",
+            "Welch's tests between methods",
             "welch",
             f"{_TABLES}:write_welch",
             tables=("table1", "table2", "table3"),
         ),
         _image(
             "figure1",
-            "Figure 1: the worlds",
+            "Figure 1: the data sets",
             writer=f"{_IMAGES}:draw_figure1",
             sources=figure1_sources,
         ),
@@ -266,6 +266,7 @@ PAPER = Paper(
             writer=f"{_PLOTS}:draw_figure6",
             rows=figure6_rows,
             settings=(*FULL_SETTINGS, "figures", "figure6", "tuning"),
+            plotted_along=lambda row: row.negatives,
         ),
         _image(
             "figure7",

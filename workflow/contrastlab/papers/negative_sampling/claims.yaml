@@ -1,10 +1,10 @@
-# The paper's claims, in our words. docs/evidence.md describes the tests.
+# The paper's claims, in our words. docs/statistics.md describes the tests.
 # A claim compares the cells `a` and `b` of each of its pairs. Both also have the keys of `cell`,
 # and a list there makes a case of each value.
 
 - id: immovable_objects
   section: "4.1"
-  claim: "Immovable objects break the baseline: it scores less than half as much as without them."
+  claim: "Immovable objects break C-SWM: it scores less than half as much as without them."
   test: greater
   factor: 2
   cell: {model: cswm, slots: 5, scope: global, steps: 10, metric: hits1}
@@ -14,7 +14,7 @@
 
 - id: episodic_repair
   section: "4.1"
-  claim: "Episodic negatives repair it: they more than double its score."
+  claim: "With immovable objects, negatives from the same episode more than double C-SWM's score."
   test: greater
   factor: 2
   cell: {table: table1, row: [shapes_immovable, cubes_immovable], slots: 5, scope: global, steps: 10, metric: hits1}
@@ -45,7 +45,7 @@
 
 - id: pong_time_aligned_beats_baseline
   section: "4.2"
-  claim: With tuned settings, time-aligned negatives beat the baseline on Pong, at p < 0.001.
+  claim: With tuned settings, time-aligned negatives beat C-SWM's own on Pong, at p < 0.001.
   test: greater
   level: 0.001
   cell: {table: table2, row: pong, slots: [5, 3], scope: global, steps: 10, metric: hits1}
@@ -53,7 +53,7 @@
 
 - id: space_invaders_time_aligned_beats_baseline
   section: "4.2"
-  claim: With tuned settings, time-aligned negatives beat the baseline on Space Invaders, at p < 0.1.
+  claim: With tuned settings, time-aligned negatives beat C-SWM's own on Space Invaders, at p < 0.1.
   test: greater
   level: 0.1
   cell: {table: table2, row: space_invaders, slots: [5, 3], scope: global, steps: 10, metric: hits1}

@@ -15,7 +15,7 @@ from contrastlab.data.reader import read_parts
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.negative_sampling.scores import origin_note
 from contrastlab.report.labels import dataset_label, method_label
-from contrastlab.report.style import COLUMN, GREY, PALETTE, new_figure
+from contrastlab.report.style import BLUE, COLUMN, GREY, ORANGE, PINK, SKY, new_figure
 from contrastlab.report.writer import Writer
 from contrastlab.storage.arrays import Arrays, read_arrays
 
@@ -31,7 +31,8 @@ def draw_figure1(output: Output, writer: Writer) -> None:
     firsts = [next(read_parts(writer.source / path, 1)) for path in output.sources]
     frames = {first.about["dataset"]: first.frames[1] for first in firsts}
     writer.arrays(frames)
-    with new_figure(writer.figure_paths(), COLUMN, COLUMN / len(frames) + 0.2) as drawn:
+    caption = "A frame of each data set, as the models see it."
+    with new_figure(writer.figure_paths(), COLUMN, COLUMN / len(frames) + 0.2, caption) as drawn:
         panels = drawn.subplots(1, len(frames), squeeze=False)[0]
         for axes, (name, frame) in zip(panels, frames.items(), strict=True):
             _show(axes, frame, dataset_label(name).partition(",")[0])
@@ -39,14 +40,15 @@ def draw_figure1(output: Output, writer: Writer) -> None:
 
 def draw_figure2(output: Output, writer: Writer) -> None:
     legend = (
-        "Points are codes of test states, and lines predicted moves. The share is that of the "
-        "slot's variance which the object's cell explains."
+        "The codes of test states (points) and predicted moves (lines), in the slot that best "
+        "follows each object. Below each is how much of the slot's variance the object's position "
+        "explains."
     )
     _write(output, writer, select_moves, draw_moves, 3.3, legend)
 
 
 def draw_figure5(output: Output, writer: Writer) -> None:
-    _write(output, writer, dict, draw_decoded, 4.3, "10-step predictions, decoded.")
+    _write(output, writer, dict, draw_decoded, 4.3, "True frames, and decoded 10-step predictions.")
 
 
 def draw_figure7(output: Output, writer: Writer) -> None:
@@ -97,7 +99,7 @@ def draw_moves(drawn: Figure, arrays: Arrays) -> None:
             axes.add_collection(
                 LineCollection(moves, color=GREY, lw=0.3, alpha=0.4, rasterized=True)
             )
-            axes.scatter(*codes.T, s=3, color=PALETTE[4 * row], lw=0, zorder=2, rasterized=True)
+            axes.scatter(*codes.T, s=3, color=(BLUE, PINK)[row], lw=0, zorder=2, rasterized=True)
             x, y = (codes.min(0) + codes.max(0)) / 2
             axes.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
             slot, share = arrays["slots"][column, row], arrays["explained"][column, row]
@@ -124,10 +126,8 @@ def draw_maps(drawn: Figure, arrays: Arrays) -> None:
         for slot, (above, below) in enumerate(zip(top[1:], bottom[1:], strict=True)):
             above.imshow(maps[slot], vmin=0, vmax=1, cmap="viridis", interpolation="nearest")
             above.set(title=f"Slot {slot + 1}", xticks=[], yticks=[])
-            below.scatter(
-                *codes[:, slot].T, s=1, color=PALETTE[0], lw=0, rasterized=True, label="All"
-            )
-            below.scatter(*codes[0, slot], s=14, color=PALETTE[1], ec="black", lw=0.4, label="This")
+            below.scatter(*codes[:, slot].T, s=1, color=BLUE, lw=0, rasterized=True, label="All")
+            below.scatter(*codes[0, slot], s=14, color=ORANGE, ec="black", lw=0.4, label="This")
             x, y = (codes[:, slot].min(0) + codes[:, slot].max(0)) / 2
             below.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
             below.set(xticks=[], yticks=[])
@@ -149,7 +149,7 @@ def draw_decoded(drawn: Figure, arrays: Arrays) -> None:
         for axes, (top, left, height, width) in zip(column[episodes:], ZOOMS.values(), strict=True):
             _show(axes, frames[0][:, top : top + height, left : left + width])
             corner = (left - 0.5, top - 0.5)
-            column[0].add_patch(Rectangle(corner, width, height, fill=False, ec=PALETTE[9], lw=0.6))
+            column[0].add_patch(Rectangle(corner, width, height, fill=False, ec=SKY, lw=0.6))
     names = [f"Episode {row}" for row in range(episodes)] + list(ZOOMS)
     for axes, name in zip(panels[:, 0], names, strict=True):
         axes.set_ylabel(name)

@@ -20,8 +20,9 @@ from contrastlab.papers.negative_sampling.scores import (
     row_labels,
     summary_row,
     table_note,
+    with_seeds_and_scale,
 )
-from contrastlab.report.labels import dataset_label, mark_collapsed, mean_and_std, method_label
+from contrastlab.report.labels import COLLAPSE_MARK, dataset_label, mean_and_std, method_label
 from contrastlab.report.scores import Cell, probe_levels
 from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
 from contrastlab.report.typeset import TextTable
@@ -63,15 +64,16 @@ def _protocols_text_table(output: Output, table: pd.DataFrame) -> TextTable:
     columns = [("", heading) for heading in ROW_HEADINGS] + [
         (scope.title(), heading)
         for scope, name in product(SCOPES, PROTOCOLS.values())
-        for heading in (name, f"{name}, still")
+        for heading in (name, "No change")
     ]
     caption = (
         f"{STEPS}-step Hits@1 in percent, by the authors' protocol and by the one that their paper "
-        "describes. Still is the score of the same encoder when it predicts no change. "
+        "describes. Beside each is the score of the same encoder when it predicts no change. "
     )
-    return TextTable(
+    text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
+    return with_seeds_and_scale(text.with_best_of_each_block(range(3, len(columns), 2)), output)
 
 
 def write_probes(output: Output, writer: Writer) -> None:
@@ -102,7 +104,7 @@ def _probe_scores(output: Output, source: Path) -> pd.DataFrame:
             after: dict[str, object] = {
                 name: cell_values(run, cell).item() for name, cell in RANKINGS.items()
             }
-            after |= first_values(run, ["tied", *ORIGIN_COLUMNS, "run"])
+            after |= first_values(run, ["tied", *ORIGIN_COLUMNS, "run", "scale"])
             found = read_probe_scores(source / row.path(seed, row.probe_file))
             floors = [score._replace(f1=score.majority_f1) for score in found]
             both = (probe_levels(scores, "dataset", "all") for scores in (found, floors))
@@ -128,9 +130,10 @@ def _probes_text_table(output: Output, table: pd.DataFrame) -> TextTable:
         "F1 of linear probes of the true state (RAM on Atari, positions in the grid worlds) on "
         "frozen codes, beside Hits@1 in percent by the authors' protocol. "
     )
-    return TextTable(
+    text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
+    return with_seeds_and_scale(text.with_best_of_each_block([3, 5, 6]), output)
 
 
 def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
@@ -139,8 +142,9 @@ def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
     across = min(len(parts), PANELS_ACROSS)
     down = -(-len(parts) // across)
     note = (
-        "Means and standard deviations; a number is a model's slots, and the dashed line the F1 of "
-        f"the majority class. {table_note(output, table['collapsed'])}"
+        "How well linear probes read the state from a model's codes, against its ranking score. "
+        "A larger marker has more slots, and the dashed line is the F1 of the commonest label. "
+        f"{table_note(output, table['collapsed'])}"
     )
     with new_figure(
         writer.figure_paths(), max(COLUMN, 2.2 * across), 0.6 + 1.8 * down, note
@@ -163,6 +167,7 @@ def _panel(axes: Axes, part: pd.DataFrame) -> None:
     for row in part.fillna(spreads).to_dict("records"):
         look, at = LOOKS[row["model"]], (row[f"{ranking}_mean"], row["f1_mean"])
         axes.errorbar(*at, row["f1_std"], row[f"{ranking}_std"], color=look["color"], lw=0.6)
-        axes.plot(*at, ls="", label=method_label(row["model"]), clip_on=False, **look)
-        text = mark_collapsed(str(row["slots"]), row["collapsed"])
-        axes.annotate(text, at, (3, 3), textcoords="offset points", size=6)
+        size, label = 2.5 + 0.6 * min(row["slots"], 8), method_label(row["model"])
+        axes.plot(*at, ls="", label=label, clip_on=False, ms=size, mec="white", mew=0.3, **look)
+        if row["collapsed"]:
+            axes.annotate(COLLAPSE_MARK, at, (3, 3), textcoords="offset points", size=6)

@@ -20,8 +20,8 @@ from contrastlab.report.labels import collapsed_points_note, dataset_label, meth
 from contrastlab.report.scores import Cell
 from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import (
+    BLUE,
     COLUMN,
-    GREY,
     LOOKS,
     legend_above,
     line_with_interval,
@@ -31,18 +31,20 @@ from contrastlab.report.writer import SHORT_FLOATS, Writer
 
 
 def draw_figure3(output: Output, writer: Writer) -> None:
-    _write(
-        output, writer, [Cell("global", n, "hits1") for n in range(1, 11)], _by_steps, height=3.3
-    )
+    cells = [Cell("global", steps, "hits1") for steps in range(1, 11)]
+    shown = "Global Hits@1 by the number of predicted steps, with the settings of Tables 1 and 2."
+    _write(output, writer, cells, _by_steps, 3.3, shown)
 
 
 def draw_figure4(output: Output, writer: Writer) -> None:
     cells = [Cell(scope, 10, "hits1") for scope in ("global", "local")]
-    _write(output, writer, cells, _by_beta, height=3.4)
+    shown = "10-step Hits@1 by β, the share of negatives that come from the same episode."
+    _write(output, writer, cells, _by_beta, 3.4, shown)
 
 
 def draw_figure6(output: Output, writer: Writer) -> None:
-    _write(output, writer, [Cell("global", 10, "hits1")], _by_negatives, height=2.1)
+    shown = "Global 10-step Hits@1 of C-SWM by its number of negatives."
+    _write(output, writer, [Cell("global", 10, "hits1")], _by_negatives, 2.1, shown)
 
 
 def _write(
@@ -51,6 +53,7 @@ def _write(
     cells: list[Cell],
     draw: Callable[[Figure, pd.DataFrame], None],
     height: float,
+    shown: str,
 ) -> None:
     """Writes the means over seeds with their 95% intervals, and draws them."""
     records = []
@@ -65,7 +68,7 @@ def _write(
     writer.csv(points, floats=SHORT_FLOATS)
 
     bands = " and 95% intervals" if points["seeds"].max() > 1 else ""
-    note = f"Means{bands} over {seed_counts(output)}; slots: {output.rows[0].slots}. "
+    note = f"{shown} Means{bands} over {seed_counts(output)}; slots: {output.rows[0].slots}. "
     collapsed = map(_point_label, points[points["collapsed"] > 0].to_dict("records"))
     with new_figure(
         writer.figure_paths(),
@@ -102,7 +105,7 @@ def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
     for row, game in zip(panels, games, strict=True):
         for axes, scope in zip(row, ("global", "local"), strict=True):
             part = table[(table["dataset"] == game) & (table["scope"] == scope)]
-            axes.axhline(part[part["model"] == "cswm"]["mean"].item(), color=GREY, label="C-SWM")
+            axes.axhline(part[part["model"] == "cswm"]["mean"].item(), color=BLUE, label="C-SWM")
             _line(axes, part[part["model"] == "cswm_er"], "beta", "cswm_er", "C-SWM-ER")
             axes.set(title=f"{dataset_label(game)},\n{scope}", xticks=[0, 0.5, 1])
         row[0].set_ylabel("10-step Hits@1 (%)")

@@ -1,6 +1,7 @@
 """The per-seed scores behind this paper's outputs, and the captions that say how they were made."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -17,9 +18,11 @@ from contrastlab.report.labels import (
     dataset_label,
     mark_collapsed,
     method_label,
-    preset_note,
+    scale_label,
+    scale_note,
 )
 from contrastlab.report.scores import Cell, count_collapsed, read_ranking
+from contrastlab.report.typeset import TextTable
 from contrastlab.storage.scores import Score
 
 TUNING_COLUMNS = ["batch_size", "learning_rate", "settings"]
@@ -47,10 +50,11 @@ def ranking_scores(output: Output, source: Path, needed: Sequence[Cell]) -> pd.D
         ]
         labels = [number, row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
         origin = [output.preset, row.policy, "; ".join(output.changes), row.run]
+        origin.append("paper" if row.at_scale else "other")
         for seed in row.seeds:
             found = read_ranking(source / row.path(seed), "authors", needed)
             records += [[*labels, seed, *score, *origin] for score in found]
-    columns = ["row", *ROW_COLUMNS, "seed", *Score._fields, *ORIGIN_COLUMNS, "run"]
+    columns = ["row", *ROW_COLUMNS, "seed", *Score._fields, *ORIGIN_COLUMNS, "run", "scale"]
     table = pd.DataFrame(records, columns=columns).set_index("row").astype({"batch_size": "Int64"})
     optional = ["negatives", *TUNING_COLUMNS, "warmup_policy"]
     return table.drop(columns=[name for name in optional if table[name].isna().all()])
@@ -76,7 +80,7 @@ def summary_row(run: pd.DataFrame, figures: Mapping[str, object]) -> dict[str, o
         **first_values(run, ROW_COLUMNS),
         **figures,
         **counts,
-        **first_values(run, ORIGIN_COLUMNS),
+        **first_values(run, [*ORIGIN_COLUMNS, "scale"]),
     }
 
 
@@ -89,6 +93,20 @@ def row_labels(row: Row, collapsed: object) -> list[str]:
     """Returns the cells under ROW_HEADINGS."""
     method = mark_collapsed(method_label(row.method, row.beta), collapsed)
     return [dataset_label(row.dataset), method, str(row.slots)]
+
+
+def with_seeds_and_scale(
+    table: TextTable, output: Output, others: Collection[int] = ()
+) -> TextTable:
+    """Adds those two columns. `others` are the table's rows that are not among the output's."""
+    rows = iter(output.rows)
+    lines = []
+    for number, line in enumerate(table.rows):
+        row = None if number in others else next(rows)
+        lines.append(
+            [*line, *([str(len(row.seeds)), scale_label(output, row)] if row else ["", ""])]
+        )
+    return replace(table, columns=[*table.columns, ("", "Seeds"), ("", "Scale")], rows=lines)
 
 
 def table_note(output: Output, collapsed: Iterable[object], split: str = "test") -> str:
@@ -112,7 +130,7 @@ def seed_counts(output: Output) -> str:
 
 def origin_note(output: Output) -> str:
     """Returns sentences on the preset, the warm-up, the user's changes and our choices."""
-    rows, note = output.rows, preset_note(output.preset)
+    rows, note = output.rows, scale_note(output)
     if policies := {dataset_label(r.dataset): POLICY_LABELS[r.policy] for r in rows if r.policy}:
         each = "; ".join(f"{policy} ({name})" for name, policy in policies.items())
         distinct = set(policies.values())

@@ -16,6 +16,7 @@ from contrastlab.papers.negative_sampling.scores import (
     row_labels,
     summary_row,
     table_note,
+    with_seeds_and_scale,
 )
 from contrastlab.report.labels import (
     WELCH_HEADINGS,
@@ -67,9 +68,11 @@ def _text_table(output: Output, table: pd.DataFrame, cells: list[Cell]) -> TextT
     caption = f"{shown} in percent, by the authors' ranking protocol. "
     if local:
         caption += "Global ranks among other episodes, and local among an episode's own states. "
-    return TextTable(
+    text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
+    scores = range(len(columns) - len(cells), len(columns))
+    return with_seeds_and_scale(text.with_best_of_each_block(scores), output)
 
 
 def write_welch(output: Output, writer: Writer) -> None:
@@ -101,16 +104,18 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
                 **welch(a, b)._asdict(),
                 "collapsed": count_collapsed(run_a) + count_collapsed(run_b),
                 **first_values(block, ["preset", "changes"]),
+                "scale": "paper" if set(block["scale"]) == {"paper"} else "other",
             }
 
 
 def _welch_text_table(tests: pd.DataFrame) -> TextTable:
     """Returns only global 10-step Hits@1, which the claims are about, so that it fits a page."""
     steps = max(HORIZONS)
-    lines = []
+    lines, scales = [], []
     for test in tests.to_dict("records"):
         if (test["scope"], test["steps"], test["metric"]) != ("global", steps, "hits1"):
             continue
+        scales.append(test["scale"])
         pair = f"{method_label(test['model_a'])} vs {method_label(test['model_b'])}"
         lines.append(
             [
@@ -125,7 +130,9 @@ def _welch_text_table(tests: pd.DataFrame) -> TextTable:
     caption = (
         f"Two-sided Welch's tests of global {steps}-step Hits@1. A difference is the "
         "first model's mean less the second's, in points. Holm's adjustment is "
-        f"over all of a table's tests, which welch.csv lists. {preset_note(tests['preset'][0])}"
+        f"over all of a table's tests, which welch.csv lists. "
     )
+    at_scale = [line[0] for line, scale in zip(lines, scales, strict=True) if scale == "paper"]
+    caption += preset_note(tests["preset"][0], at_scale, every=len(at_scale) == len(lines))
     caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"])
     return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)
