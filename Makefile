@@ -10,7 +10,7 @@ SLURM_PLUGIN := .venv/slurm
 # Three workers even on two cores, as many tests wait for a process or a lock.
 PARALLEL := --numprocesses 3 --dist loadgroup
 
-.PHONY: all setup test test-fast test-outputs test-documents test-slurm lint format docs revisions
+.PHONY: all setup test test-fast test-outputs test-documents test-slurm lint format docs site revisions
 
 # Tests run many jobs in their own process, so they need the allocator settings of config/machine.py.
 test test-fast revisions: export MALLOC_MMAP_MAX_ = 0
@@ -67,7 +67,10 @@ format: setup
 	$(BIN)/snakefmt Snakefile workflow/rules
 
 docs: setup
-	$(BIN)/python docs/refresh.py
+	$(BIN)/python -m docs.tools.refresh
+
+site: setup
+	$(BIN)/mkdocs build --strict
 
 # After a change that alters no result, so that runs keep their names.
 revisions: setup

@@ -10,7 +10,8 @@ from contrastlab.data.reader import read_episodes
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.pipeline.build import Build
-from contrastlab.report.typeset import TextTable, to_latex, to_markdown
+from contrastlab.report.latex import to_latex
+from contrastlab.report.typeset import TextTable, to_markdown
 from tests.builds import jobs, snakemake
 from tests.samples import walker
 

@@ -58,3 +58,12 @@ def test_tables_of_the_second_paper_flag_it_too(tmp_path):
     assert flags.tolist() == ["stdim_c", "", "stdim_c"]
     assert pd.read_csv(tmp_path / "bvsdim/tests.csv")["collapsed"].tolist() == [1, 0, 1]
     assert "0.51 ± 0.01 †" in (tmp_path / "bvsdim/table2.md").read_text()
+
+
+def test_an_encoder_whose_probes_only_guess_is_flagged_without_ties(tmp_path):
+    job, files = scored(tmp_path, "table2")
+    guessing = [s._replace(tied=38, majority_f1=s.f1 - 0.005) for s in read_probe_scores(files[0])]
+    write_probe_scores(files[0], guessing)
+    write(job, tmp_path)
+    flags = pd.read_csv(tmp_path / "bvsdim/table2.csv", keep_default_na=False)["collapsed"]
+    assert flags.tolist() == ["stdim_c", "", "stdim_c"]

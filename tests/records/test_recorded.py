@@ -1,13 +1,11 @@
-"""The committed record: it replays to the means of its files, and the manual quotes it."""
-
-import runpy
+"""The committed records: they replay to the means of their files, and the manual quotes them."""
 
 import pandas as pd
 import pytest
 from PIL import Image
 
-from contrastlab.cli import main
 from contrastlab.records.record import read_record
+from docs.tools import refresh
 from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
@@ -18,24 +16,24 @@ RECORD = ROOT / "results/recorded"
 @pytest.fixture(scope="module")
 def replayed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("replayed")
-    assert main(["replay", str(RECORD), "--to", str(folder)]) == 0
+    refresh.replay(folder)
     return folder
 
 
 def test_manual_quotes_the_record(replayed):
-    refresh = runpy.run_path(str(ROOT / "docs/refresh.py"))
-    for page in refresh["PAGES"]:
-        assert refresh["PLACE"].search(page.read_text())
-        assert page.read_text() == refresh["filled"](page, replayed), "run `make docs`"
-    with Image.open(refresh["PICTURE"]) as picture:
-        assert picture.text["Points"] == refresh["points"](replayed), "run `make docs`"
+    for page in refresh.PAGES:
+        assert page.read_text() == refresh.filled(page, replayed), "run `make docs`"
+    with Image.open(refresh.PICTURE) as picture:
+        assert picture.text["Points"] == refresh.points(replayed), "run `make docs`"
 
 
-def test_record_is_small_and_holds_only_what_it_lists():
-    files = [path for path in RECORD.rglob("*") if path.is_file()]
-    names = {path.relative_to(RECORD).as_posix() for path in files}
-    assert names == {"record.json", *read_record(RECORD).all_files()}
-    assert {path.suffix for path in files} <= {".csv", ".json", ".png"}
+@pytest.mark.parametrize("name", refresh.RECORDS.values())
+def test_record_is_small_and_holds_only_what_it_lists(name):
+    record = ROOT / "results" / name
+    files = [path for path in record.rglob("*") if path.is_file()]
+    names = {path.relative_to(record).as_posix() for path in files}
+    assert names == {"record.json", *read_record(record).all_files()}
+    assert {path.suffix for path in files} <= {".csv", ".json", ".png", ".txt"}
     assert sum(path.stat().st_size for path in files) < 5e6
 
 

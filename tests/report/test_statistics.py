@@ -1,9 +1,10 @@
 from math import isnan, nan
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from contrastlab.report.statistics import Sample, holm, interval, welch
+from contrastlab.report.statistics import Sample, bootstrap_interval, holm, interval, welch
 
 
 # Means, deviations and seeds of 10-step Hits@1, as published in Table 2 of Biza et al.
@@ -48,3 +49,13 @@ def test_no_p_is_made_up(a, b, reason):
 def test_holm_worked_by_hand():
     adjusted = holm([0.04, nan, 0.01, 0.035, 0.6, 0.7])
     assert adjusted == pytest.approx([0.14, nan, 0.05, 0.14, 1, 1], nan_ok=True)
+
+
+def test_bootstrap_over_games_is_scipys_and_widens_with_the_seeds_spread():
+    games = np.random.default_rng(0).uniform(size=22)
+    theirs = stats.bootstrap([games], np.mean, method="percentile", rng=1).confidence_interval
+    low, high = bootstrap_interval(games[:, None].tolist())
+    assert (low, high) == pytest.approx(theirs, abs=0.005)
+    wide_low, wide_high = bootstrap_interval((games[:, None] + [-0.5, 0.5]).tolist())
+    assert wide_low < low - 0.02 < high + 0.02 < wide_high
+    assert np.isnan(bootstrap_interval([[0.1, 0.2]])).all()

@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -32,3 +34,17 @@ def test_csv_holds_no_formula(tmp_path):
     expected = ["text", "'=1+1", "'@x", "'+a", "' -b()", "-1e-3", "a=b", ""]
     lines = (tmp_path / "t.csv").read_text().splitlines()
     assert [line.removesuffix(",-1.5").removesuffix(",number") for line in lines] == expected
+
+
+def test_best_mean_of_each_block_is_bold_and_a_collapsed_model_cannot_win():
+    rows = [
+        ["A", "x", "9.5 ± 1.0"],
+        ["A", "y", "10.5 ± 2.0"],
+        ["A", "z †", "99.0"],
+        ["B", "x", "3.0"],
+    ]
+    table = TextTable([("", "")] * 3, rows, "Caption.", 2).with_best_of_each_block([2])
+    latex = to_latex(table, "bvsdim/table_1")
+    assert re.findall(r"\\textbf\{(.*?)\}", latex) == ["10.5"]
+    assert r"\label{tab:bvsdim-table-1}" in latex
+    assert "Bold" not in to_markdown(table)

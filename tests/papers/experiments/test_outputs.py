@@ -1,6 +1,5 @@
 """The worked examples, the user's own data, the probes and the report, through Snakemake."""
 
-import re
 import shutil
 
 import pandas as pd
@@ -24,15 +23,6 @@ experiments:
   worlds: {datasets: [walks, swing], methods: cswm}
   views: {datasets: photos, methods: [{views: views.py:darker, options: {by: 2}}, vae]}
 """
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["mixed_sampler/contrastlab.yaml", "mixed_sampler/mixed.py", "third_game/contrastlab.yaml"],
-)
-def test_manual_quotes_the_example_whole(name):
-    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/experiments.md").read_text(), re.DOTALL)
-    assert (ROOT / "examples" / name).read_text() in blocks
 
 
 @pytest.mark.outputs

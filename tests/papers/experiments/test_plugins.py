@@ -1,7 +1,6 @@
 """A user's losses, miners, modules, methods and frozen encoders, as rows of an experiment."""
 
 import gc
-import re
 import runpy
 import shutil
 import sys
@@ -41,11 +40,9 @@ def runs_of(*methods, **experiment):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_example_is_short_and_the_manual_quotes_it(name):
+def test_example_is_short(name):
     texts = [path.read_text() for path in (ROOT / "examples" / name).glob("*.*")]
     assert sum(text.count("\n") for text in texts) <= 30
-    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/own_models.md").read_text(), re.DOTALL)
-    assert set(texts) <= set(blocks)
 
 
 @pytest.mark.outputs

@@ -9,7 +9,8 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.world_models import with_choice
 from contrastlab.papers.negative_sampling.tables import cells_of
-from contrastlab.report.typeset import to_latex, to_markdown
+from contrastlab.report.latex import to_latex
+from contrastlab.report.typeset import to_markdown
 from contrastlab.report.writer import Writer
 from contrastlab.storage.scores import Score, read_scores, write_scores
 from tests.samples import build_of, write

@@ -37,9 +37,12 @@ RAM_BYTES = 128
 
 
 def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
-    """Returns the episodes that the workflow collects.
+    """Returns a split of a data set, exactly as the workflow collects it.
 
-    The splits for encoders are `pretraining` and `probing`.
+    A world model's splits are `train`, `validation` and `test`. An encoder's are `pretraining` and
+    `probing`. Full Atari needs `policy: random` or an agent's checkpoint. Its validation and test
+    episodes must not start where an earlier split's do, so asking for them collects the earlier
+    splits too.
     """
     plan = Plan(settings_of(settings))
     if split in SPLIT_PERCENTS:
@@ -61,7 +64,10 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
 
 
 def read_episodes(path: PathName, **reading: Any) -> Episodes:
-    """Reads any file or folder of docs/your_data.md. `reading` has keys such as `layout`."""
+    """Reads one of our files, or any file or folder that a `datasets` entry can name, into memory.
+
+    `reading` may have that entry's `keys`, `layout`, `actions` and `action_timing`.
+    """
     source = open_source(Path(path).expanduser(), validated(Reading, reading))
     for note in source.notes:
         log.warning("%s: %s", path, note)
@@ -70,18 +76,23 @@ def read_episodes(path: PathName, **reading: Any) -> Episodes:
 
 
 def write_episodes(path: PathName, episodes: Episodes) -> None:
+    """Writes episodes in our HDF5 format."""
     writer.write_episodes(Path(path), [episodes])
 
 
 def write_minari(name: str, episodes: Episodes) -> Path:
-    """Writes a Minari data set with an id such as `mine/walks-v0`, and returns its folder."""
+    """Writes a Minari data set without loss, and returns its folder.
+
+    `name` is an id such as `mine/walks-v0`.
+    """
     return minari_datasets.write_minari(name, episodes)
 
 
 def labels(episodes: Episodes, game: str | None = None) -> pd.DataFrame:
-    """Returns the true state at each frame, by episode and frame, with a column for each variable.
+    """Returns the true state at each frame, with a column for each variable, such as `ball_x`.
 
-    `game` is needed only for RAM from another program, whose files do not say what was played.
+    The index is `episode` and `frame`. An observation of two frames has the state of the later one.
+    Name the `game` only if the RAM came from another program.
     """
     variables = variables_of(episodes, game)
     assert episodes.states is not None

@@ -46,10 +46,11 @@ Frames = Episodes | NDArray[np.uint8]
 
 
 def encode(model: Any, frames: Frames) -> NDArray[np.float32]:
-    """Returns codes of episodes, or of uint8 (count, channels, height, width) frames of any size.
+    """Returns NumPy codes of episodes, or of uint8 frames (count, channels, height, width).
 
-    A world model gives (episodes, steps + 1, slots, size), or (count, slots, size). A model without
-    `predict` gives a row for each observation.
+    A world model gives (episodes, steps + 1, slots, size), or (count, slots, size). An Atari
+    observation is two frames, and so has 6 channels. An encoder gives a row for each observation:
+    ours has 256 numbers. For our models, frames of another size are resized.
     """
     episodes = _as_episodes(frames)
     if not hasattr(model, "predict"):
@@ -59,7 +60,10 @@ def encode(model: Any, frames: Frames) -> NDArray[np.float32]:
 
 
 def predict(model: Any, codes: ArrayLike, actions: ArrayLike) -> NDArray[np.float32]:
-    """Returns the codes that follow `codes` (count, ...) after `actions` (count,)."""
+    """Returns the codes that follow `codes` (count, ...) after `actions` (count,).
+
+    Continuous actions are (count, size).
+    """
     taken = _as_tensor(actions, "actions")
     check_actions(taken, len(_as_tensor(codes, "codes")))
     return rollout(model, codes, taken[:, None])[:, 1]
@@ -104,7 +108,13 @@ def rank(
     pool: int | None = None,
     forgive_duplicates: bool | None = None,
 ) -> pd.DataFrame:
-    """Returns a row for each score of docs/formats.md, by default as the data set's table ranks."""
+    """Returns a world model's Hits@1 and MRR at 1, 5 and 10 steps, as in a run's file of scores.
+
+    By default it ranks as the paper does on that data set, whatever the preset. Episodes are ranked
+    in groups of `pool`, which shrinks if there are too few, and those after the last whole group
+    are left out. With `forgive_duplicates`, a miss counts as a hit if the nearest candidate has the
+    same true state.
+    """
     world_model = _world_model(model, "be ranked")
     _require_episodes(episodes)
     data = dataset_of(episodes, settings_of({"preset": "paper"}))
@@ -118,9 +128,12 @@ def rank(
 def probe(
     model: Any, episodes: Episodes, *, game: str | None = None, seed: int = 0, **settings: Any
 ) -> pd.DataFrame:
-    """Returns the F1 and accuracy of linear probes of the true state, on the model's frozen codes.
+    """Returns how well linear probes read the true state from the model's frozen codes.
 
-    The episodes are split 70/10/20. There is a row for each variable, each category and all.
+    The episodes are split 70/10/20. A model that has `predict` is probed as in
+    `results/probes.csv`, and any other as for BVS-DIM. The table has `f1`, `accuracy` and
+    `majority_f1` for each `split`, at each `level` (`variable`, `category` or `dataset`) and
+    `name`.
     """
     _require_episodes(episodes)
     chosen, variables = settings_of(settings), variables_of(episodes, game)
@@ -153,9 +166,10 @@ def probe(
 
 
 def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:
-    """Returns the percentage of goals that greedy planning reaches in 1, 5 and 10 steps.
+    """Returns the percentage of goals that greedy planning reaches in 1, 5 and 10 `steps`.
 
-    Beside `success` are those of a `random` policy, and of the greedy one on the `true_state`.
+    `dataset` is a grid world, such as `shapes_immovable`. Beside the model's `success` are those of
+    a `random` policy, and of the greedy one on the `true_state`.
     """
     plan = Plan(settings_of(settings))
     spec = planning_spec(plan, dataset_by_name(plan, dataset))
@@ -163,9 +177,11 @@ def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:
 
 
 def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> NDArray[np.float32]:
-    """Draws what each slot attends to in `count` observations, to a .png or .pdf.
+    """Draws what each slot attends to, in `count` observations, to a .png or .pdf.
 
-    Returns (count, slots, 10, 10): how far hiding each cell of the image moves each slot's code.
+    Of episodes, it takes the first observations. Each of 10x10 cells is painted over in turn, and a
+    cell is brighter the further that moves the slot's code. Returns those distances: (count, slots,
+    10, 10).
     """
     if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ContrastlabError(f"{path} must end in .png, .pdf or .svg")

@@ -59,11 +59,17 @@ def train(
     progress: bool | None = None,
     **settings: Any,
 ) -> WorldModel:
-    """Trains a world model. `method` is a name, a sampler, or a subclass of WorldModelMethod.
+    """Trains a world model, and returns it on the CPU.
 
-    One of `loss`, `miner`, `encoder` and `transition` may replace that part of a named method.
-    The `validation` episodes are ranked as it trains, in one pool, which changes no weight. The
-    model's `history` has the loss and those scores. `progress` turns the bar on or off.
+    `method` is a name such as `cswm_er`, a sampler, or a subclass of `WorldModelMethod`. With a
+    name, one of `loss`, `miner`, `encoder` and `transition` replaces that part of the method. Bind
+    their options with `functools.partial`. There are 3 slots by default; a grid world always has 5,
+    and the autoencoder one.
+
+    The `validation` episodes are ranked against each other `validation_checks` times as it trains,
+    which changes no weight. The model's `history` is a DataFrame of `data` (`training` or
+    `validation`), `step`, `term` and `value`. A progress bar shows in a terminal or notebook,
+    unless `progress` says otherwise.
     """
     if not callable(method) and method not in WORLD_MODEL_NAMES:
         fix = suggest(str(method), [*WORLD_MODEL_NAMES])
@@ -109,11 +115,13 @@ def pretrain(
     progress: bool | None = None,
     **settings: Any,
 ) -> Encoder:
-    """Trains an encoder without labels. The last fifth of the episodes chooses the best epoch.
+    """Trains an encoder without labels, and returns it on the CPU.
 
-    `method` is a name, a view builder, or a subclass of EncoderMethod. Either `loss` or `encoder`
-    may replace that part of a named method. The loss on the `validation` episodes is only noted in
-    the encoder's `history`, and changes no weight. `progress` turns the bar on or off.
+    `method` is a name, a view builder, or a subclass of `EncoderMethod`. With a name, either `loss`
+    or `encoder` replaces that part of the method.
+
+    The last fifth of the episodes is held out to choose the best epoch. The loss on `validation` is
+    only noted, and changes no weight. `progress` and the encoder's `history` are as for `train`.
     """
     chosen, spans = settings_of(settings), episodes.spans()
     _warn_of_unread(settings, "bvsdim", ["training", "network"])
@@ -141,7 +149,10 @@ def pretrain(
 
 
 def save_run(folder: PathName, model: Model) -> None:
-    """Writes the model's weights and history. It refuses a model that `load_run` cannot rebuild."""
+    """Writes `model.pt` or `encoder.pt` in the folder, with the model's history.
+
+    It refuses a model that `load_run` could not rebuild, such as one whose layers you have changed.
+    """
     require_loadable(model)
     save_in(Path(folder), model)
     if isinstance(history := getattr(model, "history", None), pd.DataFrame):
@@ -149,7 +160,10 @@ def save_run(folder: PathName, model: Model) -> None:
 
 
 def load_run(path: PathName) -> Model:
-    """Loads a model from a seed's folder or a file of weights, which may be the C-SWM authors'."""
+    """Loads a model from a seed's folder, or from a file of weights under any name.
+
+    The file may be the C-SWM authors'. From a folder, the model also gets its `history`.
+    """
     found = Path(path)
     if found.is_dir():
         weights = [found / name for name in ("model.pt", "encoder.pt") if (found / name).exists()]

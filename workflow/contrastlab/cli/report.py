@@ -58,9 +58,7 @@ def replay(options: Namespace) -> None:
         print(f"The record lacks the runs for: {', '.join(lacking)}.")
     for table in compared_tables(verdicts.comparison):
         if table.output in written and table.cells_run < table.cells:
-            print(
-                f"Of the published scores in {table.output}, it has {table.cells_run} of {table.cells}."
-            )
+            print(f"{table.output} has {table.cells_run} of {table.cells} published scores.")
 
 
 def _presets_built() -> set[str]:

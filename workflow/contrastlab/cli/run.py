@@ -26,6 +26,7 @@ from contrastlab.progress import clock, log
 from contrastlab.storage.files import RESULTS
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
+SLURM_PROFILE = PROJECT / "workflow/profiles/slurm"
 SNAKEMAKE_LOG = RESULTS / "logs/snakemake.log"
 SECONDS_BETWEEN_POLLS = 0.5
 POLLING_SHARE = 0.03  # of a core, however large the build is
@@ -60,7 +61,7 @@ def _ordinary_build(arguments: list[str]) -> Namespace | None:
     parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
     parser.add_argument("--resources", "--res", nargs="*")
     parser.add_argument("--keep-going", "-k", action="store_true")
-    parser.add_argument("--profile", choices=[str(PROJECT / "workflow/profiles/slurm")])
+    parser.add_argument("--profile", choices=[str(SLURM_PROFILE)])
     for flags in (["--cores", "-c"], ["--jobs", "-j"], ["--local-cores"], ["--retries", "-T"]):
         parser.add_argument(*flags, nargs="?")
     with suppress(ArgumentError):
@@ -173,4 +174,4 @@ def _profile(name: str) -> str:
         raise ContrastlabError(
             "--profile slurm needs the extra `slurm`: pip install snakemake-executor-plugin-slurm"
         )
-    return str(PROJECT / "workflow/profiles/slurm")
+    return str(SLURM_PROFILE)

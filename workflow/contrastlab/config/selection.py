@@ -15,7 +15,7 @@ from contrastlab.config.methods import (
     encoder_method_name,
 )
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import Table3Method, suggest
+from contrastlab.config.sections import GridName, Table3Method, suggest
 from contrastlab.config.values import as_list, game_name
 from contrastlab.errors import ContrastlabError
 
@@ -92,6 +92,8 @@ def _game_and_dataset(word: str) -> tuple[str, str | None]:
     match = re.fullmatch(r"(?i)(full[ _])?(.*?)(?:[ _](full|immovable|movable))?", name, re.DOTALL)
     assert match
     game, kind = game_name(match[2]), "full" if match[1] else (match[3] or "").lower()
+    if kind and (kind == "full") == (game in get_args(GridName)):
+        raise ContrastlabError(f"games: there is no data set {game}_{kind}")
     return game, {"": None, "movable": game}.get(kind, f"{game}_{kind}")
 
 

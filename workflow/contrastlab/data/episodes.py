@@ -20,7 +20,10 @@ PART_BYTES = 2**24
 
 @dataclass(frozen=True)
 class Episodes:
-    """Episodes laid end to end. An observation is `stack` successive frames, joined by channel."""
+    """Episodes laid end to end, in the arrays of our file format.
+
+    An observation is `stack` successive frames, joined by channel. `states` may be None.
+    """
 
     frames: NDArray[np.uint8]
     """(frames, channels, height, width)"""

@@ -82,7 +82,7 @@ def draw_effects(cases: pd.DataFrame, path: Path) -> None:
     if not parts:
         return
     caption = (
-        "Each row is a comparison that one of the papers' claims makes. Published F1 is over all of "
+        "Each row is a comparison that a claim of the papers makes. Published F1 is over all of "
         "the paper's games. Hits@1 is how often a predicted state is nearest to the true one. "
         "Probe F1 is how well a linear classifier reads the game's state from the features."
     )

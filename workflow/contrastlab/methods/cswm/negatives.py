@@ -21,12 +21,16 @@ def baseline(rows: int, rng: Generator) -> Tensor:
 
 
 def time_aligned(batch: Index, shape: Shape, rng: Generator) -> Index:
-    """The same time step of another episode."""
+    """Returns each state's negative: the same time step of another episode (C-SWM-TA)."""
     return Index(_sample_other(batch.episode, shape.episodes, rng), batch.step)
 
 
 def episodic(batch: Index, shape: Shape, rng: Generator, beta: float) -> Index:
-    """With probability beta another step of the same episode, otherwise any step of another."""
+    """Returns each state's negative, as C-SWM-ER samples it.
+
+    With probability `beta` it is another step of the same episode, and otherwise any step of
+    another episode.
+    """
     same_episode = torch.rand(batch.step.shape, generator=rng, device=rng.device) < beta
     any_step = torch.randint(shape.steps, batch.step.shape, generator=rng, device=rng.device)
     return Index(

@@ -1,4 +1,4 @@
-# The paper's claims, in our words. docs/statistics.md describes the tests.
+# The paper's claims, in our words. docs/reports.md describes the tests.
 # A claim compares the cells `a` and `b` of each of its pairs. Both also have the keys of `cell`,
 # and a list there makes a case of each value.
 

@@ -205,17 +205,20 @@ PAPER = Paper(
             settings=GRID_SETTINGS + SHORT_SETTINGS,
         ),
         _table(
-            "table2", "Table 2: short Atari with tuned settings", rows=table2_rows, settings=_TUNED
+            "table2",
+            "Table 2: short Atari with tuned settings, and SRN",
+            rows=table2_rows,
+            settings=_TUNED,
         ),
         _table(
             "table3",
-            "Table 3: full Atari",
+            "Table 3: full Atari, global and local",
             rows=table3_rows,
             settings=(*FULL_SETTINGS, "world_model_ae"),
         ),
         _table(
             "control",
-            "Section 4.1: every object movable",
+            "Section 4.1: grid worlds with and without immovable objects",
             rows=control_rows,
             settings=GRID_SETTINGS,
         ),

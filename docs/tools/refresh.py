@@ -1,11 +1,15 @@
-"""Copies what results/recorded gives into the README and the manual: `make docs`.
+"""Fills in the generated parts of the README and the manual: `make docs`.
 
-A page marks each place as `<!-- recorded: NAME -->`, up to `<!-- end -->`.
+A page marks each as `<!-- generated: NAME -->`, up to `<!-- end -->`. NAME is a part of the
+reference, a path in examples/, or a table of the records in results/. A table of another record
+than results/recorded starts with its preset, as in `paper/leaderboard`.
 """
 
 import re
 import sys
 import tempfile
+from itertools import product
+from math import nan
 from pathlib import Path
 
 import pandas as pd
@@ -13,13 +17,15 @@ from PIL import Image, PngImagePlugin
 
 from contrastlab.cli import main
 from contrastlab.report.comparison_figure import drawn_cells
-from contrastlab.report.labels import count_of, dataset_label, method_label
+from contrastlab.report.labels import count_of, dataset_label, mean_and_std, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
+from docs.tools import reference
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "docs/scores.md"]
+ROOT = Path(__file__).parents[2]
+RECORDS = {"": "recorded", "paper": "recorded_paper", "quick": "recorded_quick"}
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PICTURE = ROOT / "docs/comparison.png"
-PLACE = re.compile(r"(<!-- recorded: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+PLACE = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 # Table, data set, scope, steps and the method that the paper sets against the baseline.
 HEADLINES = [
@@ -32,9 +38,19 @@ HEADLINES = [
 PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
 
 
+def replay(folder: Path) -> None:
+    for name, record in RECORDS.items():
+        if status := main(["replay", str(ROOT / "results" / record), "--to", str(folder / name)]):
+            sys.exit(status)
+
+
 def filled(page: Path, replayed: Path) -> str:
     def block(name: str) -> str:
-        if made := {"headlines": _headlines, "claims": _claims}.get(name):
+        if name in reference.PARTS:
+            return reference.PARTS[name]()
+        if name.startswith("examples/"):
+            return reference.example(ROOT / name)
+        if made := {"headlines": _headlines, "claims": _claims, "recipe": _recipe}.get(name):
             return to_markdown(made(replayed))
         return (replayed / f"{name}.md").read_text("utf-8")
 
@@ -77,6 +93,24 @@ def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
 
 
+def _recipe(replayed: Path) -> TextTable:
+    table, rows = pd.read_csv(replayed / "paper/leaderboard.csv"), []
+    ours, best = (table[table["model"] == name] for name in ("cswm_nce", "best_published"))
+    for run, published in zip(ours.to_dict("records"), best.to_dict("records"), strict=True):
+        rows.append([dataset_label(run["dataset"])])
+        for score in ("hits1_global_10", "hits1_local_1"):
+            figures = run[f"{score}_mean"], run[f"{score}_no_change"], published[f"{score}_mean"]
+            rows[-1] += [mean_and_std(figure, nan) for figure in figures]
+        rows[-1].append(f"{run['training_minutes']:.0f}")
+    groups = ("Global, 10 steps", "Local, 1 step")
+    columns = [("", "Data"), *product(groups, ("ours", "no change", "best published"))]
+    caption = (
+        f"Hits@1 on the test split, at the paper preset: means over {int(ours['seeds'].min())} "
+        "seeds. Minutes are a seed's training on one core."
+    )
+    return TextTable([*columns, ("", "Minutes")], rows, caption, text_columns=1)
+
+
 def _claims(replayed: Path) -> TextTable:
     columns = {
         "claim": "Claim",
@@ -101,6 +135,5 @@ def refresh(replayed: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        if status := main(["replay", str(ROOT / "results/recorded"), "--to", folder]):
-            sys.exit(status)
+        replay(Path(folder))
         refresh(Path(folder))
