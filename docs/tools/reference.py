@@ -35,7 +35,7 @@ def settings() -> str:
     text = (PROJECT / "config.yaml").read_text("utf-8")
     _, *parts = re.split(r"^## (.*)\n", text, flags=re.MULTILINE)
     sections = zip(parts[::2], parts[1::2], strict=True)
-    intro = 'These are the values of the `paper` preset. "Ours" marks a choice that the papers leave open.\n'
+    intro = 'These are the papers\' values. "Ours" marks a choice that the papers leave open.\n'
     return intro + "".join(
         f"\n## {title}\n\n```yaml\n{body.strip()}\n```\n" for title, body in sections
     )

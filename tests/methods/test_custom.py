@@ -132,7 +132,7 @@ def test_it_resumes_exactly_and_is_saved_and_loaded(name, tmp_path):
         assert same_weights(TRAININGS[name](), model)
 
     cl.save_run(tmp_path / "run", model)
-    [file] = (tmp_path / "run").iterdir()
+    [file] = (tmp_path / "run").glob("*.pt")
     loaded = cl.load_run(file.rename(tmp_path / "renamed.bin"))
     assert np.allclose(cl.encode(loaded, walker(2)), cl.encode(model, walker(2)), atol=1e-5)
     assert repr(loaded) == repr(model)

@@ -124,7 +124,6 @@ def test_two_seeds_share_a_gpu_through_a_preemption_and_a_retry(tmp_path):
     assert pd.read_csv(tmp_path / TABLE)["seeds"].tolist() == [2]
     run = cluster.run_record()
     assert (run["device"], run["resumed"], run["stages"]["contrastive"]["steps"]) == ("cuda", 2, 80)
-    print(jobs)
     on_cpu = [rule for rule, partition, gpus, *_ in jobs if (partition, gpus) == ("cpu", "N/A")]
     assert sum("score" in rule for rule in on_cpu) == 1, "one job scores both seeds"
     assert not any("table" in rule for rule, *_ in jobs), "the table is made locally"

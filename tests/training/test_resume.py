@@ -122,7 +122,7 @@ TRAININGS = {
     "decoder": (decoder, [5]),
     "encoder": (lambda: encoder("bvsdim_gl_ll_0.80"), [4]),
     "vae": (lambda: encoder("vae"), [4]),
-    "probes": (probes, [40, 50, 40]),
+    "probes": (probes, [14, 17, 14]),
 }
 
 

@@ -85,8 +85,9 @@ def test_table2_has_a_row_per_game_and_says_how_many(tmp_path):
     assert summary[f"{BVS}_mean"].tolist() == pytest.approx([0.71, 0.51, 0.61])
     assert summary[f"{BVS}_std"].tolist() == pytest.approx([0.02 / 2**0.5] * 3)
     assert summary[f"{BVS}_versus"].tolist() == ["win", "tie", "1/1/0"]
-    assert display.rows[-2:] == [
+    assert display.rows[-3:] == [
         ["Mean (2 of the 22 games)", "0.51 ± 0.01", "0.61 ± 0.01"],
+        ["95% interval", "0.50\u20130.52", "0.51\u20130.71"],
         ["Wins/ties/losses", "", "1/1/0"],
     ]
 

@@ -64,8 +64,9 @@ def test_markdown_and_latex_show_the_same_figures_and_their_origin(tmp_path):
     markdown, latex = to_markdown(display), to_latex(display)
 
     cells = [cell.strip() for cell in markdown.splitlines()[3].strip("|").split("|")]
-    assert cells == ["Full Pong", "C-SWM-ER (β = 0.5)", "3", *figures]
-    assert " & ".join(["3", *figures]).replace("±", r"$\pm$") + r" \\" in latex
+    assert cells == ["Full Pong", "C-SWM-ER (β = 0.5)", "3", *figures, "3", "quick"]
+    spreads = (figure.replace(" ± 2.0", r"{\scriptsize$\pm$2.0}") for figure in figures)
+    assert " & ".join(["3", *spreads, "3", "quick"]) + r" \\" in latex
     assert latex.isascii()
     assert "training.batch_size=8" in markdown
     assert r"training.batch\_size=8" in latex
@@ -107,7 +108,13 @@ def test_each_pair_of_methods_in_a_cell_is_tested_once(tmp_path):
             "value": value,
             "tied": 0.0,
         }
-        | {"protocol": "authors", "preset": "quick", "changes": "", **cell._asdict()}
+        | {
+            "protocol": "authors",
+            "preset": "quick",
+            "changes": "",
+            "scale": "other",
+            **cell._asdict(),
+        }
         for (model, slots), values in seeds.items()
         for seed, value in enumerate(values)
         for cell in cells_of("table2")

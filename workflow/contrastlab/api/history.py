@@ -87,7 +87,7 @@ def read_history(folder: Path) -> pd.DataFrame:
     rows = []
     for data, path in ((data, folder / name) for data, name in FILES.items()):
         try:
-            table = pd.read_csv(path, float_precision="round_trip")
+            table = pd.read_csv(path)
             rows += table.assign(data=data)[COLUMNS].values.tolist()
         except FileNotFoundError:
             continue

@@ -201,7 +201,7 @@ def _add_kernel_gradients(changes: Changes, first: int, gradients: Array, totals
                 row[i] += gradients[cell + 1, i]
         _multiply(changes, 0, first + cell, part[0], row, True)
     for frame in range(len(part)):
-        for i in range(part.shape[1]):
+        for i in range(len(part[frame])):
             totals[frame, i] += part[frame, i]
 
 

@@ -47,14 +47,15 @@ def to_latex(table: TextTable, label: str = "table") -> str:
         if group:
             rules.append(rf"\cmidrule(lr){{{first}-{first + span - 1}}}")
         first += span
-    headings = map(_stacked, _heading_lines(table)[skipped:], sides)
+    is_tight = size == "scriptsize"
+    headings = map(_stacked, _heading_lines(table, is_tight)[skipped:], sides)
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{_latex(table.caption_with_bold())}}}",
         rf"\label{{tab:{_label(label)}}}",
-        rf"\smallskip\{size}\setlength{{\tabcolsep}}{{{COLUMN_GAP // 2}pt}}",
+        rf"\smallskip\{size}\setlength{{\tabcolsep}}{{{COLUMN_GAP // 2 - is_tight}pt}}",
         rf"\begin{{tabular}}{{{sides}}}",
         r"\toprule",
         *([" & ".join(groups) + r" \\", " ".join(rules)] if rules else []),
@@ -127,13 +128,16 @@ def _cell_widths(table: TextTable) -> list[float]:
     ]
 
 
-def _heading_lines(table: TextTable) -> list[list[str]]:
+def _heading_lines(table: TextTable, is_tight: bool = False) -> list[list[str]]:
     pairs = zip(table.columns, _cell_widths(table), strict=True)
-    return [_wrapped(heading, max(round(width), 8)) for (_, heading), width in pairs]
+    return [
+        _wrapped(heading, max(round(width) - 3 * is_tight, 8), is_tight)
+        for (_, heading), width in pairs
+    ]
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+def _wrapped(text: str, width: int, at_hyphens: bool = False) -> list[str]:
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=at_hyphens)
 
 
 def _stacked(lines: list[str], side: str) -> str:

@@ -17,7 +17,7 @@ from contrastlab.storage.files import atomic_write, write_text
 COLUMN = 3.4  # inches. The paper's figures are drawn at the size of one column of a page.
 # Okabe and Ito's colours, which readers with each kind of colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9"
-PALETTE = [BLUE, ORANGE, GREEN, "#000000", PINK, SKY, "#D55E00"]
+PALETTE = [BLUE, ORANGE, GREEN, "#000000", SKY, PINK, "#D55E00"]
 GREY = "0.45"
 MARKERS = "osD^v<>P"
 
@@ -28,7 +28,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "cswm_ta": {"color": GREEN, "marker": "s"},
     "cswm_er": {"color": ORANGE, "marker": "D"},
     "srn": {"color": "#000000", "marker": "^"},
-    "world_model_ae": {"color": PINK, "marker": "v"},
+    "world_model_ae": {"color": SKY, "marker": "v"},
 }
 
 
