@@ -44,6 +44,17 @@ def test_pipe_gets_a_few_plain_lines_and_the_table(folder):
     assert "Wrote results/table3.csv, and beside it table3.md" in output
 
 
+def test_deleted_form_of_a_table_is_made_again(folder):
+    (folder / "results/table3.tex").unlink()
+    assert run(folder, "results/table3.tex", "--config", *SMALL)[0] == 0
+    assert (folder / "results/table3.tex").exists()
+
+
+def test_empty_group_builds_nothing(tmp_path):
+    said = "There is nothing to build for experiments with these settings.\n"
+    assert run(tmp_path, "experiments") == (0, said)
+
+
 def test_verbose_gives_snakemakes_own_output(folder):
     status, output = run(folder, "--verbose", "--config", *SMALL)
     assert (status, "Building DAG of jobs" in output, "Wrote" in output) == (0, True, False)
@@ -72,7 +83,7 @@ def test_terminal_shows_steps_and_ctrl_c_gives_one_line(folder):
         [*COMMAND, "run", "--cores", "1", "--config", *ENDLESS],
         cwd=folder,
         env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
-        start_new_session=True,
+        preexec_fn=lambda: os.login_tty(os.dup(0)),
         **streams,
     )
     os.close(terminal)

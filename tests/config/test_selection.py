@@ -67,3 +67,11 @@ def test_banner_names_only_what_the_target_uses():
         assert word in said
     for word in ("Shapes", "Boxing", "BVS", "(AE)", "grids.seed"):
         assert word not in said
+
+
+def test_a_papers_target_leaves_out_what_the_methods_make_pointless():
+    groups = build_of(methods="cswm_er").groups
+    assert not {"welch", "figure6", "table2"} & set(groups["negative_sampling"])
+    assert "figure4" in groups["negative_sampling"]
+    assert groups["bvsdim"] == []
+    assert "welch" in build_of(methods="cswm, cswm_er").groups["negative_sampling"]

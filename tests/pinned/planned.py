@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from pathlib import Path
 
+from contrastlab.config.sources import read_yaml
 from contrastlab.jobs.names import renamings
 from contrastlab.pipeline.build import Build
 
@@ -14,6 +15,7 @@ AGENTS = {"pong": "pong.tar", "space_invaders": "space_invaders.tar"}
 def planned_names():
     """Returns the sorted names of data sets, runs, scores and the rest, for each case."""
     cases = {preset: {"preset": preset} for preset in PRESETS}
+    cases["quick"] = {"preset": "paper", **read_yaml(Path(__file__).with_name("first_quick.yaml"))}
     cases["paper, with given agents"] = {"preset": "paper", "full_atari": {"checkpoints": AGENTS}}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for game, name in AGENTS.items():

@@ -14,6 +14,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -104,7 +105,8 @@ def _run(module, arguments):
         )
         torch.set_default_dtype(torch.float32 if agent else torch.float64)
         try:
-            runpy.run_module(module, run_name="__main__")
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # if imported
+                runpy.run_module(module, run_name="__main__")
         finally:
             torch.set_default_dtype(torch.float32)
 

@@ -60,6 +60,8 @@ def test_last_validation_scores_are_those_of_rank_and_are_saved(tmp_path):
     assert last.to_dict() == expected
     cl.save_run(tmp_path, model)
     pd.testing.assert_frame_equal(cl.load_run(tmp_path).history, model.history)
+    cl.save_run(tmp_path, cl.load_run(tmp_path / "model.pt"))  # which knows no history
+    pd.testing.assert_frame_equal(cl.load_run(tmp_path).history, model.history)
 
 
 def test_validation_of_another_kind_is_refused_at_once():

@@ -76,9 +76,8 @@ def write_history(folder: Path, history: pd.DataFrame) -> None:
     loss, scores = (
         history[history["data"] == data][list(CurvePoint._fields)].values.tolist() for data in FILES
     )
+    write_csv(folder / FILES["training"], CurvePoint._fields, loss)
     # An empty file replaces that of a model which was saved here before.
-    if loss or (folder / FILES["training"]).exists():
-        write_csv(folder / FILES["training"], CurvePoint._fields, loss)
     if scores or (folder / FILES["validation"]).exists():
         write_rows(folder / FILES["validation"], VALIDATION, CurvePoint._fields, scores)
 

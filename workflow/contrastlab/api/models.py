@@ -155,7 +155,7 @@ def save_run(folder: PathName, model: Model) -> None:
     """
     require_loadable(model)
     save_in(Path(folder), model)
-    if isinstance(history := getattr(model, "history", None), pd.DataFrame):
+    if isinstance(history := getattr(model, "history", None), pd.DataFrame) and len(history):
         write_history(Path(folder), history)
 
 

@@ -1,5 +1,6 @@
 """contrastlab run: builds targets with Snakemake, and shows how far it is."""
 
+import ctypes
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from contrastlab.cli.display import build_display, print_table
 from contrastlab.config.load import PROJECT
 from contrastlab.config.sources import command_line_settings, parse_overrides, read_yaml
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.folder import error_file, lock_folder
@@ -32,25 +34,43 @@ SECONDS_BETWEEN_POLLS = 0.5
 POLLING_SHARE = 0.03  # of a core, however large the build is
 MOST_MESSAGES = 5
 LAST_LINES = 20
+PR_SET_PDEATHSIG = 1
 
 
 def run(options: Namespace) -> None:
-    arguments = _snakemake_arguments([word for word in options.arguments if word != "--verbose"])
-    asked = None if "--verbose" in options.arguments else _ordinary_build(arguments)
-    if asked is None:
+    arguments = _snakemake_arguments(options.arguments)
+    if "--verbose" in arguments:
+        arguments.remove("--verbose")  # a second one is Snakemake's own
+        _become_snakemake(arguments)
+    if not (asked := _ordinary_build(arguments)):
         _become_snakemake(arguments)
     build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
-    files = [file for target in targets for file in build.files_of(target)]
+    if not all(_is_in_the_graph(build, target) for target in targets):
+        _become_snakemake(arguments)
+    if not (files := [file for target in targets for file in build.files_of(target)]):
+        log.info("There is nothing to build for %s with these settings.", " ".join(targets))
+        return
     monitor, began = Monitor(build, files), time.monotonic()
     log.info("%s", banner(build, targets))
     with lock_folder():
         for job in monitor.pending:
             error_file(Path(job.log)).unlink(missing_ok=True)
 
-    others = [word for word in arguments if word not in asked.targets]
-    _follow([*SNAKEMAKE, *files, *others], monitor)
+    # Snakemake knows an output by its files, and not by a name such as `table3`.
+    paths = [build.files_of(t)[0] if t in build.definitions else t for t in targets]
+    _follow([*SNAKEMAKE, *paths, *(word for word in arguments if word not in targets)], monitor)
     _show_results(build, files)
     log.info("Finished in %s.", clock(time.monotonic() - began))
+
+
+def _is_in_the_graph(build: Build, target: str) -> bool:
+    """The graph knows only one file of each data set's or run's job, and Snakemake all of them."""
+    path = os.path.relpath(target)
+    if not path.startswith(tuple(f"results/{folder}/" for folder in LARGE_FOLDERS)):
+        return True
+    with suppress(ContrastlabError):
+        return bool(build.graph[path])
+    return False
 
 
 def _ordinary_build(arguments: list[str]) -> Namespace | None:
@@ -79,13 +99,15 @@ def _follow(command: list[str], monitor: Monitor) -> None:
     """Runs Snakemake with its output in a file, and raises unless it succeeds."""
     SNAKEMAKE_LOG.parent.mkdir(parents=True, exist_ok=True)
     with SNAKEMAKE_LOG.open("wb") as output:
-        snakemake = subprocess.Popen(command, stdout=output, stderr=output)
+        snakemake = subprocess.Popen(
+            command, stdout=output, stderr=output, preexec_fn=_end_with_parent
+        )
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
         stops.append(number)
-        if number == signal.SIGTERM:  # Ctrl-C reaches Snakemake and its jobs by itself
-            snakemake.terminate()
+        if number == signal.SIGTERM or not _gets_ctrl_c():
+            snakemake.send_signal(number)
 
     usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     with build_display() as show:
@@ -109,6 +131,19 @@ def _follow(command: list[str], monitor: Monitor) -> None:
         raise ContrastlabError(_cause(monitor, printed))
 
 
+def _end_with_parent() -> None:
+    """So that killing this command kills Snakemake, which holds the folder's lock."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _gets_ctrl_c() -> bool:
+    """A terminal sends Ctrl-C to Snakemake and its jobs too."""
+    with suppress(OSError), Path("/dev/tty").open() as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
 def _cause(monitor: Monitor, printed: str) -> str:
     """Returns each distinct error of a job or, if none failed, the end of Snakemake's output."""
     causes = {cause: path for path, cause in monitor.poll().failures.items()}
@@ -130,10 +165,10 @@ def _first(lines: list[str]) -> list[str]:
 def _show_results(build: Build, files: list[str]) -> None:
     """Prints the table, if one was asked for, and where the files are."""
     paths_of = {one.paths[0]: one.paths for one in build.definitions.values()}
-    made = [paths_of.get(file, [file]) for file in dict.fromkeys(files)]
+    made = [[*filter(os.path.exists, paths_of.get(file, [file]))] for file in dict.fromkeys(files)]
     if len(made) == 1 and (tables := [path for path in made[0] if path.endswith(".md")]):
         print_table(Path(tables[0]))
-    for first, *others in made:
+    for first, *others in filter(None, made):
         beside = ", ".join(Path(path).name for path in others)
         print(f"Wrote {first}" + (f", and beside it {beside}." if others else "."), flush=True)
 

@@ -59,7 +59,7 @@ class Build:
 
         self.groups = {
             paper.target: [
-                one.name for one in paper.outputs if one.in_paper and one.name in self.outputs
+                one.name for one in paper.outputs if one.in_paper and self._is_wanted(one.name)
             ]
             for paper in PAPERS
         } | {"experiments": [one.name for one in experiments if one.name in self.outputs]}
@@ -119,7 +119,7 @@ class Build:
     def files_of(self, target: str) -> list[str]:
         """Returns one output file for each job that the target requests."""
         path = RULE_TARGETS.get(target) or os.path.relpath(target)
-        if path in self.graph.jobs or path.startswith(("results/runs/", "results/data/")):
+        if path in self.graph.jobs or path.startswith("results/runs/"):
             return [path]
         if path in self.graph.lazy_jobs:
             return [self.graph[path].output]
@@ -138,6 +138,20 @@ class Build:
         """Returns the step names of all jobs."""
         writers = {definition.writer for definition in self.definitions.values()}
         return writers | {job.step for job in self.graph.jobs.values()} | set(RESULT_STEPS)
+
+    def _is_wanted(self, name: str) -> bool:
+        """Whether a paper's target builds this output, which `methods` may have left pointless."""
+        if name not in self.outputs or not (methods := self.settings.methods):
+            return name in self.outputs
+        definition = self.definitions[name]
+        if not definition.tables:
+            return any(row.method in methods for row in self.outputs[name].rows)
+        compared: dict[tuple[object, ...], set[str]] = {}
+        for table in (table for table in definition.tables if table in self.outputs):
+            for row in self.outputs[table].rows:
+                compared.setdefault((table, row.dataset, row.slots), set()).add(row.method)
+        reference = definition.compares_with
+        return any(len(of) > 1 and reference in (None, *of) for of in compared.values())
 
     def _rows_at_paper_scale(self, name: str) -> set[tuple[str | None, str]]:
         """A name covers all settings, so an equal name means the paper's settings and data."""

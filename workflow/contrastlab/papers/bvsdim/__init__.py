@@ -123,6 +123,7 @@ PAPER = Paper(
             "welch",
             f"{__name__}.significance:write_tests",
             tables=("bvsdim/table1", "bvsdim/table2"),
+            compares_with=REFERENCE_METHOD,
         ),
         _output(
             "bvsdim/games",

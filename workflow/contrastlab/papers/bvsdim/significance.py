@@ -38,7 +38,7 @@ def write_tests(output: Output, writer: Writer) -> None:
     records = [test for name in tables for test in _tests(name, tables[name])]
     if not records:
         raise NothingToShow(
-            f"no method can be compared with {REFERENCE_METHOD}: add to bvsdim.methods"
+            f"nothing can be compared with {REFERENCE_METHOD}: add to methods, or to bvsdim.methods"
         )
     tests = pd.DataFrame(records, columns=COLUMNS).astype(dict.fromkeys(COUNTS, "Int64"))
     tests = with_holm(tests, ["table", "test"])

@@ -80,7 +80,9 @@ def write_welch(output: Output, writer: Writer) -> None:
     tables = writer.read_tables(output)
     tests = pd.DataFrame([test for name in tables for test in _tests(name, tables[name])])
     if tests.empty:
-        raise NothingToShow("no table has two methods to compare: add to table3.methods")
+        raise NothingToShow(
+            "no table has two methods to compare: add to methods, or to table3.methods"
+        )
     tests = with_holm(tests, ["table"])
     writer.table(tests, _welch_text_table(tests))
 
