@@ -8,8 +8,7 @@ than results/recorded starts with its preset, as in `paper/leaderboard`.
 import re
 import sys
 import tempfile
-from itertools import product
-from math import nan
+from math import isnan
 from pathlib import Path
 
 import pandas as pd
@@ -17,9 +16,9 @@ from PIL import Image, PngImagePlugin
 
 from contrastlab.cli import main
 from contrastlab.report.comparison_figure import drawn_cells
-from contrastlab.report.labels import count_of, dataset_label, mean_and_std, method_label
+from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
-from docs.tools import reference
+from docs.tools import benchmark, idea, reference
 
 ROOT = Path(__file__).parents[2]
 RECORDS = {"": "recorded", "paper": "recorded_paper", "quick": "recorded_quick"}
@@ -35,6 +34,7 @@ HEADLINES = [
     ("table3", "space_invaders_full", "global", 10, "cswm_er"),
     ("table3", "space_invaders_full", "local", 1, "cswm_er"),
 ]
+RECIPE_SCORES = {"Global, 10 steps": "hits1_global_10", "Local, 1 step": "hits1_local_1"}
 PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
 
 
@@ -48,6 +48,8 @@ def filled(page: Path, replayed: Path) -> str:
     def block(name: str) -> str:
         if name in reference.PARTS:
             return reference.PARTS[name]()
+        if name == "benchmark":
+            return to_markdown(benchmark.table(ROOT / "results/benchmark.json"))
         if name.startswith("examples/"):
             return reference.example(ROOT / name)
         if made := {"headlines": _headlines, "claims": _claims, "recipe": _recipe}.get(name):
@@ -97,18 +99,17 @@ def _recipe(replayed: Path) -> TextTable:
     table, rows = pd.read_csv(replayed / "paper/leaderboard.csv"), []
     ours, best = (table[table["model"] == name] for name in ("cswm_nce", "best_published"))
     for run, published in zip(ours.to_dict("records"), best.to_dict("records"), strict=True):
-        rows.append([dataset_label(run["dataset"])])
-        for score in ("hits1_global_10", "hits1_local_1"):
-            figures = run[f"{score}_mean"], run[f"{score}_no_change"], published[f"{score}_mean"]
-            rows[-1] += [mean_and_std(figure, nan) for figure in figures]
-        rows[-1].append(f"{run['training_minutes']:.0f}")
-    groups = ("Global, 10 steps", "Local, 1 step")
-    columns = [("", "Data"), *product(groups, ("ours", "no change", "best published"))]
+        for name, score in RECIPE_SCORES.items():
+            figures = run[f"{score}_mean"], published[f"{score}_mean"], run[f"{score}_no_change"]
+            if not isnan(figures[1]):
+                cells = [*(f"{figure:.1f}" for figure in figures), f"{run['training_minutes']:.0f}"]
+                rows.append([dataset_label(run["dataset"]), name, *cells])
+    headings = ["Data", "Hits@1", "C-SWM-NCE", "Best published", "No change", "Minutes"]
     caption = (
-        f"Hits@1 on the test split, at the paper preset: means over {int(ours['seeds'].min())} "
-        "seeds. Minutes are a seed's training on one core."
+        f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. No change is "
+        "the score of predicting that nothing moves. Minutes are one seed's training on one core."
     )
-    return TextTable([*columns, ("", "Minutes")], rows, caption, text_columns=1)
+    return TextTable([("", heading) for heading in headings], rows, caption, text_columns=2)
 
 
 def _claims(replayed: Path) -> TextTable:
@@ -126,6 +127,7 @@ def _claims(replayed: Path) -> TextTable:
 
 
 def refresh(replayed: Path) -> None:
+    idea.draw(ROOT / "docs/idea.png")
     for page in PAGES:
         page.write_text(filled(page, replayed), "utf-8")
     (about := PngImagePlugin.PngInfo()).add_text("Points", points(replayed))
