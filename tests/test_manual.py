@@ -20,7 +20,7 @@ from tests.samples import ROOT, walker, write_npz
 
 PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 BLOCK = re.compile(r'^```(\w+)(?: title="(.*)")?\n((?s:.*?))^```$', re.MULTILINE)
-SMOKE = "preset: smoke\npictures: true\n"
+SMOKE = "preset: smoke\n"
 
 
 def commands_in(block):
@@ -41,7 +41,7 @@ def test_tutorial_from_start_to_end(folder, capsys):
         if title:
             Path(title).write_text(SMOKE * title.endswith(".yaml") + text)
         elif language == "python":
-            exec(re.sub(r"(cl\.(?:collect|train)\(.*?)\)", r"\1, preset='smoke')", text), {})
+            exec(re.sub(r"(cl\.(?:collect|train)\(.*)\)", r"\1, preset='smoke')", text), {})
         elif language == "sh" and not text.startswith(("make", "mkdir")):
             command = text.replace("contrastlab ", f"{shlex.quote(sys.executable)} -m contrastlab ")
             subprocess.run(["sh", "-ec", command], check=True)

@@ -48,6 +48,7 @@ def draw(path: Path) -> None:
             (9.8, "pull close", BLUE),
         ]:
             axes.text(x, 1.6, text, ha="center", color=colour, size=8, weight="bold")
+        axes.text(6.4, 0.95, "from the action", ha="center", color=GREY, size=7)
         axes.text(8, 4.05, "action: move the square right", ha="center", size=8, color=GREY)
         _arrow(axes, (5.7, 3.85), (10.3, 3.85), GREY)
         axes.set(xlim=(0, 12.7), ylim=(0.3, 5.4))

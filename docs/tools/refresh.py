@@ -83,14 +83,14 @@ def _headlines(replayed: Path) -> TextTable:
     if len(pair := cells[cells["model"].isin(PROBED)]):
         games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
-    headings = ["Data", "Score", "Methods", "Our scale", "Ours", "Published"]
-    caption = f"Means over seeds, at the {cells['preset'].iloc[0]} preset."
+    headings = ["Data", "Score", "Methods", "Our run", "Reproduced here", "Published"]
+    caption = f"Means over seeds, and for Probe F1 over the three games (preset: {cells['preset'].iloc[0]})."
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
 
 def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
-    scale = "the paper's" if set(pair["scale"]) == {"paper"} else "smaller"
+    scale = "full size" if set(pair["scale"]) == {"paper"} else "reduced"
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
     return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
 
@@ -104,10 +104,17 @@ def _recipe(replayed: Path) -> TextTable:
             if not isnan(figures[1]):
                 cells = [*(f"{figure:.1f}" for figure in figures), f"{run['training_minutes']:.0f}"]
                 rows.append([dataset_label(run["dataset"]), name, *cells])
-    headings = ["Data", "Hits@1", "C-SWM-NCE", "Best published", "No change", "Minutes"]
+    headings = [
+        "Data",
+        "Hits@1",
+        "C-SWM-NCE",
+        "Best in Biza et al.",
+        "Predicting no change",
+        "Training minutes",
+    ]
     caption = (
-        f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. No change is "
-        "the score of predicting that nothing moves. Minutes are one seed's training on one core."
+        f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. "
+        "Minutes are for one seed on one core."
     )
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=2)
 

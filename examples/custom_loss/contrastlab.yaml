@@ -1,4 +1,4 @@
 experiments:
   nce:
-    datasets: [pong]
-    methods: [cswm, {loss: batch_nce.py:batch_nce, options: {temperature: 0.5}}]
+    datasets: [shapes_immovable]
+    methods: [cswm, {loss: batch_nce.py:batch_nce, options: {temperature: 0.1}}]

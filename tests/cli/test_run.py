@@ -37,7 +37,7 @@ def test_pipe_gets_a_few_plain_lines_and_the_table(folder):
     assert status == 0
     assert "\x1b" not in output
     assert len(output.splitlines()) <= 25
-    assert re.search(r"^\d+ of 10 jobs done, .* left\.$", output, re.MULTILINE)
+    assert re.search(r"^\d+ of 10 jobs done.* left", output, re.MULTILINE)
     row = next(line for line in output.splitlines() if line.startswith("Full Pong  C-SWM "))
     written = (folder / "results/table3.md").read_text().splitlines()[2]
     assert row.split() == written.replace("|", "").split()
@@ -67,6 +67,10 @@ def test_failure_is_one_line_and_status_knows_it(folder):
     assert output.splitlines()[-1].startswith("contrastlab: the loss is not finite by step")
     assert "Error in rule" not in output
     assert re.search(r"^failed +\S+seed0 +the loss is not", contrastlab(folder, "status"), re.M)
+
+
+def test_setting_without_its_flag_is_told_so(tmp_path):
+    assert "write --config preset=smoke" in run(tmp_path, "table3", "preset=smoke")[1]
 
 
 def test_mistyped_target_gets_the_nearest(tmp_path):

@@ -36,7 +36,7 @@ def test_run_announces_its_preset(preset, policy):
     assert loaded.settings.full_atari.policy == policy
     said = banner(Build({"preset": preset}), ["table3"])
     assert f"preset {preset}" in said
-    assert ("scaled down" in said) == ("set preset=paper" in said) == (preset != "paper")
+    assert ("scaled down" in said) == ("--config preset=paper" in said) == (preset != "paper")
 
 
 @pytest.mark.parametrize(

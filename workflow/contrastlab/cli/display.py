@@ -18,7 +18,7 @@ from contrastlab.progress import clock
 
 MOST_JOBS_SHOWN = 12
 PLAIN_LINES = 10  # in a pipe: one for each tenth of the jobs
-SECONDS_OF_SILENCE = 600  # and one whenever this long has passed without any
+SECONDS_OF_SILENCE = 60  # and one after this long without any, or a fifth of the time so far
 
 
 @contextmanager
@@ -35,7 +35,8 @@ def build_display() -> Iterator[Callable[[BuildState], None]]:
         nonlocal last_part, last_time, failed
         part, now = PLAIN_LINES * state.done // max(state.total, 1), time.monotonic()
         first_failure = bool(state.failures) and not failed
-        if PLAIN_LINES > part > last_part or now - last_time > SECONDS_OF_SILENCE or first_failure:
+        is_silent = now - last_time > max(SECONDS_OF_SILENCE, (now - began) / 5)
+        if PLAIN_LINES > part > last_part or is_silent or first_failure:
             last_part, last_time, failed = part, now, len(state.failures)
             console.out(_summary(state, now - began), highlight=False)
 
@@ -43,9 +44,17 @@ def build_display() -> Iterator[Callable[[BuildState], None]]:
 
 
 def _summary(state: BuildState, seconds: float) -> str:
-    parts = [f"{state.done:,} of {state.total:,} jobs done", f"{len(state.running):,} running"]
+    parts = [f"{state.done:,} of {state.total:,} jobs done"]
+    if rules := ", ".join(dict.fromkeys(job.rule for job, _ in state.running)):
+        parts.append(f"{len(state.running):,} running ({rules})")
     parts += [f"{len(state.failures):,} failed"] if state.failures else []
-    left = f"{'about' if state.all_timed else 'at least'} {clock(state.seconds_left)} left"
+    left = f"about {clock(state.seconds_left)} left"
+    if not state.all_timed:
+        left = (
+            f"at least {clock(state.seconds_left)} left"
+            if state.seconds_left > 60
+            else "time left not known yet"
+        )
     return f"{', '.join(parts)}. {clock(seconds)} so far, {left}."
 
 

@@ -260,7 +260,10 @@ def _add_training(plan: Plan, data: Dataset, spec: WorldModelSpec) -> str:
         inputs["validation"] = episodes_path(data.splits["validation"])
     options |= {"watch": watch.model_dump(), "tuning_seeds": settings.tuning.seeds}
     job = Job("train", step, output, spec, inputs, options, memory_mb=memory)
-    add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{name}, seed {SEED}")
+    title = (
+        f"{_label(spec).rpartition('-')[0].replace('-', ', ')}, slots: {spec.slots}, seed {SEED}"
+    )
+    add_training_and_plot(plan, job, "plot_loss", "loss", title=title)
     return name
 
 

@@ -25,7 +25,8 @@ def banner(build: Build, targets: Iterable[str]) -> str:
 
     lines = [f"contrastlab: preset {preset}" + _listed(", for", (one.name for one in outputs))]
     if preset != "paper":
-        lines[0] += ". It is scaled down from the papers: for their scale, set preset=paper"
+        size = "Its scores mean nothing, as it" if preset == "smoke" else "This preset"
+        lines[0] += f". {size} is scaled down. For the papers' size, add --config preset=paper"
     parts = [
         _listed("Data:", (dataset_label(row.dataset) for row in rows), between="; "),
         _listed("Methods:", (method_label(row.method) for row in rows), between="; "),

@@ -110,6 +110,8 @@ class Build:
         )
         name = "/".join(stem.split("/")[:2])
         name = name if name in self.definitions else re.sub("_(seeds|caption|figure)$", "", name)
+        if "=" in target and name not in self.definitions:
+            raise ContrastlabError(f"{target} is a setting: write --config {target}")
         if name not in self.definitions:
             raise ContrastlabError(
                 f"{target} is not a table or figure; {suggest(name, [*self.outputs])}"

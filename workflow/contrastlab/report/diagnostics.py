@@ -20,6 +20,11 @@ from contrastlab.storage.files import SUMMARY, write_json
 ROWS, COLUMNS = 8, 12
 GAP = 2  # white pixels around a frame
 SMOOTHING = 50  # games
+TERM_LABELS = {
+    "positive": "Loss: prediction term",
+    "negative": "Loss: term of the negatives",
+    "loss": "Training loss",
+}
 
 
 def shown_frames(spans: list[range]) -> dict[int, range]:
@@ -105,7 +110,7 @@ def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
         curve.with_name("validation.csv"),
     )
     count = len(terms) + validation.exists()
-    with new_figure([out], 3.2 * count, 2.6) as drawn:
+    with new_figure([out], 3.2 * count + validation.exists(), 2.6) as drawn:
         drawn.suptitle(title)
         panels = drawn.subplots(1, count, squeeze=False)[0]
         if validation.exists():
@@ -113,7 +118,11 @@ def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
         for axes, (term, points) in zip(panels, terms, strict=False):
             axes.plot(points["step"], points["value"])
             scale = "log" if (points["value"] > 0).all() else "linear"
-            axes.set(xlabel="Training step", ylabel=f"Loss: {term}", yscale=scale)
+            axes.set(
+                xlabel="Training step",
+                ylabel=TERM_LABELS.get(str(term), f"Loss: {term}"),
+                yscale=scale,
+            )
 
 
 def _draw_validation(axes: Axes, scores: pd.DataFrame) -> None:
@@ -124,8 +133,8 @@ def _draw_validation(axes: Axes, scores: pd.DataFrame) -> None:
             "ls": "-" if scope == "global" else "--",
         }
         axes.plot(points["step"], points["value"], label=f"{steps}-step, {scope}", **look)
-    axes.set(xlabel="Training step", ylabel="Validation Hits@1 (%)", ylim=(0, 100))
-    axes.legend(fontsize=6, ncols=2)
+    axes.set(xlabel="Training step", ylabel="Validation Hits@1 (%)", ylim=(-3, 103))
+    axes.legend(fontsize=6, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
 def draw_agent_curve(curve: Path, title: str, out: Path) -> None:

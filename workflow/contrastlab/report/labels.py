@@ -118,10 +118,11 @@ def welch_cells(test: Mapping[Any, Any], decimals: int) -> list[str]:
     """Returns the cells under WELCH_HEADINGS."""
     difference = f"{test['difference']:+.{decimals}f}"
     if test["reason"]:
-        return [difference, test["reason"], *[""] * 5]
+        return [difference, f"not tested: {test['reason']}", *[""] * 5]
     formats = {"t": ".2f", "df": ".1f", "p": ".2g", "p_holm": ".2g", "effect_size": ".1f"}
     interval = f"{test['ci_low']:.{decimals}f} to {test['ci_high']:.{decimals}f}"
     return [difference, interval, *(format(test[name], form) for name, form in formats.items())]
 
 
-WELCH_HEADINGS = ["Difference", "95% interval", "t", "df", "p", "Holm p", "d"]
+WELCH_HEADINGS = ["Difference", "95% interval", "t", "df", "p", "Holm p", "Cohen's d"]
+WELCH_NOTE = "For A vs B, the difference is A's mean minus B's. Its interval is not corrected."

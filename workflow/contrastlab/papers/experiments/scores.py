@@ -29,7 +29,7 @@ MEASURE_HEADINGS = {
     ACCURACY: ("", "Probe accuracy"),
     LOSS: ("", "Validation loss"),
 }
-PROTOCOL_LABELS = {"authors": "the authors'", "described": "the described"}
+PROTOCOL_LABELS = {"authors": "Biza et al.'s code", "described": "Biza et al.'s text"}
 
 
 def experiment_scores(output: Output, source: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -96,8 +96,8 @@ def settings_note(output: Output) -> str:
 def measures_note(output: Output, measures: Collection[str]) -> str:
     if output.protocol:
         return (
-            f"Global (G) and local (L) Hits@1 in percent, on the test split, by "
-            f"{PROTOCOL_LABELS[output.protocol]} ranking protocol."
+            f"Global (G) and local (L) Hits@1 in percent, on the test split, ranked as in "
+            f"{PROTOCOL_LABELS[output.protocol]}."
         ) + " Planning is the percentage of goals reached." * (PLANNING[1] in measures)
     sentences = {
         F1: "Linear probes of the true state, on test frames.",

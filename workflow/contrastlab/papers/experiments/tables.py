@@ -17,7 +17,9 @@ from contrastlab.papers.experiments.scores import (
 )
 from contrastlab.report.labels import (
     WELCH_HEADINGS,
+    WELCH_NOTE,
     collapse_note,
+    count_of,
     dataset_label,
     mark_collapsed,
     mean_and_std,
@@ -119,11 +121,11 @@ def _welch_text_table(output: Output, tests: pd.DataFrame) -> TextTable:
         text = [dataset_label(test["dataset"]), mark_collapsed(methods, test["collapsed"]), score]
         lines.append(text + welch_cells(test, decimals))
     caption = (
-        f"Two-sided Welch's tests over {len(output.seeds)} seed(s). A difference is the first "
-        "method's mean less the second's. Holm's adjustment is over all of these tests."
+        f"Two-sided Welch's t-tests over {count_of(len(output.seeds), 'seed')}. {WELCH_NOTE} "
+        f"Holm p is p corrected for the {len(lines)} tests in this table."
     )
     if not lines:
-        caption = "There is nothing to test: that takes two rows of a data set that have scores."
+        caption = "There is nothing to compare yet: that needs two methods with scores."
     columns = [("", heading) for heading in ["Data set", "Methods", "Score", *WELCH_HEADINGS]]
     caption += f" {settings_note(output)}{collapse_note(tests['collapsed'], not output.protocol)}"
     return TextTable(columns, lines, caption, text_columns=3)

@@ -20,6 +20,7 @@ from contrastlab.papers.negative_sampling.scores import (
 )
 from contrastlab.report.labels import (
     WELCH_HEADINGS,
+    WELCH_NOTE,
     changes_note,
     collapse_note,
     dataset_label,
@@ -65,7 +66,7 @@ def _text_table(output: Output, table: pd.DataFrame, cells: list[Cell]) -> TextT
     columns = [("", name) for name in ROW_HEADINGS + ["Batch", "Rate"] * tuned]
     columns += [cell.heading(with_scope=local) for cell in cells]
     shown = "Global (G) and local (L) Hits@1" if local else "Hits@1 and MRR"
-    caption = f"{shown} in percent, by the authors' ranking protocol. "
+    caption = f"{shown} in percent, ranked as in Biza et al.'s code. "
     if local:
         caption += "Global ranks among other episodes, and local among an episode's own states. "
     text = TextTable(
@@ -130,9 +131,8 @@ def _welch_text_table(tests: pd.DataFrame) -> TextTable:
         )
     headings = ["Data set", "Models", "Slots", "Seeds", *WELCH_HEADINGS]
     caption = (
-        f"Two-sided Welch's tests of global {steps}-step Hits@1. A difference is the "
-        "first model's mean less the second's, in points. Holm's adjustment is "
-        f"over all of a table's tests, which welch.csv lists. "
+        f"Two-sided Welch's tests of global {steps}-step Hits@1. {WELCH_NOTE} "
+        "Holm p is p corrected for all of a table's tests, which welch.csv lists. "
     )
     at_scale = [line[0] for line, scale in zip(lines, scales, strict=True) if scale == "paper"]
     caption += preset_note(tests["preset"][0], at_scale, every=len(at_scale) == len(lines))
