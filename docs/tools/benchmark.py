@@ -22,8 +22,8 @@ def table(path: Path) -> TextTable:
         rows.append([name, plain, tuned, ratio, floor, *peaks, error])
     smaller = report["times_smaller_on_disk"].values()
     caption = (
-        f"Medians of {report['repeats']} at the {report['preset']} preset and seed 0, on one thread "
-        f"of an {report['hardware']}. On disk, the data sets are {min(smaller):,.0f} to "
+        f"Medians of {report['repeats']} at the {report['preset']} preset and seed 0, on one "
+        f"thread of an {report['hardware']}. On disk, the data sets are {min(smaller):,.0f} to "
         f"{max(smaller):,.0f} times smaller than float64 pairs of observations."
     )
     return TextTable([("", name) for name in [*HEADINGS, "Error"]], rows, caption, text_columns=1)

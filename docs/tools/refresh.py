@@ -84,7 +84,7 @@ def _headlines(replayed: Path) -> TextTable:
         games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
     headings = ["Data", "Score", "Methods", "Our run", "Reproduced here", "Published"]
-    caption = f"Means over seeds, and for Probe F1 over the three games (preset: {cells['preset'].iloc[0]})."
+    caption = f"Means over seeds, and for F1 over games. Preset: {cells['preset'].iloc[0]}."
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
 
