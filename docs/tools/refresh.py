@@ -83,7 +83,7 @@ def _headlines(replayed: Path) -> TextTable:
     if len(pair := cells[cells["model"].isin(PROBED)]):
         games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
-    headings = ["Data", "Score", "Methods", "Our run", "Reproduced here", "Published"]
+    headings = ["Data", "Score", "Methods", "Size of our run", "Our scores", "Published"]
     caption = f"Means over seeds, and for F1 over games. Preset: {cells['preset'].iloc[0]}."
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
@@ -109,11 +109,12 @@ def _recipe(replayed: Path) -> TextTable:
         "Hits@1",
         "C-SWM-NCE",
         "Best in Biza et al.",
-        "Predicting no change",
+        "No change",
         "Training minutes",
     ]
     caption = (
         f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. "
+        "No change is the score of predicting that the code stays the same. "
         "Minutes are for one seed on one core."
     )
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=2)

@@ -75,3 +75,8 @@ def test_a_papers_target_leaves_out_what_the_methods_make_pointless():
     assert "figure4" in groups["negative_sampling"]
     assert groups["bvsdim"] == []
     assert "welch" in build_of(methods="cswm, cswm_er").groups["negative_sampling"]
+
+
+def test_a_setting_that_is_copied_into_other_sections_is_said_once():
+    said = banner(build_of(training={"epochs": 7}), ["table1"])
+    assert said.endswith("Changed from the preset: training.epochs=7.")

@@ -38,15 +38,17 @@ def build_display() -> Iterator[Callable[[BuildState], None]]:
         is_silent = now - last_time > max(SECONDS_OF_SILENCE, (now - began) / 5)
         if PLAIN_LINES > part > last_part or is_silent or first_failure:
             last_part, last_time, failed = part, now, len(state.failures)
-            console.out(_summary(state, now - began), highlight=False)
+            console.out(_summary(state, now - began, with_steps=True), highlight=False)
 
     yield print_if_due
 
 
-def _summary(state: BuildState, seconds: float) -> str:
+def _summary(state: BuildState, seconds: float, with_steps: bool = False) -> str:
     parts = [f"{state.done:,} of {state.total:,} jobs done"]
-    if rules := ", ".join(dict.fromkeys(job.rule for job, _ in state.running)):
-        parts.append(f"{len(state.running):,} running ({rules})")
+    if state.running:
+        job, note = state.running[0]
+        example = f" ({job.rule} at {note.position})" if with_steps and note.position else ""
+        parts.append(f"{len(state.running):,} running{example}")
     parts += [f"{len(state.failures):,} failed"] if state.failures else []
     left = f"about {clock(state.seconds_left)} left"
     if not state.all_timed:

@@ -1,4 +1,4 @@
-"""Two ranking protocols: as in Biza et al.'s code ("authors") and in their paper ("described").
+"""Two ranking protocols: as in Biza et al.'s program ("authors") and in their paper ("described").
 
 Each function takes, for n queries with m candidates each: `distances` (n, m); `target` (n,), the
 right candidate; and `same` (n, m), true where a candidate has the target's ground-truth state.

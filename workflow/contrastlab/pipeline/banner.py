@@ -6,7 +6,7 @@ from contextlib import suppress
 from contrastlab.errors import ContrastlabError
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import correction_notices
-from contrastlab.report.labels import dataset_label, method_label
+from contrastlab.report.labels import changes_note, dataset_label, method_label
 
 MOST_NAMED = 6
 
@@ -36,7 +36,7 @@ def banner(build: Build, targets: Iterable[str]) -> str:
     lines += [". ".join(filter(None, parts))] if rows else []
     changes = [change for one in used for change in one.changes] if used else build.loaded.changes
     if changes:
-        lines.append(f"Changed from the preset: {'; '.join(dict.fromkeys(changes))}")
+        lines.append(changes_note(changes).strip().removesuffix("."))
     return "\n".join([*(f"{line}." for line in lines), *correction_notices(build.graph.specs)])
 
 

@@ -21,8 +21,8 @@ ROWS, COLUMNS = 8, 12
 GAP = 2  # white pixels around a frame
 SMOOTHING = 50  # games
 TERM_LABELS = {
-    "positive": "Loss: prediction term",
-    "negative": "Loss: term of the negatives",
+    "positive": "Loss: pull-close term",
+    "negative": "Loss: push-apart term",
     "loss": "Training loss",
 }
 

@@ -84,6 +84,8 @@ def preset_note(name: str, at_scale: Iterable[str] = (), every: bool = False) ->
     """`at_scale` names what has the paper's settings, though the preset is scaled down."""
     if name == "paper":
         return "Preset: paper."
+    if name == "smoke":
+        return "Preset: smoke, which is scaled down so far that its scores mean nothing."
     if every:
         return f"Preset: {name}, which here has the paper's settings."
     names = " and ".join(dict.fromkeys(at_scale))
@@ -111,7 +113,9 @@ def scale_label(output: Output, row: Row) -> str:
 def changes_note(cells: Iterable[str]) -> str:
     """Returns a sentence to append that lists the changes in these `changes` cells, or nothing."""
     listed = dict.fromkeys(change for cell in cells if cell for change in cell.split("; "))
-    return f" Changed from the preset: {'; '.join(listed)}." if listed else ""
+    # The user's `training.epochs` is copied into each data set's settings, and is said only once.
+    shown = [one for one in listed if not any(one.endswith(f".{other}") for other in listed)]
+    return f" Changed from the preset: {'; '.join(shown)}." if shown else ""
 
 
 def welch_cells(test: Mapping[Any, Any], decimals: int) -> list[str]:
@@ -125,4 +129,4 @@ def welch_cells(test: Mapping[Any, Any], decimals: int) -> list[str]:
 
 
 WELCH_HEADINGS = ["Difference", "95% interval", "t", "df", "p", "Holm p", "Cohen's d"]
-WELCH_NOTE = "For A vs B, the difference is A's mean minus B's. Its interval is not corrected."
+WELCH_NOTE = "For A vs B, the difference is A minus B; Cohen's d is that in standard deviations."

@@ -29,7 +29,7 @@ MEASURE_HEADINGS = {
     ACCURACY: ("", "Probe accuracy"),
     LOSS: ("", "Validation loss"),
 }
-PROTOCOL_LABELS = {"authors": "Biza et al.'s code", "described": "Biza et al.'s text"}
+PROTOCOL_LABELS = {"authors": "Biza et al.'s program", "described": "Biza et al.'s text"}
 
 
 def experiment_scores(output: Output, source: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

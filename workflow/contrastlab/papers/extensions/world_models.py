@@ -40,7 +40,7 @@ THREE_BODIES_PUBLISHED = {"hits1_global_1_mean": 100.0, "hits1_global_10_mean": 
 PLANNING_BASELINES = {"random": "Random actions", "true_state": "Greedy on the true state"}
 NOT_RUN = ("Best published", "C-SWM, published", *PLANNING_BASELINES.values())
 """The labels of the rows that are not trained models of ours."""
-HITS = "Global (G) and local (L) Hits@1 in percent, ranked as in Biza et al.'s code."
+HITS = "Global (G) and local (L) Hits@1 in percent, ranked as in Biza et al.'s program."
 
 
 def write_leaderboard(output: Output, writer: Writer) -> None:
@@ -95,7 +95,7 @@ def write_three_bodies(output: Output, writer: Writer) -> None:
     records.append(published | THREE_BODIES_PUBLISHED)
     lines.append([lines[0][0], "C-SWM, published", "3", *_cells(records[-1], GLOBAL_HITS)])
     caption = (
-        "Global Hits@1 in percent among all test episodes, ranked as in Biza et al.'s code. The "
+        "Global Hits@1 in percent among all test episodes, ranked as in Biza et al.'s program. The "
         "published row is from Kipf et al. (2020), whose data is not exactly the same as ours."
     )
     _write(

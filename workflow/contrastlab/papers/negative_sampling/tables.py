@@ -66,7 +66,7 @@ def _text_table(output: Output, table: pd.DataFrame, cells: list[Cell]) -> TextT
     columns = [("", name) for name in ROW_HEADINGS + ["Batch", "Rate"] * tuned]
     columns += [cell.heading(with_scope=local) for cell in cells]
     shown = "Global (G) and local (L) Hits@1" if local else "Hits@1 and MRR"
-    caption = f"{shown} in percent, ranked as in Biza et al.'s code. "
+    caption = f"{shown} in percent, ranked as in Biza et al.'s program. "
     if local:
         caption += "Global ranks among other episodes, and local among an episode's own states. "
     text = TextTable(
