@@ -127,10 +127,12 @@ def cluster_resources(rule, long=False, gpu=False):
     chosen = {
         "slurm_account": slurm.account,
         "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
-        # As text, or a group of jobs would ask for the sum.
-        "gpu": int(gpu) if workflow.local_exec or not gpu else "1",
     }
+    # On a cluster as text, or a group of jobs would ask for the sum. Snakemake knows its executor
+    # only after it has read this file.
+    one_gpu = lambda wildcards: 1 if IS_MAIN and workflow.local_exec else "1"
     return {
+        **({"gpu": one_gpu} if gpu else {}),
         "mem_mb": lambda wildcards, attempt: attempt
         * (BASE_MB + job_of(rule, wildcards).memory_mb),
         "runtime": lambda wildcards, attempt: attempt * minutes,
