@@ -119,7 +119,8 @@ a3c:
 network:
   width: 512  # hidden units of every MLP
   channels: 32  # hidden channels of the convolutions
-training:  # with Adam. The autoencoder uses these for each of its two stages.
+# With Adam. The autoencoder uses these for each of its two stages.
+training:
   epochs: 100
   batch_size: 1024
   learning_rate: 5.0e-4  # the paper prints 5e-5; its tables come from 5e-4

@@ -1,14 +1,19 @@
 """Runs real Snakemake in a folder."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
+from contrastlab.jobs.names import PLANNED_CODE, digest_on_disk
+from contrastlab.jobs.steps import RESULT_STEPS
+from contrastlab.papers import DEFINITIONS
 from contrastlab.pipeline import run_job
 from contrastlab.pipeline.snakemake_hooks import command_of
 from contrastlab.progress import log
@@ -31,6 +36,17 @@ def command(*config, target=TABLE, cores=2, project=ROOT, options=()):
     return [*start, "--cores", str(cores), *options, *["--config"] * bool(config), *config]
 
 
+def known_digests(project):
+    """Saves each command a second of reading the source, unless that is an edited copy."""
+    return {PLANNED_CODE: _digests()} if project == ROOT else {}
+
+
+@cache
+def _digests():
+    steps = {*RESULT_STEPS, *(definition.writer for definition in DEFINITIONS.values())}
+    return json.dumps({step: digest_on_disk(step) for step in steps})
+
+
 def snakemake(folder, *config, dry=False, fails=False, options=(), **how):
     options = [*options, *["--dry-run", "--printshellcmds"] * dry]
     done = subprocess.run(
@@ -38,6 +54,7 @@ def snakemake(folder, *config, dry=False, fails=False, options=(), **how):
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        env=os.environ | known_digests(how.get("project", ROOT)),
         text=True,
     )
     assert bool(done.returncode) == fails, done.stdout[-4000:]
@@ -82,7 +99,7 @@ def wait_for(condition, seconds=600):
 def contrastlab(folder, *arguments, project=ROOT):
     """What the command prints."""
     paths = filter(None, [str(project / "workflow"), os.getenv("PYTHONPATH")])
-    variables = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | known_digests(project)
     command = [sys.executable, "-m", "contrastlab", *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=variables)
     assert done.returncode == 0, done.stderr[-4000:]

@@ -39,7 +39,9 @@ def test_tutorial_from_start_to_end(folder, capsys):
     """At the smoke preset. Installing is left to CI itself."""
     for language, title, text in BLOCK.findall(PAGES["tutorial"]):
         if title:
-            Path(title).write_text(SMOKE * title.endswith(".yaml") + text)
+            Path(title).write_text(
+                SMOKE * title.endswith(".yaml") + text.replace("epochs: 20", "epochs: 2")
+            )
         elif language == "python":
             exec(re.sub(r"(cl\.(?:collect|train)\(.*)\)", r"\1, preset='smoke')", text), {})
         elif language == "sh" and not text.startswith(("make", "mkdir")):

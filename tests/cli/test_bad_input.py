@@ -29,7 +29,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
         ("cswm={bet: 2}", "cswm: unknown key 'bet'; did you mean beta?"),
         ("ranking={pool: 1000}", "must be a multiple of ranking.pool (1000)"),
         ("seeds=9999", "table3 would need more than 20,000 trainings: lower seeds"),
-        pytest.param("device=cuda", "finds no GPU: use device=auto", marks=NO_GPU),
+        pytest.param("device=cuda", "device is cuda, but PyTorch finds no GPU", marks=NO_GPU),
     ],
 )
 @pytest.mark.slow
@@ -84,7 +84,7 @@ def test_settings_as_windows_saves_them(tmp_path, name):
     (tmp_path / name).write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     options = ["--configfile", name] if name == "mine.yaml" else []
     output = snakemake(tmp_path, "pictures=false", options=options, dry=True)
-    assert "games: space_invaders." in output
+    assert "Data: Full Space Invaders." in output
     assert "a3c.steps=1000000." in output
     assert (jobs(output)["train"], "plot_loss" in jobs(output)) == (7, False)
 

@@ -12,7 +12,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.builds import SMALL, contrastlab, wait_for
+from tests.builds import SMALL, contrastlab, known_digests, wait_for
+from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +29,9 @@ def folder(small_build, tmp_path):
 
 def run(folder, *arguments):
     how = {"cwd": folder, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    done = subprocess.run([*COMMAND, "run", *arguments], **how)
+    done = subprocess.run(
+        [*COMMAND, "run", *arguments], env=os.environ | known_digests(ROOT), **how
+    )
     return done.returncode, done.stdout
 
 

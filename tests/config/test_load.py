@@ -65,10 +65,11 @@ def test_default_is_quick():
 
 
 def test_user_beats_preset_and_the_change_is_owned_up_to():
-    loaded = load(training={"epochs": "9", "learning_rate": "1e-3"}, seeds=5, threads=2)
+    loaded = load(training={"epochs": "9", "batch_size": "64"}, seeds=5, threads=2)
     assert (loaded.settings.training.epochs, loaded.settings.training.batch_size) == (9, 64)
     assert "training.epochs=9" in loaded.changes
-    assert all(change.endswith("training.epochs=9") for change in loaded.changes)
+    assert all("training." in change for change in loaded.changes)
+    assert "training.batch_size=64" not in loaded.changes, "that is the preset's own value"
     assert "training.epochs=9" in banner(Build(loaded.overrides), ["table3"])
 
 

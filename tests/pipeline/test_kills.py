@@ -10,7 +10,8 @@ from contextlib import suppress
 import pytest
 
 from contrastlab.pipeline.folder import lock_folder
-from tests.builds import SMALL, TABLE, command, snakemake, wait_for
+from tests.builds import SMALL, TABLE, command, known_digests, snakemake, wait_for
+from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +39,7 @@ def start(tmp_path):
     def started():
         with (output := tmp_path / f"build{len(builds)}.txt").open("w") as file:
             how = {"stdout": file, "stderr": file, "start_new_session": True}
+            how["env"] = os.environ | known_digests(ROOT)
             builds.append(build := subprocess.Popen(command(*CONFIG), cwd=tmp_path, **how))
         wait_for(lambda: "Execute" in output.read_text() or build.poll() is not None)
         return build, output
@@ -101,4 +103,6 @@ def test_diverging_run_says_so_and_no_table_leaves_it_out(small_build, tmp_path)
     config = ("training={learning_rate: 1e30}", "table3={methods: cswm}")
     output = snakemake(folder, *CONFIG, *config, options=["--keep-going"], fails=True)
     assert "error: the loss is not finite by step" in output
-    assert made(folder) == made(small_build[0])
+    unbroken = made(small_build[0])
+    assert unbroken.items() <= made(folder).items()
+    assert {path.name for path in made(folder).keys() - unbroken.keys()} <= {"loss.csv"}

@@ -154,7 +154,7 @@ def test_status_tells_done_partial_and_missing(folder):
     shown = contrastlab(folder, "status", *config)
     assert f"partial  {run.relative_to(folder)}/seed1" in shown
     [row] = [line for line in shown.splitlines() if line.startswith("| table3 ")]
-    assert row.replace("|", " ").split() == ["table3", "3", "1", "2"]
+    assert row.replace("|", " ").split() == ["table3", "3", "1", "2", "0", "0", "0", "smoke"]
 
 
 def test_prune_lists_and_then_removes_only_what_is_unused(folder, edited):

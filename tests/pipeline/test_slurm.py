@@ -14,7 +14,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from tests.builds import TABLE, wait_for
+from tests.builds import TABLE, known_digests, wait_for
 from tests.samples import ROOT
 
 pytestmark = pytest.mark.slurm
@@ -44,6 +44,7 @@ class Cluster:
         command = [sys.executable, "-m", "contrastlab", "run", target, "--profile", "slurm", *HASTE]
         with (self.folder / "output.txt").open("w") as file:
             how = {"cwd": self.folder, "stdout": file, "stderr": file}
+            how["env"] = os.environ | known_digests(ROOT)
             self.build = subprocess.Popen([*self.inside, *command, "--config", *config], **how)
 
     @property

@@ -27,9 +27,8 @@ def smoke(tmp_path_factory):
 
 
 def test_smoke_says_that_it_is_scaled_down(smoke):
-    _, first, second, *_ = (smoke / "output.txt").read_text().splitlines()  # after the profile's
-    assert first.startswith("contrastlab: preset smoke")
-    assert "scaled down" in second
+    before_any_job = (smoke / "output.txt").read_text().partition("Job stats")[0]
+    assert re.search("^contrastlab: preset smoke.*scaled down", before_any_job, re.MULTILINE)
 
 
 def test_table_is_made_of_the_runs_scores(smoke):
@@ -133,7 +132,7 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
 def test_paper_plans_280_trainings(tmp_path):
     output = snakemake(tmp_path, "preset=paper", dry=True)
     assert (jobs(output)["train"], jobs(output)["train_agent"]) == (280, 2)
-    assert output.splitlines()[1].startswith("contrastlab: preset paper")
+    assert "contrastlab: preset paper, for table3." in output
     assert "scaled down" not in output
 
 

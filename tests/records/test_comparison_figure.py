@@ -28,8 +28,8 @@ def test_each_panel_says_its_scale_and_has_both_figures(panels):
     build = short_pong("overnight")
     rank(build, "table3", lambda row, seed: None if seed else 40)
     pong, full, local = panels(build)
-    assert pong.get_title() == "Pong\none slot; paper's settings, 3 seeds"
-    assert full.get_title() == local.get_title() == "Full Pong\none slot; other scale, one seed"
+    assert pong.get_title() == "Pong, one slot\npaper's settings, 3 seeds"
+    assert full.get_title() == local.get_title() == "Full Pong, one slot\nother scale, one seed"
     lines = [list(bars.lines[0].get_ydata()) for bars in pong.containers]
     assert lines == [[27.2, 12.4, 8.9], [8] * 3, [67.9, 36.1, 28.2], [28] * 3]
     assert len(local.containers) == 2 * 3, "the AE is drawn beside the others"

@@ -39,7 +39,7 @@ def test_report_of_nothing_says_so():
     assert main(["report"]) == 0
     page = Path("results/report.html").read_text()
     assert "No training has finished" in page
-    assert "96 of 96 published cells have none of ours" in page
+    assert "96 of its 96 scores were not run" in page
 
 
 def test_report_counts_the_finished_seeds_and_names_the_rest():
@@ -50,7 +50,7 @@ def test_report_counts_the_finished_seeds_and_names_the_rest():
     cells = pd.read_csv("results/comparison.csv").dropna(subset="mean").groupby("model").first()
     assert cells[["mean", "seeds"]].to_numpy().tolist() == [[0.5, 1], [8, 3], [28.5, 2]]
     page = Path("results/report.html").read_text()
-    assert re.search(r">table1</td><td[^>]*>5</td><td[^>]*>6<", page)
+    assert re.search(r"Table 1: immovable[^<]*</td><td[^>]*>5</td><td[^>]*>6<", page)
     assert "3 seeds (C-SWM-TA: 2)" in page
     assert "<b>28.5 ± 0.7</b>" in page
     assert not re.search(r"(src|href)=\"(?!#|data:)", page), "the page needs nothing else"
@@ -233,6 +233,12 @@ def test_record_of_version_1_replays_to_the_same_tables(monkeypatch):
     tables = list(Path("replayed").rglob("*.csv"))
     assert len(tables) > 20
     for path in tables:
-        assert Path("results", path).read_text() == path.read_text(), path
+        if path.stem != "ratios":  # which had one point, and is no longer drawn
+            before = pd.read_csv(path, dtype=str)
+            # Claims have been reworded, and a probe that only guesses now counts as collapsed.
+            same = [name for name in before if not re.search("claim|evidence|collapsed", name)]
+            filled = before[same].notna()  # an empty interval over games has been filled in since
+            after = pd.read_csv(Path("results", path), dtype=str)[same]
+            assert after.where(filled).equals(before[same]), path
     found.save(Path("recorded"))
     assert read_record(Path("recorded")) == found

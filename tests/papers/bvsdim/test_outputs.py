@@ -38,8 +38,8 @@ def test_another_probe_trains_no_encoder(built):
 @pytest.mark.parametrize(
     ("module", "name", "scoring"),
     [
-        ("probes.py", "fit_probes", {"probe": 9}),
-        ("probes.py", "score_predictions", {"probe": 9, "score": 1}),
+        ("probes.py", "fit_probes", {"probe": 8, "score": 1}),  # majority needs no GPU
+        ("probes.py", "score_predictions", {"probe": 8, "score": 2}),
     ],
 )
 def test_probe_code_reruns_scoring_and_no_training(built, tmp_path, module, name, scoring):

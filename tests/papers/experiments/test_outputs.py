@@ -101,7 +101,7 @@ def test_probes_protocols_and_both_reports(small_build, tmp_path):
     for words in (
         "Probe F1 against",
         "Full Pong: positive + negative",
-        "Frames of pong_full",
+        "Frames of Full Pong",
         "torch 2.",
     ):
         assert words in page

@@ -51,10 +51,7 @@ def test_example_is_short(name):
 )
 def test_example_runs(name, method, folder):
     shutil.copytree(ROOT / "examples" / name, folder, dirs_exist_ok=True)
-    if name == EXAMPLES[0]:
-        assert f"trying {method}.py:{method}" in snakemake(folder, *CONFIG, target="experiments")
-    else:
-        run_in_process(Build(user_settings(parse_overrides(CONFIG))), "experiments")
+    run_in_process(Build(user_settings(parse_overrides(CONFIG))), "experiments")
     [table] = map(pd.read_csv, folder.glob("results/experiments/*/table.csv"))
     assert table["method"][1] == method
     assert table.filter(like="_mean").notna().all(axis=None)

@@ -48,7 +48,7 @@ def test_other_tables_come_in_three_forms(built, name, rows, lines):
     assert len(pd.read_csv(built / f"results/{name}.csv")) == rows
     markdown, latex = ((built / f"results/{name}.{end}").read_text() for end in ("md", "tex"))
     assert markdown.count("|\n") == lines + 2
-    assert latex.partition(r"\midrule")[2].count("\\\\\n") == lines
+    assert sum(" & " in line for line in latex.partition(r"\midrule")[2].splitlines()) == lines
     assert "Preset: smoke" in markdown
 
 

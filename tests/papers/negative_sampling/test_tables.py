@@ -29,9 +29,12 @@ def made_up_scores(job, folder):
     return files
 
 
+THREE_METHODS = ["cswm", "cswm_er", "world_model_ae"]
+
+
 def build(folder, name="table3", choices=(), **overrides):
     """Returns the CSV file, and the text that Markdown and LaTeX are set from."""
-    planned = build_of("quick", games="pong", slots=3, **overrides)
+    planned = build_of("quick", games="pong", table3={"methods": THREE_METHODS}, **overrides)
     output = planned.outputs[name]
     if choices:
         output = output.with_rows(map(partial(with_choice, planned.graph), output.rows, choices))
@@ -129,4 +132,6 @@ def test_each_pair_of_methods_in_a_cell_is_tested_once(tmp_path):
         "the 12 with one seed do not count"
     )
     lines = (tmp_path / "welch.md").read_text().splitlines()[2:5]
-    assert [line.split("|")[6].strip() for line in lines] == ["one seed", "one seed", "3.9 to 16.1"]
+    assert [line.split("|")[6].strip() for line in lines] == ["not tested: one seed"] * 2 + [
+        "3.9 to 16.1"
+    ]

@@ -17,7 +17,6 @@ from contrastlab.data.sources import open_source
 from contrastlab.data.sources.source import Source, some
 from contrastlab.data.splits import BINS, classes_of, whole_state
 from contrastlab.errors import ContrastlabError
-from contrastlab.report.diagnostics import COLUMNS, ROWS, draw_contact_sheet
 from contrastlab.storage.files import RESULTS
 
 TILE = (96, 96)
@@ -27,6 +26,10 @@ MOST_VARIABLES = 20
 def inspect(options: Namespace) -> None:
     path, reading = _named(options)
     source = open_source(path, reading)
+    next(source.episodes())
+    # Only now, so that a file which is refused does not wait for Matplotlib.
+    from contrastlab.report.diagnostics import COLUMNS, ROWS, draw_contact_sheet
+
     count, are_images = len(source.lengths), max(source.lengths) == 1
     shown = set(np.linspace(0, count - 1, ROWS * COLUMNS if are_images else ROWS).astype(int))
     shapes, actions, states, tiles = Counter[tuple[int, ...]](), [], [], {}

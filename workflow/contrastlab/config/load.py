@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,9 +45,22 @@ class LoadedSettings:
     settings: Settings
     overrides: Mapping[str, Any]
     """The settings that the user supplied."""
-    changes: tuple[str, ...]
-    """The user's departures from the preset, as `key=value`, for listing in table captions."""
     selection: Selection
+    root: Path
+    preset_values: Mapping[str, Any]
+
+    @cached_property
+    def changes(self) -> tuple[str, ...]:
+        """The user's departures from the preset, as `key=value`, for listing in table captions."""
+        usual, values = (
+            _preset_settings(json.dumps(self.preset_values)),
+            _result_settings(self.settings),
+        )
+        edited = ["config.yaml was edited"] * (checksum(self.root) != revisions().config_checksum)
+        return (
+            *edited,
+            *(f"{key}={value}" for key, value in values.items() if usual.get(key) != value),
+        )
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
@@ -60,15 +73,8 @@ def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     values = _with_other_games(overlay(_propagate_overrides(preset, overrides), overrides))
     settings = with_methods(_propagate_to_bvsdim(validated(Settings, values, base), overrides))
     # Under `paper`, compare with config.yaml alone, so that edits to paper.yaml are listed too.
-    preset_values = _preset_settings(json.dumps(base if name == "paper" else preset))
-    changes = [
-        f"{k}={value}"
-        for k, value in _result_settings(settings).items()
-        if preset_values.get(k) != value
-    ]
-    if checksum(root) != revisions().config_checksum:  # so that captions disclose the edit
-        changes.insert(0, "config.yaml was edited")
-    return LoadedSettings(settings, given, tuple(changes), Selection(settings.methods, datasets))
+    usual = base if name == "paper" else preset
+    return LoadedSettings(settings, given, Selection(settings.methods, datasets), root, usual)
 
 
 def preset_files(root: Path) -> dict[str, Path]:

@@ -83,10 +83,13 @@ class Build:
 
     def check(self, name: str) -> None:
         """Raises if this output cannot be built. Problems with other outputs are ignored."""
-        rows = self.output(name).rows
+        rows = self.outputs[name].rows if name in self.outputs else self.output(name).rows
         for row in rows:
             check_pools(self.graph, row)
-        if next(islice(self.trainings(name), MAX_TRAININGS, None), None):
+        at_least = sum(len(row.seeds) for row in {row.run: row for row in rows if row.run}.values())
+        if at_least > MAX_TRAININGS or next(
+            islice(self.trainings(name), MAX_TRAININGS, None), None
+        ):
             raise ContrastlabError(
                 f"{name} would need more than {MAX_TRAININGS:,} trainings: lower seeds"
             )
