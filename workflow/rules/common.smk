@@ -129,10 +129,10 @@ def cluster_resources(rule, long=False, gpu=False):
         "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
     }
     # On a cluster as text, or a group of jobs would ask for the sum. Snakemake knows its executor
-    # only after it has read this file.
-    one_gpu = lambda wildcards: 1 if IS_MAIN and workflow.local_exec else "1"
+    # only after it has read this file. Inside a cluster's job, a step gets the job's GPU unasked.
+    one_gpu = lambda wildcards: 1 if workflow.local_exec else "1"
     return {
-        **({"gpu": one_gpu} if gpu else {}),
+        **({"gpu": one_gpu} if gpu and IS_MAIN else {}),
         "mem_mb": lambda wildcards, attempt: attempt
         * (BASE_MB + job_of(rule, wildcards).memory_mb),
         "runtime": lambda wildcards, attempt: attempt * minutes,
