@@ -233,12 +233,14 @@ def test_record_of_version_1_replays_to_the_same_tables(monkeypatch):
     tables = list(Path("replayed").rglob("*.csv"))
     assert len(tables) > 20
     for path in tables:
-        if path.stem != "ratios":  # which had one point, and is no longer drawn
-            before = pd.read_csv(path, dtype=str)
-            # Claims have been reworded, and a probe that only guesses now counts as collapsed.
-            same = [name for name in before if not re.search("claim|evidence|collapsed", name)]
-            filled = before[same].notna()  # an empty interval over games has been filled in since
-            after = pd.read_csv(Path("results", path), dtype=str)[same]
-            assert after.where(filled).equals(before[same]), path
+        if (before := pd.read_csv(path, dtype=str)).empty:
+            assert not Path("results", path).exists()
+            continue
+        # Claims have been reworded, and a probe that only guesses now counts as collapsed.
+        same = [name for name in before if not re.search("claim|evidence|collapsed", name)]
+        filled = before[same].notna()  # an empty interval over games has been filled in since
+        after = pd.read_csv(Path("results", path), dtype=str)[same]
+        assert after.where(filled).equals(before[same]), path
+    assert not Path("results/replayed/figure6.png").exists(), "it would have one point"
     found.save(Path("recorded"))
     assert read_record(Path("recorded")) == found

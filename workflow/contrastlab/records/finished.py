@@ -29,9 +29,7 @@ def showable_part(output: Output, exists: Exists) -> Output | None:
     """Returns what can be shown of an output, or None if nothing can."""
     definition, finished = definition_of(output.name), finished_part(output, exists)
     if finished and definition.when_unfinished == "same_methods":
-        finished = _largest_block(finished, definition.compares_with)
-    if finished and (place := definition.plotted_along) and len(set(map(place, finished.rows))) < 2:
-        return None
+        return _largest_block(finished, definition.compares_with)
     return finished
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -58,8 +59,11 @@ def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequenc
         require_comparable(output, source)
         with suppress(NothingToShow):
             writer = Writer(name, source, folder, **formats, writes_empty_tables=False)
+            place = definition_of(name).plotted_along
+            if place and len(set(map(place, output.rows))) < 2:  # one point: its CSV, and no plot
+                writer = replace(writer, figure_formats=())
             resolve_name(definition_of(name).writer)(output, writer)
-            written.add(name)
+            written |= {name} if writer.figure_formats else set()
     return written
 
 
