@@ -7,12 +7,19 @@ import torch
 
 from tests.builds import SMALL, TABLE, snakemake
 
+# Groups with more tests start first. These slow files would otherwise run last, on one core.
+STARTED_WITH = {
+    "tests/pinned/test_revisions.py": "tests/data/sources/test_arrays.py",
+    "tests/pipeline/test_kills.py": "tests/data/sources/test_images.py",
+}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Sends tests that share a fixture to one worker, since some fixtures take minutes."""
     for item in items:
         file = item.nodeid.partition("::")[0]
+        file = STARTED_WITH.get(file, file)
         item.add_marker(pytest.mark.xdist_group("tiny" if "tiny" in item.fixturenames else file))
 
 
