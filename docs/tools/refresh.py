@@ -18,7 +18,7 @@ from contrastlab.cli import main
 from contrastlab.report.comparison_figure import drawn_cells
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
-from docs.tools import benchmark, idea, reference
+from docs.tools import idea, reference
 
 ROOT = Path(__file__).parents[2]
 RECORDS = {"": "recorded", "paper": "recorded_paper", "quick": "recorded_quick"}
@@ -48,8 +48,6 @@ def filled(page: Path, replayed: Path) -> str:
     def block(name: str) -> str:
         if name in reference.PARTS:
             return reference.PARTS[name]()
-        if name == "benchmark":
-            return to_markdown(benchmark.table(ROOT / "results/benchmark.json"))
         if name.startswith("examples/"):
             return reference.example(ROOT / name)
         if made := {"headlines": _headlines, "claims": _claims, "recipe": _recipe}.get(name):
