@@ -3,6 +3,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+from contrastlab.config.load import PACKAGE
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs import code_digest, names
 from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
@@ -26,6 +27,8 @@ def changed_by(tmp_path, monkeypatch):
     ignore = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(code_digest.PACKAGE, tmp_path / "contrastlab", ignore=ignore)
     monkeypatch.setattr(code_digest, "PACKAGE", package)
+    # The digests that were kept for the unedited code must not be used.
+    shutil.copytree(PACKAGE / "__pycache__", package / "__pycache__")
 
     def edit(name, old, new):
         text = (package / name).read_text()

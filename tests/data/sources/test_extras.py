@@ -12,6 +12,7 @@ import pytest
 from minari.data_collector import EpisodeBuffer
 
 import contrastlab as cl
+from contrastlab.data.sources import video
 from tests.samples import walker
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -80,6 +81,17 @@ def test_videos_are_cut_into_clips_in_order():
     assert (found.lengths.tolist(), found.action_count) == ([11, 11, 3, 5], 1)
     # MPEG-4 rounds the levels.
     assert np.rint(found.frames.mean((1, 2, 3)) / 10).tolist() == [*range(25), *range(5)]
+
+
+@pytest.mark.parametrize("name", ["long.mp4", "long.mkv"])
+def test_long_video_is_refused_from_its_header(name, monkeypatch):
+    write_video(name, 30)
+    monkeypatch.setattr(video, "MAX_FRAMES", 30)
+    assert len(cl.read_episodes(name).frames) == 30
+    monkeypatch.setattr(video, "MAX_FRAMES", 28)
+    monkeypatch.delattr(video, "_decoded")
+    with pytest.raises(cl.ContrastlabError, match="more than the limit of 28 frames"):
+        cl.read_episodes(name)
 
 
 def test_large_video_is_shrunk_and_a_broken_one_named(monkeypatch):

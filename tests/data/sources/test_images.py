@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import contrastlab as cl
+from contrastlab.config import custom
 from contrastlab.data.splits import classes_of
 
 ROWS = [["a/0.png", "0.5", "cat"], ["a/1.png", "1.25", "dog"], ["b/é 2.png", "-3", "cat"]]
@@ -26,6 +27,15 @@ def _in_an_empty_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "contrastlab")
     Path("in").mkdir()
+
+
+def test_folder_past_the_limit_of_files_is_refused(monkeypatch):
+    save("a/0.png", "a/1.png", "b/2.png")
+    monkeypatch.setattr(custom, "MAX_FILES", 3)
+    assert len(custom.files_in(Path("in"))) == 3
+    save("c/3.png")
+    with pytest.raises(cl.ContrastlabError, match="more than the limit of 3 files"):
+        cl.read_episodes("in")
 
 
 def labels(text, name="labels.csv", encoding="utf-8"):

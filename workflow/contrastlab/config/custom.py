@@ -177,14 +177,15 @@ def _imports(tree: ast.Module) -> Iterator[str]:
 
 def files_in(folder: Path) -> list[Path]:
     """Returns the folder's files recursively, through links, except hidden ones."""
-    files = []
+    listed, count = [], 0
     for name, folders, names in os.walk(folder, followlinks=True):
         if (here := Path(name)).is_symlink() and any(map(here.samefile, here.parents)):
             raise ContrastlabError(f"{here} links to a folder that it is in")
         folders[:] = [one for one in folders if not one.startswith(".")]
-        files += [here / one for one in names if not one.startswith(".")]
-        if len(files) > MAX_FILES:
+        listed.append((here, names))  # making paths is slow, so it waits for the limit's check
+        if (count := count + len(names)) > MAX_FILES:
             raise ContrastlabError(f"{folder} holds more than the limit of {MAX_FILES:,} files")
+    files = [here / one for here, names in listed for one in names if not one.startswith(".")]
     for path in (path for path in files if not path.exists()):
         raise ContrastlabError(f"{path} links to {path.readlink()}, which is missing")
     return sorted(files)

@@ -53,15 +53,17 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = list(cls.model_fields)
-        stored = [field.serialization_alias for field in cls.model_fields.values()]
+        known = cls.model_fields
         if isinstance(given, dict):
-            for key in given:
-                if key not in known and key not in stored:
-                    raise UnknownKey(str(key), known)
+            for key in (key for key in given if key not in known):
+                if all(key != field.serialization_alias for field in known.values()):
+                    raise UnknownKey(str(key), list(known))
             # A key that is left empty keeps its default.
-            optional = [key for key, field in cls.model_fields.items() if not field.is_required()]
-            return {k: v for k, v in given.items() if v is not None or k not in optional}
+            return {
+                key: value
+                for key, value in given.items()
+                if value is not None or key not in known or known[key].is_required()
+            }
         if not isinstance(given, cls):
             raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
         return given

@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -46,6 +47,20 @@ class _Module:
 @cache
 def code_digest(*roots: str, skipped: tuple[str, ...] = ()) -> str:
     """Returns a digest of `roots` and all that they use. A root is `module:name`, or a module."""
+    # Parsing the package takes a second, so digests are kept beside Python's bytecode.
+    key = hashlib.sha256(repr((roots, skipped)).encode()).hexdigest()[:16]
+    kept, checksum = PACKAGE / f"__pycache__/{key}.digest", _checksum_before_parsing()
+    with suppress(OSError, ValueError):
+        if (known := json.loads(kept.read_bytes())).get(checksum):
+            return str(known[checksum])
+    digest = _computed_digest(roots, skipped)
+    if source_checksum() == checksum:
+        with suppress(OSError):
+            kept.write_text(json.dumps({checksum: digest}))
+    return digest
+
+
+def _computed_digest(roots: tuple[str, ...], skipped: tuple[str, ...]) -> str:
     reached = dict.fromkeys(skipped, "")
     waiting = [root.replace(":", ".") for root in roots]
     while waiting:
@@ -63,9 +78,12 @@ def source_checksum() -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+_checksum_before_parsing = cache(source_checksum)
+
+
 def clear_caches() -> None:
     """Makes the next digest read the files again."""
-    for function in (code_digest, _visit, _parse, _source_files):
+    for function in (code_digest, _checksum_before_parsing, _visit, _parse, _source_files):
         function.cache_clear()
 
 

@@ -115,6 +115,7 @@ class Graph:
         """Reads each of the user's files once, however many rows use it."""
         self.lazy_jobs: dict[str, Callable[[], Job]] = {}
         """Table and figure jobs, built on demand since their inputs depend on tuning results."""
+        self._with_seeds: dict[str, Job] = {}
 
     def name(self, label: str, step: str, spec: BaseModel | None = None) -> str:
         """Returns the name of a result. Equal specs get the same one, and so share their job."""
@@ -128,11 +129,13 @@ class Graph:
     def __getitem__(self, path: str) -> Job:
         if path in self.lazy_jobs:
             return self.lazy_jobs[path]()
-        seed = _SEED_FOLDER.search(path)
-        job = self.jobs.get(_SEED_FOLDER.sub(f"/seed{SEED}/", path))
-        if job is None:
-            raise ContrastlabError(f"no job makes {path} with these settings")
-        return job.with_seed(seed[1]) if seed else job
+        if path not in self._with_seeds:
+            seed = _SEED_FOLDER.search(path)
+            job = self.jobs.get(_SEED_FOLDER.sub(f"/seed{SEED}/", path))
+            if job is None:
+                raise ContrastlabError(f"no job makes {path} with these settings")
+            self._with_seeds[path] = job.with_seed(seed[1]) if seed else job
+        return self._with_seeds[path]
 
     def upstream(
         self, paths: Iterable[str], stop_at: Callable[[Job], bool] = lambda job: False

@@ -1,6 +1,7 @@
 """Reads videos, through PyAV, as clips without actions."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,11 @@ MAX_FRAMES = 2 * 10**6
 
 
 def open_videos(files: Sequence[Path]) -> Source:
+    _check_limit(sum(map(_stated_frames, files)))  # before minutes of decoding
     counts = []
     for file in files:
         counts.append(sum(1 for _ in islice(_decoded(file), MAX_FRAMES + 1)))
-        if sum(counts) > MAX_FRAMES:
-            raise ContrastlabError(f"it has more than the limit of {MAX_FRAMES:,} frames")
+        _check_limit(sum(counts))
     size = min(max(sum(counts) // MIN_CLIPS, CLIP_FRAMES[0]), CLIP_FRAMES[-1])
     lengths = [[min(size, count - first) for first in range(0, count, size)] for count in counts]
 
@@ -38,7 +39,26 @@ def open_videos(files: Sequence[Path]) -> Source:
     return Source("video", [length for of_file in lengths for length in of_file], episodes, [note])
 
 
+def _check_limit(frames: int) -> None:
+    if frames > MAX_FRAMES:
+        raise ContrastlabError(f"it has more than the limit of {MAX_FRAMES:,} frames")
+
+
+def _stated_frames(file: Path) -> int:
+    """Returns the count that the header gives or implies. It may be 0, or a little off."""
+    with _opened(file) as container:
+        stream, seconds = container.streams.video[0], (container.duration or 0) / 10**6
+        return int(stream.frames or seconds * (stream.average_rate or 0))
+
+
 def _decoded(file: Path) -> Iterator[Any]:
+    with _opened(file) as container:
+        yield next(frames := container.decode(video=0))
+        yield from frames
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
     av = import_extra("av", "video")
     try:
         # A playlist with a video's name must not make FFmpeg open anything else.
@@ -46,8 +66,7 @@ def _decoded(file: Path) -> Iterator[Any]:
             file.open("rb") as opened,
             av.open(opened, options={"protocol_whitelist": "none"}) as container,
         ):
-            yield next(frames := container.decode(video=0))
-            yield from frames
+            yield container
     except (av.FFmpegError, IndexError, StopIteration) as error:
         raise ContrastlabError(f"{file} is damaged, or holds no video ({error})") from error
 

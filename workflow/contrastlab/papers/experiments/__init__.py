@@ -233,13 +233,21 @@ def _with_baselines(block: dict[str, dict[Point, Row]], baseline: str, start: in
     Each row is compared with the baseline at the same sweep point. The baseline's own rows are
     compared with the baseline at the first point.
     """
-    distinct = list({repr(row): row for at in block.values() for row in at.values()}.values())
-    first, rows = next(iter(block[baseline].values())), []
-    for row in distinct:
-        others = [block[baseline][point] for point, one in block[row.method].items() if one == row]
+    distinct: dict[str, tuple[Row, list[Point]]] = {}
+    for at in block.values():
+        for point, row in at.items():
+            distinct.setdefault(repr(row), (row, []))[1].append(point)
+    baseline_at = {
+        point: number
+        for number, (row, points) in enumerate(distinct.values(), start)
+        if row.method == baseline
+        for point in points
+    }
+    first, rows = next(iter(block[baseline])), []
+    for row, points in distinct.values():
         if row.method == baseline:
-            others = [first] if first != row else []
-        numbers = dict.fromkeys(start + distinct.index(other) for other in others)
+            points = [] if first in points else [first]
+        numbers = dict.fromkeys(baseline_at[point] for point in points)
         rows.append(row.model_copy(update={"baselines": tuple(numbers)}))
     return rows
 
