@@ -67,9 +67,20 @@ def test_paths_agree(episodes, kind, slots, channels, sizes, training, float64):
     assert (ours - theirs).norm() / theirs.norm() < 1e-9
 
 
+def test_second_backward_pass_gives_the_same_gradient():
+    episodes = walker()
+    extractor = make_extractor("medium", episodes.observation_shape[0], 4, 2)
+    path = choose_path(episodes, arithmetic("patches"), CPU, "medium")
+    maps = path.maps(extractor, [Index.of_rows(torch.arange(8), episodes.steps)])
+    direction = torch.randn_like(maps)
+    first, second = (gradient(maps, extractor, direction) for _ in range(2))
+    assert first.any()
+    assert torch.equal(first, second)
+
+
 def gradient(maps, extractor, direction):
     parts = torch.autograd.grad(
-        maps, list(extractor.parameters()), direction, materialize_grads=True
+        maps, list(extractor.parameters()), direction, retain_graph=True, materialize_grads=True
     )
     return torch.cat([part.flatten() for part in parts])
 
@@ -77,16 +88,16 @@ def gradient(maps, extractor, direction):
 def test_only_distinct_patches_are_convolved(monkeypatch):
     convolved = []
 
-    def watched(patches, cells, kernels):
-        convolved.append(len(cells))
-        return changes_of(patches, cells, kernels)
+    def watched(patches, of_cells):
+        convolved.append(len(of_cells))
+        return changes_of(patches, of_cells)
 
     monkeypatch.setattr("contrastlab.fast.cells.changes_of", watched)
     blank = make_episodes(np.zeros((4, 3, 3, 50, 50), np.uint8), np.zeros((4, 1), int), stack=2)
     batch = Index.of_rows(torch.arange(8), 2)
     observations = choose_path(blank, arithmetic(), CPU, "medium")
     observations.maps(make_extractor("medium", 6, 4, 1), [batch] * 3)
-    assert convolved == [1]
+    assert convolved == [1, 1]
 
 
 @pytest.mark.parametrize(

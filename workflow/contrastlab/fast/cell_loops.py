@@ -1,9 +1,9 @@
 """The compiled loops of cells.py. They share a file, as Numba's cache misses edits to others.
 
-A cell has a patch of each stacked frame. A convolution is linear, so the cell's response is that
-of the summed kernels to the first patch, plus each other kernel's to its patch less the first.
-Cells are sorted, so a first patch is in turn computed from its difference to the previous cell's.
-Only about a tenth of the pixels differ. A response is a flat row of (position, channel).
+A cell has a patch of each stacked frame. A convolution is linear, so the cell's response is the
+sum of its patches' responses. Each of those is computed from that of a similar patch, its parent,
+from which only about a tenth of its pixels differ. A response is a flat row of
+(group of LANES channels, position, lane).
 """
 
 from typing import Any, NamedTuple
@@ -16,19 +16,31 @@ from numba.extending import intrinsic
 
 from contrastlab.fast.distinct import Array, compiled
 
-BLOCK = 64  # cells. Each block starts afresh before rounding builds up, and stays in the cache.
+BLOCK = 128  # rows. Each block starts afresh before rounding builds up, and stays in the cache.
+CANDIDATES = 32  # the patches before one, among which its parent is chosen
 LANES = 16  # channels in one multiply-add
 FUSED = ("contract", "reassoc")
 
 
 class Changes(NamedTuple):
+    """How the distinct patches of one stacked frame differ from their parents."""
+
+    parents: Array
+    """(patches,) A row of the patch's block, counted from 1. Row 0 is a blank patch."""
     pixels: Array
     """int16 (changed pixels, 4) Each one's place in its patch, and the change in three colours."""
-    starts: Array
-    """(frames of a stack, cells + 1) Where each cell's are."""
+    pixel_starts: Array
+    """(patches + 1,) Where each patch's are."""
+    cells: Array
+    """All cells, sorted by their patch."""
+    cell_starts: Array
+    """(patches + 1,) Where each patch's are."""
+
+
+class Reach(NamedTuple):
     pairs: Array
-    """The outputs that a place reaches, each with its red tap, for LANES channels at a time."""
-    pair_starts: Array
+    """The outputs that a place of a patch reaches, each with its red tap."""
+    starts: Array
     """(places + 1,) Where each place's are."""
     colour_size: int
     """The taps of one colour."""
@@ -45,39 +57,97 @@ class Layers(NamedTuple):
 
 
 @compiled
-def compare(patches: Array, cells: Array) -> tuple[Array, Array]:
-    """Returns the `pixels` and `starts` of Changes. `patches` are flat."""
+def compare(patches: Array, chosen: Array) -> tuple[Array, Array, Array]:
+    """Returns the `parents`, `pixels` and `pixel_starts` of some flat patches."""
     size = patches.shape[1] // 3
-    pixels = np.empty((cells.size * size, 4), np.int16)  # most of it is never touched
-    starts, total = np.zeros((cells.shape[1], len(cells) + 1), np.int64), 0
+    pixels = np.empty((len(chosen) * size, 4), np.int16)  # most of it is never touched
+    parents, starts, total = np.zeros(len(chosen), np.int64), np.zeros(len(chosen) + 1, np.int64), 0
+    # One byte stands for a pixel in the search, where a mistake costs only time.
+    keys = np.zeros((BLOCK + 1, -(-size // 64) * 64), np.uint8)
     change, places = np.empty(3 * size, np.int16), np.empty(size, np.uint16)
-    for frame in range(cells.shape[1]):
-        starts[frame, 0] = total
-        for cell in range(len(cells)):
-            now, before = cells[cell, frame], cells[cell if frame else cell - 1, 0]
-            kept = np.int16(frame > 0 or cell % BLOCK > 0)
-            if not (kept and now == before):
-                for i in range(len(change)):
-                    change[i] = patches[now, i] - kept * patches[before, i]
-                count = np.uint64(0)
-                for place in range(size):  # without a branch, which could not be foreseen
-                    places[count], colours = place, change[3 * place] | change[3 * place + 1]
-                    count += np.uint64(colours | change[3 * place + 2] != 0)
-                for i in range(count):
-                    pixels[total, 0] = places[i]
-                    for colour in range(3):
-                        pixels[total, 1 + colour] = change[3 * places[i] + colour]
-                    total += 1
-            starts[frame, cell + 1] = total
-    return pixels[:total], starts
+    for patch in range(len(chosen)):
+        row, now = patch % BLOCK + 1, patches[chosen[patch]]
+        for place in range(size):
+            keys[row, place] = now[3 * place] + 3 * now[3 * place + 1] + 9 * now[3 * place + 2]
+        parent = parents[patch] = _most_similar(keys, row)
+        before = patches[chosen[patch - row + max(parent, 1)]]
+        for i in range(len(change)):
+            change[i] = now[i] - np.int16(parent > 0) * before[i]
+        count = np.uint64(0)
+        for place in range(size):  # without a branch, which could not be foreseen
+            places[count], colours = place, change[3 * place] | change[3 * place + 1]
+            count += np.uint64(colours | change[3 * place + 2] != 0)
+        for i in range(count):
+            pixels[total, 0] = places[i]
+            for colour in range(3):
+                pixels[total, 1 + colour] = change[3 * places[i] + colour]
+            total += 1
+        starts[patch + 1] = total
+    return parents, pixels[:total], starts
 
 
 @compiled
-def convolve(changes: Changes, kernels: Array, counts: Array, table: Array) -> Array:
-    """Fills `table`, and returns each pass's sums of the responses and of their squares."""
+def _most_similar(keys: Array, row: int) -> int:
+    best, fewest = 0, keys.shape[1] + 1
+    for step in range(min(row, CANDIDATES)):
+        other, differing = row - step if step else 0, np.uint16(0)
+        for i in range(keys.shape[1]):
+            differing = np.uint16(differing + (keys[row, i] != keys[other, i]))
+        if differing < fewest:
+            best, fewest = other, int(differing)
+    return best
+
+
+@compiled
+def convolve(changes: Changes, reach: Reach, taps: Array, table: Array, add: bool) -> None:
+    """Writes or adds one stacked frame's responses to `table`. `taps` are (group, taps)."""
+    block = np.zeros((BLOCK + 1, table.shape[1]), table.dtype)
+    parts, cell_starts = block.reshape(BLOCK + 1, len(taps), -1), changes.cell_starts
+    for first in range(0, len(changes.parents), BLOCK):
+        patches = range(first, min(first + BLOCK, len(changes.parents)))
+        for group in range(len(taps)):  # whose taps then stay in the nearest cache
+            for patch in patches:
+                row, parent = parts[patch - first + 1, group], parts[changes.parents[patch], group]
+                for i in range(len(row)):
+                    row[i] = parent[i]
+                _multiply(changes, reach, patch, taps[group], row, False)
+        for patch in patches:
+            row = block[patch - first + 1]
+            for cell in changes.cells[cell_starts[patch] : cell_starts[patch + 1]]:
+                total = table[cell]
+                for i in range(len(row)):
+                    total[i] = total[i] + row[i] if add else row[i]
+
+
+@compiled
+def kernel_gradients(changes: Changes, reach: Reach, table: Array, totals: Array) -> None:
+    """The backward pass of `convolve`. `table` has the responses' gradients."""
+    block = np.empty((BLOCK + 1, table.shape[1]), table.dtype)
+    parts, cell_starts = block.reshape(BLOCK + 1, len(totals), -1), changes.cell_starts
+    for first in range(0, len(changes.parents), BLOCK):
+        patches = range(min(first + BLOCK, len(changes.parents)) - 1, first - 1, -1)
+        block[:] = 0
+        for patch in patches:  # backwards, as a change also reaches the patch's descendants
+            row, parent = block[patch - first + 1], block[changes.parents[patch]]
+            for cell in changes.cells[cell_starts[patch] : cell_starts[patch + 1]]:
+                given = table[cell]
+                for i in range(len(row)):
+                    row[i] += given[i]
+            for i in range(len(row)):
+                parent[i] += row[i]
+        for group in range(len(totals)):
+            part = np.zeros(totals.shape[1], table.dtype)  # a longer sum would lose digits
+            for patch in patches:
+                _multiply(changes, reach, patch, part, parts[patch - first + 1, group], True)
+            for i in range(len(part)):
+                totals[group, i] += part[i]
+
+
+@compiled
+def moments_of(table: Array, counts: Array) -> Array:
+    """Returns each pass's sums of the responses and of their squares."""
     sums = np.zeros((counts.shape[1], 2, table.shape[1]))  # float64, as the two nearly cancel
     for first in range(0, len(table), BLOCK):
-        _convolve_block(changes, first, kernels, table[first : first + BLOCK])
         for one in range(len(sums)):
             for cell in range(first, min(first + BLOCK, len(table))):
                 count, row = np.float64(counts[cell, one]), table[cell]
@@ -138,16 +208,10 @@ def parameter_gradients(table: Array, counts: Array, layers: Layers, gradient: A
 
 
 @compiled
-def kernel_gradients(
-    table: Array,
-    counts: Array,
-    layers: Layers,
-    gradient: Array,
-    pull: Array,
-    changes: Changes,
-    totals: Array,
+def replace_by_gradients(
+    table: Array, counts: Array, layers: Layers, gradient: Array, pull: Array
 ) -> None:
-    """Adds to `totals`. `pull` is the gradient through the batch's mean and variance, per value."""
+    """Overwrites the responses. `pull` is the gradient through the statistics, per value."""
     affine, slope, second = layers
     block = np.empty((BLOCK, table.shape[1]), table.dtype)
     for first in range(0, len(table), BLOCK):
@@ -169,51 +233,20 @@ def kernel_gradients(
                         total[i] += inner * norm[1, i] - count * (
                             pulled[0, i] + pulled[1, i] * centred
                         )
-        _add_kernel_gradients(changes, first, by_responses, totals)
-
-
-@compiled
-def _convolve_block(changes: Changes, first: int, kernels: Array, responses: Array) -> None:
-    """Writes the responses of a block of cells, from `first` on. `kernels` are (frame, taps)."""
-    for cell in range(len(responses)):
-        row = responses[cell]
-        row[:] = 0
-        _multiply(changes, 0, first + cell, kernels[0], row, False)
-        if cell:
-            for i in range(len(row)):
-                row[i] += responses[cell - 1, i]
-    for frame in range(1, len(kernels)):
-        for cell in range(len(responses)):
-            _multiply(changes, frame, first + cell, kernels[frame], responses[cell], False)
-
-
-@compiled
-def _add_kernel_gradients(changes: Changes, first: int, gradients: Array, totals: Array) -> None:
-    """The backward pass of `_convolve_block`. It overwrites the responses' `gradients`."""
-    part = np.zeros(totals.shape, gradients.dtype)  # a longer sum in float32 would lose digits
-    for frame in range(1, len(part)):
-        for cell in range(len(gradients)):
-            _multiply(changes, frame, first + cell, part[frame], gradients[cell], True)
-    for cell in range(len(gradients) - 1, -1, -1):
-        row = gradients[cell]
-        if cell + 1 < len(gradients):  # a change also reaches the block's later cells
-            for i in range(len(row)):
-                row[i] += gradients[cell + 1, i]
-        _multiply(changes, 0, first + cell, part[0], row, True)
-    for frame in range(len(part)):
-        for i in range(len(part[frame])):
-            totals[frame, i] += part[frame, i]
+        for cell in range(len(by_responses)):
+            for i in range(table.shape[1]):
+                table[first + cell, i] = by_responses[cell, i]
 
 
 @compiled
 def _multiply(
-    changes: Changes, frame: int, cell: int, taps: Array, outputs: Array, back: bool
+    changes: Changes, reach: Reach, patch: int, taps: Array, outputs: Array, back: bool
 ) -> None:
-    """Adds a cell's changes times `taps` to `outputs` or, if `back`, does the backward pass."""
-    pixels, starts, pairs, pair_starts, apart = changes
+    """Adds a patch's changes times `taps` to `outputs` or, if `back`, does the backward pass."""
+    pixels, starts, (pairs, pair_starts, apart) = changes.pixels, changes.pixel_starts, reach
     as_float = taps.dtype.type
     # Unsigned, as Numba checks signed indices for being negative.
-    for pixel in range(np.uint64(starts[frame, cell]), np.uint64(starts[frame, cell + 1])):
+    for pixel in range(np.uint64(starts[patch]), np.uint64(starts[patch + 1])):
         place = np.uint64(pixels[pixel, 0])
         r, g, b = as_float(pixels[pixel, 1]), as_float(pixels[pixel, 2]), as_float(pixels[pixel, 3])
         # One flat loop, as each loop of a varying length costs a mispredicted branch.

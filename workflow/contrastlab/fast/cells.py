@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from contrastlab.fast import cell_loops
 from contrastlab.fast.batch_norm import track
-from contrastlab.fast.cell_loops import LANES, Changes, Layers
+from contrastlab.fast.cell_loops import LANES, Changes, Layers, Reach
 from contrastlab.fast.distinct import Array
 
 if TYPE_CHECKING:
@@ -32,12 +32,12 @@ def cell_logits(
         scale = norm.weight * (norm.get_buffer("running_var") + norm.eps).rsqrt()
         shift = torch.addcmul(shift, scale, extractor.first.get_parameter("bias"))
     kernels = _kernels_of(extractor.first.weight / 255, cells.shape[1])
-    changes, slots = changes_of(patches, cells, kernels), len(second.weight)
-    # The loops take three slots at a time.
-    weight = _pad_channels(second.weight.permute(0, 2, 3, 1)).flatten(1)
-    weight = nn.functional.pad(weight, (0, 0, 0, -slots % 3))
+    changes = [changes_of(patches, of_frame) for of_frame in cells.T]
+    convolution, slots = (changes, _reach(patches.shape[1], kernels)), len(second.weight)
+    weight = _in_groups(second.weight.permute(0, 2, 3, 1)).flatten(1)
+    weight = nn.functional.pad(weight, (0, 0, 0, -slots % 3))  # the loops take three at a time
     gain, shift = _pad_channels(norm.weight), _pad_channels(shift)
-    logits = _Cells.apply(kernels.flatten(1), gain, shift, weight, extractor, changes, counts)
+    logits = _Cells.apply(kernels.flatten(2), gain, shift, weight, extractor, convolution, counts)
     with_bias: Tensor = logits[..., :slots] + second.bias
     return with_bias
 
@@ -53,24 +53,40 @@ def _pad_channels(tensor: Tensor) -> Tensor:
     return nn.functional.pad(tensor, (0, -tensor.shape[-1] % LANES))
 
 
+def _in_groups(tensor: Tensor) -> Tensor:
+    """(n, ..., channels) -> (n, groups, ..., LANES)"""
+    return _pad_channels(tensor).unflatten(-1, (-1, LANES)).movedim(-2, 1)
+
+
 def _kernels_of(weight: Tensor, stack: int) -> Tensor:
-    """Returns the taps for each frame's changes: (frame, colour, row, column, channel)."""
-    kernels = _pad_channels(weight.permute(1, 2, 3, 0)).unflatten(0, (stack, -1))
-    kernels = nn.functional.pad(kernels, [0] * 7 + [-kernels.shape[1] % 3])
-    return torch.cat([kernels.sum(0, keepdim=True), kernels[1:]]).contiguous()
+    """Returns the taps: (stacked frame, group, colour, row, column, lane)."""
+    kernels = weight.permute(1, 2, 3, 0).unflatten(0, (stack, -1))
+    return _in_groups(nn.functional.pad(kernels, [0] * 7 + [-kernels.shape[1] % 3])).contiguous()
 
 
-def changes_of(patches: Array, cells: Array, kernels: Tensor) -> Changes:
-    """`cells` are (distinct cells, frames of a stack), and hold numbers of `patches`."""
-    side, (colours, size, _, channels) = patches.shape[1], kernels.shape[1:]
-    cell, trios = side - size + 1, colours // 3
-    y, x, trio, row, column, lane = np.indices((side, side, trios, cell, cell, channels // LANES))
+def _reach(side: int, kernels: Tensor) -> Reach:
+    colours, size = kernels.shape[2:4]
+    cell = side - size + 1
+    y, x, trio, row, column = np.indices((side, side, colours // 3, cell, cell))
     reached = (y >= row) & (y - row < size) & (x >= column) & (x - column < size)
     positions = np.stack([row * cell + column, (3 * trio * size + y - row) * size + x - column], -1)
-    pairs = (positions * channels + lane[..., None] * LANES)[reached].astype(np.uint32)
-    pair_starts = np.cumsum([0, *reached.sum((3, 4, 5)).ravel()]).astype(np.uint64)
-    pixels, starts = cell_loops.compare(patches.reshape(len(patches), -1), cells)
-    return Changes(pixels, starts, pairs, pair_starts, size * size * channels)
+    starts = np.cumsum([0, *reached.sum((3, 4)).ravel()]).astype(np.uint64)
+    return Reach((positions * LANES)[reached].astype(np.uint32), starts, size * size * LANES)
+
+
+def changes_of(patches: Array, of_cells: Array) -> Changes:
+    """`of_cells` has each cell's patch in one stacked frame. Close numbers mean similar patches."""
+    cells = np.argsort(of_cells)
+    starts = np.flatnonzero(np.diff(of_cells[cells], prepend=-1, append=-1))
+    found = cell_loops.compare(patches.reshape(len(patches), -1), of_cells[cells[starts[:-1]]])
+    return Changes(*found, cells, starts)
+
+
+def _responses(kernels: Tensor, changes: list[Changes], reach: Reach, size: int) -> Array:
+    table = kernels.new_empty(len(changes[0].cells), size).numpy()
+    for frame, taps in enumerate(kernels.detach().numpy()):
+        cell_loops.convolve(changes[frame], reach, taps, table, frame > 0)
+    return table
 
 
 class _Cells(torch.autograd.Function):
@@ -82,35 +98,39 @@ class _Cells(torch.autograd.Function):
         shift: Tensor,
         second: Tensor,
         extractor: TwoLayerExtractor,
-        changes: Changes,
+        convolution: tuple[list[Changes], Reach],
         counts: Array,
     ) -> Tensor:
         activation, norm, size = extractor.activation, extractor.norm, second.shape[1]
         if type(activation) not in (nn.ReLU, nn.LeakyReLU):
             raise TypeError("the extractor has another activation")
         slope = activation.negative_slope if isinstance(activation, nn.LeakyReLU) else 0
-        table = kernels.new_empty(len(counts), size).numpy()
-        sums = cell_loops.convolve(changes, kernels.detach().numpy(), counts * norm.training, table)
+        table = _responses(kernels, *convolution, size)
+        sums = torch.from_numpy(cell_loops.moments_of(table, counts * norm.training))
         values = torch.from_numpy(counts.sum(0))[:, None] * (size // len(gain))
-        moments = torch.from_numpy(sums).unflatten(2, (-1, len(gain))).sum(2) / values[:, None]
+        moments = _per_channel(sums, len(gain)) / values[:, None]
         mean, variance = map(_pad_channels, _statistics(extractor, moments, values))
         inverse = (variance + norm.eps).rsqrt()
         affine = _per_value([mean, gain * inverse, shift.expand_as(mean)], size)
         layers = Layers(affine, table.dtype.type(slope), second.detach().contiguous().numpy())
-        ctx.kept = table, counts, layers, changes, inverse, norm.training * gain * inverse / values
-        ctx.shape = kernels.shape
+        ctx.kept = counts, layers, inverse, norm.training * gain * inverse / values
+        ctx.table, ctx.convolution = table, (kernels.detach(), *convolution, size)
         return torch.from_numpy(cell_loops.logits_of(table, counts, layers))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        table, counts, layers, changes, inverse, each = ctx.kept
+        (counts, layers, inverse, each), (kernels, changes, reach, _) = ctx.kept, ctx.convolution
+        # The table is overwritten below, so a second backward pass computes it again.
+        table, ctx.table = _responses(*ctx.convolution) if ctx.table is None else ctx.table, None
         given = table, counts, layers, gradient.contiguous().numpy()
         sums = torch.from_numpy(cell_loops.parameter_gradients(*given)).to(gradient.dtype)
-        plain, by_centred = sums[:, :2].unflatten(2, (-1, inverse.shape[1])).sum(2).unbind(1)
+        plain, by_centred = _per_channel(sums[:, :2], inverse.shape[1]).unbind(1)
         # Through the statistics, every value also answers for its share of both sums.
         pull = _per_value([each * plain, each * by_centred * inverse.square()], table.shape[1])
-        by_kernels = torch.zeros(ctx.shape, dtype=torch.float64)
-        cell_loops.kernel_gradients(*given, pull, changes, by_kernels.numpy())
+        cell_loops.replace_by_gradients(*given, pull)
+        by_kernels = torch.zeros(kernels.shape, dtype=torch.float64)
+        for of_frame, by_taps in zip(changes, by_kernels.numpy(), strict=True):
+            cell_loops.kernel_gradients(of_frame, reach, table, by_taps)
         totals = (by_centred * inverse).sum(0), plain.sum(0), sums[:, 2:].sum(0)
         return by_kernels.to(gradient.dtype), *totals, None, None, None
 
@@ -131,5 +151,9 @@ def _statistics(
 
 
 def _per_value(per_channel: list[Tensor], size: int) -> Array:
-    stacked = torch.stack(per_channel, 1).detach()
-    return stacked.repeat(1, 1, size // stacked.shape[2]).numpy()
+    groups = torch.stack(per_channel, 1).detach().unflatten(2, (-1, 1, LANES))
+    return groups.repeat(1, 1, 1, size // per_channel[0].shape[1], 1).flatten(2).numpy()
+
+
+def _per_channel(per_value: Tensor, channels: int) -> Tensor:
+    return per_value.unflatten(2, (channels // LANES, -1, LANES)).sum(3).flatten(2)

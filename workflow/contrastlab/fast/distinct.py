@@ -1,7 +1,7 @@
 """Numbers the distinct windows of integer grids, with loops that Numba compiles."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -28,13 +28,6 @@ class Distinct(NamedTuple):
     """For each original, its row of `values`."""
     counts: Array
     """(distinct,)"""
-
-    def sorted(self) -> Self:
-        """Returns the same rows, sorted by their first value."""
-        order = np.argsort(self.values[:, 0], kind="stable")
-        ranks = np.empty(len(order), np.int32)
-        ranks[order] = np.arange(len(order))
-        return type(self)(self.values[order], ranks[self.places], self.counts[order])
 
 
 def distinct_windows(grids: Array, size: tuple[int, int], stride: tuple[int, int]) -> Distinct:

@@ -1,7 +1,8 @@
 """The MLPs of networks.py with fewer multiplications, and the same results to rounding.
 
-Over a whole batch, about a third of the ReLUs are always off, and can be left out. Another third
-are always on, so that they are linear, and fold into the next layer.
+Each of the first layer's ReLUs is usually off, or usually on. If all were in their usual state, the
+first two layers would fold into one linear map. That map is computed, and then a sparse product
+corrects it for the exceptions, which are about a tenth.
 """
 
 from __future__ import annotations
@@ -12,11 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from contrastlab.fast import mlp_loops
+
 if TYPE_CHECKING:
     from contrastlab.methods.cswm.networks import Transition, WorldModel
 
 
 LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
+SAMPLED_ROWS = 128  # that decide a ReLU's usual state. Any choice gives the same result.
 
 
 def fast_code(model: WorldModel, maps: Tensor) -> Tensor:
@@ -51,35 +55,60 @@ def _hidden(layers: nn.Sequential, inputs: Tensor, weight: Tensor, bias: Tensor)
     if [type(layer) for layer in layers] != LAYERS:
         raise TypeError("the MLP has other layers")
     with torch.no_grad():
-        before = torch.addmm(bias[:, None], weight, inputs.T)  # a unit to a row
-        off, on = before.amax(1) <= 0, before.amin(1) > 0
-    if on.sum() <= inputs.shape[1]:  # folding would widen the product
-        on = torch.zeros_like(on)
-    mixed, (second, second_bias) = ~(off | on), _weights(layers[2])
-
-    units = _Known.apply(before[mixed], inputs, weight[mixed], bias[mixed])
-    onward = second[:, mixed]
-    if on.any():
-        units = torch.cat([units, inputs.T])
-        onward = torch.cat([onward, second[:, on] @ weight[on]], 1)
-        second_bias = second_bias + second[:, on] @ bias[on]
-    hidden: Tensor = layers[3](linear(units.T, onward, second_bias))
+        before = linear(inputs, weight, bias)
+        usually_on = before[:: -(-len(before) // SAMPLED_ROWS)].sign().sum(0) > 0
+    on, (second, second_bias) = usually_on.nonzero()[:, 0], _weights(layers[2])
+    if len(on) > inputs.shape[1]:
+        onward = second.index_select(1, on)
+        usual = torch.addmm(second_bias + onward @ bias[on], inputs, weight[on].T @ onward.T)
+        sums = _Corrected.apply(usual, inputs, weight, bias, second, before, usually_on)
+    else:  # folding would widen the product, so only the ReLUs that are always off are left out
+        live = (~(before.amax(0) <= 0)).nonzero()[:, 0]
+        units = _Known.apply(before.index_select(1, live), inputs, weight[live], bias[live])
+        sums = linear(units.relu(), second.index_select(1, live), second_bias)
+    hidden: Tensor = layers[3](sums)
     return hidden.relu_()
 
 
 class _Known(torch.autograd.Function):
-    """`relu(weight @ inputs.T + bias)`, where the ReLU's input was computed already."""
+    """`linear(inputs, weight, bias)`, whose `result` was computed already."""
 
     @staticmethod
-    def forward(ctx: Any, before: Tensor, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(before, inputs, weight)
-        return before.relu()
+    def forward(ctx: Any, result: Tensor, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return result
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, Tensor]:
-        before, inputs, weight = ctx.saved_tensors
-        gradient = torch.ops.aten.threshold_backward(gradient, before, 0)
-        return None, gradient.T @ weight, gradient @ inputs, gradient.sum(1)
+        inputs, weight = ctx.saved_tensors
+        return None, gradient @ weight, gradient.T @ inputs, gradient.sum(0)
+
+
+class _Corrected(torch.autograd.Function):
+    """Adds the exceptions' share of the second layer to `usual`, as relu(x) = x + relu(-x)."""
+
+    @staticmethod
+    def forward(ctx: Any, usual: Tensor, *given: Tensor) -> Tensor:
+        inputs, weight, _, second, before, usually_on = (one.detach() for one in given)
+        found = mlp_loops.exceptions_of(before.numpy(), usually_on.numpy())
+        onward = second.T.contiguous().numpy()
+        mlp_loops.add_sparse_product(found, onward, usual.detach().numpy())
+        ctx.kept = found, onward, inputs, weight, 1 - 2 * usually_on[:, None].to(weight.dtype)
+        ctx.mark_dirty(usual)
+        return usual
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (found, onward, inputs, weight, signs), gradient = ctx.kept, gradient.contiguous()
+        with_ones = nn.functional.pad(inputs, (0, 1), value=1)  # which the bias multiplies
+        by_onward, by_inputs = inputs.new_zeros(onward.shape), inputs.new_zeros(inputs.shape)
+        by_first = inputs.new_zeros(len(weight), with_ones.shape[1])
+        values = mlp_loops.sparse_gradients(found, onward, gradient.numpy(), by_onward.numpy())
+        by_found = found._replace(values=values)
+        mlp_loops.add_sparse_product(by_found, (signs * weight).numpy(), by_inputs.numpy())
+        mlp_loops.add_transposed_product(by_found, with_ones.numpy(), by_first.numpy())
+        by_first *= signs
+        return gradient, by_inputs, by_first[:, :-1], by_first[:, -1], by_onward.T, None, None
 
 
 def _weights(layer: nn.Module) -> tuple[Tensor, Tensor]:

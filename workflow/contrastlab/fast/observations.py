@@ -96,8 +96,7 @@ class PatchObservations(FastObservations):
         """Returns the maps of distinct observations, and each observation's index there."""
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
         ids = self._ids[frames.numpy()]
-        # Sorted, so that each cell's first patch is like the one before.
-        cells = distinct_rows(np.moveaxis(ids, 1, 3).reshape(-1, ids.shape[1])).sorted()
+        cells = distinct_rows(np.moveaxis(ids, 1, 3).reshape(-1, ids.shape[1]))
         of_pass = np.repeat(np.arange(len(passes)), [len(index.step) for index in passes])
         places = cells.places.reshape(len(ids), -1) * len(passes) + of_pass[:, None].astype(
             np.int32
