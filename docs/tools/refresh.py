@@ -1,8 +1,7 @@
 """Fills in the generated parts of the README and the manual: `make docs`.
 
 A page marks each as `<!-- generated: NAME -->`, up to `<!-- end -->`. NAME is a part of the
-reference, a path in examples/, or a table of the records in results/. A table of another record
-than results/recorded starts with its preset, as in `paper/leaderboard`.
+reference, a path in examples/, or a table that `contrastlab replay` writes from results/recorded.
 """
 
 import re
@@ -21,7 +20,6 @@ from contrastlab.report.typeset import TextTable, to_markdown
 from docs.tools import idea, reference
 
 ROOT = Path(__file__).parents[2]
-RECORDS = {"": "recorded", "paper": "recorded_paper", "quick": "recorded_quick"}
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PICTURE = ROOT / "docs/comparison.png"
 PLACE = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -39,9 +37,8 @@ PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
 
 
 def replay(folder: Path) -> None:
-    for name, record in RECORDS.items():
-        if status := main(["replay", str(ROOT / "results" / record), "--to", str(folder / name)]):
-            sys.exit(status)
+    if status := main(["replay", str(ROOT / "results/recorded"), "--to", str(folder)]):
+        sys.exit(status)
 
 
 def filled(page: Path, replayed: Path) -> str:
@@ -82,19 +79,19 @@ def _headlines(replayed: Path) -> TextTable:
         games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
     headings = ["Data", "Score", "Methods", "Size of our run", "Our scores", "Published"]
-    caption = f"Means over seeds, and for F1 over games. Preset: {cells['preset'].iloc[0]}."
+    caption = "Means over seeds, and for F1 over games. A smaller size is named by its preset."
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
 
 def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
-    scale = "full size" if set(pair["scale"]) == {"paper"} else "reduced"
+    scale = "full size" if set(pair["scale"]) == {"paper"} else f"`{pair['preset'].iloc[-1]}`"
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
     return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
 
 
 def _recipe(replayed: Path) -> TextTable:
-    table, rows = pd.read_csv(replayed / "paper/leaderboard.csv"), []
+    table, rows = pd.read_csv(replayed / "leaderboard.csv"), []
     ours, best = (table[table["model"] == name] for name in ("cswm_nce", "best_published"))
     for run, published in zip(ours.to_dict("records"), best.to_dict("records"), strict=True):
         for name, score in RECIPE_SCORES.items():

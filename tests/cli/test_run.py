@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import pytest
 
+from contrastlab.records.record import read_record
 from tests.builds import SMALL, contrastlab, known_digests, wait_for
 from tests.samples import ROOT
 
@@ -51,6 +52,18 @@ def test_deleted_form_of_a_table_is_made_again(folder):
     (folder / "results/table3.tex").unlink()
     assert run(folder, "results/table3.tex", "--config", *SMALL)[0] == 0
     assert (folder / "results/table3.tex").exists()
+
+
+def test_extend_trains_only_the_seeds_that_the_record_lacks(folder):
+    settings = ["--config", *SMALL, "methods=cswm"]
+    contrastlab(folder, "record", "mine", *settings)
+    shutil.rmtree(folder / "results/runs")
+    said = contrastlab(folder, "extend", "table3", "--record", "mine", *settings, "seeds=2")
+    assert [path.name for path in folder.glob("results/runs/*/*")] == ["seed1"]
+    assert "mine has 2." in said
+    [part] = read_record(folder / "mine")
+    assert [row.seeds for row in part.outputs["table3"].rows] == [(0, 1)]
+    assert not contrastlab(folder, "extend", "table3", "--record", "mine", *settings, "seeds=2")
 
 
 def test_empty_group_builds_nothing(tmp_path):

@@ -40,5 +40,5 @@ def short_pong(preset="paper", baseline=8, aligned=28, tied=0, **overrides):
 
 def verdicts(build):
     with snapshot(build, figures=False) as (record, folder):
-        found = verdicts_of(record, folder)
+        found = verdicts_of([record], folder)
     return found.comparison, found.claims.set_index("id"), found.claims_cases

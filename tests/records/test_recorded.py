@@ -1,10 +1,10 @@
-"""The committed records: they replay to the means of their files, and the manual quotes them."""
+"""The committed record: it replays to the means of its files, and the manual quotes it."""
 
 import pandas as pd
 import pytest
 from PIL import Image
 
-from contrastlab.records.record import read_record
+from contrastlab.records.record import files_in_record, read_record
 from docs.tools import refresh
 from tests.samples import ROOT
 
@@ -27,27 +27,25 @@ def test_manual_quotes_the_record(replayed):
         assert picture.text["Points"] == refresh.points(replayed), "run `make docs`"
 
 
-@pytest.mark.parametrize("name", refresh.RECORDS.values())
-def test_record_is_small_and_holds_only_what_it_lists(name):
-    record = ROOT / "results" / name
-    files = [path for path in record.rglob("*") if path.is_file()]
-    names = {path.relative_to(record).as_posix() for path in files}
-    assert names == {"record.json", *read_record(record).all_files()}
+def test_record_is_small_and_holds_only_what_it_lists():
+    files = [path for path in RECORD.rglob("*") if path.is_file()]
+    names = {path.relative_to(RECORD).as_posix() for path in files}
+    assert names == {"record.json", *files_in_record(read_record(RECORD))}
     assert {path.suffix for path in files} <= {".csv", ".json", ".png", ".txt"}
-    assert sum(path.stat().st_size for path in files) < 5e6
+    assert sum(path.stat().st_size for path in files) < 15e6
 
 
 def test_replayed_cells_are_the_means_of_the_recorded_files(replayed):
     cells = pd.read_csv(replayed / "comparison.csv").query("paper == 'biza'").dropna(subset="mean")
-    outputs = read_record(RECORD).model_dump()["outputs"]
+    parts = {part.preset: part.outputs for part in read_record(RECORD)}
     assert len(cells) >= 24
     for cell in cells.itertuples():
         [row] = (
             row
-            for row in outputs[cell.table]["rows"]
-            if (row["dataset"], row["method"], row["slots"]) == (cell.row, cell.model, cell.slots)
+            for row in parts[cell.preset][cell.table].rows
+            if (row.dataset, row.method, row.slots) == (cell.row, cell.model, cell.slots)
         )
-        files = RECORD.glob(f"runs/{row['run']}/seed*/{row['file']}")
+        files = RECORD.glob(f"runs/{row.run}/seed*/{row.file}")
         scores = pd.concat(map(pd.read_csv, files)).set_index(
             ["protocol", "scope", "steps", "metric"]
         )

@@ -16,7 +16,7 @@ from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import record_build
 from contrastlab.records.finished import finished_part, showable_part
 from contrastlab.records.merging import add_record
-from contrastlab.records.record import Record, read_record
+from contrastlab.records.record import Record, files_in_record, read_record, write_record
 from contrastlab.storage.files import write_text
 from tests.records.made_up import probe, rank, short_pong
 from tests.samples import specs_of
@@ -29,6 +29,11 @@ RECORD = Path("results/recorded")
 
 def record(*config, options=()):
     return main(["record", *options, "--config", *PONG, *config])
+
+
+def output(name):
+    [part] = read_record(RECORD)
+    return part.outputs[name]
 
 
 def everything():
@@ -104,37 +109,31 @@ def test_record_grows_piece_by_piece_and_replays_without_the_runs():
     }
 
 
-@pytest.mark.parametrize(
-    ("other", "config", "message"),
-    [
-        ({"preset": "quick"}, "preset=quick", "a record of the paper preset"),
-        ({"cswm": {"margin": 2}}, "cswm={margin: 2}", "from other settings or code"),
-        ({"aligned": 50}, "seeds=3", "recorded with other scores"),
-    ],
-)
-def test_record_loses_nothing_unless_told_to(other, config, message, capsys):
+@pytest.mark.parametrize("message", ["from other settings or code", "recorded with other scores"])
+def test_record_loses_nothing_unless_told_to(message, capsys, monkeypatch):
     short_pong()
     record()
     before = everything()
-    short_pong(**other)
-    assert record(config) == 1
+    if "code" in message:
+        monkeypatch.setattr("contrastlab.jobs.names.unaliased_revision", lambda step: "edited")
+    short_pong(aligned=50)
+    assert record() == 1
     assert message in capsys.readouterr().err
     assert everything() == before
-    if "preset" not in other:
-        assert record(config, options=["--replace"]) == 0
-        assert everything() != before
-        assert {p.relative_to(RECORD).as_posix() for p in everything()} == {
-            *("record.json", *read_record(RECORD).all_files())
-        }
+    assert record(options=["--replace"]) == 0
+    assert everything() != before
+    assert {p.relative_to(RECORD).as_posix() for p in everything()} == {
+        *("record.json", *files_in_record(read_record(RECORD)))
+    }
 
 
 def test_run_that_is_scored_again_at_another_scale_is_no_longer_the_papers():
     short_pong()
     record()
-    assert len(read_record(RECORD).at_scale["table1"]) == 2
+    assert [row.at_scale for row in output("table1").rows] == [True, True]
     short_pong(ranking={"pool": 10})
     assert record("ranking={pool: 10}", options=["--replace"]) == 0
-    assert read_record(RECORD).at_scale["table1"] == []
+    assert [row.at_scale for row in output("table1").rows] == [False, False]
 
 
 def test_games_are_recorded_one_by_one_and_each_is_replaced_alone(capsys):
@@ -145,11 +144,9 @@ def test_games_are_recorded_one_by_one_and_each_is_replaced_alone(capsys):
         return main(["record", *options, "--config", *config])
 
     assert piece("pong", 1) == piece("space_invaders", 2) == piece("pong", 1) == 0
-    assert piece("pong", 3) == 1
-    assert "row(s) of pong_full" in capsys.readouterr().err
     assert piece("pong", 3, ["--replace"]) == 0
     assert "and dropped 6;" in capsys.readouterr().out
-    figure = read_record(RECORD).outputs["figure4"]
+    figure = output("figure4")
     assert [row.dataset for row in figure.rows] == ["space_invaders_full"] * 6 + ["pong_full"] * 6
     assert "training.epochs=2" in figure.changes
 
@@ -160,7 +157,8 @@ def test_tuned_rows_and_an_experiments_baselines_survive_a_second_record():
         new.files = {path: [] for path in job.paths()}
         for file in new.files:
             write_text(Path("source", file), "")
-        return add_record(new, Path("source"), RECORD, replace=False)[0].outputs[name]
+        add_record(new, Path("source"), RECORD, replace=False)
+        return output(name)
 
     figure = Build({"games": "pong"}).outputs["figure3"]
     rows = tuple(row.model_copy(update={"run": row.run or row.tuning}) for row in figure.rows)
@@ -184,15 +182,17 @@ def test_runs_on_two_trainings_of_an_agent_are_not_mixed(capsys):
     assert piece("cswm_er", "another") == 1
     assert "was another training" in capsys.readouterr().err
     assert piece("cswm_er", "another", ["--replace"]) == 0
-    assert [row.method for row in read_record(RECORD).outputs["table3"].rows] == ["cswm_er"]
+    assert [row.method for row in output("table3").rows] == ["cswm_er"]
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda index: index.update(version=3), "upgrade contrastlab"),
-        (lambda index: index.update(figures=["figures/lost.png"]), "lost.png is missing"),
-        (lambda index: index.update(figures=["../mine.txt"]), "is damaged"),
+        (lambda index: index.update(version=4), "upgrade contrastlab"),
+        (lambda index: index["parts"][0].update(figures=["lost.png"]), "lost.png is missing"),
+        (lambda index: index["parts"][0].update(figures=["../mine.txt"]), "is damaged"),
+        (lambda index: index["parts"][0].update(preset="../.."), "is damaged"),
+        (lambda index: index.update(parts=[]), "is damaged"),
     ],
 )
 def test_bad_record_is_refused(damage, message, capsys):
@@ -225,7 +225,7 @@ def test_record_of_version_1_replays_to_the_same_tables(monkeypatch):
     Path("recorded/figures").mkdir(exist_ok=True)
     for name in old["figures"]:  # left out for their size
         Image.new("L", (1, 1)).save(Path("recorded", name))
-    found = read_record(Path("recorded"))
+    [found] = read_record(Path("recorded"))
     assert (old["version"], found.outputs.keys()) == (1, old["outputs"].keys())
     assert {path for output in found.outputs.values() for path in output.paths()} == {*old["files"]}
 
@@ -242,5 +242,5 @@ def test_record_of_version_1_replays_to_the_same_tables(monkeypatch):
         after = pd.read_csv(Path("results", path), dtype=str)[same]
         assert after.where(filled).equals(before[same]), path
     assert not Path("results/replayed/figure6.png").exists(), "it would have one point"
-    found.save(Path("recorded"))
-    assert read_record(Path("recorded")) == found
+    write_record(Path("recorded"), [found])
+    assert read_record(Path("recorded")) == [found]

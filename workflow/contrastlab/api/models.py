@@ -37,6 +37,7 @@ from contrastlab.methods.files import Model, load_any, require_loadable, save_in
 from contrastlab.methods.infomax.network import Encoder
 from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.progress import log
+from contrastlab.storage.packs import WEIGHTS, unpacked
 from contrastlab.training.device import CPU
 from contrastlab.training.plugins import unbound
 from contrastlab.training.watching import Watcher
@@ -160,13 +161,17 @@ def save_run(folder: PathName, model: Model) -> None:
 
 
 def load_run(path: PathName) -> Model:
-    """Loads a model from a seed's folder, or from a file of weights under any name.
+    """Loads a model from a seed's folder, a pack (.zip), or a file of weights under any name.
 
-    The file may be the C-SWM authors'. From a folder, the model also gets its `history`.
+    The file may be the C-SWM authors'. From a folder or a pack, the model also gets its `history`.
     """
-    found = Path(path)
+    with unpacked(Path(path)) as found:
+        return _loaded(found)
+
+
+def _loaded(found: Path) -> Model:
     if found.is_dir():
-        weights = [found / name for name in ("model.pt", "encoder.pt") if (found / name).exists()]
+        weights = [found / name for name in WEIGHTS if (found / name).exists()]
         if not weights:
             raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
         if len(weights) > 1:

@@ -15,8 +15,9 @@ from contrastlab.progress import log
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     to_terminal = logging.StreamHandler()
-    if words[:1] == ["run"] and words[1:] not in (["-h"], ["--help"]):  # the rest is Snakemake's
-        options = argparse.Namespace(command="run:run", arguments=words[1:])
+    if words[:1] in (["run"], ["extend"]) and words[1:] not in (["-h"], ["--help"]):
+        # The rest is mostly Snakemake's.
+        options = argparse.Namespace(command=f"{words[0]}:{words[0]}", arguments=words[1:])
     else:
         options = parser().parse_args(words)
     log.addHandler(to_terminal)

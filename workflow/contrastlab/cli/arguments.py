@@ -30,6 +30,10 @@ DETAILS = {
     "inspect": "It lists the episodes, frames, actions, labels and classes, and what is skipped.",
     "report": "It also writes the comparison and the claims, and works while a build runs.",
     "record": "A record has no weights or episodes, so it fits in git.",
+    "extend": "It takes the targets and settings of run, and skips each seed that the record has. "
+    "It ends with the claims whose evidence has changed.",
+    "export": "The pack holds the weights, settings, curves and scores, and says how to collect "
+    "the same episodes. `load_run` and `contrastlab rank` open it.",
     "replay": "It trains nothing, and says which outputs the record lacks the runs for.",
     "rank": "It scores 1, 5 and 10 steps, as far as the episodes reach. A grid world's episodes "
     "are ranked in one pool, and Atari's in pools of 100. Episodes after the last whole pool are "
@@ -115,8 +119,17 @@ def parser() -> argparse.ArgumentParser:
             help=f"default: {RECORDED}",
         )
 
+    extend = command("extend", "extend:extend", "train the seeds that a record lacks, and add them")
+    extend.add_argument("arguments", nargs="*", metavar="ARGUMENT", help="as for run")
+    extend.add_argument("--record", type=Path, metavar="RECORD", help=f"default: {RECORDED}")
+    export = command("export", "export:export", "pack a trained model in one file, to share it")
+    export.add_argument("run", type=Path, metavar="RUN", help="a seed's folder in results/runs")
+    export.add_argument("pack", type=Path, metavar="PACK", help="the .zip file to write")
+
     rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
-    rank.add_argument("model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors'")
+    rank.add_argument(
+        "model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors', or a pack"
+    )
     rank.add_argument(
         "episodes", type=Path, metavar="EPISODES", help="ours, the authors', or a .npz"
     )
@@ -153,7 +166,7 @@ def parser() -> argparse.ArgumentParser:
             metavar="N",
             help=f"runs of each side (default: {repeats})",
         )
-    for planning in (estimate, status, prune, report, record, inspect):
+    for planning in (estimate, status, prune, report, record, export, inspect):
         planning.add_argument(
             "--configfile",
             nargs="+",
@@ -162,7 +175,7 @@ def parser() -> argparse.ArgumentParser:
             metavar="FILE",
             help="files of settings",
         )
-    for configured in (estimate, status, prune, report, record, inspect, bench, check):
+    for configured in (estimate, status, prune, report, record, export, inspect, bench, check):
         configured.add_argument(
             "--config",
             nargs="+",

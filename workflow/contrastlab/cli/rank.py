@@ -10,13 +10,16 @@ from contrastlab.data.sources import open_source
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.methods.cswm.model_file import load_model
+from contrastlab.storage.packs import unpacked
 from contrastlab.training.device import choose_device
 
 ATARI_POOL = 100
 
 
 def rank(options: Namespace) -> None:
-    model = load_model(options.model).to(choose_device("cpu", threads=1))
+    with unpacked(options.model) as path:
+        model = load_model(path / "model.pt" if path.is_dir() else path)
+    model.to(choose_device("cpu", threads=1))
     source = open_source(options.episodes)
     first, count, parts = next(source.episodes()), len(source.lengths), in_parts(source.episodes())
     atari = model.architecture.extractor == "medium"

@@ -1,15 +1,17 @@
 """contrastlab report, record and replay. None of them waits for a build that is running."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from contrastlab.config.sources import command_line_settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.papers import DEFINITIONS
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
+from contrastlab.records.best import best_of, with_all_seeds
 from contrastlab.records.merging import add_record
 from contrastlab.records.page import compared_tables, write_page
-from contrastlab.records.record import INDEX, read_record
+from contrastlab.records.record import read_record
 from contrastlab.records.replay import verdicts_of, write_outputs
 from contrastlab.records.snapshot import progress_of, snapshot
 from contrastlab.storage.files import RESULTS
@@ -23,35 +25,32 @@ def report(options: Namespace) -> None:
         # Forgetting the build's settings must not put an empty report in the place of a full one.
         if not taken.files and _presets_built() - {taken.preset}:
             raise _nothing(taken.preset)
-        (verdicts := verdicts_of(taken, folder)).write(RESULTS)
+        (verdicts := verdicts_of([taken], folder)).write(RESULTS)
         write_page(taken, folder, verdicts, RESULTS / PAGE, progress_of(build))
     print(f"Wrote {RESULTS / PAGE}, from {len(taken.files)} file(s) of scores at {taken.preset}.")
 
 
 def record(options: Namespace) -> None:
-    with snapshot(Build(command_line_settings(options))) as (taken, folder):
+    add_finished(Build(command_line_settings(options)), options.folder, options.replace)
+
+
+def add_finished(build: Build, record: Path, replace: bool) -> None:
+    with snapshot(build) as (taken, folder):
         if not taken.files:
             raise _nothing(taken.preset)
-        whole, dropped = add_record(taken, folder, options.folder, options.replace)
-    added = f"Recorded {len(taken.files)} file(s) of scores" + f", and dropped {dropped}" * bool(
-        dropped
-    )
-    print(f"{added}; {options.folder} has {len(whole.files)}.")
+        total, dropped = add_record(taken, folder, record, replace)
+    lost = f", and dropped {dropped}" if dropped else ""
+    print(f"Recorded {len(taken.files)} file(s) of scores{lost}; {record} has {total}.")
 
 
 def replay(options: Namespace) -> None:
     folder, out = options.folder, options.to
     if out.resolve() in (RESULTS.resolve(), folder.resolve()):
         raise ContrastlabError(f"--to {out} would mix two sets of results: name another folder")
-    if not (folder / INDEX).exists():
-        raise ContrastlabError(
-            f"there is no record in {folder}: name the folder of one. Ours is not installed, and "
-            "is results/recorded in a clone of contrastlab"
-        )
-    stored = read_record(folder)
-    written = write_outputs(stored, folder, out)
-    (verdicts := verdicts_of(stored, folder)).write(out, even_if_empty=False)
-    write_page(stored, folder, verdicts, out / PAGE)
+    parts = with_all_seeds(read_record(folder))
+    written = write_outputs(best := best_of(parts), folder, out)
+    (verdicts := verdicts_of(parts, folder)).write(out, even_if_empty=False)
+    write_page(best, folder, verdicts, out / PAGE)
     names = [*(name for name in DEFINITIONS if name in written), *sorted(written - {*DEFINITIONS})]
     print(f"Wrote in {out}: {', '.join([*names, 'claims', PAGE])}.")
     if lacking := [name for name in DEFINITIONS if name not in written]:
@@ -59,6 +58,10 @@ def replay(options: Namespace) -> None:
     for table in compared_tables(verdicts.comparison):
         if table.output in written and table.cells_run < table.cells:
             print(f"{table.output} has {table.cells_run} of {table.cells} published scores.")
+    for number, part in enumerate(parts if len(parts) > 1 else ()):
+        earlier = sum(other.preset == part.preset for other in parts[:number])
+        own = out / "by_preset" / f"{part.preset}{f'-{earlier + 1}' * bool(earlier)}"
+        print(f"{own} has only its own runs: {len(write_outputs(part, folder, own))} output(s).")
 
 
 def _presets_built() -> set[str]:

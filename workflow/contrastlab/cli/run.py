@@ -38,11 +38,11 @@ PR_SET_PDEATHSIG = 1
 
 
 def run(options: Namespace) -> None:
-    arguments = _snakemake_arguments(options.arguments)
+    arguments = snakemake_arguments(options.arguments)
     if "--verbose" in arguments:
         arguments.remove("--verbose")  # a second one is Snakemake's own
         _become_snakemake(arguments)
-    if not (asked := _ordinary_build(arguments)):
+    if not (asked := ordinary_build(arguments)):
         _become_snakemake(arguments)
     build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
     if not all(_is_in_the_graph(build, target) for target in targets):
@@ -50,17 +50,22 @@ def run(options: Namespace) -> None:
     if not (files := [file for target in targets for file in build.files_of(target)]):
         log.info("There is nothing to build for %s with these settings.", " ".join(targets))
         return
-    monitor, began = Monitor(build, files), time.monotonic()
+    began = time.monotonic()
     log.info("%s", banner(build, targets))
+    # Snakemake knows an output by its files, and not by a name such as `table3`.
+    paths = [build.files_of(t)[0] if t in build.definitions else t for t in targets]
+    build_files(build, files, [*paths, *(word for word in arguments if word not in targets)])
+    _show_results(build, files)
+    log.info("Finished in %s.", clock(time.monotonic() - began))
+
+
+def build_files(build: Build, files: list[str], arguments: list[str]) -> None:
+    """Runs Snakemake with arguments that ask for these files."""
+    monitor = Monitor(build, files)
     with lock_folder():
         for job in monitor.pending:
             error_file(Path(job.log)).unlink(missing_ok=True)
-
-    # Snakemake knows an output by its files, and not by a name such as `table3`.
-    paths = [build.files_of(t)[0] if t in build.definitions else t for t in targets]
-    _follow([*SNAKEMAKE, *paths, *(word for word in arguments if word not in targets)], monitor)
-    _show_results(build, files)
-    log.info("Finished in %s.", clock(time.monotonic() - began))
+    _follow([*SNAKEMAKE, *arguments], monitor)
 
 
 def _is_in_the_graph(build: Build, target: str) -> bool:
@@ -73,7 +78,7 @@ def _is_in_the_graph(build: Build, target: str) -> bool:
     return False
 
 
-def _ordinary_build(arguments: list[str]) -> Namespace | None:
+def ordinary_build(arguments: list[str]) -> Namespace | None:
     """Returns the targets and settings, or None if an option may ask for more than a build."""
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("targets", nargs="*")
@@ -173,7 +178,7 @@ def _show_results(build: Build, files: list[str]) -> None:
         print(f"Wrote {first}" + (f", and beside it {beside}." if others else "."), flush=True)
 
 
-def _snakemake_arguments(words: list[str]) -> list[str]:
+def snakemake_arguments(words: list[str]) -> list[str]:
     arguments: list[str] = []
     for word in words:
         flag, equals, value = word.partition("=")

@@ -27,9 +27,10 @@ class Correction(BaseModel):
     why: str
 
     def affects(self, step: str, settings: Mapping[str, Any]) -> bool:
+        if {step, step.partition("/")[0]}.isdisjoint(self.steps):
+            return False
         values = dict(leaves(settings))
-        named = bool({step, step.partition("/")[0]} & set(self.steps))
-        return named and all(values.get(key) == value for key, value in self.where.items())
+        return all(values.get(key) == value for key, value in self.where.items())
 
 
 class Revisions(BaseModel):

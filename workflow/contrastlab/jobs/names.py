@@ -27,7 +27,7 @@ METHOD_REGISTRIES = tuple(
     f"contrastlab.config.methods.{name}" for name in ("WORLD_MODEL_METHODS", "ENCODER_METHODS")
 )
 """Excluded from code digests, so that adding a method does not rename other methods' runs."""
-NAME = re.compile(r"[\w.-]+-[0-9a-f]{10}")
+NAME = re.compile(r"(?<![\w.-])[\w.-]+-[0-9a-f]{10}")
 
 
 class Renaming(NamedTuple):

@@ -22,6 +22,9 @@ class Row(Section):
     seeds: tuple[int, ...]
     at_scale: bool = False
     """Whether it is trained and scored with the paper's own settings and data."""
+    preset: str | None = None
+    """Set only in a table that joins the rows of several presets, as are its `changes`."""
+    changes: tuple[str, ...] = ()
 
     # For world models.
     slots: int | None = None
@@ -81,6 +84,10 @@ class Output(Section):
         """Returns every file that it reads, relative to results/."""
         of_rows = (path for row in self.rows for seed in row.seeds for path in row.paths(seed))
         return [*of_rows, *self.sources]
+
+    def origin_of(self, row: Row) -> tuple[str, tuple[str, ...]]:
+        """Returns the row's preset and its changes to that."""
+        return (row.preset, row.changes) if row.preset else (self.preset, self.changes)
 
     def with_rows(self, rows: Iterable[Row]) -> Self:
         return self.model_copy(update={"rows": tuple(rows)})

@@ -1,5 +1,6 @@
 """Plans all jobs, tables and figures for the given settings."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -30,6 +31,12 @@ RULE_TARGETS = {
     "compare": "results/comparison.csv",
     "page": "results/report.html",
 }
+PUBLISHED_AGENTS = {
+    "pong": "7d9f2bfece0c1a16734bb42f920db65a09362cb53403985f927a9b1b2096a495",
+    "space_invaders": "01bd5946f34f51a9c8e285f89262c7d5cb53c29c373afec1fc4645750a3f7ea8",
+}
+"""The SHA-256 of baby-a3c's own agents, which were trained as the paper's were."""
+SAME_SCALE = ("compute=", "full_atari.checkpoints.")
 
 
 class Build:
@@ -162,7 +169,7 @@ class Build:
         """A name covers all settings, so an equal name means the paper's settings and data."""
         paper = self._paper_settings
         if name not in self._at_paper:
-            is_edited = any(not change.startswith("compute=") for change in paper.changes)
+            is_edited = any(not change.startswith(SAME_SCALE) for change in paper.changes)
             rows: Iterable[Row] = ()
             if name in DEFINITIONS and not is_edited:
                 rows = DEFINITIONS[name].rows(Plan(paper.settings))
@@ -175,7 +182,13 @@ class Build:
         methods = {
             table: {"methods": getattr(settings, table).methods} for table in ("table3", "bvsdim")
         }
-        return load_settings(PROJECT, {"preset": "paper", "compute": settings.compute, **methods})
+        agents = {
+            game: path
+            for game, path in settings.full_atari.checkpoints.items()
+            if hashlib.sha256(path.read_bytes()).hexdigest() == PUBLISHED_AGENTS.get(game)
+        }
+        same = {"compute": settings.compute, "full_atari": {"checkpoints": agents}}
+        return load_settings(PROJECT, {"preset": "paper", **same, **methods})
 
     def _with_choice(self, row: Row) -> Row:
         if row.tuning and (path := Path(choice_path(row.tuning))).exists():

@@ -1,53 +1,78 @@
 """Adds a new record to an earlier one, so that a long study can be recorded piece by piece."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.papers import definition_of
 from contrastlab.records.finished import finished_part
-from contrastlab.records.record import INDEX, Record, read_record
+from contrastlab.records.record import (
+    INDEX,
+    Record,
+    files_in_record,
+    files_of,
+    place_of,
+    read_record,
+    write_record,
+)
 from contrastlab.storage.files import write_bytes
 from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes
 
 FIX = "name another folder, or add --replace to drop the recorded runs"
 
 
-def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[Record, int]:
-    """Gives the whole record, and how many files of scores `replace` has dropped from it.
+def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[int, int]:
+    """Returns how many files of scores the record has, and how many `replace` has dropped.
 
     Nothing is written unless all of it fits.
     """
-    old = read_record(folder) if (folder / INDEX).exists() else Record(preset=new.preset)
-    if not old.files and folder.exists() and any(folder.iterdir()):
+    parts = read_record(folder) if (folder / INDEX).exists() else []
+    if not parts and folder.exists() and any(folder.iterdir()):
         raise ContrastlabError(f"{folder} holds other files, and no record: name another folder")
-    if old.preset != new.preset:
-        raise ContrastlabError(
-            f"{folder} is a record of the {old.preset} preset, and these runs are of {new.preset}: "
-            "name another folder"
-        )
-    both = sorted(old.all_files() & new.all_files())
+    old_files, old_scores = files_in_record(parts), {name for p in parts for name in p.files}
+    both = sorted(old_files & new.all_files())
     differing = [n for n in both if (folder / n).read_bytes() != (source / n).read_bytes()]
     # Two trainings of an agent can differ, though they and their episodes have one name.
     agents = {name for name in differing if name.startswith("agents/")}
     if not replace and agents:
         agent = (folder / min(agents)).parent
         raise ContrastlabError(f"{agent} was another training, which gave other episodes: {FIX}")
-    if not replace and (scores := [name for name in differing if name in old.files]):
+    if not replace and (scores := [name for name in differing if name in old_scores]):
         raise ContrastlabError(f"{folder / scores[0]} was recorded with other scores: {FIX}")
-    files = [source / name for name in new.all_files()] + [
-        folder / name for name in old.all_files() if not replace
-    ]
+    files = [source / name for name in new.all_files()]
+    files += [folder / name for name in old_files if not replace]
     require_same_episodes(read_inputs(sorted(file for file in files if file.name.endswith(SUFFIX))))
 
-    record = _merged(_without(old, agents), new, folder, replace)
     # A later build may have less to show in the same picture.
-    for name in sorted(new.all_files() - set(() if replace else old.figures)):
+    kept_figures = {figure for part in parts for figure in part.figures if not replace}
+    new = new.model_copy(update={"figures": sorted(set(new.figures) - kept_figures)})
+    parts = [_without(part, agents) for part in parts]
+    if (home := _part_for(new, parts, replace)) is None:
+        parts.append(home := Record(preset=new.preset))
+    parts = [_merged(part, new, folder, replace) if part is home else part for part in parts]
+    for name in sorted(new.all_files()):
         write_bytes(folder / name, (source / name).read_bytes())
-    record.save(folder)
-    for name in old.all_files() - record.all_files():
+    write_record(folder, parts)
+    for name in old_files - files_in_record(parts):
         (folder / name).unlink()
-    return record, len(old.files.keys() - record.files.keys())
+    new_scores = {name for part in parts for name in part.files}
+    return len(new_scores), len(old_scores - new_scores)
+
+
+def _part_for(new: Record, parts: Sequence[Record], replace: bool) -> Record | None:
+    """Returns the part that the new runs join, or None if they must stand beside all parts."""
+    own = [part for part in parts if part.preset == new.preset]
+    own.sort(key=lambda part: -len(part.all_files() & new.all_files()))
+    alike = []
+    for part in own:
+        pairs = [(old, new.outputs[n]) for n, old in part.outputs.items() if n in new.outputs]
+        if not (clashes := [pair for pair in pairs if _clashing(*pair)]):
+            return part
+        # Two versions of a row can stand side by side only if their labels tell them apart.
+        if any(before.changes == after.changes for before, after in clashes):
+            alike.append(part)
+    return next(iter(alike + own * replace), None)
 
 
 def _without(record: Record, sources: set[str]) -> Record:
@@ -61,7 +86,7 @@ def _without(record: Record, sources: set[str]) -> Record:
 
 
 def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
-    outputs, at_scale = dict(old.outputs), dict(old.at_scale)
+    outputs = dict(old.outputs)
     for name, output in new.outputs.items():
         clashing = _clashing(outputs[name], output) if name in outputs else []
         if clashing and not replace:
@@ -71,9 +96,6 @@ def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
                 f"{data}: {FIX}"
             )
         outputs[name] = _joined(outputs[name], output, clashing) if name in outputs else output
-        # The same run can be scored at another scale.
-        earlier = set(at_scale.get(name, ())) - {row.run for row in output.rows}
-        at_scale[name] = sorted(earlier.union(new.at_scale.get(name, ())))
     files = {**old.files, **new.files}
     for name in old.files.keys() & new.files.keys():
         files[name] = list(dict.fromkeys(old.files[name] + new.files[name]))
@@ -82,7 +104,6 @@ def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
         preset=new.preset,
         outputs=outputs,
         files={name: files[name] for name in sorted(files) if name in used},
-        at_scale={name: at_scale.get(name, []) for name in outputs},
         figures=sorted({*old.figures, *new.figures}),
         settings=old.settings + [one for one in new.settings if one not in old.settings],
     )
@@ -95,12 +116,12 @@ def _clashing(old: Output, new: Output) -> list[Row]:
     needs_every_point = is_experiment or definition.when_unfinished == "hide"
     for dataset in [None] if is_experiment else dict.fromkeys(row.dataset for row in new.rows):
         before, after = (
-            {_place(row): row for row in output.rows if dataset in (None, row.dataset)}
+            {place_of(row): row for row in output.rows if dataset in (None, row.dataset)}
             for output in (old, new)
         )
         shared = before.keys() & after.keys()
         renamed = [
-            before[place] for place in shared if _files(before[place]) != _files(after[place])
+            before[place] for place in shared if files_of(before[place]) != files_of(after[place])
         ]
         # Methods that were trained or scored with different settings must not be compared.
         unfair = old.changes != new.changes and len(renamed) == len(shared)
@@ -111,10 +132,10 @@ def _clashing(old: Output, new: Output) -> list[Row]:
 
 
 def _joined(old: Output, new: Output, clashing: list[Row]) -> Output:
-    before = {_place(row): row for row in old.rows if row not in clashing}
+    before = {place_of(row): row for row in old.rows if row not in clashing}
     if not before:
         return new
-    definition, after = definition_of(new.name), {_place(row): row for row in new.rows}
+    definition, after = definition_of(new.name), {place_of(row): row for row in new.rows}
     for place in before.keys() & after.keys():
         seeds = tuple(sorted({*before[place].seeds, *after[place].seeds}))
         after[place] = after[place].model_copy(update={"seeds": seeds})
@@ -124,13 +145,3 @@ def _joined(old: Output, new: Output, clashing: list[Row]) -> Output:
         rows.sort(key=definition.row_order)
     changes = tuple(dict.fromkeys(old.changes + new.changes))
     return new.with_rows(rows).model_copy(update={"changes": changes})
-
-
-def _place(row: Row) -> str:
-    """Returns what makes two rows the same row of a table."""
-    labels = [row.dataset, row.frame_skip, row.method, row.slots, row.beta, row.negatives]
-    return repr([*labels, row.swept, bool(row.tuning)])
-
-
-def _files(row: Row) -> tuple[str | None, ...]:
-    return row.run, row.file, row.probe_file, row.planning_file

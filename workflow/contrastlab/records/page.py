@@ -78,13 +78,13 @@ class ComparedTable(NamedTuple):
 def write_comparison(overrides: dict[str, Any], out: Path) -> None:
     """Job: writes the comparison and the claims, for what has finished under these settings."""
     with snapshot(Build(overrides), figures=False) as (record, folder):
-        verdicts_of(record, folder).write(out.parent)
+        verdicts_of([record], folder).write(out.parent)
 
 
 def write_report(overrides: dict[str, Any], out: Path) -> None:
     """Job: writes the page, for what has finished under these settings."""
     with snapshot(build := Build(overrides), sheets=True) as (record, folder):
-        write_page(record, folder, verdicts_of(record, folder), out, progress_of(build))
+        write_page(record, folder, verdicts_of([record], folder), out, progress_of(build))
 
 
 def write_page(

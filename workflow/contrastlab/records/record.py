@@ -1,8 +1,10 @@
 """A record: the scores, curves and provenance of finished runs, without weights or frames.
 
-Its folder mirrors results/, and record.json says which table each file belongs to.
+Its folder mirrors results/, and record.json says which table each file belongs to. It has a
+part for each preset, and for each change of settings that gives another version of a row.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,18 +14,18 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.storage.files import Format, read_json, write_json
 
-RECORD = Format("contrastlab.record", 2)
+RECORD = Format("contrastlab.record", 3)
 INDEX = "record.json"
 
 
 class Record(BaseModel):
+    """A part of a record, in which each row has one version."""
+
     preset: str
     outputs: dict[str, Output] = {}
     """By their names in results/, and with only the rows of which something has finished."""
     files: dict[str, list[str]] = {}
     """For each file of scores, the files that go with it: its curve, its data's summary..."""
-    at_scale: dict[str, list[str]] = {}
-    """For each output, the runs whose every setting is the paper's."""
     figures: list[str] = []
     """Pictures that cannot be drawn from scores, and their captions."""
     settings: list[dict[str, Any]] = []
@@ -31,9 +33,8 @@ class Record(BaseModel):
 
     @model_validator(mode="after")
     def _stays_in_its_folder(self) -> Self:
-        for path in map(
-            Path, [*self.outputs, *(o.name for o in self.outputs.values()), *self.all_files()]
-        ):
+        names = [self.preset, *self.outputs, *(output.name for output in self.outputs.values())]
+        for path in map(Path, [*names, *self.all_files()]):
             if path.is_absolute() or ".." in path.parts:
                 raise ValueError(f"{path} lies outside the record")
         return self
@@ -45,29 +46,54 @@ class Record(BaseModel):
         """Returns whether the record has this file of scores."""
         return path in self.files
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / INDEX, RECORD, self.model_dump(mode="json", exclude_defaults=True))
+
+def place_of(row: Row) -> str:
+    """Returns what makes two rows the same row of a table."""
+    labels = [row.dataset, row.frame_skip, row.method, row.slots, row.beta, row.negatives]
+    return repr([*labels, row.swept, bool(row.tuning)])
 
 
-def read_record(folder: Path) -> Record:
-    record = read_json(folder / INDEX, RECORD, _parse, "record the runs")
-    for name in sorted(record.all_files()):
+def files_of(row: Row) -> tuple[str | None, ...]:
+    return row.run, row.file, row.probe_file, row.planning_file
+
+
+def files_in_record(parts: Sequence[Record]) -> set[str]:
+    return {name for part in parts for name in part.all_files()}
+
+
+def write_record(folder: Path, parts: Sequence[Record]) -> None:
+    content = [part.model_dump(mode="json", exclude_defaults=True) for part in parts]
+    write_json(folder / INDEX, RECORD, {"parts": content})
+
+
+def read_record(folder: Path) -> list[Record]:
+    """Returns the record's parts."""
+    if not (folder / INDEX).exists():
+        raise ContrastlabError(
+            f"there is no record in {folder}: name the folder of one. Ours is not installed, and "
+            "is results/recorded in a clone of contrastlab"
+        )
+    parts = read_json(folder / INDEX, RECORD, _parse, "record the runs")
+    for name in sorted(files_in_record(parts)):
         if not (folder / name).is_file():
             raise ContrastlabError(f"{folder / name} is missing from the record: restore it")
-    return record
+    return parts
 
 
-def _parse(content: dict[str, Any]) -> Record:
+def _parse(content: dict[str, Any]) -> list[Record]:
+    if content["version"] >= 3:
+        first, *others = map(Record.model_validate, content["parts"])
+        return [first, *others]
     if content["version"] == 1:
         content["outputs"] = {
             name: _from_version_1(name, o) for name, o in content["outputs"].items()
         }
     record = Record.model_validate(content)
-    for name, output in record.outputs.items():  # whose rows did not always say so themselves
-        runs = record.at_scale.get(name, ())
+    for name, output in record.outputs.items():
+        runs = content.get("at_scale", {}).get(name, ())
         rows = (row.model_copy(update={"at_scale": row.run in runs}) for row in output.rows)
         record.outputs[name] = output.with_rows(rows)
-    return record
+    return [record]
 
 
 def _from_version_1(name: str, old: dict[str, Any]) -> dict[str, Any]:

@@ -67,11 +67,15 @@ def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequenc
     return written
 
 
-def verdicts_of(record: Record, source: Path) -> Verdicts:
-    published, ours = published_cells(), _our_cells(record, source)
+def verdicts_of(parts: Sequence[Record], source: Path) -> Verdicts:
+    """`parts` are in the order of preference."""
+    published, of_parts = published_cells(), [_our_cells(part, source) for part in parts]
+    cells = pd.concat(of_parts, ignore_index=True)
+    full = cells[cells["at_scale"]].sort_values("seeds", ascending=False, kind="stable")
+    comparison = compare_cells(published, pd.concat([full, cells]).drop_duplicates(KEY))
+    by_warm_up = [same.drop_duplicates(KEY) for _, same in full.groupby("policy")]
     claims = [claim for p in PAPERS for claim in read_claims(_file(p, "claims.yaml"), p.key)]
-    comparison = compare_cells(published, ours, record.preset)
-    return Verdicts(comparison, *judge_claims(claims, published, ours, record.preset))
+    return Verdicts(comparison, *judge_claims(claims, published, by_warm_up, of_parts))
 
 
 def published_module(paper: Paper) -> Any:
@@ -86,7 +90,7 @@ def published_cells() -> pd.DataFrame:
         )
         for paper in PAPERS
     )
-    table = table.assign(negatives="", at_scale=True, collapsed=0, changes="")
+    table = table.assign(negatives="", at_scale=True, collapsed=0, changes="", preset="", policy="")
     return table.fillna(dict.fromkeys(KEY, ""))[CELL_COLUMNS].reset_index(drop=True)
 
 
@@ -98,7 +102,8 @@ def _our_cells(record: Record, source: Path) -> pd.DataFrame:
     cells = []
     for paper, output in _compared_outputs(record):
         require_comparable(output, source)
-        at_scale = set(record.at_scale.get(output.name, ()))
+        at_scale = {row.run for row in output.rows if row.at_scale}
+        policies = {row.run: row.policy for row in output.rows}
         for key, values, scores in published_module(paper).our_cells(output, source):
             mean, std, seeds = Sample.of(values)
             cells.append(
@@ -107,6 +112,7 @@ def _our_cells(record: Record, source: Path) -> pd.DataFrame:
                 | {name: str(value) for name, value in key.items()}
                 | {"mean": mean, "std": std, "seeds": seeds, "collapsed": count_collapsed(scores)}
                 | {"at_scale": set(scores["run"]) <= at_scale, "changes": "; ".join(output.changes)}
+                | {"preset": output.preset, "policy": policies[scores["run"].iloc[0]] or ""}
             )
     types = dict.fromkeys(KEY, str) | {"mean": float, "std": float, "at_scale": bool}
     return pd.DataFrame(cells, columns=CELL_COLUMNS).astype(types).drop_duplicates(KEY)

@@ -2,12 +2,13 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 
 from contrastlab.jobs.outputs import Output
+from contrastlab.jobs.world_models import choice_path
 from contrastlab.pipeline.build import Build
 from contrastlab.records.finished import finished_part
 from contrastlab.records.record import Record
@@ -40,13 +41,25 @@ def progress_of(build: Build) -> dict[str, tuple[int, int]]:
     return counts
 
 
+def lacking_files(build: Build, names: Sequence[str], parts: Sequence[Record]) -> list[str]:
+    """Returns what to build for the seeds of these outputs that no part of a record has."""
+    held, files = {path for part in parts for path in part.files}, []
+    for name in (name for name in names if build.definitions[name].rule != "image_figure"):
+        build.check(name)
+        for row in build.output(name).rows:
+            files += [choice_path(row.tuning)] if row.tuning and not row.run else []
+            # A recorded seed is not trained again for a probe, as its scores could then differ.
+            new = (paths for paths in map(row.paths, row.seeds) if held.isdisjoint(paths))
+            files += [f"results/{path}" for paths in new for path in paths]
+    return list(dict.fromkeys(files))
+
+
 def _index(build: Build, sheets: bool) -> Record:
     settings = build.settings
     record = Record(preset=settings.preset, settings=[settings.model_dump(mode="json")])
     for name, planned in _scored_outputs(build).items():
         if output := finished_part(planned, _exists):
             record.outputs[name] = output
-            record.at_scale[name] = [str(row.run) for row in output.rows if row.at_scale]
             for scores in output.paths():
                 is_probe = Path(scores).name.startswith("codes-")
                 record.files[scores] = [] if is_probe else _companions(build, scores, sheets)

@@ -117,6 +117,7 @@ class Case(NamedTuple):
     verdict: str
     reason: str
     collapsed: int
+    preset: str
 
 
 def read_claims(path: Path, paper: str) -> list[Claim]:
@@ -124,16 +125,27 @@ def read_claims(path: Path, paper: str) -> list[Claim]:
 
 
 def judge_claims(
-    all_claims: Iterable[Claim], published: pd.DataFrame, ours: pd.DataFrame, preset: str
+    all_claims: Iterable[Claim],
+    published: pd.DataFrame,
+    at_scale: Sequence[pd.DataFrame],
+    any_scale: Sequence[pd.DataFrame],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Returns a table with a row for each claim, and another with a row for each case."""
+    """Returns a table with a row for each claim, and another with a row for each case.
+
+    Only cells of the same table in these lists can be compared. Of those `at_scale`, a case takes
+    the one with the most seeds, and of the others the first that has its cells.
+    """
     claims, cases = [], []
     for claim in all_claims:
         found = {"published": [], "ours": [], "other_scale": []}  # type: dict[str, list[Case]]
         planned = list(claim.cases())
         for key, pair in planned:
-            full, any_scale = (_case(claim, key, pair, c) for c in (ours[ours["at_scale"]], ours))
-            other = any_scale if any_scale and (not full or full.row != any_scale.row) else None
+            fulls, others = (
+                list(filter(None, (_case(claim, key, pair, cells) for cells in tables)))
+                for tables in (at_scale, any_scale)
+            )
+            full = max(fulls, key=lambda case: case.seeds, default=None)
+            other = next((case for case in others if not full or full.row != case.row), None)
             tested = _case(claim, key, pair, published), full, other
             for source, case in zip(found, tested, strict=True):
                 found[source] += [case] if case else []
@@ -154,8 +166,8 @@ def judge_claims(
             record[f"{source}_evidence"] = _evidence(source, cases_found, len(planned))
             cases += [{"id": claim.id, "source": source, **case._asdict()} for case in cases_found]
         run = found["ours"] + found["other_scale"]
-        origin = {"collapsed": sum(case.collapsed for case in run), "preset": preset if run else ""}
-        claims.append(record | origin)
+        presets = _listed(preset for case in run for preset in case.preset.split(", "))
+        claims.append(record | {"collapsed": sum(one.collapsed for one in run), "preset": presets})
     return pd.DataFrame(claims), pd.DataFrame(cases, columns=["id", "source", *Case._fields])
 
 
@@ -182,10 +194,13 @@ def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case |
     names = [" ".join(side.values()) for side in sides]
     names = [" - ".join(names[:2]), " - ".join(names[2:])] if pair.less else names
     seeds, slots = pd.concat(found)["seeds"].min(), key.get("slots", "")
-    verdict, p, reason = outcome
-    return Case(
-        row, slots, names[0], names[1], fmean(a), fmean(b), seeds, p, verdict, reason, collapsed
-    )
+    (verdict, p, reason), presets = outcome, _listed(pd.concat(found)["preset"])
+    figures = fmean(a), fmean(b), seeds, p
+    return Case(row, slots, names[0], names[1], *figures, verdict, reason, collapsed, presets)
+
+
+def _listed(presets: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(presets))
 
 
 def _cells(cells: pd.DataFrame, key: CellKey) -> pd.DataFrame:

@@ -10,7 +10,17 @@ from contrastlab.report.statistics import Sample, Welch, welch, with_holm
 
 KEY = ["paper", "table", "row", "model", "slots", "negatives", "scope", "steps", "metric"]
 """The columns that identify a cell. All are text, and empty where a table has no such thing."""
-CELL_COLUMNS = [*KEY, "mean", "std", "seeds", "at_scale", "collapsed", "changes"]
+CELL_COLUMNS = [
+    *KEY,
+    "mean",
+    "std",
+    "seeds",
+    "at_scale",
+    "collapsed",
+    "changes",
+    "preset",
+    "policy",
+]
 LEVEL = 0.05
 NOT_RUN, SCALED_DOWN, DIFFERS = "not run", "other scale: not comparable", "differs"
 
@@ -24,7 +34,7 @@ class OurCell(NamedTuple):
     """The per-seed scores behind them."""
 
 
-def compare_cells(published: pd.DataFrame, ours: pd.DataFrame, preset: str) -> pd.DataFrame:
+def compare_cells(published: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
     """Tests each cell against the published one, with Holm's adjustment per table and scale."""
     by_key = {tuple(cell[name] for name in KEY): cell for cell in ours.to_dict("records")}
     records = []
@@ -35,7 +45,7 @@ def compare_cells(published: pd.DataFrame, ours: pd.DataFrame, preset: str) -> p
         record |= {name: cell.get(name) for name in ("mean", "std", "seeds")}
         record |= _test(cell, theirs)._asdict()
         scale = cell and ("paper" if cell["at_scale"] else "other")
-        origin = {"scale": scale or "", "preset": preset if cell else ""}
+        origin = {"scale": scale or "", "preset": cell.get("preset", "")}
         records.append(record | origin | {key: cell.get(key) for key in ("collapsed", "changes")})
     table = pd.DataFrame(records).astype(
         dict.fromkeys(["published_seeds", "seeds", "collapsed"], "Int64")

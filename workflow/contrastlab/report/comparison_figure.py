@@ -17,6 +17,7 @@ from contrastlab.report.labels import (
     dataset_label,
     mark_collapsed,
     method_label,
+    scale_name,
 )
 from contrastlab.report.style import GREY, LOOKS, legend_above, new_figure
 
@@ -97,17 +98,19 @@ def _draw_probed(axes: Axes, cells: pd.DataFrame) -> None:
 def _scale(cells: pd.DataFrame) -> str:
     fewest, most = cells["seeds"].min(), cells["seeds"].max()
     seeds = count_of(most, "seed") if fewest == most else f"{fewest} to {most} seeds"
-    scale = "paper's settings" if set(cells["scale"]) == {"paper"} else "other scale"
+    names = map(scale_name, cells["preset"], cells["scale"] == "paper")
+    scale = " and ".join(dict.fromkeys(names)).replace("paper", "paper's settings")
     return mark_collapsed(f"{scale}, {seeds}", cells["collapsed"].any())
 
 
 def _note(cells: pd.DataFrame) -> str:
     if cells.empty:
         return "No run of a published cell has finished."
+    presets = ", ".join(cells["preset"].unique())
     note = (
         "Our scores (solid) beside the published ones (hollow). "
-        f"Means and standard deviations over seeds. Preset: {cells['preset'].iloc[0]}. A panel at "
-        "another scale neither confirms nor refutes a published figure."
+        f"Means and standard deviations over seeds. Preset: {presets}. A panel that is not at the "
+        "paper's settings neither confirms nor refutes a published figure."
     )
     marked = f" {COLLAPSE_MARK} marks a collapsed encoder." if cells["collapsed"].any() else ""
     return note + changes_note(cells["changes"]) + marked

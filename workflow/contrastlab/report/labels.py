@@ -92,8 +92,17 @@ def preset_note(name: str, at_scale: Iterable[str] = (), every: bool = False) ->
     return f"Preset: {name}, scaled down from the paper{', except for ' * bool(names)}{names}."
 
 
+def presets_note(names: Iterable[str]) -> str:
+    """Returns the `preset_note` of rows that come from several presets, or else nothing."""
+    *others, last = dict.fromkeys(names)
+    listed = f"Presets: {', '.join(others)} and {last}."
+    return f"{listed} Compare only scores of the same scale." if others else ""
+
+
 def scale_note(output: Output) -> str:
     """Returns the `preset_note` of a table or figure."""
+    if several := presets_note([output.preset, *(row.preset for row in output.rows if row.preset)]):
+        return several
     at_scale = [row for row in output.rows if row.at_scale]
     others = [row for row in output.rows if not row.at_scale]
     names = ["some of these runs"] if at_scale else []
@@ -105,9 +114,13 @@ def scale_note(output: Output) -> str:
 
 
 def scale_label(output: Output, row: Row) -> str:
-    if row.at_scale:
+    return scale_name(output.origin_of(row)[0], row.at_scale)
+
+
+def scale_name(preset: str, at_scale: bool) -> str:
+    if at_scale:
         return "paper"
-    return "changed" if output.preset == "paper" else output.preset
+    return "changed" if preset == "paper" else preset
 
 
 def changes_note(cells: Iterable[str]) -> str:

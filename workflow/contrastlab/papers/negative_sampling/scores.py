@@ -1,6 +1,6 @@
 """The per-seed scores behind this paper's outputs, and the captions that say how they were made."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -49,7 +49,8 @@ def ranking_scores(output: Output, source: Path, needed: Sequence[Cell]) -> pd.D
             "ours, tuned on validation" if row.tuning else None,
         ]
         labels = [number, row.dataset, row.method, row.slots, row.beta, row.negatives, *tuned]
-        origin = [output.preset, row.policy, "; ".join(output.changes), row.run]
+        preset, changes = output.origin_of(row)
+        origin = [preset, row.policy, "; ".join(changes), row.run]
         origin.append("paper" if row.at_scale else "other")
         for seed in row.seeds:
             found = read_ranking(source / row.path(seed), "authors", needed)
@@ -128,13 +129,27 @@ def seed_counts(output: Output) -> str:
     return count_of(most, "seed") + fewer
 
 
+def _warm_up_note(output: Output) -> str:
+    """Says which rows have each warm-up, in the first of three ways that tells them apart."""
+    rows = [row for row in output.rows if row.policy]
+    ways: list[Callable[[Row], str]] = [
+        lambda row: dataset_label(row.dataset),
+        lambda row: f"scale {scale_label(output, row)}",
+        lambda row: ", ".join(row_labels(row, collapsed=False)),
+    ]
+    for label in ways:
+        named = dict.fromkeys((POLICY_LABELS[str(row.policy)], label(row)) for row in rows)
+        if len(named) == len(set(map(label, rows))):
+            break
+    distinct = {policy for policy, _ in named}
+    each = "; ".join(f"{policy} ({name})" for policy, name in named)
+    return f" Warm-up: {distinct.pop() if len(distinct) == 1 else each}." if rows else ""
+
+
 def origin_note(output: Output) -> str:
     """Returns sentences on the preset, the warm-up, the user's changes and our choices."""
     rows, note = output.rows, scale_note(output)
-    if policies := {dataset_label(r.dataset): POLICY_LABELS[r.policy] for r in rows if r.policy}:
-        each = "; ".join(f"{policy} ({name})" for name, policy in policies.items())
-        distinct = set(policies.values())
-        note += f" Warm-up: {distinct.pop() if len(distinct) == 1 else each}."
+    note += _warm_up_note(output)
     note += changes_note(output.changes)
     if any(row.tuning for row in rows):
         note += " Tuned settings are ours, not the authors', and were chosen on validation."

@@ -28,6 +28,8 @@ from contrastlab.report.labels import (
     mean_and_std,
     method_label,
     preset_note,
+    presets_note,
+    scale_name,
     welch_cells,
 )
 from contrastlab.report.scores import GLOBAL_AND_LOCAL, Cell, count_collapsed
@@ -93,6 +95,8 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
         runs = [run for _, run in block.groupby("run", sort=False)]
         # The later row is a, so that a sampler's gain over the baseline above it is positive.
         for (run_b, run_a), cell in product(combinations(runs, 2), cells_of(table)):
+            if not _are_comparable(both := pd.concat([run_a.head(1), run_b.head(1)])):
+                continue
             a, b = (Sample.of(cell_values(run, cell).tolist()) for run in (run_a, run_b))
             yield {
                 "table": table,
@@ -106,9 +110,15 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
                 "seeds_b": b.size,
                 **welch(a, b)._asdict(),
                 "collapsed": count_collapsed(run_a) + count_collapsed(run_b),
-                **first_values(block, ["preset", "changes"]),
-                "scale": "paper" if set(block["scale"]) == {"paper"} else "other",
+                **first_values(both, ["preset", "changes"]),
+                "scale": "paper" if set(both["scale"]) == {"paper"} else "other",
             }
+
+
+def _are_comparable(runs: pd.DataFrame) -> bool:
+    """A record's table can join rows of different scales and warm-ups."""
+    origin = [] if set(runs["scale"]) == {"paper"} else ["preset", "changes"]
+    return bool((runs.filter([*origin, "warmup_policy"]).nunique() <= 1).all())
 
 
 def _welch_text_table(tests: pd.DataFrame) -> TextTable:
@@ -118,7 +128,7 @@ def _welch_text_table(tests: pd.DataFrame) -> TextTable:
     for test in tests.to_dict("records"):
         if (test["scope"], test["steps"], test["metric"]) != ("global", steps, "hits1"):
             continue
-        scales.append(test["scale"])
+        scales.append(scale_name(test["preset"], test["scale"] == "paper"))
         pair = f"{method_label(test['model_a'])} vs {method_label(test['model_b'])}"
         lines.append(
             [
@@ -135,6 +145,9 @@ def _welch_text_table(tests: pd.DataFrame) -> TextTable:
         "Holm p is p corrected for all of a table's tests, which welch.csv lists. "
     )
     at_scale = [line[0] for line, scale in zip(lines, scales, strict=True) if scale == "paper"]
-    caption += preset_note(tests["preset"][0], at_scale, every=len(at_scale) == len(lines))
+    if several := presets_note(tests["preset"]):
+        headings.append("Scale")
+        lines = [[*line, scale] for line, scale in zip(lines, scales, strict=True)]
+    caption += several or preset_note(tests["preset"][0], at_scale, len(at_scale) == len(lines))
     caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"])
     return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -1,0 +1,73 @@
+"""Packs: `contrastlab export`, what opens them, and those in models/."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+import contrastlab as cl
+from contrastlab.cli import main
+from contrastlab.pipeline.build import Build
+from contrastlab.storage import packs
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def seed(small_build, tmp_path, monkeypatch):
+    """A seed's folder, which has been exported as pack.zip."""
+    monkeypatch.chdir(shutil.copytree(small_build[0], tmp_path / "build"))
+    [folder] = Path("results/runs").glob("pong_full-cswm-*/seed0")
+    assert main(["export", str(folder), "pack.zip"]) == 0
+    return folder
+
+
+def test_pack_opens_as_its_folder_does_and_says_how_to_make_its_data(seed, capsys):
+    packed, original = cl.load_run("pack.zip"), cl.load_run(seed)
+    torch.testing.assert_close(packed.state_dict(), original.state_dict(), rtol=0, atol=0)
+    assert len(packed.history)
+    assert packed.history.equals(original.history)
+
+    with zipfile.ZipFile("pack.zip") as pack:
+        assert {"run.json", next(seed.glob("scores-*.csv")).name} < set(pack.namelist())
+        settings, about = yaml.safe_load(pack.read("contrastlab.yaml")), pack.read("pack.json")
+    data = json.loads(about)["data"]
+    assert {name.split("-")[1] for name in data} == {"train", "test"}
+    graph = Build(settings).graph
+    assert all(graph[one["command"].split()[-1]] and one["checksum"] for one in data.values())
+
+    capsys.readouterr()
+    [test] = Path("results/data").glob("pong_full-test-*/episodes.h5")
+    assert main(["rank", "pack.zip", str(test)]) == 0
+    ranked = capsys.readouterr().out
+    assert main(["rank", str(seed / "model.pt"), str(test)]) == 0
+    assert ranked == capsys.readouterr().out
+
+
+def test_export_and_load_refuse_what_they_cannot_do(seed, capsys, monkeypatch):
+    moved = shutil.copytree(seed, "results/runs/other-0123456789/seed0")
+    for folder, name, message in [
+        (seed, "pack.zip", "exists"),
+        (seed, "pack.tar", "must end in .zip"),
+        (seed.parent, "new.zip", "not a seed's folder"),
+        (moved, "new.zip", "give its settings with --config"),
+    ]:
+        assert main(["export", str(folder), name]) == 1
+        assert message in capsys.readouterr().err
+
+    content = bytearray(Path("pack.zip").read_bytes())
+    content[len(content) * 3 // 4] ^= 255
+    Path("flipped.zip").write_bytes(content)
+    Path("cut.zip").write_bytes(content[:2000])
+    with zipfile.ZipFile("later.zip", "w") as later:
+        later.writestr("pack.json", json.dumps({"format": "contrastlab.pack", "version": 2}))
+    for name, message in [("flipped", "is damaged"), ("cut", "is damaged"), ("later", "upgrade")]:
+        with pytest.raises(cl.ContrastlabError, match=f"{name}.zip.*{message}"):
+            cl.load_run(f"{name}.zip")
+    monkeypatch.setattr(packs, "MAX_UNPACKED_GB", 1e-6)
+    with pytest.raises(cl.ContrastlabError, match="more than the limit"):
+        cl.load_run("pack.zip")

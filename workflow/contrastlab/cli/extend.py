@@ -1,0 +1,51 @@
+"""contrastlab extend: trains the seeds that a record lacks, and adds them to it."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from contrastlab.cli.arguments import RECORDED
+from contrastlab.cli.report import add_finished
+from contrastlab.cli.run import build_files, ordinary_build, snakemake_arguments
+from contrastlab.config.sources import command_line_settings
+from contrastlab.errors import ContrastlabError
+from contrastlab.pipeline.banner import banner
+from contrastlab.pipeline.build import DEFAULT_TARGET, Build
+from contrastlab.progress import log
+from contrastlab.records.best import with_all_seeds
+from contrastlab.records.record import Record, read_record
+from contrastlab.records.replay import verdicts_of
+from contrastlab.records.snapshot import lacking_files
+
+
+def extend(options: Namespace) -> None:
+    parser = ArgumentParser("contrastlab extend", add_help=False, allow_abbrev=False)
+    parser.add_argument("--record", type=Path, default=RECORDED)
+    own, others = parser.parse_known_args(options.arguments)
+    if not (asked := ordinary_build(arguments := snakemake_arguments(others))):
+        raise ContrastlabError(
+            "extend takes only targets, --record, --config, --configfile, --cores, --jobs, "
+            "--resources, --keep-going, --retries and --profile slurm"
+        )
+    build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
+    names = [name for target in targets for name in build.names_in(target)]
+    before, built = read_record(own.record), list[str]()
+    if not lacking_files(build, names, before):
+        log.info("%s has all of these seeds: raise `seeds` to add more.", own.record)
+        return
+    log.info("%s", banner(build, targets))
+    # It takes a second round if a tuning must first choose a row's settings.
+    while (files := lacking_files(build, names, before)) != built:
+        build_files(build, files, [*files, *(word for word in arguments if word not in targets)])
+        built = files
+    add_finished(build, own.record, replace=False)
+
+    old, new = (_claims(parts, own.record) for parts in (before, read_record(own.record)))
+    for claim, verdict, evidence in (one for one in new if one not in old):
+        print(f"{verdict.capitalize()}: {claim} {evidence}")
+    print(f"`contrastlab replay {own.record}` writes its tables and report.")
+
+
+def _claims(parts: Sequence[Record], folder: Path) -> list[list[str]]:
+    claims = verdicts_of(with_all_seeds(parts), folder).claims
+    return list(claims[["claim", "ours_verdict", "ours_evidence"]].to_numpy().tolist())
