@@ -110,7 +110,7 @@ def convolve(changes: Changes, reach: Reach, taps: Array, table: Array, add: boo
                 row, parent = parts[patch - first + 1, group], parts[changes.parents[patch], group]
                 for i in range(len(row)):
                     row[i] = parent[i]
-                _multiply(changes, reach, patch, taps[group], row, False)
+                _add_changes(changes, reach, patch, taps[group], row)
         for patch in patches:
             row = block[patch - first + 1]
             for cell in changes.cells[cell_starts[patch] : cell_starts[patch + 1]]:
@@ -123,10 +123,13 @@ def convolve(changes: Changes, reach: Reach, taps: Array, table: Array, add: boo
 def kernel_gradients(changes: Changes, reach: Reach, table: Array, totals: Array) -> None:
     """The backward pass of `convolve`. `table` has the responses' gradients."""
     block = np.empty((BLOCK + 1, table.shape[1]), table.dtype)
-    parts, cell_starts = block.reshape(BLOCK + 1, len(totals), -1), changes.cell_starts
+    cell_starts, flat, size = changes.cell_starts, block.reshape(-1), table.shape[1] // len(totals)
+    # A block's changed pixels by place: their row's start in `flat`, and their colours.
+    rows = np.zeros((len(reach.starts) - 1, BLOCK + 3), np.int32)
+    colours = np.zeros((len(rows), 3, BLOCK + 3), table.dtype)
     for first in range(0, len(changes.parents), BLOCK):
         patches = range(min(first + BLOCK, len(changes.parents)) - 1, first - 1, -1)
-        block[:] = 0
+        block[:], counts = 0, np.zeros(len(rows), np.int64)
         for patch in patches:  # backwards, as a change also reaches the patch's descendants
             row, parent = block[patch - first + 1], block[changes.parents[patch]]
             for cell in changes.cells[cell_starts[patch] : cell_starts[patch + 1]]:
@@ -135,10 +138,15 @@ def kernel_gradients(changes: Changes, reach: Reach, table: Array, totals: Array
                     row[i] += given[i]
             for i in range(len(row)):
                 parent[i] += row[i]
+            for at in range(changes.pixel_starts[patch], changes.pixel_starts[patch + 1]):
+                place = changes.pixels[at, 0]
+                rows[place, counts[place]] = (patch - first + 1) * table.shape[1]
+                for colour in range(3):
+                    colours[place, colour, counts[place]] = changes.pixels[at, 1 + colour]
+                counts[place] += 1
         for group in range(len(totals)):
             part = np.zeros(totals.shape[1], table.dtype)  # a longer sum would lose digits
-            for patch in patches:
-                _multiply(changes, reach, patch, part, parts[patch - first + 1, group], True)
+            _add_tap_gradients(reach, rows, colours, counts, flat[group * size :], part)
             for i in range(len(part)):
                 totals[group, i] += part[i]
 
@@ -239,10 +247,8 @@ def replace_by_gradients(
 
 
 @compiled
-def _multiply(
-    changes: Changes, reach: Reach, patch: int, taps: Array, outputs: Array, back: bool
-) -> None:
-    """Adds a patch's changes times `taps` to `outputs` or, if `back`, does the backward pass."""
+def _add_changes(changes: Changes, reach: Reach, patch: int, taps: Array, outputs: Array) -> None:
+    """Adds a patch's changes times `taps` to `outputs`."""
     pixels, starts, (pairs, pair_starts, apart) = changes.pixels, changes.pixel_starts, reach
     as_float = taps.dtype.type
     # Unsigned, as Numba checks signed indices for being negative.
@@ -252,12 +258,26 @@ def _multiply(
         # One flat loop, as each loop of a varying length costs a mispredicted branch.
         for pair in range(pair_starts[place], pair_starts[place + np.uint64(1)]):
             out, red = np.int64(pairs[pair, 0]), np.int64(pairs[pair, 1])
-            if back:
-                add_products(taps, red, outputs, (out,), (r,))
-                add_products(taps, red + apart, outputs, (out,), (g,))
-                add_products(taps, red + 2 * apart, outputs, (out,), (b,))
-            else:
-                add_products(outputs, out, taps, (red, red + apart, red + 2 * apart), (r, g, b))
+            add_products(outputs, out, taps, (red, red + apart, red + 2 * apart), (r, g, b))
+
+
+@compiled
+def _add_tap_gradients(
+    reach: Reach, rows: Array, colours: Array, counts: Array, outputs: Array, taps: Array
+) -> None:
+    """The backward pass of `_add_changes`. Four pixels of a place at a time save most stores."""
+    pairs, pair_starts, apart = reach
+    for place in range(len(rows)):
+        colours[place, :, counts[place] : counts[place] + 3] = 0
+        for at in range(0, counts[place], 4):
+            p, q = np.int64(rows[place, at]), np.int64(rows[place, at + 1])
+            r, s = np.int64(rows[place, at + 2]), np.int64(rows[place, at + 3])
+            for colour in range(3):
+                of = colours[place, colour]
+                factors = of[at], of[at + 1], of[at + 2], of[at + 3]
+                for pair in range(pair_starts[place], pair_starts[place + 1]):
+                    out, tap = np.int64(pairs[pair, 0]), np.int64(pairs[pair, 1]) + colour * apart
+                    add_products(taps, tap, outputs, (p + out, q + out, r + out, s + out), factors)
 
 
 def _add_products(_: Any, target: Any, at: Any, source: Any, starts: Any, factors: Any) -> Any:
