@@ -76,9 +76,9 @@ def settings_of(config=()):
 def check_command(program, *words):
     if program == "make":
         subprocess.run(["make", "--dry-run", *words], cwd=ROOT, check=True, capture_output=True)
-    elif program == "snakemake" or words[:1] == ("run",):
+    elif program == "snakemake" or words[:1] in [("run",), ("extend",)]:
         with mock.patch.object(run, "_profile", return_value=str(run.SLURM_PROFILE)):
-            asked = run._ordinary_build(run._snakemake_arguments(words[program != "snakemake" :]))
+            asked = run.ordinary_build(run.snakemake_arguments(words[program != "snakemake" :]))
         build = Build(command_line_settings(asked))
         assert build.pending(file for target in asked.targets for file in build.files_of(target))
     elif words[:1] in [("init",), ("inspect",)]:

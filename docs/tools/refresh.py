@@ -17,7 +17,7 @@ from contrastlab.cli import main
 from contrastlab.report.comparison_figure import drawn_cells
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
-from docs.tools import idea, reference
+from docs.tools import benchmark, idea, reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -45,6 +45,8 @@ def filled(page: Path, replayed: Path) -> str:
     def block(name: str) -> str:
         if name in reference.PARTS:
             return reference.PARTS[name]()
+        if name == "benchmark":
+            return to_markdown(benchmark.table(ROOT / "results/benchmark.json"))
         if name.startswith("examples/"):
             return reference.example(ROOT / name)
         if made := {"headlines": _headlines, "claims": _claims, "recipe": _recipe}.get(name):

@@ -40,13 +40,13 @@ DETAILS = {
     "left out, and fewer than 100 form one pool, as a note then says. --json gives a list of "
     "`steps`, `hits1`, `mrr` and `hits1_local`, in percent.",
     "estimate": "It runs each kind of job for a few steps on a sample, and scales up to hours, "
-    "memory and disk. That takes about a minute, or ten for BVS-DIM's 22 games. It counts every "
+    "memory and disk. That takes about a minute, or up to 15 at the paper preset. It counts every "
     "epoch, frame and variable of BVS-DIM, though jobs may stop early, and 128 variables for a "
     "probe on other data. It reads your own files whole. An untrained agent plays the warm-up, "
     "the middle candidate stands in for a tuning's choice, and a small job counts as its start-up "
     "time. --json gives `preset`, `cores`, `hours` and `memory_gb` (of the largest jobs together); "
     "and `jobs`, `core_hours`, `largest_job_gb` and `disk_gb`, in all and for each of the `steps`.",
-    "bench": "It runs at the paper preset, on the CPU, and takes about 15 minutes and 16 GB. The "
+    "bench": "It runs at the paper preset, on the CPU, and takes about 20 minutes and 16 GB. The "
     "kinds of row are cswm, stdim, bvsdim, probe and collect. --json gives the machine as run.json "
     "does, `allocator`, `preset`, `changes`, `repeats`, `times_smaller_on_disk`, and `rows` of "
     "`row`, `plain_seconds`, `tuned_seconds`, `ratio`, `floor_seconds`, `plain_peak_mb`, "

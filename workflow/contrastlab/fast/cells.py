@@ -55,7 +55,7 @@ def _pad_channels(tensor: Tensor) -> Tensor:
 
 def _in_groups(tensor: Tensor) -> Tensor:
     """(n, ..., channels) -> (n, groups, ..., LANES)"""
-    return _pad_channels(tensor).unflatten(-1, (-1, LANES)).movedim(-2, 1)
+    return torch.unflatten(_pad_channels(tensor), -1, (-1, LANES)).movedim(-2, 1)
 
 
 def _kernels_of(weight: Tensor, stack: int) -> Tensor:
@@ -151,9 +151,9 @@ def _statistics(
 
 
 def _per_value(per_channel: list[Tensor], size: int) -> Array:
-    groups = torch.stack(per_channel, 1).detach().unflatten(2, (-1, 1, LANES))
+    groups = torch.unflatten(torch.stack(per_channel, 1).detach(), 2, (-1, 1, LANES))
     return groups.repeat(1, 1, 1, size // per_channel[0].shape[1], 1).flatten(2).numpy()
 
 
 def _per_channel(per_value: Tensor, channels: int) -> Tensor:
-    return per_value.unflatten(2, (channels // LANES, -1, LANES)).sum(3).flatten(2)
+    return torch.unflatten(per_value, 2, (channels // LANES, -1, LANES)).sum(3).flatten(2)

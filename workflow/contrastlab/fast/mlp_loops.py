@@ -20,20 +20,20 @@ class Exceptions(NamedTuple):
 @compiled
 def exceptions_of(before: Array, usually_on: Array) -> Exceptions:
     """`before` are the ReLUs' inputs: (rows, units)."""
-    starts, total = np.zeros(len(before) + 1, np.int64), np.uint64(0)
-    units = np.empty(before.size + 1, np.uint32)  # mostly never touched, like `values`
-    values, differs = np.empty(before.size, before.dtype), np.empty(before.shape[1], np.uint8)
+    starts, differs = np.zeros(len(before) + 1, np.int64), np.empty(before.shape, np.uint8)
     for row in range(len(before)):
-        for unit in range(len(differs)):
-            differs[unit] = (before[row, unit] > 0) != usually_on[unit]
-        first = total
-        for unit in range(len(differs)):  # without a branch, which could not be foreseen
+        for unit in range(before.shape[1]):
+            differs[row, unit] = (before[row, unit] > 0) != usually_on[unit]
+        starts[row + 1] = starts[row] + differs[row].sum()
+    units, values = np.empty(starts[-1] + 1, np.uint32), np.empty(starts[-1], before.dtype)
+    for row in range(len(before)):
+        total = np.uint64(starts[row])
+        for unit in range(before.shape[1]):  # without a branch, which could not be foreseen
             units[total] = unit
-            total += differs[unit]
-        for at in range(first, total):
+            total += differs[row, unit]
+        for at in range(starts[row], starts[row + 1]):
             values[at] = abs(before[row, units[at]])
-        starts[row + 1] = total
-    return Exceptions(starts, units[:total].copy(), values[:total].copy())
+    return Exceptions(starts, units[:-1], values)
 
 
 @compiled
