@@ -24,13 +24,13 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PICTURE = ROOT / "docs/comparison.png"
 PLACE = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
-# Table, data set, scope, steps and the method that the paper sets against the baseline.
+# Table, data set, slots, scope, steps and the method that the paper sets against the baseline.
 HEADLINES = [
-    ("table1", "pong", "global", 10, "cswm_ta"),
-    ("table1", "space_invaders", "global", 10, "cswm_ta"),
-    ("table1", "shapes_immovable", "global", 10, "cswm_er"),
-    ("table3", "space_invaders_full", "global", 10, "cswm_er"),
-    ("table3", "space_invaders_full", "local", 1, "cswm_er"),
+    ("table1", "pong", 1, "global", 10, "cswm_ta"),
+    ("table1", "space_invaders", 1, "global", 10, "cswm_ta"),
+    ("table1", "shapes_immovable", 5, "global", 10, "cswm_er"),
+    ("table3", "space_invaders_full", 3, "global", 10, "cswm_er"),
+    ("table3", "space_invaders_full", 3, "local", 1, "cswm_er"),
 ]
 RECIPE_SCORES = {"Global, 10 steps": "hits1_global_10", "Local, 1 step": "hits1_local_1"}
 PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
@@ -67,15 +67,13 @@ def _cells(replayed: Path) -> pd.DataFrame:
 
 def _headlines(replayed: Path) -> TextTable:
     cells, rows = _cells(replayed), []
-    for table, data, scope, steps, method in HEADLINES:
-        place = (cells[["table", "row", "scope", "steps"]] == [table, data, scope, steps]).all(
-            axis=1
-        )
+    for *key, method in HEADLINES:
+        _, data, slots, scope, steps = key
+        place = (cells[["table", "row", "slots", "scope", "steps"]] == key).all(axis=1)
         if len(pair := cells[place & cells["model"].isin(["cswm", method])]):
             score = f"{scope.capitalize()} {steps}-step Hits@1"
             names = f"C-SWM → {method_label(method)}"
-            slots = count_of(int(pair["slots"].iloc[0]), "slot")
-            row = [f"{dataset_label(data)}; {slots}", score, names]
+            row = [f"{dataset_label(data)}; {count_of(slots, 'slot')}", score, names]
             rows.append([*row, *_both(pair, ["cswm", method], 1)])
     if len(pair := cells[cells["model"].isin(PROBED)]):
         games = ", ".join(map(dataset_label, pair["row"].unique()))
@@ -87,7 +85,7 @@ def _headlines(replayed: Path) -> TextTable:
 
 def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
-    scale = "full size" if set(pair["scale"]) == {"paper"} else f"`{pair['preset'].iloc[-1]}`"
+    scale = "full size" if set(pair["scale"]) == {"paper"} else pair["preset"].iloc[-1]
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
     return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
 
