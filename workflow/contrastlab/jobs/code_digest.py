@@ -49,14 +49,14 @@ def code_digest(*roots: str, skipped: tuple[str, ...] = ()) -> str:
     """Returns a digest of `roots` and all that they use. A root is `module:name`, or a module."""
     # Parsing the package takes a second, so digests are kept beside Python's bytecode.
     key = hashlib.sha256(repr((roots, skipped)).encode()).hexdigest()[:16]
-    kept, checksum = PACKAGE / f"__pycache__/{key}.digest", _checksum_before_parsing()
+    kept, checksum = PACKAGE / f"__pycache__/{key}.digest", _parsed_sources()[1]
     with suppress(OSError, ValueError):
         if (known := json.loads(kept.read_bytes())).get(checksum):
             return str(known[checksum])
     digest = _computed_digest(roots, skipped)
-    if source_checksum() == checksum:
-        with suppress(OSError):
-            kept.write_text(json.dumps({checksum: digest}))
+    with suppress(OSError):
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps({checksum: digest}))
     return digest
 
 
@@ -74,16 +74,21 @@ def _computed_digest(roots: tuple[str, ...], skipped: tuple[str, ...]) -> str:
 
 def source_checksum() -> str:
     """Returns a checksum of all source files. It is much faster to compute than a code digest."""
-    content = b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
-    return hashlib.sha256(content).hexdigest()[:16]
+    return _read_sources()[1]
 
 
-_checksum_before_parsing = cache(source_checksum)
+def _read_sources() -> tuple[dict[Path, bytes], str]:
+    sources = {path: path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))}
+    return sources, hashlib.sha256(b"".join(sources.values())).hexdigest()[:16]
+
+
+_parsed_sources = cache(_read_sources)
+"""Read once, so that a digest belongs to its checksum even if a file is edited meanwhile."""
 
 
 def clear_caches() -> None:
     """Makes the next digest read the files again."""
-    for function in (code_digest, _checksum_before_parsing, _visit, _parse, _source_files):
+    for function in (code_digest, _parsed_sources, _visit, _parse, _source_files):
         function.cache_clear()
 
 
@@ -132,9 +137,7 @@ def _file_of(module: str) -> Path | None:
 
 @cache
 def _source_files() -> dict[str, Path]:
-    names = {
-        path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")
-    }
+    names = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in _parsed_sources()[0]}
     return {
         ".".join(["contrastlab", *parts]).removesuffix(".__init__"): path
         for parts, path in names.items()
@@ -144,7 +147,7 @@ def _source_files() -> dict[str, Path]:
 @cache
 def _parse(module: str) -> _Module:
     path, parsed = _source_files()[module], _Module()
-    tree = ast.parse(path.read_bytes(), path)
+    tree = ast.parse(_parsed_sources()[0][path], path)
     package = module.split(".")[: None if path.stem == "__init__" else -1]
     for statement in tree.body:
         runs = not (
