@@ -11,6 +11,6 @@ nav:
   - Overview: index.md
   - Tutorial: tutorial.md
   - How to: [running.md, experiments.md, own_models.md, your_data.md, clusters.md, reports.md]
-  - Results: [scores.md, leaderboard.md, performance.md]
+  - Results: [scores.md, disagreements.md, leaderboard.md, performance.md]
   - Background: [methods.md, departures.md, architecture.md]
   - Reference: [targets.md, settings.md, commands.md, python.md, formats.md]

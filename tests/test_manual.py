@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
@@ -43,13 +44,14 @@ def test_tutorial_from_start_to_end(folder, capsys):
                 SMOKE * title.endswith(".yaml") + text.replace("epochs: 20", "epochs: 2")
             )
         elif language == "python":
+            text = text.replace("../models", str(ROOT / "models"))
             exec(re.sub(r"(cl\.(?:collect|train)\(.*)\)", r"\1, preset='smoke')", text), {})
         elif language == "sh" and not text.startswith(("make", "mkdir")):
             command = text.replace("contrastlab ", f"{shlex.quote(sys.executable)} -m contrastlab ")
             subprocess.run(["sh", "-ec", command], check=True)
     table = pd.read_csv("results/experiments/first/table.csv")
     assert table[["method", "seeds"]].to_numpy().tolist() == [["cswm", 3], ["batch_nce", 3]]
-    assert capsys.readouterr().out.count("authors") == 6
+    assert capsys.readouterr().out.count("authors") == 12
 
 
 @pytest.mark.slow
@@ -57,6 +59,8 @@ def test_tutorial_from_start_to_end(folder, capsys):
 def test_python_runs_and_commands_can_be_planned(page, folder):
     """Builds are planned and not run, since some would take weeks."""
     write_npz("walks.npz", walker(stack=1))
+    if page == "disagreements":
+        shutil.copy(ROOT / "examples/disagreements/contrastlab.yaml", ".")
     Path("photos").mkdir()
     Image.new("L", (8, 8)).save("photos/1.png")
     for language, title, text in BLOCK.findall(PAGES[page]):

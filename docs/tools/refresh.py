@@ -87,7 +87,8 @@ def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
     scale = "full size" if set(pair["scale"]) == {"paper"} else pair["preset"].iloc[-1]
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
-    return [f"{scale}, {count_of(int(pair['seeds'].min()), 'seed')}", *figures]
+    fewest, most = int(pair["seeds"].min()), int(pair["seeds"].max())
+    return [f"{scale}, {f'{fewest} to ' * (fewest < most)}{count_of(most, 'seed')}", *figures]
 
 
 def _recipe(replayed: Path) -> TextTable:

@@ -13,6 +13,7 @@ import contrastlab as cl
 from contrastlab.cli import main
 from contrastlab.pipeline.build import Build
 from contrastlab.storage import packs
+from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +47,14 @@ def test_pack_opens_as_its_folder_does_and_says_how_to_make_its_data(seed, capsy
     ranked = capsys.readouterr().out
     assert main(["rank", str(seed / "model.pt"), str(test)]) == 0
     assert ranked == capsys.readouterr().out
+
+
+def test_bundled_models_open_and_are_small():
+    paths = sorted(ROOT.glob("models/*.zip"))
+    games = ("pong", "space_invaders")
+    assert [path.stem for path in paths] == [game + end for game in games for end in ("", "_full")]
+    assert sum(path.stat().st_size for path in paths) < 10e6
+    assert all(cl.load_run(path).action_count == 6 for path in paths)
 
 
 def test_export_and_load_refuse_what_they_cannot_do(seed, capsys, monkeypatch):

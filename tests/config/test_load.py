@@ -16,6 +16,10 @@ def load(**overrides):
     return load_settings(ROOT, overrides)
 
 
+def test_empty_preset_keeps_the_default():
+    assert load(preset=None).settings.preset == "quick"
+
+
 def test_paper_preset_is_the_papers_scale():
     settings = load(preset="paper").settings
     assert settings.seeds == tuple(range(20))

@@ -66,7 +66,7 @@ class LoadedSettings:
 def load_settings(root: Path, overrides: Mapping[str, Any]) -> LoadedSettings:
     """The settings of the workflow in `root`, with `overrides` on top."""
     base = read_yaml(root / "config.yaml")
-    chosen = preset_file(root, str(overrides.get("preset", base.get("preset"))))
+    chosen = preset_file(root, str(overrides.get("preset") or base.get("preset")))
     name, preset = chosen.stem, overlay(base, read_yaml(chosen))
     given = overrides
     overrides, datasets = read_selection({**given, "preset": name})
