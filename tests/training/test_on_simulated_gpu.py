@@ -205,3 +205,8 @@ def test_check_gpu_prints_a_block_and_names_what_failed(card, capsys, monkeypatc
     block = out.split("```")[1]
     assert (block.count("passed"), block.count("FAILED TypeError")) == (3, 1)
     assert "Simulated GPU" in block
+
+    on_cpu = ["--only", "cswm/shapes_immovable", "--repeats", "1", "--config", "preset=smoke"]
+    with mock.patch.dict(TRAININGS, clear=True):
+        assert main(["check-gpu", *on_cpu, "device=cpu"]) == 0
+    assert "paste this block" in capsys.readouterr().out

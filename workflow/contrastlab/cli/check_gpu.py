@@ -40,7 +40,8 @@ def check_gpu(options: Namespace) -> None:
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    facts = {key: report[key] for key in ("cuda", "tf32", "cudnn_autotune")} | report["versions"]
+    facts = {key: report[key] for key in ("cuda", "tf32", "cudnn_autotune") if key in report}
+    facts |= report["versions"]
     methods = bench.table(
         ["Method", "Error against the CPU", "After resuming", "Waits in a step", "Check"],
         [_method_cells(MethodCheck(**check)) for check in report["methods"]],
