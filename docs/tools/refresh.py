@@ -67,8 +67,8 @@ def _cells(replayed: Path) -> pd.DataFrame:
 
 def _headlines(replayed: Path) -> TextTable:
     cells, rows = _cells(replayed), []
-    for *key, method in HEADLINES:
-        _, data, slots, scope, steps = key
+    for table, data, slots, scope, steps, method in HEADLINES:
+        key = [table, data, slots, scope, steps]
         place = (cells[["table", "row", "slots", "scope", "steps"]] == key).all(axis=1)
         if len(pair := cells[place & cells["model"].isin(["cswm", method])]):
             score = f"{scope.capitalize()} {steps}-step Hits@1"
