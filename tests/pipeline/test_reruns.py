@@ -124,6 +124,14 @@ def test_model_outlasts_its_side_files(folder):
     assert planned(folder, "ranking={pool: 2}", "device=auto") == {"score": 3, "table": 1}
 
 
+def test_asking_for_a_side_file_never_trains_a_finished_run_again(folder):
+    run, before = next(folder.glob("results/runs/*/*")), models(folder)
+    target = str((run / "loss.csv").relative_to(folder))
+    (run / "loss.csv").unlink()
+    assert "model.pt is finished" in snakemake(folder, *SMALL, target=target, fails=True)
+    assert models(folder) == before
+
+
 def test_deleted_run_is_trained_again_and_never_dropped(folder):
     shutil.rmtree(next(folder.glob("results/runs/*-cswm-*/seed0")))
     assert planned(folder) == {"train": 1, "score": 1, "plot_loss": 1, "table": 1}

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from PIL import Image
 from contrastlab.cli import main
 from contrastlab.config.games import labelled_games
 from contrastlab.data.reader import read_episodes
+from contrastlab.pipeline.build import Build
 from tests.builds import TABLE, jobs, snakemake
 
 pytestmark = pytest.mark.slow
@@ -83,6 +85,18 @@ def test_later_splits_are_told_of_the_earlier_ones(tmp_path):
     )
     told = {split: re.findall(r"pong_full-(\w+)-", earlier) for earlier, split in commands}
     assert told == {"train": [], "validation": ["train"], "test": ["train", "validation"]}
+
+
+def test_each_trainings_curve_and_record_are_targets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rules = ["train", "pretrain", "train_supervised", "train_decoder", "train_agent"]
+    one_of = {job.rule: job for job in Build({"preset": "smoke"}).graph.jobs.values()}
+    folders = [Path(one_of[rule].with_seed("7").output).parent for rule in rules]
+    curves = [folder / "loss.csv" for folder in folders[:-1]] + [folders[-1] / "curve.csv"]
+    target = " ".join(map(str, [*curves, *(folder / "run.json" for folder in folders)]))
+    output = snakemake(tmp_path, "preset=smoke", target=target, dry=True)
+    for rule, curve in zip(rules, curves, strict=True):
+        assert re.search(rf"rule {rule}:\n( .*\n){{1,2}} +log: .*{re.escape(str(curve))}", output)
 
 
 def test_rank_reads_what_the_workflow_wrote(smoke, capsys):

@@ -8,7 +8,9 @@ from pathlib import Path
 
 ROOT = Path(workflow.basedir)
 CONDA_ENV = str(ROOT / "envs/conda.yaml")
-RUN_JOB = "python -m contrastlab.pipeline.run_job {params.job:q} --threads {threads} --log {log:q}"
+RUN_JOB = (
+    "python -m contrastlab.pipeline.run_job {params.job:q} --threads {threads} --log {log[0]:q}"
+)
 # Priority of data and scoring jobs over training, so that a partial build has scores to report.
 SCORING_PRIORITY = 1
 BASE_MB = 1500  # memory of Python, PyTorch and the Snakemake process that wraps a cluster job
@@ -157,6 +159,10 @@ def regex_of(names):
     return "|".join(sorted(set(names))) or "(?!)"
 
 
+def any_name_but(regex):
+    return f"(?!(?:{regex})/)[^/]+"
+
+
 def planned_outputs_regex(rule, part):
     """Returns a regex of this rule's output folders or stems, to tell it from a similar rule."""
     jobs = (job for job in build.graph.jobs.values() if job.rule == rule)
@@ -166,6 +172,11 @@ def planned_outputs_regex(rule, part):
 def declared_outputs_regex(rule):
     """A pattern for the names of the tables or figures that this rule makes."""
     return regex_of(name for name, output in build.definitions.items() if output.rule == rule)
+
+
+def training_logs(folder, curve="loss.csv"):
+    """As logs, the curve and run.json can be targets, and Snakemake keeps them if a job fails."""
+    return [f"{folder}/{name}" for name in ("train.log", curve, "run.json")]
 
 
 def report_files(rule, stem="results/{output}"):

@@ -8,7 +8,7 @@ rule train_agent:
     output:
         "results/agents/{agent}/agent.pt",
     log:
-        "results/agents/{agent}/train.log",
+        training_logs("results/agents/{agent}", "curve.csv"),
     conda:
         CONDA_ENV
     threads: settings.a3c.workers

@@ -1,5 +1,9 @@
 # Each job trains one model at one seed.
 
+# These tell apart the rules whose logs have the same paths.
+ENCODER_RUNS = planned_outputs_regex("pretrain", "folder")
+DECODERS = "decoder-[^/]+"
+
 
 rule train:
     """Train a world model."""
@@ -8,7 +12,9 @@ rule train:
     output:
         "results/runs/{run}/seed{seed}/model.pt",
     log:
-        "results/runs/{run}/seed{seed}/train.log",
+        training_logs("results/runs/{run}/seed{seed}"),
+    wildcard_constraints:
+        run=any_name_but(ENCODER_RUNS),
     group:
         seeds_together("train", SEEDS_PER_GPU)
     conda:
@@ -29,7 +35,9 @@ rule pretrain:
     output:
         "results/runs/{run}/seed{seed}/encoder.pt",
     log:
-        "results/runs/{run}/seed{seed}/train.log",
+        training_logs("results/runs/{run}/seed{seed}"),
+    wildcard_constraints:
+        run=ENCODER_RUNS,
     group:
         seeds_together("pretrain", SEEDS_PER_GPU)
     conda:
@@ -50,7 +58,9 @@ rule train_supervised:
     output:
         "results/runs/{run}/seed{seed}/{name}/predictions.npz",
     log:
-        "results/runs/{run}/seed{seed}/{name}/train.log",
+        training_logs("results/runs/{run}/seed{seed}/{name}"),
+    wildcard_constraints:
+        name=any_name_but(DECODERS),
     group:
         seeds_together("train_supervised", SEEDS_PER_GPU)
     conda:
@@ -71,7 +81,9 @@ rule train_decoder:
     output:
         "results/runs/{run}/seed{seed}/{name}/decoder.pt",
     log:
-        "results/runs/{run}/seed{seed}/{name}/train.log",
+        training_logs("results/runs/{run}/seed{seed}/{name}"),
+    wildcard_constraints:
+        name=DECODERS,
     conda:
         CONDA_ENV
     threads: settings.threads
