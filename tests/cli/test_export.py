@@ -13,6 +13,7 @@ import contrastlab as cl
 from contrastlab.cli import main
 from contrastlab.pipeline.build import Build
 from contrastlab.storage import packs
+from tests.builds import SMALL
 from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
@@ -47,6 +48,18 @@ def test_pack_opens_as_its_folder_does_and_says_how_to_make_its_data(seed, capsy
     ranked = capsys.readouterr().out
     assert main(["rank", str(seed / "model.pt"), str(test)]) == 0
     assert ranked == capsys.readouterr().out
+
+
+def test_pack_has_the_settings_of_its_test_data_and_none_of_the_machine(seed):
+    Path("contrastlab.yaml").write_text("preset: smoke\nscratch: /mine\n")
+    other_test_set = ["--config", *SMALL, "full_atari.episodes.test=16"]
+    assert main(["export", str(seed), "other.zip", *other_test_set]) == 0
+    assert main(["export", str(seed), "mine.zip", "--config", *SMALL]) == 0
+    for name in ("other.zip", "mine.zip"):
+        with zipfile.ZipFile(name) as pack:
+            settings, about = yaml.safe_load(pack.read("contrastlab.yaml")), pack.read("pack.json")
+        assert not {"scratch", "device"} & set(settings)
+        assert len(json.loads(about)["data"].keys() & Build(settings).graph.specs) == 2
 
 
 def test_bundled_models_open_and_are_small():

@@ -18,6 +18,7 @@ from contrastlab.records.finished import finished_part, showable_part
 from contrastlab.records.merging import add_record
 from contrastlab.records.record import Record, files_in_record, read_record, write_record
 from contrastlab.storage.files import write_text
+from contrastlab.storage.inputs import write_inputs
 from tests.records.made_up import probe, rank, short_pong
 from tests.samples import specs_of
 
@@ -174,7 +175,9 @@ def test_runs_on_two_trainings_of_an_agent_are_not_mixed(capsys):
     def piece(method, curve, options=()):
         shutil.rmtree("results/runs", ignore_errors=True)
         rank(build, "table3", lambda row, seed: 50 if row.method == method else None)
-        write_text(Path("results/agents", *specs_of(build.graph, AgentSpec), "curve.csv"), curve)
+        agent = Path("results/agents", *specs_of(build.graph, AgentSpec))
+        write_text(agent / "curve.csv", curve)
+        write_text(agent / "run.json", method)  # which has the time of the training
         return record(options=options)
 
     build = Build({"preset": "paper", "games": "pong", "slots": 1, "seeds": 3})
@@ -183,6 +186,23 @@ def test_runs_on_two_trainings_of_an_agent_are_not_mixed(capsys):
     assert "was another training" in capsys.readouterr().err
     assert piece("cswm_er", "another", ["--replace"]) == 0
     assert [row.method for row in output("table3").rows] == ["cswm_er"]
+
+
+def test_seeds_on_other_episodes_are_refused_or_replace_the_recorded_ones(capsys):
+    def piece(seed, checksum, options=()):
+        shutil.rmtree("results/runs", ignore_errors=True)
+        short_pong(seeds=[seed])
+        for folder in Path("results/runs").glob("*/seed*"):
+            write_inputs(folder / "train.log", {"pong-train": checksum})
+        return record(options=options)
+
+    assert piece(0, "one") == piece(1, "one") == 0
+    before = everything()
+    assert piece(2, "another") == 1
+    assert re.search(r"recorded/runs/\S+seed0 used other episodes", capsys.readouterr().err)
+    assert everything() == before
+    assert piece(2, "another", ["--replace"]) == 0
+    assert [row.seeds for row in output("table1").rows] == [(2,), (2,)]
 
 
 @pytest.mark.parametrize(

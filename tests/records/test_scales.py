@@ -14,7 +14,6 @@ from contrastlab.pipeline.build import Build
 from contrastlab.records.best import best_of, with_all_seeds
 from contrastlab.records.record import read_record
 from contrastlab.records.replay import verdicts_of
-from contrastlab.records.snapshot import lacking_files
 from tests.records.made_up import rank
 
 pytestmark = pytest.mark.slow
@@ -87,6 +86,13 @@ def test_changed_settings_stand_beside_the_papers_and_never_hide_them():
     assert set(verdicts()[0]["mean"]) == {8, 28}
 
 
+def test_table_and_comparison_prefer_the_same_version_of_a_row():
+    add("table1", {"cswm": 70}, preset="smoke", seeds=5, cswm={"margin": 2})
+    add("table1", {"cswm": 10}, preset="smoke")
+    [row] = best_of(with_all_seeds(read_record(RECORD))).outputs["table1"].rows
+    assert (row.changes, set(verdicts()[0]["mean"])) == ((), {10})
+
+
 def test_only_published_agents_are_at_scale_and_two_warm_ups_are_never_compared(monkeypatch):
     Path("agent.tar").write_bytes(b"weights")
     settings = {"preset": "paper", "games": "space_invaders"}
@@ -103,13 +109,6 @@ def test_only_published_agents_are_at_scale_and_two_warm_ups_are_never_compared(
     assert set(cells["mean"]) == {91, 40}
     assert set(cases["source"]) == {"ours"}
     assert {*cases["mean_a"], *cases["mean_b"]} == {80, 40}
-
-
-def test_only_the_seeds_that_a_record_lacks_are_built():
-    add("table1", {"cswm": 8}, preset="paper", seeds=2)
-    files = lacking_files(Build(SETTINGS | {"preset": "paper"}), ["table1"], read_record(RECORD))
-    found = [(path.split("-")[1], Path(path).parent.name) for path in files]
-    assert found == [("cswm", "seed2"), *(("cswm_ta", f"seed{seed}") for seed in range(3))]
 
 
 def test_record_of_version_2_opens_whole():

@@ -33,7 +33,7 @@ DETAILS = {
     "extend": "It takes the targets and settings of run, and skips each seed that the record has. "
     "It ends with the claims whose evidence has changed.",
     "export": "The pack holds the weights, settings, curves and scores, and says how to collect "
-    "the same episodes. `load_run` and `contrastlab rank` open it.",
+    "its episodes. `load_run` and `contrastlab rank` open it.",
     "replay": "It trains nothing, and says which outputs the record lacks the runs for.",
     "rank": "It scores 1, 5 and 10 steps, as far as the episodes reach. A grid world's episodes "
     "are ranked in one pool, and Atari's in pools of 100. Episodes after the last whole pool are "

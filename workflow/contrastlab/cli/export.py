@@ -12,6 +12,8 @@ from contrastlab.pipeline.history import read_history
 from contrastlab.storage.inputs import SUFFIX, read_inputs
 from contrastlab.storage.packs import WEIGHTS, write_pack
 
+MACHINE_KEYS = ("device", "threads", "jobs_per_gpu", "cudnn_autotune", "scratch", "slurm")
+
 
 def export(options: Namespace) -> None:
     folder, path = options.run.resolve(), options.pack
@@ -25,21 +27,25 @@ def export(options: Namespace) -> None:
         raise ContrastlabError(f"the pack's name must end in .zip, and {path} does not")
     if path.exists():
         raise ContrastlabError(f"{path} exists: move it away, or choose another name")
-    run = folder.parent.name
-    build = next((one for one in _builds(options) if run in one.graph.specs), None)
+    run, checksums = folder.parent.name, dict[str, str]()
+    for found in read_inputs(sorted(folder.glob(f"*{SUFFIX}"))).values():
+        checksums |= found
+    # A run that was scored on several test sets has no build that knows them all.
+    builds = [one for one in _builds(options) if run in one.graph.specs]
+    build = max(builds, key=lambda one: len(checksums.keys() & one.graph.specs), default=None)
     if build is None:
         raise ContrastlabError(
             f"today's code makes no run {run} from these settings, or from those of this folder's "
             "last builds: give its settings with --config"
         )
-    checksums = {build.graph.specs[run].data: ""}  # runs of the first release have none
-    for found in read_inputs(sorted(folder.glob(f"*{SUFFIX}"))).values():
-        checksums |= found
+    checksums.setdefault(build.graph.specs[run].data, "")  # runs of the first release have none
     data = {
         name: {"checksum": checksum, "command": f"contrastlab run results/data/{name}/episodes.h5"}
         for name, checksum in checksums.items()
+        if name in build.graph.specs
     }
-    settings = {"preset": build.settings.preset, **build.loaded.overrides}
+    given = {key: value for key, value in build.loaded.overrides.items() if key not in MACHINE_KEYS}
+    settings = {"preset": build.settings.preset, **given}
     write_pack(path, folder, settings, {"run": run, "seed": int(seed[1]), "data": data})
     print(f"Wrote {path}, of {path.stat().st_size / 1e6:.1f} MB.")
 

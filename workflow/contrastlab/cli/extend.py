@@ -13,9 +13,15 @@ from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.progress import log
 from contrastlab.records.best import with_all_seeds
+from contrastlab.records.extending import (
+    adopt_tuning_choices,
+    lacking_files,
+    require_same_data,
+    require_same_rows,
+    scored_outputs_in,
+)
 from contrastlab.records.record import Record, read_record
 from contrastlab.records.replay import verdicts_of
-from contrastlab.records.snapshot import lacking_files
 
 
 def extend(options: Namespace) -> None:
@@ -28,22 +34,34 @@ def extend(options: Namespace) -> None:
             "--resources, --keep-going, --retries and --profile slurm"
         )
     build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
-    names = [name for target in targets for name in build.names_in(target)]
-    before, built = read_record(own.record), list[str]()
-    if not lacking_files(build, names, before):
+    names = [name for target in targets for name in scored_outputs_in(build, target)]
+    before, flags = read_record(own.record), [word for word in arguments if word not in targets]
+    adopt_tuning_choices(build, names, before)
+    recorded = {name for part in before for name in part.outputs}
+    if not lacking_files(build, names, before) and recorded.issuperset(names):
         log.info("%s has all of these seeds: raise `seeds` to add more.", own.record)
         return
     log.info("%s", banner(build, targets))
     # It takes a second round if a tuning must first choose a row's settings.
-    while (files := lacking_files(build, names, before)) != built:
-        build_files(build, files, [*files, *(word for word in arguments if word not in targets)])
-        built = files
-    add_finished(build, own.record, replace=False)
+    for _ in range(2):
+        require_same_rows(build, names, before, own.record)
+        files = [file for file in lacking_files(build, names, before) if not Path(file).exists()]
+        needed = (path for job in build.pending(files) for path in job.needs())
+        episodes = sorted({path for path in needed if path.endswith("/episodes.h5")})
+        _build_missing(build, episodes, flags)
+        require_same_data(episodes, before, own.record)
+        _build_missing(build, files, flags)
+    add_finished(build, own.record, replace=False, extending=True)
 
     old, new = (_claims(parts, own.record) for parts in (before, read_record(own.record)))
     for claim, verdict, evidence in (one for one in new if one not in old):
         print(f"{verdict.capitalize()}: {claim} {evidence}")
     print(f"`contrastlab replay {own.record}` writes its tables and report.")
+
+
+def _build_missing(build: Build, files: list[str], flags: list[str]) -> None:
+    if missing := [file for file in files if not Path(file).exists()]:
+        build_files(build, missing, [*missing, *flags])
 
 
 def _claims(parts: Sequence[Record], folder: Path) -> list[list[str]]:

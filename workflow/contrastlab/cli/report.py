@@ -34,8 +34,8 @@ def record(options: Namespace) -> None:
     add_finished(Build(command_line_settings(options)), options.folder, options.replace)
 
 
-def add_finished(build: Build, record: Path, replace: bool) -> None:
-    with snapshot(build) as (taken, folder):
+def add_finished(build: Build, record: Path, replace: bool, extending: bool = False) -> None:
+    with snapshot(build, earlier=record if extending else None) as (taken, folder):
         if not taken.files:
             raise _nothing(taken.preset)
         total, dropped = add_record(taken, folder, record, replace)

@@ -15,6 +15,11 @@ def size_of(preset: str) -> int:
     return PRESETS.index(preset) if preset in PRESETS else -1
 
 
+def preference(at_scale: bool, preset: str, changed: bool, seeds: int) -> tuple[int, bool, int]:
+    """Returns a key that is greatest for the best version of a row."""
+    return (len(PRESETS), True, seeds) if at_scale else (size_of(preset), not changed, seeds)
+
+
 def with_all_seeds(parts: Sequence[Record]) -> list[Record]:
     """Gives each row the seeds that any part has of its run. Larger presets come first."""
     seeds: dict[object, set[int]] = {}
@@ -68,8 +73,8 @@ def _best_rows(versions: Sequence[Output]) -> Output:
     return whole.with_rows(rows)
 
 
-def _rank(row: Row) -> tuple[int, int]:
-    return len(PRESETS) if row.at_scale else size_of(str(row.preset)), len(row.seeds)
+def _rank(row: Row) -> tuple[int, bool, int]:
+    return preference(row.at_scale, str(row.preset), bool(row.changes), len(row.seeds))
 
 
 def _files(outputs: dict[str, Output], parts: Sequence[Record]) -> dict[str, list[str]]:

@@ -16,10 +16,10 @@ from contrastlab.records.record import (
     read_record,
     write_record,
 )
-from contrastlab.storage.files import write_bytes
-from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes
+from contrastlab.storage.files import RESULTS, write_bytes
+from contrastlab.storage.inputs import SUFFIX, Checksums, read_inputs, require_same_episodes
 
-FIX = "name another folder, or add --replace to drop the recorded runs"
+FIX = "record in another folder, or drop the recorded runs with contrastlab record --replace"
 
 
 def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[int, int]:
@@ -34,23 +34,23 @@ def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[
     both = sorted(old_files & new.all_files())
     differing = [n for n in both if (folder / n).read_bytes() != (source / n).read_bytes()]
     # Two trainings of an agent can differ, though they and their episodes have one name.
-    agents = {name for name in differing if name.startswith("agents/")}
+    agents = {name for name in differing if name.endswith("/curve.csv")}
     if not replace and agents:
         agent = (folder / min(agents)).parent
         raise ContrastlabError(f"{agent} was another training, which gave other episodes: {FIX}")
     if not replace and (scores := [name for name in differing if name in old_scores]):
         raise ContrastlabError(f"{folder / scores[0]} was recorded with other scores: {FIX}")
-    files = [source / name for name in new.all_files()]
-    files += [folder / name for name in old_files if not replace]
-    require_same_episodes(read_inputs(sorted(file for file in files if file.name.endswith(SUFFIX))))
+    checksums = _checksums(folder, old_files), _checksums(source, new.all_files())
+    on_other_data = _on_other_data(*checksums)
+    if not replace and on_other_data:
+        run = (folder / min(on_other_data)).parent
+        raise ContrastlabError(f"{run} used other episodes of the same name: {FIX}")
 
     # A later build may have less to show in the same picture.
     kept_figures = {figure for part in parts for figure in part.figures if not replace}
     new = new.model_copy(update={"figures": sorted(set(new.figures) - kept_figures)})
-    parts = [_without(part, agents) for part in parts]
-    if (home := _part_for(new, parts, replace)) is None:
-        parts.append(home := Record(preset=new.preset))
-    parts = [_merged(part, new, folder, replace) if part is home else part for part in parts]
+    parts = [_without(part, agents | on_other_data) for part in parts]
+    parts = joined_parts(parts, new, folder, replace)
     for name in sorted(new.all_files()):
         write_bytes(folder / name, (source / name).read_bytes())
     write_record(folder, parts)
@@ -58,6 +58,31 @@ def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[
         (folder / name).unlink()
     new_scores = {name for part in parts for name in part.files}
     return len(new_scores), len(old_scores - new_scores)
+
+
+def joined_parts(
+    parts: Sequence[Record], new: Record, folder: Path, replace: bool = False
+) -> list[Record]:
+    """Returns the parts with the new rows, or raises if these clash with the recorded ones."""
+    if (home := _part_for(new, parts, replace)) is None:
+        parts = [*parts, home := Record(preset=new.preset)]
+    return [_merged(part, new, folder, replace) if part is home else part for part in parts]
+
+
+def _checksums(folder: Path, names: set[str]) -> dict[str, Checksums]:
+    found = read_inputs(folder / name for name in sorted(names) if name.endswith(SUFFIX))
+    return {path.relative_to(folder).as_posix(): checksums for path, checksums in found.items()}
+
+
+def _on_other_data(old: dict[str, Checksums], new: dict[str, Checksums]) -> set[str]:
+    """Returns the old files that have another checksum for a data set than the new ones."""
+    require_same_episodes({RESULTS / name: checksums for name, checksums in new.items()})
+    now = {data: checksum for checksums in new.values() for data, checksum in checksums.items()}
+    return {
+        name
+        for name, checksums in old.items()
+        if any(now.get(data, checksum) != checksum for data, checksum in checksums.items())
+    }
 
 
 def _part_for(new: Record, parts: Sequence[Record], replace: bool) -> Record | None:

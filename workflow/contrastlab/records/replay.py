@@ -12,6 +12,7 @@ import pandas as pd
 
 from contrastlab.jobs.outputs import Output, Paper
 from contrastlab.papers import DEFINITIONS, PAPERS, definition_of
+from contrastlab.records.best import preference
 from contrastlab.records.finished import finished_part, showable_part
 from contrastlab.records.record import Record
 from contrastlab.report.claims import judge_claims, read_claims
@@ -71,8 +72,10 @@ def verdicts_of(parts: Sequence[Record], source: Path) -> Verdicts:
     """`parts` are in the order of preference."""
     published, of_parts = published_cells(), [_our_cells(part, source) for part in parts]
     cells = pd.concat(of_parts, ignore_index=True)
-    full = cells[cells["at_scale"]].sort_values("seeds", ascending=False, kind="stable")
-    comparison = compare_cells(published, pd.concat([full, cells]).drop_duplicates(KEY))
+    keys = [*map(preference, *(cells[key] for key in ("at_scale", "preset", "changes", "seeds")))]
+    cells = cells.iloc[sorted(range(len(cells)), key=keys.__getitem__, reverse=True)]
+    comparison = compare_cells(published, cells.drop_duplicates(KEY))
+    full = cells[cells["at_scale"]]
     by_warm_up = [same.drop_duplicates(KEY) for _, same in full.groupby("policy")]
     claims = [claim for p in PAPERS for claim in read_claims(_file(p, "claims.yaml"), p.key)]
     return Verdicts(comparison, *judge_claims(claims, published, by_warm_up, of_parts))

@@ -2,16 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 
 from contrastlab.jobs.outputs import Output
-from contrastlab.jobs.world_models import choice_path
 from contrastlab.pipeline.build import Build
 from contrastlab.records.finished import finished_part
-from contrastlab.records.record import Record
+from contrastlab.records.record import Record, read_record
 from contrastlab.report.writer import Writer
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.inputs import inputs_behind
@@ -19,14 +18,21 @@ from contrastlab.storage.inputs import inputs_behind
 
 @contextmanager
 def snapshot(
-    build: Build, figures: bool = True, sheets: bool = False
+    build: Build, figures: bool = True, sheets: bool = False, earlier: Path | None = None
 ) -> Iterator[tuple[Record, Path]]:
-    """Gives a record and its temporary folder, with or without the pictures of frames."""
+    """Gives a record and its temporary folder, with or without the pictures of frames.
+
+    The scores in the record `earlier` count as finished, and replace those in results/.
+    """
+    parts = read_record(earlier) if earlier else []
+    recorded = {scores: group for part in parts for scores, group in part.files.items()}
     with tempfile.TemporaryDirectory() as name:
-        record, folder = _index(build, sheets), Path(name)
+        record, folder = _index(build, sheets, recorded), Path(name)
+        new = {f for s, group in record.files.items() if s not in recorded for f in (s, *group)}
         for file in record.all_files():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(RESULTS / file, folder / file)
+            source = earlier if earlier and file not in new else RESULTS
+            shutil.copyfile(source / file, folder / file)
         if figures:
             record.figures = sorted(_draw_images(build, folder))
         yield record, folder
@@ -41,28 +47,16 @@ def progress_of(build: Build) -> dict[str, tuple[int, int]]:
     return counts
 
 
-def lacking_files(build: Build, names: Sequence[str], parts: Sequence[Record]) -> list[str]:
-    """Returns what to build for the seeds of these outputs that no part of a record has."""
-    held, files = {path for part in parts for path in part.files}, []
-    for name in (name for name in names if build.definitions[name].rule != "image_figure"):
-        build.check(name)
-        for row in build.output(name).rows:
-            files += [choice_path(row.tuning)] if row.tuning and not row.run else []
-            # A recorded seed is not trained again for a probe, as its scores could then differ.
-            new = (paths for paths in map(row.paths, row.seeds) if held.isdisjoint(paths))
-            files += [f"results/{path}" for paths in new for path in paths]
-    return list(dict.fromkeys(files))
-
-
-def _index(build: Build, sheets: bool) -> Record:
+def _index(build: Build, sheets: bool, recorded: Mapping[str, list[str]]) -> Record:
     settings = build.settings
     record = Record(preset=settings.preset, settings=[settings.model_dump(mode="json")])
     for name, planned in _scored_outputs(build).items():
-        if output := finished_part(planned, _exists):
+        if output := finished_part(planned, lambda path: path in recorded or _exists(path)):
             record.outputs[name] = output
             for scores in output.paths():
-                is_probe = Path(scores).name.startswith("codes-")
-                record.files[scores] = [] if is_probe else _companions(build, scores, sheets)
+                record.files[scores] = (
+                    recorded[scores] if scores in recorded else _companions(build, scores, sheets)
+                )
     return record
 
 
@@ -78,11 +72,11 @@ def _exists(path: str) -> bool:
 def _companions(build: Build, scores: str, sheets: bool) -> list[str]:
     """Returns the curves, run records and data summaries that go with a file of scores."""
     folder, jobs = (RESULTS / scores).parent, list(build.graph.upstream([f"results/{scores}"]))
-    found = [
-        folder / "loss.csv",
-        *sorted(folder.rglob("run.json")),
-        *inputs_behind(RESULTS / scores),
-    ]
+    found = inputs_behind(RESULTS / scores)
+    if Path(scores).name.startswith("codes-"):  # a probe, whose run's ranking has the rest
+        jobs = []
+    else:
+        found = [folder / "loss.csv", *sorted(folder.rglob("run.json")), *found]
     for episodes in sorted(
         {str(job.inputs["episodes"]) for job in jobs if "episodes" in job.inputs}
     ):
