@@ -6,6 +6,7 @@ from contrastlab.config.sections import DEFAULT_COMPUTE, ComputeSettings
 from contrastlab.fast.check import fast_path_agrees
 from contrastlab.fast.fourier import convolved
 from contrastlab.fast.patch_index import GEOMETRIES, MAP_SIZES
+from contrastlab.fast.piecewise import decoded
 from contrastlab.methods.cswm.networks import Architecture, mlp
 from contrastlab.training.device import autocast_convolutions, can_use_fast_path
 
@@ -48,6 +49,8 @@ class Decoder(nn.Module):
         return logits.to(code.dtype)
 
     def _fast(self, code: Tensor) -> Tensor:
+        if code.shape[1] == 1:
+            return decoded(self._maps(code), self.pixels)
         *first, last = self.pixels
         assert isinstance(last, nn.ConvTranspose2d)
         return convolved(nn.Sequential(*first)(self._maps(code)), last)
