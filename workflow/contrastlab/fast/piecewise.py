@@ -69,16 +69,16 @@ class _Overlaid(torch.autograd.Function):
     def forward(
         ctx: Any, cells: Tensor, table: Tensor, bias: Tensor, pieces: Array, cell: int
     ) -> Tensor:
-        ctx.kept = cells.detach().numpy(), pieces, table.detach().flatten(3).numpy(), cell
+        kept = ctx.kept = cells.detach().numpy(), pieces, table.detach().flatten(3).numpy(), cell
         images = cells.new_empty(len(cells), len(bias), *(cell * n for n in cells.shape[1:]))
-        _paint(*ctx.kept, bias.detach().numpy(), images.numpy())
+        _paint(*kept, bias.detach().numpy(), images.numpy())
         return images
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        cells, _, table, _ = ctx.kept
+        cells, pieces, table, cell = ctx.kept
         by_cells, by_table = np.empty_like(cells), np.zeros_like(table)
-        _collect(*ctx.kept, gradient.contiguous().numpy(), by_cells, by_table)
+        _collect(cells, pieces, table, cell, gradient.contiguous().numpy(), by_cells, by_table)
         by_pieces = torch.from_numpy(by_table).view(*table.shape[:3], table.shape[2], -1)
         return torch.from_numpy(by_cells), by_pieces, gradient.sum((0, 2, 3)), None, None
 
