@@ -2,6 +2,7 @@
 
 A page marks each as `<!-- generated: NAME -->`, up to `<!-- end -->`. NAME is a part of the
 reference, a path in examples/, or a table that `contrastlab replay` writes from results/recorded.
+`beside_published/NAME` adds the published rows to such a table.
 """
 
 import re
@@ -14,6 +15,8 @@ import pandas as pd
 from PIL import Image, PngImagePlugin
 
 from contrastlab.cli import main
+from contrastlab.records.page import compared_tables
+from contrastlab.report.comparison import KEY
 from contrastlab.report.comparison_figure import drawn_cells
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
@@ -49,6 +52,8 @@ def filled(page: Path, replayed: Path) -> str:
             return to_markdown(benchmark.table(ROOT / "results/benchmark.json"))
         if name.startswith("examples/"):
             return reference.example(ROOT / name)
+        if name.startswith("beside_published/"):
+            return to_markdown(_beside_published(replayed, name.partition("/")[2]))
         if made := {"headlines": _headlines, "claims": _claims, "recipe": _recipe}.get(name):
             return to_markdown(made(replayed))
         return (replayed / f"{name}.md").read_text("utf-8")
@@ -89,6 +94,26 @@ def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
     fewest, most = int(pair["seeds"].min()), int(pair["seeds"].max())
     return [f"{scale}, {f'{fewest} to ' * (fewest < most)}{count_of(most, 'seed')}", *figures]
+
+
+def _beside_published(replayed: Path, name: str) -> TextTable:
+    cells = pd.read_csv(replayed / "comparison.csv", dtype=dict.fromkeys(KEY, str))
+    cells = cells.fillna(dict.fromkeys([*KEY, "scale"], ""))
+    cells["scale"] = cells["scale"].mask(cells["scale"] == "other", cells["preset"])
+    [table] = (table for table in compared_tables(cells) if table.output == name)
+    rows = []
+    for row in (row for row in table.rows if row.scale):
+        run = [cell for cell in row.cells if cell]
+        source = f"{row.scale}, {count_of(int(float(row.seeds)), 'seed')}"
+        rows.append([*row.labels, source, *(cell.ours + " *" * cell.differs for cell in run)])
+        rows.append([*[""] * len(row.labels), "published", *(cell.published for cell in run)])
+    headings = [*(("", label) for label in [*table.labels, "Source"]), *table.columns]
+    caption = (
+        "Percent, on the test split, ranked as in Biza et al.'s program; mean ± standard deviation "
+        "over seeds. Our rows name their preset. A * marks a score at the paper's settings that "
+        "differs from the published one, by Welch's test with Holm's correction."
+    )
+    return TextTable(headings, rows, caption, text_columns=len(table.labels) + 1)
 
 
 def _recipe(replayed: Path) -> TextTable:

@@ -55,9 +55,9 @@ def draw_comparison(comparison: pd.DataFrame, paths: Sequence[Path]) -> None:
 
 
 def _blocks(cells: pd.DataFrame) -> list[pd.DataFrame]:
-    """Returns the cells of each panel. The AE appears in every panel of its data set."""
+    """Returns the cells of each panel. The AE is in every panel of its data set and scale."""
     blocks = []
-    for _, part in cells.groupby(["table", "row", "scope"], sort=False):
+    for _, part in cells.groupby(["table", "row", "scope", "scale"], sort=False):
         plain, slotted = part[part["model"] == AE], part[part["model"] != AE]
         by_slots = [block for _, block in slotted.groupby("slots", sort=False)]
         blocks += [pd.concat([block, plain]) for block in by_slots] or [plain]
