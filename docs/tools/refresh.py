@@ -32,6 +32,7 @@ HEADLINES = [
     ("table1", "pong", 1, "global", 10, "cswm_ta"),
     ("table1", "space_invaders", 1, "global", 10, "cswm_ta"),
     ("table1", "shapes_immovable", 5, "global", 10, "cswm_er"),
+    ("table3", "pong_full", 3, "global", 10, "cswm_er"),
     ("table3", "space_invaders_full", 3, "global", 10, "cswm_er"),
     ("table3", "space_invaders_full", 3, "local", 1, "cswm_er"),
 ]
