@@ -80,6 +80,14 @@ def test_recorded_runs_complete_a_figure_and_an_experiment(trained):
     assert rows("figure4") == Build(SETTINGS).output("figure4").rows
 
 
+def test_outputs_that_gain_no_run_are_left_alone(trained):
+    recorded("table1", preset="overnight", methods="cswm")
+    assert command("extend", "table3", preset="paper", methods="cswm") == 0
+    [paper] = (part for part in read_record(RECORD) if part.preset == "paper")
+    assert "table3" in paper.outputs
+    assert "table1" not in paper.outputs
+
+
 def test_tuning_is_not_repeated(trained):
     build = Build(SETTINGS | {"methods": "cswm_ta"})
     [tuning] = (row.tuning for row in build.output("table2").rows)

@@ -51,7 +51,7 @@ def extend(options: Namespace) -> None:
         _build_missing(build, episodes, flags)
         require_same_data(episodes, before, own.record)
         _build_missing(build, files, flags)
-    add_finished(build, own.record, replace=False, extending=True)
+    add_finished(build, own.record, replace=False, extended=names)
 
     old, new = (_claims(parts, own.record) for parts in (before, read_record(own.record)))
     for claim, verdict, evidence in (one for one in new if one not in old):

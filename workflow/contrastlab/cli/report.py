@@ -1,6 +1,7 @@
 """contrastlab report, record and replay. None of them waits for a build that is running."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from contrastlab.config.sources import command_line_settings
@@ -34,8 +35,8 @@ def record(options: Namespace) -> None:
     add_finished(Build(command_line_settings(options)), options.folder, options.replace)
 
 
-def add_finished(build: Build, record: Path, replace: bool, extending: bool = False) -> None:
-    with snapshot(build, earlier=record if extending else None) as (taken, folder):
+def add_finished(build: Build, record: Path, replace: bool, extended: Sequence[str] = ()) -> None:
+    with snapshot(build, earlier=record if extended else None, wanted=extended) as (taken, folder):
         if not taken.files:
             raise _nothing(taken.preset)
         total, dropped = add_record(taken, folder, record, replace)

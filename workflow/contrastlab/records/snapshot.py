@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,16 +18,21 @@ from contrastlab.storage.inputs import inputs_behind
 
 @contextmanager
 def snapshot(
-    build: Build, figures: bool = True, sheets: bool = False, earlier: Path | None = None
+    build: Build,
+    figures: bool = True,
+    sheets: bool = False,
+    earlier: Path | None = None,
+    wanted: Sequence[str] = (),
 ) -> Iterator[tuple[Record, Path]]:
     """Gives a record and its temporary folder, with or without the pictures of frames.
 
-    The scores in the record `earlier` count as finished, and replace those in results/.
+    The scores in the record `earlier` count as finished, and replace those in results/. An output
+    with only such scores is left out, unless it is `wanted`.
     """
     parts = read_record(earlier) if earlier else []
     recorded = {scores: group for part in parts for scores, group in part.files.items()}
     with tempfile.TemporaryDirectory() as name:
-        record, folder = _index(build, sheets, recorded), Path(name)
+        record, folder = _index(build, sheets, recorded, wanted), Path(name)
         new = {f for s, group in record.files.items() if s not in recorded for f in (s, *group)}
         for file in record.all_files():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
@@ -47,11 +52,14 @@ def progress_of(build: Build) -> dict[str, tuple[int, int]]:
     return counts
 
 
-def _index(build: Build, sheets: bool, recorded: Mapping[str, list[str]]) -> Record:
+def _index(
+    build: Build, sheets: bool, recorded: Mapping[str, list[str]], wanted: Sequence[str]
+) -> Record:
     settings = build.settings
     record = Record(preset=settings.preset, settings=[settings.model_dump(mode="json")])
     for name, planned in _scored_outputs(build).items():
-        if output := finished_part(planned, lambda path: path in recorded or _exists(path)):
+        output = finished_part(planned, lambda path: path in recorded or _exists(path))
+        if output and (name in wanted or not recorded.keys() >= set(output.paths())):
             record.outputs[name] = output
             for scores in output.paths():
                 record.files[scores] = (
