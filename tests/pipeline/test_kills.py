@@ -71,6 +71,18 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
     assert not list(tmp_path.glob("results/**/*.checkpoint"))
 
 
+def test_build_deletes_the_checkpoint_of_a_job_killed_after_its_output(small_build, tmp_path):
+    folder = shutil.copytree(small_build[0], tmp_path / "build")
+    finished = next(folder.glob("results/runs/*/seed0/model.pt")).with_name("train.checkpoint")
+    unfinished = finished.parent.with_name("seed99") / finished.name
+    unfinished.parent.mkdir()
+    finished.touch()
+    unfinished.touch()
+    (folder / TABLE).unlink()
+    snakemake(folder, *CONFIG)
+    assert list(folder.glob("results/**/*.checkpoint")) == [unfinished]
+
+
 def test_sigterm_while_the_scheduler_holds_its_lock_ends_the_build(tmp_path):
     # Snakemake holds that lock as it notes a finished job.
     hook = """

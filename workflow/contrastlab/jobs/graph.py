@@ -137,6 +137,11 @@ class Graph:
             self._with_seeds[path] = job.with_seed(seed[1]) if seed else job
         return self._with_seeds[path]
 
+    def job_with_log(self, log: str) -> Job | None:
+        seed, of_any_seed = _SEED_FOLDER.search(log), _SEED_FOLDER.sub(f"/seed{SEED}/", log)
+        job = next((job for job in self.jobs.values() if job.log == of_any_seed), None)
+        return job.with_seed(seed[1]) if job and seed else job
+
     def upstream(
         self, paths: Iterable[str], stop_at: Callable[[Job], bool] = lambda job: False
     ) -> Iterator[Job]:

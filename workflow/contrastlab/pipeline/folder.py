@@ -6,8 +6,8 @@ from pathlib import Path
 from filelock import BaseFileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.graph import LARGE_FOLDERS
-from contrastlab.storage.checkpoints import FINISHED, lock_of
+from contrastlab.jobs.graph import LARGE_FOLDERS, Graph, is_finished
+from contrastlab.storage.checkpoints import FINISHED, UNFINISHED, lock_of
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.locks import lock_at
 
@@ -46,7 +46,7 @@ def lock_folder() -> BaseFileLock:
     return lock
 
 
-def delete_finished_checkpoints() -> None:
+def delete_finished_checkpoints(graph: Graph) -> None:
     """Deletes finished jobs' checkpoints, once Snakemake can no longer delete their outputs."""
     for shards in RESULTS.glob("data/*/shards"):  # which Snakemake leaves if it was interrupted
         if shards.with_name("episodes.h5").exists():
@@ -55,6 +55,10 @@ def delete_finished_checkpoints() -> None:
         for path in list((RESULTS / name).rglob(f"*{FINISHED}")):
             if lock_of(path).exists():
                 path.unlink()
+        # A job that was killed just after it wrote its output has not renamed its checkpoint.
+        for path in list((RESULTS / name).rglob(f"*{UNFINISHED}")):
+            if (job := graph.job_with_log(str(path.with_suffix(".log")))) and is_finished(job):
+                path.unlink(missing_ok=True)
 
 
 def error_file(log: Path) -> Path:

@@ -111,7 +111,7 @@ class Session:
     def on_success(self) -> None:
         if self._locks:
             self._note("ended")
-            delete_finished_checkpoints()
+            delete_finished_checkpoints(self.build.graph)
 
     def on_error(self) -> None:
         """Repeats each distinct job error at the end, where Snakemake's output cannot bury it."""
