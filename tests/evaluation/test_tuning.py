@@ -6,7 +6,7 @@ import pytest
 from contrastlab import load_run
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.tuning import choose
-from contrastlab.jobs.world_models import choice_path
+from contrastlab.jobs.tunings import choice_path
 from contrastlab.storage.files import write_json
 from contrastlab.storage.scores import CHOICE, Score, read_choice, write_scores
 from tests.builds import run_in_process

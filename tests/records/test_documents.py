@@ -12,7 +12,7 @@ import pytest
 
 from contrastlab.cli import main
 from contrastlab.config.games import ram_variables
-from contrastlab.jobs.world_models import choice_path
+from contrastlab.jobs.tunings import choice_path
 from contrastlab.pipeline.build import Build
 from contrastlab.storage.files import write_json
 from contrastlab.storage.scores import (

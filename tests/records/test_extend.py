@@ -8,7 +8,7 @@ import pytest
 
 from contrastlab.cli import extend, main
 from contrastlab.jobs.specs import AgentSpec
-from contrastlab.jobs.world_models import choice_path
+from contrastlab.jobs.tunings import choice_path
 from contrastlab.pipeline.build import Build
 from contrastlab.records import extending
 from contrastlab.records.record import read_record

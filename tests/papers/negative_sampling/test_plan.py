@@ -2,7 +2,8 @@ import pytest
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import AgentSpec, FullAtariSpec, TuningSpec
-from contrastlab.jobs.world_models import check_pools, with_choice
+from contrastlab.jobs.tunings import with_choice
+from contrastlab.jobs.world_models import check_pools
 from tests.samples import build_of, specs_of
 
 

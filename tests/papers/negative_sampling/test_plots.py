@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from contrastlab.jobs.world_models import with_choice
+from contrastlab.jobs.tunings import with_choice
 from contrastlab.papers.negative_sampling import plots
 from contrastlab.storage.scores import Score, write_scores
 from tests.papers.negative_sampling.test_tables import made_up_scores

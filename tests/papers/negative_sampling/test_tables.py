@@ -7,7 +7,7 @@ import pytest
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
-from contrastlab.jobs.world_models import with_choice
+from contrastlab.jobs.tunings import with_choice
 from contrastlab.papers.negative_sampling.tables import cells_of
 from contrastlab.report.latex import to_latex
 from contrastlab.report.typeset import to_markdown

@@ -31,9 +31,9 @@ from contrastlab.evaluation.probes import features_of, fit_probes, score_predict
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import SPLIT_PERCENTS
+from contrastlab.jobs.evaluations import planning_spec
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.specs import SplittingSpec
-from contrastlab.jobs.world_models import planning_spec
 from contrastlab.methods.cswm.networks import WorldModel
 from contrastlab.methods.files import Model
 from contrastlab.methods.infomax.network import Encoder

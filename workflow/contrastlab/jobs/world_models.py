@@ -1,32 +1,19 @@
-"""Plans the training, ranking, tuning and probing of world models."""
+"""Plans the training and ranking of world models."""
 
 import math
-from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 from contrastlab.config.custom import CustomFunction, Plugin
-from contrastlab.config.games import grid_variables, ram_variables
 from contrastlab.config.methods import PLUGIN, WORLD_MODEL_METHODS
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import HORIZONS
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset, add_training_and_plot, data_mb, episodes_path
 from contrastlab.jobs.graph import SEED, Graph, Job, Plan, run_file
 from contrastlab.jobs.outputs import Row
 from contrastlab.jobs.specs import (
-    ArraysSpec,
-    Candidate,
-    CodeProbeSpec,
     ContrastiveLossSpec,
-    DecoderSpec,
-    FullAtariSpec,
-    GridSpec,
     NCESpec,
-    PlanningSpec,
     RankingSpec,
-    ShortAtariSpec,
-    TuningSpec,
     WatchSpec,
     WorldModelSpec,
 )
@@ -121,54 +108,18 @@ def plan_world_model_row(
     split: str = "test",
 ) -> Row:
     """Adds the jobs that train and rank `spec`. The returned row has up to `max_seeds` seeds."""
-    run = _add_training(plan, data, spec)
+    run = add_training(plan, data, spec)
     return Row(
         dataset=data.name,
         method=spec.method,
         run=run,
-        file=f"scores-{_add_ranking(plan, run, data, split)}.csv",
+        file=f"scores-{add_ranking(plan, run, data, split)}.csv",
         seeds=plan.settings.seeds[:max_seeds],
         slots=spec.slots,
         beta=spec.contrast.beta if spec.contrast else None,
         negatives=spec.contrast.negatives if spec.contrast else None,
         policy=data.policy,
     )
-
-
-def plan_tuned_row(
-    plan: Plan,
-    data: Dataset,
-    spec: WorldModelSpec,
-    batch_sizes: Sequence[int],
-    rates: Sequence[float],
-    max_seeds: int | None = None,
-) -> Row:
-    """Like `plan_world_model_row`, with the batch size and learning rate tuned on validation."""
-    candidates, scores, seeds = [], [], plan.settings.tuning.seeds
-    for size, rate in product(sorted(batch_sizes), sorted(rates)):
-        run = _add_training(plan, data, spec.with_hyperparameters(size, rate))
-        _add_ranking(plan, run, data, "test")
-        scoring = _add_ranking(plan, run, data, "validation", for_tuning=True)
-        candidates.append(Candidate(batch_size=size, learning_rate=rate, run=run))
-        scores += [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
-    tuning = TuningSpec(candidates=tuple(candidates), scoring=scoring, seeds=seeds)
-    name = plan.graph.name(_label(spec), "tune", tuning)
-    plan.graph.add(Job("tune", "tune", choice_path(name), tuning, {"scores": scores}))
-    return plan_world_model_row(plan, data, spec, max_seeds).model_copy(
-        update={"run": None, "tuning": name}
-    )
-
-
-def choice_path(tuning: str) -> str:
-    return f"results/tunings/{tuning}/choice.json"
-
-
-def with_choice(graph: Graph, row: Row, choice: tuple[int, float]) -> Row:
-    """Returns a tuned row with the run of the chosen batch size and learning rate."""
-    for candidate in graph.specs[str(row.tuning)].candidates:
-        if (candidate.batch_size, candidate.learning_rate) == choice:
-            return row.model_copy(update=candidate.model_dump())
-    raise ContrastlabError(f"{row.tuning}/choice.json matches no candidate: delete that file")
 
 
 def check_pools(graph: Graph, row: Row) -> None:
@@ -184,72 +135,13 @@ def check_pools(graph: Graph, row: Row) -> None:
             )
 
 
-def with_probe(plan: Plan, row: Row) -> Row:
-    """Returns the row with a linear probe of its codes."""
-    specs, run = plan.graph.specs, str(row.run)
-    train, test = specs[run].data, specs[row.file.removeprefix("scores-").removesuffix(".csv")].data
-    variables = grid_variables()
-    if isinstance(specs[train], FullAtariSpec | ShortAtariSpec):
-        variables = ram_variables(specs[train].game)
-    spec = CodeProbeSpec(train=train, test=test, variables=variables, settings=plan.settings.probes)
-    file = f"{plan.graph.name('codes', 'probe_codes', spec)}.csv"
-    inputs = {"train": episodes_path(train), "test": episodes_path(test)}
-    _add_evaluation(plan, "score", "probe_codes", run, file, spec, inputs, seed=SEED)
-    return row.model_copy(update={"probe_file": file})
-
-
-def planning_spec(plan: Plan, data: Dataset) -> PlanningSpec:
-    if not isinstance(grid := plan.graph.specs[data.splits["test"]], GridSpec):
-        raise ContrastlabError(f"planning needs a grid world, and {data.name} is not one")
-    return PlanningSpec(
-        world=grid.world,
-        immovable=grid.immovable,
-        horizons=HORIZONS,
-        **dict(plan.settings.planning),
-    )
-
-
-def with_planning(plan: Plan, row: Row, data: Dataset) -> Row:
-    """Returns the row of a model of a grid world, with its planning success."""
-    spec = planning_spec(plan, data)
-    file = f"{plan.graph.name('planning', 'plan', spec)}.csv"
-    _add_evaluation(
-        plan, "score", "plan", str(row.run), file, spec, {}, **_classes(plan, str(row.run))
-    )
-    return row.model_copy(update={"planning_file": file})
-
-
-def with_latents(plan: Plan, row: Row, data: Dataset) -> Row:
-    """Returns the row with the model's codes of test states in place of its scores."""
-    test = data.splits["test"]
-    file = f"{plan.graph.name('latents', 'embed', ArraysSpec(data=test, decoder=None))}.npz"
-    _add_evaluation(
-        plan, "embed", "embed", str(row.run), file, None, {"episodes": episodes_path(test)}
-    )
-    return row.model_copy(update={"file": file})
-
-
-def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
-    """Returns the row with the model's decoded predictions in place of its scores."""
-    step, run, test = "train_decoder", str(row.run), data.splits["test"]
-    name = plan.graph.name("decoder", step, spec)
-    decoder, memory = run_file(run, f"{name}/decoder.pt"), _training_mb(plan, plan.graph.specs[run])
-    inputs = {"model": run_file(run, "model.pt"), "episodes": episodes_path(data.splits["train"])}
-    options = plan.training_options(_gpu_mb(plan, plan.graph.specs[run]))
-    plan.graph.add(Job(step, step, decoder, spec, inputs, options, memory_mb=memory))
-    file = f"{plan.graph.name('decoded', 'decode', ArraysSpec(data=test, decoder=name))}.npz"
-    inputs = {"decoder": decoder, "episodes": episodes_path(test)}
-    _add_evaluation(plan, "embed", "decode", run, file, None, inputs)
-    return row.model_copy(update={"file": file})
-
-
-def _add_training(plan: Plan, data: Dataset, spec: WorldModelSpec) -> str:
+def add_training(plan: Plan, data: Dataset, spec: WorldModelSpec) -> str:
     step, inputs = world_model_step(spec.method), {"episodes": episodes_path(spec.data)}
-    name, on_gpu = plan.graph.name(_label(spec), step, spec), plan.settings.device == "cuda"
+    name, on_gpu = plan.graph.name(label_of(spec), step, spec), plan.settings.device == "cuda"
     if spec.extractor != "large" and spec.arithmetic.allows_fast_path and not on_gpu:
         inputs["patches"] = _add_patch_index(plan, spec)
-    output, memory = run_file(name, "model.pt"), _training_mb(plan, spec)
-    settings, options = plan.settings, plan.training_options(_gpu_mb(plan, spec))
+    output, memory = run_file(name, "model.pt"), training_mb(plan, spec)
+    settings, options = plan.settings, plan.training_options(gpu_mb(plan, spec))
     watch = WatchSpec(
         tensorboard=settings.tensorboard,
         checks=settings.validation_checks,
@@ -261,7 +153,7 @@ def _add_training(plan: Plan, data: Dataset, spec: WorldModelSpec) -> str:
     options |= {"watch": watch.model_dump(), "tuning_seeds": settings.tuning.seeds}
     job = Job("train", step, output, spec, inputs, options, memory_mb=memory)
     title = (
-        f"{_label(spec).rpartition('-')[0].replace('-', ', ')}, slots: {spec.slots}, seed {SEED}"
+        f"{label_of(spec).rpartition('-')[0].replace('-', ', ')}, slots: {spec.slots}, seed {SEED}"
     )
     add_training_and_plot(plan, job, "plot_loss", "loss", title=title)
     return name
@@ -275,7 +167,7 @@ def _add_patch_index(plan: Plan, spec: WorldModelSpec) -> str:
     return output
 
 
-def _add_ranking(plan: Plan, run: str, data: Dataset, split: str, **options: Any) -> str:
+def add_ranking(plan: Plan, run: str, data: Dataset, split: str, **options: Any) -> str:
     spec = RankingSpec(
         data=data.splits[split],
         horizons=data.horizons,
@@ -284,19 +176,19 @@ def _add_ranking(plan: Plan, run: str, data: Dataset, split: str, **options: Any
     )
     name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
     file = f"scores-{name}.csv"
-    _add_evaluation(
-        plan, "score", "score", run, file, spec, inputs, **_classes(plan, run), **options
+    add_evaluation(
+        plan, "score", "score", run, file, spec, inputs, **class_option(plan, run), **options
     )
     return name
 
 
-def _classes(plan: Plan, run: str) -> dict[str, Any]:
+def class_option(plan: Plan, run: str) -> dict[str, Any]:
     """Returns the option by which a job finds the user's classes, to load the run's model."""
     plugin = plan.graph.specs[run].plugin
     return {"custom": plugin.function.model_dump()} if plugin else {}
 
 
-def _add_evaluation(
+def add_evaluation(
     plan: Plan,
     rule: str,
     step: str,
@@ -313,14 +205,14 @@ def _add_evaluation(
     )
 
 
-def _training_mb(plan: Plan, spec: WorldModelSpec) -> int:
+def training_mb(plan: Plan, spec: WorldModelSpec) -> int:
     """Estimates the MB for the frames and one training step on a CPU, which `auto` may select."""
     dense = spec.extractor == "large" and not spec.arithmetic.allows_fast_path
     step = _step_rows(spec) * (11 if dense else 4) * spec.network.channels // 32
     return data_mb(plan.graph.specs[spec.data]) + step
 
 
-def _gpu_mb(plan: Plan, spec: WorldModelSpec) -> int:
+def gpu_mb(plan: Plan, spec: WorldModelSpec) -> int:
     return data_mb(plan.graph.specs[spec.data]) + gpu_step_mb(spec)
 
 
@@ -335,6 +227,6 @@ def _step_rows(spec: WorldModelSpec) -> int:
     return rows * (5 if spec.nce else 1)  # its batch counts episodes, whose states are encoded once
 
 
-def _label(spec: WorldModelSpec) -> str:
+def label_of(spec: WorldModelSpec) -> str:
     custom = spec.plugin.function if spec.plugin else spec.contrast and spec.contrast.custom
     return f"{spec.dataset}-{custom.name if custom else spec.method}-k{spec.slots}"

@@ -16,7 +16,8 @@ from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
 from contrastlab.jobs.names import set_revision_aliases
 from contrastlab.jobs.outputs import CAPTION, Output, Row
 from contrastlab.jobs.steps import RESULT_STEPS
-from contrastlab.jobs.world_models import check_pools, choice_path, with_choice
+from contrastlab.jobs.tunings import choice_path, with_choice
+from contrastlab.jobs.world_models import check_pools
 from contrastlab.papers import DEFINITIONS, PAPERS
 from contrastlab.papers.experiments import experiment_definition
 from contrastlab.pipeline.history import read_history

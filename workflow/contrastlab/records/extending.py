@@ -5,7 +5,7 @@ from pathlib import Path
 
 from contrastlab.data.reader import read_checksum
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.world_models import choice_path
+from contrastlab.jobs.tunings import choice_path
 from contrastlab.pipeline.build import Build
 from contrastlab.records.finished import finished_part
 from contrastlab.records.merging import joined_parts

@@ -16,13 +16,13 @@ from contrastlab.config.sources import leaves, normalized, overlay
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import frame_source, plan_encoder_row, plan_frozen_row
+from contrastlab.jobs.evaluations import with_planning
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import Output, OutputDefinition, Row
 from contrastlab.jobs.world_models import (
     check_pools,
     plan_world_model_row,
     plugin_spec,
-    with_planning,
     world_model_spec,
 )
 

@@ -14,9 +14,10 @@ from contrastlab.jobs.datasets import (
     three_bodies_dataset,
 )
 from contrastlab.jobs.encoders import plan_encoder_row
+from contrastlab.jobs.evaluations import with_planning
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Row
-from contrastlab.jobs.world_models import plan_world_model_row, with_planning, world_model_spec
+from contrastlab.jobs.world_models import plan_world_model_row, world_model_spec
 from contrastlab.papers import bvsdim
 from contrastlab.papers import negative_sampling as biza
 

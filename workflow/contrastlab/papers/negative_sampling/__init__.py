@@ -14,17 +14,12 @@ from contrastlab.jobs.datasets import (
     grid_dataset,
     short_atari_dataset,
 )
+from contrastlab.jobs.evaluations import with_decoded, with_latents, with_probe
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
 from contrastlab.jobs.specs import DecoderSpec
-from contrastlab.jobs.world_models import (
-    plan_tuned_row,
-    plan_world_model_row,
-    with_decoded,
-    with_latents,
-    with_probe,
-    world_model_spec,
-)
+from contrastlab.jobs.tunings import plan_tuned_row
+from contrastlab.jobs.world_models import plan_world_model_row, world_model_spec
 
 DATASET_ORDER = ("shapes", "cubes", "pong", "space_invaders")
 
