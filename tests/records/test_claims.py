@@ -121,6 +121,14 @@ def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, fin
         assert set(comparison["reading"]) == {"not run", "other scale: not comparable"}
 
 
+@pytest.mark.parametrize(("aligned", "against"), [(28, ""), (9, "2 times the second")])
+def test_evidence_says_what_p_tests(aligned, against):
+    _, claims, cases = verdicts(short_pong(aligned=aligned))
+    assert cases.query("source == 'ours'")["tested_against"].tolist() == [against]
+    said = claims.loc[DOUBLES, "ours_evidence"].partition("(tested against ")[2]
+    assert said.removesuffix(").") == against
+
+
 @pytest.mark.slow
 def test_collapsed_encoder_supports_nothing():
     comparison, claims, _ = verdicts(short_pong(tied=100))

@@ -23,12 +23,15 @@ class Outcome(NamedTuple):
     p: float = nan
     reason: str = ""
     """Why no test could be made."""
+    against: str = ""
+    """What a was tested against, unless that is b itself."""
 
 
 def greater(a: Sample, b: Sample, level: float, factor: float = 1) -> Outcome:
     """Tests whether a exceeds `factor` times b."""
     test = welch(a, Sample(factor * b.mean, factor * b.std, b.size))
-    return _signed(test.difference, test.p, level, test.reason)
+    against = "" if factor == 1 else f"{factor:g} times the second"
+    return _signed(test.difference, test.p, level, test.reason)._replace(against=against)
 
 
 def doubles(a: Sample, b: Sample, level: float) -> Outcome:
@@ -45,7 +48,7 @@ def no_gain(a: Sample, b: Sample, level: float, margin: float) -> Outcome:
     gain = greater(a, b, level)
     if within.verdict != SUPPORTED and gain.verdict == SUPPORTED:
         return gain._replace(verdict=CONTRADICTED)
-    return within
+    return within._replace(against=f"the second plus {margin:g}")
 
 
 def paired(a: Sequence[float], b: Sequence[float], level: float) -> Outcome:
@@ -118,6 +121,7 @@ class Case(NamedTuple):
     reason: str
     collapsed: int
     preset: str
+    tested_against: str
 
 
 def read_claims(path: Path, paper: str) -> list[Claim]:
@@ -194,9 +198,9 @@ def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case |
     names = [" ".join(side.values()) for side in sides]
     names = [" - ".join(names[:2]), " - ".join(names[2:])] if pair.less else names
     seeds, slots = pd.concat(found)["seeds"].min(), key.get("slots", "")
-    (verdict, p, reason), presets = outcome, _listed(pd.concat(found)["preset"])
-    figures = fmean(a), fmean(b), seeds, p
-    return Case(row, slots, names[0], names[1], *figures, verdict, reason, collapsed, presets)
+    (verdict, p, reason, against), presets = outcome, _listed(pd.concat(found)["preset"])
+    result = fmean(a), fmean(b), seeds, p, verdict, reason
+    return Case(row, slots, names[0], names[1], *result, collapsed, presets, against)
 
 
 def _listed(presets: Iterable[str]) -> str:
@@ -238,7 +242,8 @@ def describe_case(case: Case) -> str:
     if case.slots:
         where = f"{dataset_label(case.row)}, {count_of(int(case.slots), 'slot')}"
     seeds = "" if isnan(case.seeds) else f", {count_of(int(case.seeds), 'seed')}"
-    test = f", {case.reason or f'p = {case.p:.2g}'}"
+    against = case.tested_against and f" (tested against {case.tested_against})"
+    test = f", {case.reason or f'p = {case.p:.2g}{against}'}"
     a, b = side_label(case.a), side_label(case.b)
     figures = f"{case.mean_a:.{places}f} for {a} against {case.mean_b:.{places}f} for {b}"
     return f"{where}: {figures}{seeds}{test * (test != seeds)}"
