@@ -86,6 +86,15 @@ def test_changed_settings_stand_beside_the_papers_and_never_hide_them():
     assert set(verdicts()[0]["mean"]) == {8, 28}
 
 
+@pytest.mark.parametrize(
+    ("change", "parts"), [({"full_atari": {"policy": "random"}}, 1), ({"cswm": {"margin": 2}}, 2)]
+)
+def test_only_a_setting_that_a_data_set_reads_keeps_its_rows_apart(change, parts):
+    add("table1", {"cswm": 8}, preset="paper")
+    add("table1", {"cswm": 9}, preset="paper", slots=3, **change)
+    assert len(read_record(RECORD)) == parts
+
+
 def test_table_and_comparison_prefer_the_same_version_of_a_row():
     add("table1", {"cswm": 70}, preset="smoke", seeds=5, cswm={"margin": 2})
     add("table1", {"cswm": 10}, preset="smoke")

@@ -149,7 +149,10 @@ def _clashing(old: Output, new: Output) -> list[Row]:
             before[place] for place in shared if files_of(before[place]) != files_of(after[place])
         ]
         # Methods that were trained or scored with different settings must not be compared.
-        unfair = old.changes != new.changes and len(renamed) == len(shared)
+        differing = set(old.changes) ^ set(new.changes)
+        if not any(row.policy for row in (*before.values(), *after.values())):
+            differing = {change for change in differing if not change.startswith("full_atari.")}
+        unfair = bool(differing) and len(renamed) == len(shared)
         grown = is_experiment and before.keys() <= after.keys()
         other_points = needs_every_point and before.keys() != after.keys() and not grown
         clashing += list(before.values()) if unfair or other_points else renamed
