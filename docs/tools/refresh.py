@@ -30,6 +30,7 @@ PLACE = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 # Table, data set, slots, scope, steps and the method that the paper sets against the baseline.
 HEADLINES = [
     ("table1", "pong", 1, "global", 10, "cswm_ta"),
+    ("table1", "space_invaders", 3, "global", 10, "cswm_ta"),
     ("table1", "space_invaders", 1, "global", 10, "cswm_ta"),
     ("table1", "shapes_immovable", 5, "global", 10, "cswm_er"),
     ("table3", "pong_full", 3, "global", 10, "cswm_er"),
