@@ -13,7 +13,8 @@ import pytest
 from contrastlab.config.revisions import revisions
 from contrastlab.methods.cswm import negatives
 from tests.builds import copy_project
-from tests.pinned.update import NAMES, updated_revisions
+from tests.pinned import tiny_build
+from tests.pinned.update import NAMES, RESULTS, updated_revisions
 from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
@@ -26,6 +27,13 @@ class Clone:
         self.folder = copy_project(folder)
         shutil.copy(ROOT / "Makefile", folder)
         shutil.copytree(ROOT / "tests/pinned", folder / "tests/pinned")
+        self.pins = folder / RESULTS.relative_to(ROOT)
+
+    def pin_only(self, target):
+        """Has `make revisions` build and pin one table's results, since all take minutes."""
+        with (self.folder / "tests/pinned/tiny_build.py").open("a") as file:
+            file.write(f"TARGETS = [{target!r}]\n")
+        self.pins.write_text("{}")
 
     def edit(self, name, old, new):
         path = self.folder / "workflow/contrastlab" / name
@@ -86,8 +94,12 @@ def renamed_by(tmp_path_factory):
     for edit in (reword_an_error, move_a_function, add_a_setting):
         edit(clone)
         before[edit] = clone.renamed()
+    clone.pin_only("results/table1.csv")
     done = clone.make_revisions()
     assert done.returncode == 0, done.stderr[-4000:]
+    pinned, made = (json.loads(path.read_text()) for path in (RESULTS, clone.pins))
+    assert any("-cswm_ta-" in path for path in made)
+    assert all(tiny_build.agrees(path, pinned[path], made[path]) for path in made)
     return before, clone.renamed()
 
 

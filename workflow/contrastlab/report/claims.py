@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 import yaml
 from pydantic import BaseModel, ConfigDict
@@ -208,7 +209,8 @@ def _listed(presets: Iterable[str]) -> str:
 
 
 def _cells(cells: pd.DataFrame, key: CellKey) -> pd.DataFrame:
-    return cells[(cells[list(key)] == list(key.values())).all(axis=1)].set_index("row")
+    matches = [cells[name].to_numpy() == value for name, value in key.items()]  # faster than pandas
+    return cells[np.all(matches, axis=0)].set_index("row")
 
 
 def _sample(cell: pd.DataFrame) -> Sample:
