@@ -71,12 +71,16 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
     assert not list(tmp_path.glob("results/**/*.checkpoint"))
 
 
-def test_build_deletes_the_checkpoint_of_a_job_killed_after_its_output(small_build, tmp_path):
+def test_build_deletes_the_checkpoints_of_jobs_killed_after_their_output(small_build, tmp_path):
     folder = shutil.copytree(small_build[0], tmp_path / "build")
-    finished = next(folder.glob("results/runs/*/seed0/model.pt")).with_name("train.checkpoint")
-    unfinished = finished.parent.with_name("seed99") / finished.name
+    logs = [*folder.glob("results/data/**/*.log"), *folder.glob("results/runs/**/*.log")]
+    logs = [log for log in logs if log.stem not in ("describe", "plot")]  # pictures keep none
+    assert {"shard0", "merge", "train"} <= {log.stem for log in logs}
+    for log in logs:
+        log.with_suffix(".checkpoint").touch()
+        log.with_name(f".{log.stem}.partial.checkpoint").touch()
+    unfinished = next(folder.glob("results/runs/*")) / "seed99/train.checkpoint"
     unfinished.parent.mkdir()
-    finished.touch()
     unfinished.touch()
     (folder / TABLE).unlink()
     snakemake(folder, *CONFIG)

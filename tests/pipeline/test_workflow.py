@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 
 from contrastlab.cli import main
@@ -121,26 +122,28 @@ def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_
     assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
 
 
+def made_on_pong(folder):
+    splits = map(read_episodes, sorted(folder.glob("results/data/pong_full-*/episodes.h5")))
+    [run] = folder.glob("results/runs/pong_full-cswm-k3-*/seed0")
+    [scores] = run.glob("scores-*.csv")
+    weights = {name: t.tolist() for name, t in torch.load(run / "model.pt")["weights"].items()}
+    return [split.frames.tobytes() for split in splits], weights, scores.read_text()
+
+
 def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
+    """One core against two, with the trained agent given back as a checkpoint."""
     agent = shutil.copy(
         next(smoke.glob("results/agents/pong-*/agent.pt")), tmp_path / "my agent.pt"
     )
     config = ["preset=smoke", "games=pong", "slots=3", "seeds=1", "device=cpu", "pictures=false"]
-    config += ["table3={methods: cswm_ta}", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]
-    made = []
-    for cores in (1, 3):
-        (folder := tmp_path / str(cores)).mkdir()
-        snakemake(folder, *config, cores=cores)
-        splits = map(read_episodes, sorted(folder.glob("results/data/*/episodes.h5")))
-        files = [*folder.glob("results/runs/*/*/model.pt"), folder / "results/table3_seeds.csv"]
-        made.append([split.frames.tobytes() for split in splits] + [f.read_bytes() for f in files])
-    assert len(made[0]) == 5
-    assert made[0] == made[1]
-    assert "baby-a3c checkpoint" in (folder / "results/table3.md").read_text()
+    config += ["table3={methods: cswm}", f"full_atari={{checkpoints: {{pong: '{agent}'}}}}"]
+    snakemake(tmp_path, *config, cores=1)
+    assert made_on_pong(tmp_path) == made_on_pong(smoke)
+    assert "baby-a3c checkpoint" in (tmp_path / "results/table3.md").read_text()
 
     agent.rename(tmp_path / "moved.pt")
     moved = [setting.replace("my agent.pt", "moved.pt") for setting in config]
-    assert set(jobs(snakemake(folder, *moved))) <= {"table"}, "a moved checkpoint is the same agent"
+    assert set(jobs(snakemake(tmp_path, *moved))) <= {"table"}, "a moved checkpoint is the same agent"
 
 
 def test_paper_plans_280_trainings(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from filelock import BaseFileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.datasets import episodes_path
 from contrastlab.jobs.graph import LARGE_FOLDERS, Graph, is_finished
 from contrastlab.storage.checkpoints import FINISHED, UNFINISHED, lock_of
 from contrastlab.storage.files import RESULTS
@@ -57,8 +58,16 @@ def delete_finished_checkpoints(graph: Graph) -> None:
                 path.unlink()
         # A job that was killed just after it wrote its output has not renamed its checkpoint.
         for path in list((RESULTS / name).rglob(f"*{UNFINISHED}")):
-            if (job := graph.job_with_log(str(path.with_suffix(".log")))) and is_finished(job):
+            if _is_of_finished_job(path, graph):
                 path.unlink(missing_ok=True)
+
+
+def _is_of_finished_job(checkpoint: Path, graph: Graph) -> bool:
+    stem = checkpoint.stem.removeprefix(".").removesuffix(".partial")  # if it is half written
+    job = graph.job_with_log(str(checkpoint.with_name(f"{stem}.log")))
+    if job and job.rule == "collect_shard":  # whose output is deleted once it is merged
+        return Path(episodes_path(job.folder)).exists()
+    return bool(job and is_finished(job))
 
 
 def error_file(log: Path) -> Path:
