@@ -113,4 +113,6 @@ def _note(cells: pd.DataFrame) -> str:
         "paper's settings neither confirms nor refutes a published figure."
     )
     marked = f" {COLLAPSE_MARK} marks a collapsed encoder." if cells["collapsed"].any() else ""
+    if (cells["model"] == AE).any():
+        note += " The AE has one slot, whatever the title of its panel."
     return note + changes_note(cells["changes"]) + marked
