@@ -22,13 +22,14 @@ all: setup
 
 setup: $(READY)
 
+# pip would compile on one core, and the packages' own tests too. Some files are for other Pythons.
 $(READY): envs/requirements.txt envs/requirements-dev.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit(\
 		"contrastlab needs Python 3.11 to 3.14: name one, as in make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --requirement envs/requirements-dev.txt
+	$(BIN)/python -m pip install --no-compile --requirement envs/requirements-dev.txt
 	$(BIN)/python -m pip install --no-deps --no-build-isolation --editable .
-	$(BIN)/python -m compileall -q workflow
+	$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib workflow || true
 	touch $@
 
 test: setup

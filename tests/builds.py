@@ -12,9 +12,8 @@ from pathlib import Path
 from unittest import mock
 
 from contrastlab.jobs.names import PLANNED_CODE, digest_on_disk
-from contrastlab.jobs.steps import RESULT_STEPS
-from contrastlab.papers import DEFINITIONS
 from contrastlab.pipeline import run_job
+from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.snakemake_hooks import command_of
 from contrastlab.progress import log
 from tests.samples import ROOT
@@ -43,8 +42,7 @@ def known_digests(project):
 
 @cache
 def _digests():
-    steps = {*RESULT_STEPS, *(definition.writer for definition in DEFINITIONS.values())}
-    return json.dumps({step: digest_on_disk(step) for step in steps})
+    return json.dumps({step: digest_on_disk(step) for step in Build({"preset": "smoke"}).steps()})
 
 
 def snakemake(folder, *config, dry=False, fails=False, options=(), **how):

@@ -4,6 +4,7 @@ from unittest import mock
 
 import pytest
 import torch
+from filelock import FileLock
 
 from tests.builds import SMALL, TABLE, snakemake
 
@@ -41,8 +42,15 @@ def float64():
 
 
 @pytest.fixture(scope="session")
-def small_build(tmp_path_factory):
+def small_build(tmp_path_factory, worker_id):
     """A folder with three rows of Table 3 and Figure 1, and the seconds that it took. Copy it."""
-    folder, began = tmp_path_factory.mktemp("small"), time.monotonic()
-    snakemake(folder, *SMALL, target=f"{TABLE} results/figure1.pdf")
-    return folder, time.monotonic() - began
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent  # one build serves all the workers
+    folder, seconds = shared / "small", shared / "small_seconds.txt"
+    with FileLock(shared / "small.lock"):
+        if not seconds.exists():
+            folder.mkdir(exist_ok=True)
+            began = time.monotonic()
+            snakemake(folder, *SMALL, target=f"{TABLE} results/figure1.pdf")
+            seconds.write_text(str(time.monotonic() - began))
+    return folder, float(seconds.read_text())

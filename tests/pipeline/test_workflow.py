@@ -143,7 +143,7 @@ def test_cores_change_no_episode_weight_or_score(smoke, tmp_path):
 
     agent.rename(tmp_path / "moved.pt")
     moved = [setting.replace("my agent.pt", "moved.pt") for setting in config]
-    assert set(jobs(snakemake(tmp_path, *moved))) <= {"table"}, "a moved checkpoint is the same agent"
+    assert set(jobs(snakemake(tmp_path, *moved))) <= {"table"}, "a moved agent is the same one"
 
 
 def test_paper_plans_280_trainings(tmp_path):
@@ -153,14 +153,18 @@ def test_paper_plans_280_trainings(tmp_path):
     assert "scaled down" not in output
 
 
-def test_paper_plans_bvsdim_on_all_22_games(tmp_path):
-    output = snakemake(tmp_path, "preset=paper", target="bvsdim", dry=True)
-    collected = Counter(re.findall(r'run_job collect_long .*"out": \S+/(\w+)_skip(\d+)-', output))
+def test_paper_plans_bvsdim_on_all_22_games(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    build = Build({"preset": "paper"})
+    planned = build.pending(build.files_of("bvsdim"))
+    rules = Counter(job.rule for job in planned)
+    data = " ".join(job.folder for job in planned if job.step == "collect_long")
+    collected = Counter(re.findall(r"(\w+)_skip(\d+)-", data))
     assert {game for game, skip in collected if skip == "4"} == set(labelled_games())
     assert (len(collected), set(collected.values())) == (22 + 16, {2})
     # Table 1, Table 2, and the ratios that Table 2 lacks.
-    assert jobs(output)["pretrain"] == 3 * ((22 + 16) * 2 + 22 * 7 + 5 * 7)
-    assert jobs(output)["train_supervised"] == 3 * 336
+    assert rules["pretrain"] == 3 * ((22 + 16) * 2 + 22 * 7 + 5 * 7)
+    assert rules["train_supervised"] == 3 * 336
 
 
 @pytest.mark.parametrize("name", ["table3", "bvsdim/table4"])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from contrastlab.config.methods import WORLD_MODEL_METHODS
@@ -65,8 +66,9 @@ def cell_values(
     run: pd.DataFrame, cell: Cell, protocol: str = "authors", column: str = "value"
 ) -> "pd.Series[float]":
     """Returns one value per seed, from the scores of one run."""
-    keys = run[["protocol", *Cell._fields]]
-    return run[column][(keys == [protocol, *cell]).all(axis=1).to_numpy()]
+    wanted = {"protocol": protocol, **cell._asdict()}
+    matches = np.all([run[name].to_numpy() == value for name, value in wanted.items()], axis=0)
+    return run[column].iloc[np.flatnonzero(matches)]
 
 
 def first_values(run: pd.DataFrame, columns: list[str]) -> dict[str, object]:
