@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 from unittest import mock
@@ -7,6 +8,8 @@ import torch
 from filelock import FileLock
 
 from tests.builds import SMALL, TABLE, snakemake
+
+gc.set_threshold(50_000)  # by default, scanning the libraries' objects takes 8% of the time
 
 # Groups with more tests start first. These slow files would otherwise run last, on one core.
 STARTED_WITH = {

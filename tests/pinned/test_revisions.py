@@ -28,12 +28,9 @@ class Clone:
         shutil.copy(ROOT / "Makefile", folder)
         shutil.copytree(ROOT / "tests/pinned", folder / "tests/pinned")
         self.pins = folder / RESULTS.relative_to(ROOT)
-
-    def pin_only(self, target):
-        """Has `make revisions` build and pin one table's results, since all take minutes."""
-        with (self.folder / "tests/pinned/tiny_build.py").open("a") as file:
-            file.write(f"TARGETS = [{target!r}]\n")
-        self.pins.write_text("{}")
+        # `make revisions` builds only a few results here, since all take minutes.
+        with (folder / "tests/pinned/tiny_build.py").open("a") as file:
+            file.write('TARGETS = ["results/table1.csv", "--config", "games=pong"]\n')
 
     def edit(self, name, old, new):
         path = self.folder / "workflow/contrastlab" / name
@@ -94,7 +91,7 @@ def renamed_by(tmp_path_factory):
     for edit in (reword_an_error, move_a_function, add_a_setting):
         edit(clone)
         before[edit] = clone.renamed()
-    clone.pin_only("results/table1.csv")
+    clone.pins.write_text("{}")
     done = clone.make_revisions()
     assert done.returncode == 0, done.stderr[-4000:]
     pinned, made = (json.loads(path.read_text()) for path in (RESULTS, clone.pins))

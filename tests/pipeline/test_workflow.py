@@ -19,7 +19,8 @@ from tests.builds import TABLE, jobs, snakemake
 
 pytestmark = pytest.mark.slow
 
-SMOKE = ("preset=smoke", "slots=3")  # more slot counts would add minutes, and no kind of job
+# More slot counts would add minutes, and no kind of job. tests/papers builds the other game.
+SMOKE = ("preset=smoke", "slots=3", "games=pong")
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_smoke_says_that_it_is_scaled_down(smoke):
 
 def test_table_is_made_of_the_runs_scores(smoke):
     table = pd.read_csv(smoke / TABLE)
-    assert len(table) == 6
+    assert len(table) == 3
     assert set(zip(table["seeds"], table["preset"], strict=True)) == {(2, "smoke")}
     assert table.filter(like="hits1").stack().between(0, 100).all()
     for row in table.itertuples():
@@ -45,21 +46,21 @@ def test_table_is_made_of_the_runs_scores(smoke):
         assert (len(files), len(scores)) == (2, 2 * 24)
         cell = "protocol == 'authors' and scope == 'local' and steps == 10 and metric == 'hits1'"
         assert row.hits1_local_10_mean == pytest.approx(scores.query(cell).value.mean(), abs=0.01)
-    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 6 * 2 * 24
+    assert len(pd.read_csv(smoke / "results/table3_seeds.csv")) == 3 * 2 * 24
     for suffix in ("md", "tex"):
-        assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 2
+        assert (smoke / f"results/table3.{suffix}").read_text().count("World Model (AE)") == 1
 
 
 def test_finished_runs_are_scored_before_more_are_trained(smoke):
     started = re.findall(r"^localrule (train|score):", (smoke / "output.txt").read_text(), re.M)
     after_last_training = started[::-1].index("train")
-    assert len(started) == 24
+    assert len(started) == 12
     assert after_last_training <= 3
 
 
 def test_runs_data_and_agents_leave_their_records(smoke):
     pictures = list(smoke.glob("results/**/*.png"))
-    assert Counter(path.stem for path in pictures) == {"loss": 12, "sheet": 6, "curve": 2}
+    assert Counter(path.stem for path in pictures) == {"loss": 6, "sheet": 3, "curve": 1}
     assert all(Image.open(path).convert("L").getextrema()[0] < 100 for path in pictures)
     for path in smoke.glob("results/runs/*/*/run.json"):
         run = json.loads(path.read_text())
@@ -71,12 +72,12 @@ def test_runs_data_and_agents_leave_their_records(smoke):
         assert f"training on {run['device']}" in log
         assert "step 8/8" in log
     summaries = [json.loads(path.read_text()) for path in smoke.glob("results/data/*/summary.json")]
-    assert sorted(summary["episodes"] for summary in summaries) == [4, 4, 8, 8, 12, 12]
+    assert sorted(summary["episodes"] for summary in summaries) == [4, 8, 12]
 
 
 def test_each_training_split_is_indexed_once(smoke):
     planned = jobs((smoke / "output.txt").read_text())
-    assert (planned["index_patches"], planned["train"]) == (2, 12)
+    assert (planned["index_patches"], planned["train"]) == (1, 6)
 
 
 def test_later_splits_are_told_of_the_earlier_ones(tmp_path):
