@@ -76,6 +76,12 @@ def test_verbose_gives_snakemakes_own_output(folder):
     assert (status, "Building DAG of jobs" in output, "Wrote" in output) == (0, True, False)
 
 
+@pytest.mark.parametrize("words", [("table3", "--dry-run"), ("-n", "table3", "--cores", "1")])
+def test_output_is_known_by_name_beside_any_option_of_snakemake(tmp_path, words):
+    status, output = run(tmp_path, *words, "--config", *SMALL)
+    assert (status, "results/table3.csv" in output, "dry-run" in output) == (0, True, True)
+
+
 def test_failure_is_one_line_and_status_knows_it(folder):
     config = [*SMALL, "training.learning_rate=1e30", "methods=cswm"]
     status, output = run(folder, "--config", *config)

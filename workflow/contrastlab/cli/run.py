@@ -52,8 +52,7 @@ def run(options: Namespace) -> None:
         return
     began = time.monotonic()
     log.info("%s", banner(build, targets))
-    # Snakemake knows an output by its files, and not by a name such as `table3`.
-    paths = [build.files_of(t)[0] if t in build.definitions else t for t in targets]
+    paths = _paths(build, targets)
     build_files(build, files, [*paths, *(word for word in arguments if word not in targets)])
     _show_results(build, files)
     log.info("Finished in %s.", clock(time.monotonic() - began))
@@ -68,6 +67,11 @@ def build_files(build: Build, files: list[str], arguments: list[str]) -> None:
     _follow([*SNAKEMAKE, *arguments], monitor)
 
 
+def _paths(build: Build, targets: list[str]) -> list[str]:
+    """Snakemake knows an output by its files, and not by a name such as `table3`."""
+    return [build.files_of(t)[0] if t in build.definitions else t for t in targets]
+
+
 def _is_in_the_graph(build: Build, target: str) -> bool:
     """The graph knows only one file of each data set's or run's job, and Snakemake all of them."""
     path = os.path.relpath(target)
@@ -80,6 +84,14 @@ def _is_in_the_graph(build: Build, target: str) -> bool:
 
 def ordinary_build(arguments: list[str]) -> Namespace | None:
     """Returns the targets and settings, or None if an option may ask for more than a build."""
+    with suppress(ArgumentError):
+        asked, unknown = _build_options().parse_known_args(arguments)
+        if not (unknown or os.getenv("SNAKEMAKE_PROFILE")):  # a profile can hold any option
+            return asked
+    return None
+
+
+def _build_options() -> ArgumentParser:
     parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("targets", nargs="*")
     parser.add_argument("--config", "-C", nargs="*", default=[])
@@ -89,14 +101,16 @@ def ordinary_build(arguments: list[str]) -> Namespace | None:
     parser.add_argument("--profile", choices=[str(SLURM_PROFILE)])
     for flags in (["--cores", "-c"], ["--jobs", "-j"], ["--local-cores"], ["--retries", "-T"]):
         parser.add_argument(*flags, nargs="?")
-    with suppress(ArgumentError):
-        asked, unknown = parser.parse_known_args(arguments)
-        if not (unknown or os.getenv("SNAKEMAKE_PROFILE")):  # a profile can hold any option
-            return asked
-    return None
+    return parser
 
 
 def _become_snakemake(arguments: list[str]) -> NoReturn:
+    with suppress(ArgumentError, ContrastlabError):  # Snakemake reports what is wrong
+        asked, _ = _build_options().parse_known_args(arguments)
+        if names := [target for target in asked.targets if "." not in target]:
+            paths = _paths(Build(command_line_settings(asked)), names)
+            path_of = dict(zip(names, paths, strict=True))
+            arguments = [path_of.get(word, word) for word in arguments]
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
 
 
