@@ -87,6 +87,18 @@ def test_build_deletes_the_checkpoints_of_jobs_killed_after_their_output(small_b
     assert list(folder.glob("results/**/*.checkpoint")) == [unfinished]
 
 
+def test_stopped_training_goes_before_those_not_begun(small_build, tmp_path):
+    folder = shutil.copytree(small_build[0], tmp_path / "build")
+    begun = next(folder.glob("results/runs/*")) / "seed2/train.checkpoint"
+    begun.parent.mkdir()
+    begun.touch()
+    planned = snakemake(folder, *CONFIG, "seeds=4", dry=True).split("\n\n")
+    trainings = [job for job in planned if "rule train:" in job]
+    [first] = (job for job in trainings if "priority: 0.5" in job)
+    assert len(trainings) > 2
+    assert str(begun.relative_to(folder).with_name("model.pt")) in first
+
+
 def test_sigterm_while_the_scheduler_holds_its_lock_ends_the_build(tmp_path):
     # Snakemake holds that lock as it notes a finished job.
     hook = """

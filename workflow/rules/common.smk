@@ -37,6 +37,7 @@ shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_
 from contrastlab.jobs.outputs import SUFFIXES
 from contrastlab.pipeline.snakemake_hooks import Session, command_of, exit_on_user_error
 from contrastlab.pipeline.stamps import is_current
+from contrastlab.storage.checkpoints import UNFINISHED
 
 # Snakemake does not document the attributes of `workflow` that this file uses. pyproject.toml
 # bounds its version for that reason.
@@ -141,6 +142,16 @@ def cluster_resources(rule, long=False, gpu=False):
         # Passed as functions, because Snakemake would evaluate a plain string as an expression.
         **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
     }
+
+
+def begun_first(rule):
+    """Returns a priority function that continues stopped trainings before it starts others."""
+
+    def priority(wildcards):
+        begun = Path(job_of(rule, wildcards).log).with_suffix(UNFINISHED).exists()
+        return SCORING_PRIORITY / 2 if begun else 0
+
+    return priority
 
 
 def seeds_together(rule, count):

@@ -15,6 +15,7 @@ rule train:
         training_logs("results/runs/{run}/seed{seed}"),
     wildcard_constraints:
         run=any_name_but(ENCODER_RUNS),
+    priority: begun_first("train")
     group:
         seeds_together("train", SEEDS_PER_GPU)
     conda:
@@ -38,6 +39,7 @@ rule pretrain:
         training_logs("results/runs/{run}/seed{seed}"),
     wildcard_constraints:
         run=ENCODER_RUNS,
+    priority: begun_first("pretrain")
     group:
         seeds_together("pretrain", SEEDS_PER_GPU)
     conda:
@@ -61,6 +63,7 @@ rule train_supervised:
         training_logs("results/runs/{run}/seed{seed}/{name}"),
     wildcard_constraints:
         name=any_name_but(DECODERS),
+    priority: begun_first("train_supervised")
     group:
         seeds_together("train_supervised", SEEDS_PER_GPU)
     conda:
@@ -84,6 +87,7 @@ rule train_decoder:
         training_logs("results/runs/{run}/seed{seed}/{name}"),
     wildcard_constraints:
         name=DECODERS,
+    priority: begun_first("train_decoder")
     conda:
         CONDA_ENV
     threads: settings.threads
