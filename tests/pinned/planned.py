@@ -15,7 +15,8 @@ AGENTS = {"pong": "pong.tar", "space_invaders": "space_invaders.tar"}
 def planned_names():
     """Returns the sorted names of data sets, runs, scores and the rest, for each case."""
     cases = {preset: {"preset": preset} for preset in PRESETS}
-    cases["quick"] = {"preset": "paper", **read_yaml(Path(__file__).with_name("first_quick.yaml"))}
+    for case, name in [("quick", "first_quick.yaml"), ("second quick", "second_quick.yaml")]:
+        cases[case] = {"preset": "paper", **read_yaml(Path(__file__).with_name(name))}
     cases["paper, with given agents"] = {"preset": "paper", "full_atari": {"checkpoints": AGENTS}}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for game, name in AGENTS.items():

@@ -1,4 +1,4 @@
-"""A program written against release 1c0e7d4, which uses all that docs/architecture.md promises.
+"""Programs written against the releases, which use all that docs/architecture.md promises.
 
 Add to it when a release adds to the surface. Never change what is here to make it pass.
 """
@@ -197,3 +197,41 @@ def test_encoders_from_python(tmp_path):
         encoder = cl.pretrain(episodes=episodes, method=method, seed=1, **SMALL)
     cl.save_run(tmp_path, encoder)
     assert cl.encode(cl.load_run(tmp_path / "encoder.pt"), episodes).shape == (120, 256)
+
+
+# Release d437465 added what follows.
+
+
+def test_inspect_export_and_merge(command, tmp_path, monkeypatch):
+    assert "Episodes: 15" in command("inspect", "walks", "--sheet", "sheet.png")
+    seed = next(Path("results/runs").glob("pong_full-cswm-*/seed0")).resolve()
+    command("export", seed, "pack.zip")
+    episodes = next(Path("results/data").glob("pong_full-test-*/episodes.h5"))
+    assert len(json.loads(command("rank", "pack.zip", episodes, "--json"))) == 3
+    monkeypatch.chdir(tmp_path)
+    command("merge", "copy")
+    assert Path("results/runs", seed.parent.name, "seed0/model.pt").exists()
+
+
+def test_own_parts_and_scores_from_python(tmp_path):
+    from tests.pinned.project import plugins
+
+    train, test = (cl.collect("shapes", split, **SMALL) for split in ("train", "test"))
+    parts = {"loss": plugins.absolute, "miner": plugins.nearest}
+    for key, part in (parts | {"encoder": plugins.Pooled, "transition": plugins.Shift}).items():
+        cl.train(train, "cswm", **{key: part}, **SMALL)
+    model = cl.train(train, plugins.Inverse, validation=test, progress=False, **SMALL)
+    assert list(model.history) == ["data", "step", "term", "value"]
+    rolled, first = cl.rollout(model=model, start=test), test.actions[::11]
+    np.testing.assert_allclose(
+        cl.predict(model, codes=rolled[:, 0], actions=first), rolled[:, 1], atol=1e-6
+    )
+    assert cl.labels(episodes=test).index.names == ["episode", "frame"]
+    assert cl.draw_slots(model, test, path=tmp_path / "slots.png", count=1).shape == (1, 5, 10, 10)
+    plans = cl.planning_success(model=model, dataset="shapes", **SMALL)
+    assert set(plans) >= {"steps", "success", "random", "true_state"}
+
+    frames = cl.collect("boxing", "probing", **SMALL)
+    encoder = cl.pretrain(frames, plugins.Slowness, **SMALL)
+    scores = cl.probe(model=encoder, episodes=frames, game="boxing", seed=1, **SMALL)
+    assert set(scores) >= {"split", "level", "name", "f1", "accuracy", "majority_f1"}

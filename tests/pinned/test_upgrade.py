@@ -1,4 +1,4 @@
-"""A folder that release 1c0e7d4 built, with one training interrupted, is reused whole."""
+"""The folders that each release built keep their data and weights."""
 
 import json
 import tarfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import contrastlab as cl
 from tests.builds import contrastlab, jobs, snakemake
 
 pytestmark = pytest.mark.slow
@@ -16,9 +17,13 @@ TABLES = ["table3.csv", "bvsdim/table2.csv", "experiments/mixed/table.csv"]
 STEPS_DONE = 7  # of 12
 
 
+def unpack(name, folder):
+    with tarfile.open(Path(__file__).with_name(name)) as archive:
+        archive.extractall(folder, filter="data")
+
+
 def test_only_the_interrupted_run_is_left_to_do(tmp_path):
-    with tarfile.open(Path(__file__).with_name("built_by_1c0e7d4.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack("built_by_1c0e7d4.tar.gz", tmp_path)
     results = tmp_path / "results"
     before = [pd.read_csv(results / name) for name in TABLES]
     stored = [path for path in results.glob("*/*/**/*") if path.suffix in (".h5", ".pt", ".csv")]
@@ -41,6 +46,27 @@ def test_only_the_interrupted_run_is_left_to_do(tmp_path):
 
 
 def test_keep_finds_no_changed_code(tmp_path):
-    with tarfile.open(Path(__file__).with_name("built_by_1c0e7d4.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack("built_by_1c0e7d4.tar.gz", tmp_path)
     assert "its results are in use" in contrastlab(tmp_path, "keep")
+
+
+def test_folder_of_d437465_is_only_scored_again(tmp_path):
+    unpack("built_by_d437465.tar.xz", tmp_path)
+    stored = [*tmp_path.glob("results/data/*/*.h5"), *tmp_path.glob("results/runs/*/*/*.[cp]*")]
+    before = {path: path.read_bytes() for path in stored}
+
+    output = snakemake(tmp_path, target="results/table3.csv experiments")
+
+    assert jobs(output).keys() <= {"score", "split", "probe", "table", "experiment", "experiments"}
+    contrastlab(tmp_path, "prune", "--remove")
+    assert before == {path: path.read_bytes() for path in stored}
+
+
+def test_record_and_pack_of_d437465_open_whole(tmp_path):
+    unpack("built_by_d437465.tar.xz", tmp_path)
+    contrastlab(tmp_path, "replay", "record", "--to", "again")
+    for name in ("mine", "plans", "gym", "probed"):
+        for file in (f"experiments/{name}/table.csv", f"experiments/{name}/seeds.csv"):
+            then, now = (pd.read_csv(tmp_path / folder / file) for folder in ("replayed", "again"))
+            pd.testing.assert_frame_equal(now[list(then)], then)
+    assert len(cl.load_run(tmp_path / "pack.zip").history)
