@@ -90,6 +90,8 @@ full_atari:
   # For any other game, and for the keys that a game above leaves out. Ours. Screens have 210 to
   # 250 rows, and 250 stands for the end of any screen.
   other_games: {frame_skip: 4, rows: [0, 250], warmup: [50, 150], discard: nothing}
+  network: {}
+  training: {}
 
 # Three balls under gravity (Kipf et al., 2020).
 three_bodies:
@@ -177,7 +179,7 @@ probes:
   training: {epochs: 30, batch_size: 256, learning_rate: 0.3, patience: 15}
 
 tuning:
-  seeds: [1000, 1001]  # at which candidates are tried. Keep them apart from `seeds`. Ours.
+  seeds: [1000, 1001]  # at which candidates are tried. They must not be among `seeds`. Ours.
 
 table2:
   slots: [5, 3]  # those of `slots` that the table shows

@@ -93,11 +93,11 @@ def test_ranking_depends_on_distances_alone(rng):
 
     scores, order = scored(codes, predictions), rng.permutation(count)
     assert scored(2 * codes[order] + 7, 2 * predictions[order] + 7) == pytest.approx(scores)
-    for steps in (1, 3):  # by the authors' definition, one query at a time
+    for steps in (1, 3):  # one query at a time, where a tie is a miss
         ranks = []
         for own, query in enumerate(codes[:, steps]):
             distances = [sum((query - other) ** 2) for other in predictions[:, steps]]
-            ranks.append(1 + sum(distance < distances[own] for distance in distances))
+            ranks.append(sum(distance <= distances[own] for distance in distances))
         expected = {"hits1": ranks.count(1) / count, "mrr": np.mean(1 / np.array(ranks))}
         for metric, share in expected.items():
             assert scores["authors", "global", steps, metric] == pytest.approx(100 * share)

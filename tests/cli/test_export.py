@@ -1,6 +1,7 @@
 """Packs: `contrastlab export`, what opens them, and those in models/."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -11,10 +12,11 @@ import yaml
 
 import contrastlab as cl
 from contrastlab.cli import main
+from contrastlab.data.reader import read_checksum
 from contrastlab.pipeline.build import Build
 from contrastlab.storage import packs
-from tests.builds import SMALL
-from tests.samples import ROOT
+from tests.builds import SMALL, run_in_process
+from tests.samples import ROOT, walker, write_npz
 
 pytestmark = pytest.mark.slow
 
@@ -93,3 +95,39 @@ def test_export_and_load_refuse_what_they_cannot_do(seed, capsys, monkeypatch):
     monkeypatch.setattr(packs, "MAX_UNPACKED_GB", 1e-6)
     with pytest.raises(cl.ContrastlabError, match="more than the limit"):
         cl.load_run("pack.zip")
+
+
+@pytest.mark.parametrize("name", ["worlds", "frames"])
+def test_pack_and_record_hold_nothing_else_of_the_folder(name, tmp_path, monkeypatch):
+    (home := tmp_path / "private").mkdir()
+    monkeypatch.chdir(home)
+    write_npz("walks.npz", walker(20, stack=1))
+    Path("secret.npz").write_text("")
+    Path("mine.py").write_text("def blur(anchors, rng):\n    return anchors // 2\n")
+    sweep = {"full_atari.steps": [10, 11]}
+    experiments = {
+        "worlds": {"datasets": ["walks"], "methods": ["cswm"], "sweep": sweep},
+        "frames": {"datasets": ["walks"], "methods": [{"views": f"{home}/mine.py:blur"}]},
+        "secret_idea": {"datasets": ["secret_data"], "methods": ["cswm"]},
+    }
+    files = {"walks": "walks.npz", "secret_data": "secret.npz"}
+    datasets = {key: {"episodes": str(home / file)} for key, file in files.items()}
+    settings = {"preset": "smoke", "seeds": 1, "datasets": datasets, "experiments": experiments}
+    Path("contrastlab.yaml").write_text(yaml.safe_dump(settings))
+    run_in_process(build := Build(settings), f"results/experiments/{name}")
+    run = build.outputs[f"experiments/{name}"].rows[-1].run
+    assert main(["export", f"results/runs/{run}/seed0", "../pack.zip"]) == 0
+    assert main(["record", "../theirs/record"]) == 0
+
+    monkeypatch.chdir(tmp_path / "theirs")
+    shutil.unpack_archive("../pack.zip")
+    for path in (path for path in Path().rglob("*") if path.is_file()):
+        assert not re.search(b"private|secret", path.read_bytes()), path
+    shutil.move(home / "walks.npz", ".")
+    shutil.rmtree(home)
+    theirs = Build(yaml.safe_load(Path("contrastlab.yaml").read_text()))
+    data = json.loads(Path("pack.json").read_text())["data"]
+    assert len(data) == 2
+    for one in data.values():
+        run_in_process(theirs, path := one["command"].split()[-1])
+        assert read_checksum(Path(path)) == one["checksum"]

@@ -19,33 +19,39 @@ DISTANCES = np.array(
 )
 TARGET = np.full(5, 2)
 SAME = np.array([[0, 0, 1, 0]] * 3 + [[1, 0, 1, 0]] * 2, bool)
+NONE, ALL = np.zeros((5, 4), bool), np.ones((5, 4), bool)
 
 
 @pytest.mark.parametrize(
-    ("protocol", "same", "hits", "reciprocal_ranks"),
+    ("protocol", "same", "alike", "hits", "reciprocal_ranks"),
     [
-        (authors_global, None, [1, 1, 1, 0, 0], [1, 1, 1, 1 / 3, 1 / 3]),
-        (authors_global, SAME, [1, 1, 1, 1, 0], [1, 1, 1, 1 / 3, 1 / 3]),
-        (authors_local, None, [1, 0, 1, 0, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
-        (authors_local, SAME, [1, 0, 1, 1, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
-        (described, None, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 3, 1 / 3]),
-        (described, SAME, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 2, 1 / 2]),
+        *(
+            (protocol, NONE, NONE, [1, 0, 0, 0, 0], [1, 1 / 2, 1 / 2, 1 / 3, 1 / 3])
+            for protocol in (authors_global, authors_local, described)
+        ),
+        (authors_global, NONE, ALL, [1, 1, 1, 0, 0], [1, 1, 1, 1 / 3, 1 / 3]),
+        (authors_global, SAME, NONE, [1, 0, 0, 1, 0], [1, 1 / 2, 1 / 2, 1 / 3, 1 / 3]),
+        (authors_local, NONE, ALL, [1, 0, 1, 0, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
+        (authors_local, SAME, ALL, [1, 0, 1, 1, 0], [1, 1 / 2, 1, 1 / 3, 1 / 3]),
+        (described, NONE, ALL, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 3, 1 / 3]),
+        (described, SAME, ALL, [1, 1 / 2, 1 / 2, 0, 0], [1, 3 / 4, 3 / 4, 1 / 2, 1 / 2]),
     ],
 )
-def test_ranks(protocol, same, hits, reciprocal_ranks):
-    ranked = protocol(DISTANCES, TARGET, same)
+def test_ranks(protocol, same, alike, hits, reciprocal_ranks):
+    ranked = protocol(DISTANCES, TARGET, same, alike)
     assert ranked.hit.tolist() == pytest.approx(hits)
     assert ranked.reciprocal_rank.tolist() == pytest.approx(reciprocal_ranks)
 
 
-def test_described_is_the_mean_over_all_ways_to_break_ties():
+def test_described_is_the_mean_over_all_ways_to_break_ties_with_what_looks_alike():
     rng = np.random.default_rng(0)
     distances, target = rng.integers(3, size=(40, 5)).astype(float), rng.integers(5, size=40)
-    same = rng.random((40, 5)) < 0.3
-    ranked = described(distances, target, same)
+    same, alike = rng.random((2, 40, 5)) < 0.3
+    alike[np.arange(40), target] = True
+    ranked = described(distances, target, same, alike)
     for query, own in enumerate(target):
         kept = [c for c in range(5) if c == own or not same[query, c]]
-        orders = [sorted(order, key=distances[query].__getitem__) for order in permutations(kept)]
-        ranks = np.array([1 + order.index(own) for order in orders])
+        key = (distances[query] + alike[query] / 2).__getitem__
+        ranks = np.array([1 + sorted(order, key=key).index(own) for order in permutations(kept)])
         assert ranked.hit[query] == pytest.approx((ranks == 1).mean())
         assert ranked.reciprocal_rank[query] == pytest.approx((1 / ranks).mean())

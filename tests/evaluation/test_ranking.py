@@ -57,19 +57,14 @@ def test_duplicates_are_forgiven_only_on_request():
     assert one_step(**case)["described", "global"] == 100
 
 
-def test_collapsed_model_is_perfect_to_the_authors_and_at_chance_as_described():
+def test_collapsed_model_gets_no_hit_and_is_flagged():
     model = WorldModel(SMALL)
     for layer in (model.objects[-1], model.transition.node[-1]):
         torch.nn.init.zeros_(layer.weight)
     episodes = replace(walker(count=20), states=None)
-    scores = by_key(score_model(model, [episodes], [1, 5, 10], pool=10, forgive=False))
+    scores = score_model(model, [episodes], [1, 5, 10], pool=10, forgive=False)
     assert len(scores) == 2 * 2 * 3 * 2
-    for steps in (1, 5, 10):
-        assert scores["authors", "global", steps, "hits1"] == 100
-        assert scores["authors", "local", steps, "hits1"] == 0
-        assert scores["authors", "local", steps, "mrr"] == pytest.approx(100 / (steps + 1))
-        assert scores["described", "global", steps, "hits1"] == pytest.approx(100 / 10)
-        assert scores["described", "local", steps, "hits1"] == pytest.approx(100 / 11)
+    assert {(s.value, s.tied) for s in scores if s.metric == "hits1"} == {(0, 100)}
 
 
 def test_codes_and_predictions_are_those_of_a_plain_loop():
@@ -134,9 +129,3 @@ def test_floor_is_the_score_of_predicting_no_change():
         for protocol in ("authors", "described")
         for scope, floor in [("global", 100), ("local", 0)]
     }
-
-
-def test_collapsed_model_is_perfect_for_the_authors_and_is_flagged():
-    scores = score_codes(*[np.ones((4, 11, 2))] * 2, None, [1], 4, False)
-    hits = {s.protocol: (s.value, s.tied) for s in scores if s.key[1:] == ("global", 1, "hits1")}
-    assert hits == {"authors": (100, 100), "described": (25, 100)}

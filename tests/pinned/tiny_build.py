@@ -40,6 +40,9 @@ NOT_RESULTS = ("run.json", "summary.json", ".inputs.json", "validation.csv")
 
 def make_project(folder):
     shutil.copytree(Path(__file__).with_name("project"), folder, dirs_exist_ok=True)
+    # These names count every class of plugins.py, and so stay only where their folders exist.
+    for run in ("pong-absolute-k3-40a4e495fc", "pong-nearest-k3-da5afbd6c9"):
+        (folder / "results/runs" / run).mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
     for name, count in [("walks", 15), ("more_walks", 3)]:
         actions = rng.integers(4, size=(count, 10))

@@ -11,6 +11,7 @@ import pytest
 from contrastlab.cli import main
 from contrastlab.data.reader import read_checksum, read_episodes
 from contrastlab.data.writer import write_episodes
+from contrastlab.storage.files import write_text
 from tests.builds import run_in_process
 from tests.samples import build_of, walker
 
@@ -95,3 +96,51 @@ def test_checksum_is_of_the_content_however_it_was_written(tmp_path):
         del file["frames"].attrs["crc32"]
     write_episodes(other := tmp_path / "other.h5", [walker(seed=1)])
     assert len({*map(read_checksum, paths)} - {read_checksum(other)}) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lost", ["*.pt scores-* run.json", "scores-*"])
+def test_finished_seed_completes_a_stopped_one(built, here, lost):
+    [seed] = Path("results/runs").glob("*/seed0")
+    whole = {path: path.read_bytes() for path in seed.glob("[!.]*")}
+    for path in [path for pattern in lost.split() for path in seed.glob(pattern)]:
+        path.unlink()
+    if "run.json" in lost:
+        (seed / "loss.csv").write_text("step,term,value\n")
+    assert main(["merge", str(built / "a")]) == 0
+    assert {path: path.read_bytes() for path in whole} == whole
+
+
+@pytest.mark.slow
+def test_scores_of_other_weights_are_not_merged(built, here):
+    [seed] = Path("results/runs").glob("*/seed0")
+    (seed / "model.pt").write_text("another training")
+    next(seed.glob("scores-*.csv")).unlink()
+    assert main(["merge", str(built / "a")]) == 0
+    assert not list(seed.glob("scores-*.csv"))
+
+
+def test_nothing_behind_a_link_is_merged(tmp_path, monkeypatch):
+    for path in ("private/seed0/diary.csv", "other/runs/a/seed0/loss.csv"):
+        write_text(tmp_path / path, "text")
+    for link, target in [
+        ("runs/a/seed0/notes.csv", "private/seed0/diary.csv"),
+        ("runs/a/seed0/more", "private"),
+        ("runs/a/seed1", "private/seed0"),
+        ("runs/b", "private"),
+        ("data", "private"),
+    ]:
+        (tmp_path / "other" / link).symlink_to(tmp_path / target)
+    monkeypatch.chdir(tmp_path)
+    assert main(["merge", "other"]) == 0
+    assert list(Path("results").rglob("*.csv")) == [Path("results/runs/a/seed0/loss.csv")]
+
+
+@pytest.mark.slow
+def test_file_of_scores_that_lost_rows_is_refused(here, capsys):
+    [path] = Path("results/runs").glob("*/seed0/scores-*.csv")
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(line for line in lines if not line.startswith("described")))
+    with pytest.raises(SystemExit):
+        build(".", [0])
+    assert "lacks or repeats a score" in capsys.readouterr().err

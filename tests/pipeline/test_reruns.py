@@ -5,11 +5,13 @@ import os
 import re
 import shutil
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import contrastlab as cl
+from contrastlab.config.revisions import revisions
 from tests.builds import SMALL, TABLE, contrastlab, copy_project, jobs, snakemake
 
 pytestmark = pytest.mark.slow
@@ -207,7 +209,8 @@ def test_code_edited_during_a_build_stops_the_jobs_that_use_it(folder, edited):
 def corrected(project, *corrections):
     [path] = project.glob("workflow/contrastlab/*/revisions.json")
     listed = [{"id": f"fix{n}", "why": f"Reason {n}.", **one} for n, one in enumerate(corrections)]
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"corrections": listed}))
+    released = [one.model_dump() for one in revisions().corrections]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"corrections": released + listed}))
     return project
 
 
@@ -240,3 +243,45 @@ def test_corrected_data_and_scores_supersede_all_that_was_made_from_them(folder,
     assert set(re.findall(r"results/\S+", listed)) == {str(p.relative_to(folder)) for p in expected}
     listed = contrastlab(folder, "prune", project=corrected(project, {"steps": ["score"]}))
     assert len(re.findall(r"results/runs/\S+/scores-test-\w+\.csv", listed)) == 3
+
+
+def test_lost_or_altered_files_of_a_table_are_written_again(folder):
+    names = ["table3.md", "table3.tex", "table3.csv"]
+    before = [(folder / "results" / name).read_bytes() for name in names]
+    for name, damage in [
+        ("table3.md", Path.unlink),
+        ("table3.csv", lambda p: p.write_text("junk")),
+    ]:
+        damage(folder / "results" / name)
+        assert jobs(snakemake(folder, *SMALL)) == {"table": 1}
+        assert [(folder / "results" / name).read_bytes() for name in names] == before
+
+
+def test_curve_of_a_stopped_training_is_not_taken_for_built(folder):
+    [seed] = folder.glob("results/runs/*-cswm-*/seed0")
+    target = str((seed / "loss.csv").relative_to(folder))
+    (seed / "model.pt").unlink()
+    assert not jobs(snakemake(folder, *SMALL, target=target, dry=True)), "it had finished"
+    (seed / "run.json").unlink()
+    assert jobs(snakemake(folder, *SMALL, target=target, dry=True)) == {"train": 1}
+
+
+def test_second_config_option_is_never_dropped(folder):
+    assert "give it once" in snakemake(folder, "seeds=2", options=["-C", *SMALL], fails=True)
+    twice = ["run", "--dry-run", "--config", *SMALL, "--cores", "1", "--config", "seeds=2"]
+    assert jobs(contrastlab(folder, *twice))["train"] == 3
+
+
+def test_prune_keeps_what_other_settings_or_folders_can_reuse(folder, edited, tmp_path):
+    (folder / "results/builds.json").unlink()  # as after later builds with other settings
+    everything = set(folder.glob("results/*/*"))
+    assert "--remove --reusable" in contrastlab(folder, "prune", "--remove")
+    assert set(folder.glob("results/*/*")) == everything
+
+    (folder / "results/runs").rename(tmp_path / "runs")
+    (folder / "results/runs").symlink_to(tmp_path / "runs")
+    project = edited(("contrastlab/methods/cswm/autoencoder.py", EDIT))
+    contrastlab(folder, "prune", "--remove", project=project)
+    assert set(folder.glob("results/*/*")) == everything
+    contrastlab(folder, "prune", "--remove", "--reusable")
+    assert not list(tmp_path.glob("runs/*"))

@@ -13,10 +13,10 @@ from contrastlab.pipeline.build import Build
 from contrastlab.records import extending
 from contrastlab.records.record import read_record
 from contrastlab.storage.files import write_json, write_text
-from contrastlab.storage.inputs import write_inputs
+from contrastlab.storage.inputs import INPUTS, write_inputs
 from contrastlab.storage.scores import CHOICE, Score, write_scores
 from tests.records.made_up import KEYS
-from tests.samples import specs_of
+from tests.samples import ROOT, specs_of
 
 pytestmark = pytest.mark.slow
 
@@ -139,3 +139,15 @@ def test_welchs_tests_stand_for_their_tables_and_a_picture_for_nothing(capsys):
     recorded("table1")
     assert command("extend", "figure1") == 1
     assert "figure1 shows no scores" in capsys.readouterr().err
+
+
+def test_new_seeds_join_our_record_from_before_the_correction_of_ties(trained):
+    shutil.copytree(ROOT / "results/recorded", RECORD)
+    settings = {"preset": "paper", "slots": 1, "seeds": 6, "methods": "cswm"}
+    for path in RECORD.glob("runs/pong-*/*/*.inputs.json"):  # the episodes here are made up
+        write_json(path, INPUTS, {"episodes": {}})
+    assert command("extend", "table1", **settings) == 0
+    assert trained == [("cswm", "seed5")]
+    [part] = (part for part in read_record(RECORD) if part.preset == "paper")
+    [row] = (row for row in part.outputs["table1"].rows if row.run.startswith("pong-cswm-k1"))
+    assert row.seeds == tuple(range(6))

@@ -25,3 +25,16 @@ def test_bad_file_is_named(tmp_path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ContrastlabError, match=f"scores.csv.*{message}"):
         read_scores(path)
+
+
+@pytest.mark.parametrize(("described", "shown"), [(1, 1), (97, 100)])
+def test_perfect_score_of_version_1_is_shown_only_if_ties_did_not_earn_it(
+    tmp_path, described, shown
+):
+    (path := tmp_path / "old.csv").write_text(
+        "protocol,scope,steps,metric,value,no_change,tied,format,version\n"
+        "authors,global,10,hits1,100,2,0,contrastlab.scores,1\n"
+        f"described,global,10,hits1,{described},2,0,contrastlab.scores,1\n"
+    )
+    first = read_scores(path)[0]
+    assert (first.protocol, first.value, first.tied) == ("authors", shown, 100 * (shown == 1))

@@ -8,8 +8,11 @@ full_atari:
   episodes: {train: 640, validation: 100, test: 500}
   policy: random
   shard_size: 80
+  # On Space Invaders, C-SWM-ER's local score stays near chance for up to 18 epochs. With more
+  # width or a higher rate, it can stay there to the end.
+  network: {channels: 8}
+  training: {epochs: 30, learning_rate: 1.0e-3}
 network: {width: 128, channels: 16}
-# On Space Invaders, C-SWM-ER's local score stays near chance for the first 15 epochs.
 training: {epochs: 26, batch_size: 64, learning_rate: 3.0e-3}
 
 grids:

@@ -101,6 +101,8 @@ def inputs(rule):
             # job is given a nonexistent input, whose name explains this to the user.
             finished = IS_MAIN and os.path.exists(job.output)
             impossible_input = f"{job.output} is finished, and is only made again if you delete it"
+            if IS_MAIN and not finished and "train" in rule and has_partial_target(job):
+                workflow.dag.forcefiles.add(job.output)
             return [impossible_input] if finished else job.needs()
         if is_current(job, build.graph):
             return [ancient(path) for path in [*job.needs(), FORCE_RERUN]]
@@ -110,6 +112,13 @@ def inputs(rule):
         return [*job.needs(), FORCE_RERUN]
 
     return of
+
+
+def has_partial_target(job):
+    """Whether a stopped training's curve or log is asked for. Snakemake would take it as built."""
+    record = Path(job.output).with_name("run.json")  # which is empty after a failure
+    asked = (Path(os.path.relpath(target)).parent for target in workflow.dag_settings.targets)
+    return record.parent in asked and not (record.exists() and record.stat().st_size)
 
 
 def other_targets(wildcards):

@@ -1,5 +1,6 @@
 """Minari data sets and videos, which their own libraries write here."""
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -103,3 +104,17 @@ def test_large_video_is_shrunk_and_a_broken_one_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(cl.ContrastlabError, match="extra `video`: pip install av"):
         cl.read_episodes("large.avi")
+
+
+@pytest.mark.parametrize("space", ["observation_space", "action_space"])
+def test_entry_point_in_minaris_metadata_is_never_imported(space, monkeypatch):
+    written_by_minari("walks-v0", walker(3, stack=1))
+    Path("their_code.py").write_text("open('ran', 'w')")
+    monkeypatch.syspath_prepend(".")
+    path = Path("minari/walks-v0/data/metadata.json")
+    about = {key: value for key, value in json.loads(path.read_text()).items() if key != space}
+    spec = gymnasium.envs.registration.EnvSpec("Theirs-v0", "their_code:World")
+    path.write_text(json.dumps(about | {"env_spec": spec.to_json()}))
+    with pytest.raises(cl.ContrastlabError, match=f"lacks {space}"):
+        cl.read_episodes("minari/walks-v0")
+    assert not Path("ran").exists()

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import contrastlab as cl
-from contrastlab.config import custom
 from contrastlab.data.splits import classes_of
+from contrastlab.storage import contents
 
 ROWS = [["a/0.png", "0.5", "cat"], ["a/1.png", "1.25", "dog"], ["b/é 2.png", "-3", "cat"]]
 ROWS += [["b/3.png", "10", "emu"]]
@@ -31,7 +31,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch, caplog):
 
 def test_folder_past_the_limit_of_files_is_refused(monkeypatch):
     save("a/0.png", "a/1.png", "b/2.png")
-    monkeypatch.setattr(custom, "MAX_FILES", 3)
+    monkeypatch.setattr(contents, "MAX_FILES", 3)
     assert len(custom.files_in(Path("in"))) == 3
     save("c/3.png")
     with pytest.raises(cl.ContrastlabError, match="more than the limit of 3 files"):

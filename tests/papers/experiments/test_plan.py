@@ -1,17 +1,15 @@
 """How an experiment expands into runs."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-from contrastlab.config.custom import CustomFunction, GymSource
+from contrastlab.config.custom import GymSource
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import SplitSpec
 from contrastlab.pipeline.build import Build
 from contrastlab.storage.files import write_text
-from contrastlab.training.plugins import UserCode
 
 MINE = """\
 from helper import SHIFT
@@ -53,7 +51,7 @@ def test_runs_are_shared_with_the_papers_tables():
     first = build(sweep={"cswm.beta": [0.2, 0.5]})
     table = {row.run for row in first.outputs["table3"].rows}
     assert [row.run in table for row in first.outputs["experiments/x"].rows] == [True, False, True]
-    second = build(datasets="ALE/Boxing-v5", methods="ST-DIM-C, random_cnn")
+    second = build(datasets="ALE/Boxing-v5", methods="ST-DIM-C, random_cnn", probe="benchmark")
     table = {entry.run for entry in second.outputs["bvsdim/table2"].rows}
     assert {row.run for row in second.outputs["experiments/x"].rows} < table
     assert first.outputs["table3"] == Build({}).outputs["table3"]
@@ -109,14 +107,6 @@ def test_helper_counts_wherever_it_is_imported_from(helper):
         write_text(file, f"size = {size}")
         runs += rows(methods=[{"sampler": "samplers/s.py:f"}])
     assert runs[0].run != runs[1].run
-
-
-def test_helper_that_cannot_be_followed_is_pointed_out(caplog, monkeypatch):
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    write_text(Path("lib/far_away.py"), "")
-    write_text(Path("s.py"), "import sys\nsys.path.append('lib')\nimport far_away\ndef f(): pass")
-    UserCode.load(CustomFunction.at("s.py:f", {}, []))
-    assert "far_away.py reruns nothing" in caplog.text
 
 
 @pytest.mark.parametrize("edited", ["mine/__init__.py", "mine/part.py", "world.py"])

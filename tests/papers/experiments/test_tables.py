@@ -45,7 +45,8 @@ def test_encoders_are_compared_by_their_probes_on_test_frames(tmp_path):
         splits = {"validation": 0.9, "test": value / 100}
         write_probe_scores(path, [ProbeScore(s, "x", ("a",), f1, 1) for s, f1 in splits.items()])
 
-    table, tests, _ = built(tmp_path, probed, methods="stdim_c, amdim")
+    table, tests, text = built(tmp_path, probed, methods="stdim_c, amdim")
+    assert (set(table["probe"]), "reads standardised features" in text) == ({"standardised"}, True)
     assert table["f1_mean"].tolist() == pytest.approx([0.0167, 0.1167], abs=1e-4)
     assert tests[["score", "difference"]].to_numpy().tolist() == [["f1", 0.1]]
 
@@ -60,3 +61,25 @@ def test_without_labels_the_loss_is_shown_and_not_tested(tmp_path):
     assert table["validation_loss_mean"].tolist() == pytest.approx([1.667, 11.667], abs=1e-3)
     assert tests.empty
     assert "does not compare methods" in text
+
+
+def test_no_change_and_chance_are_shown_and_must_be_beaten_for_bold(tmp_path):
+    def with_floors(path, value):
+        no_change = {"global": 12, "local": 3}
+        write_scores(path, [Score(*key, value, no_change[key[1]], 0, 1) for key in KEYS])
+
+    table, _, text = built(tmp_path, with_floors, methods="cswm, cswm_er")
+    floors = table[["hits1_global_10_no_change", "hits1_local_1_no_change", "hits1_local_5_chance"]]
+    assert floors.to_numpy().tolist() == [[12, 3, 1]] * 2
+    labels = [line.split("|")[2].strip() for line in text.splitlines()[2:7]]
+    assert labels == ["C-SWM", "No change", "C-SWM-ER", "No change", "Chance"]
+    assert (tmp_path / "experiments/x/table.tex").read_text().count(r"\textbf{11.7}") == 3
+
+
+def test_collapsed_model_is_not_tested(tmp_path):
+    def collapsed(path, value):
+        write_scores(path, [Score(*key, value, 0, 100 * (value < 10), 5) for key in KEYS])
+
+    _, tests, _ = built(tmp_path, collapsed, methods="cswm, cswm_er")
+    assert set(tests["reason"]) == {"collapsed"}
+    assert tests["p"].isna().all()

@@ -52,6 +52,7 @@ experiments:
     datasets: [photos, walks, grid]
     methods: [random_cnn, {views: "mine.py:darker", local_local: false}]
     sweep: {options.by: [2]}
+    probe: benchmark
     settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}}}
   lives:
     datasets: [breakout]
@@ -60,12 +61,17 @@ experiments:
   vae:
     datasets: [photos]
     methods: [vae]
+    probe: benchmark
     settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}}}
   baselines:
     datasets: [walks]
     methods:
       [cpc, pixel_prediction, global_tdim, static_dim, jsd_stdim, {encoder_method: "plugins.py:Slowness"}]
     settings: {compute: dense, bvsdim: {data: {min_entropy: 0.1}, training: {epochs: 1}}}
+    probe: benchmark
+  standardised:
+    datasets: [boxing]
+    methods: [random_cnn]
   ablations:
     datasets: [three_bodies]
     methods: [cswm_no_edges, cswm_no_slots, cswm_pixel_loss]

@@ -22,6 +22,7 @@ from contrastlab.config.values import game_name
 from contrastlab.data import writer
 from contrastlab.data.atari.full import collect_parts, load_policy
 from contrastlab.data.collect import collect_episodes
+from contrastlab.data.copies import without_copies
 from contrastlab.data.episodes import Episodes, concatenate
 from contrastlab.data.reader import check_size
 from contrastlab.data.sources import minari_datasets, open_source
@@ -42,7 +43,7 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
     A world model's splits are `train`, `validation` and `test`. An encoder's are `pretraining` and
     `probing`. Full Atari needs `policy: random` or an agent's checkpoint. Its validation and test
     episodes must not start where an earlier split's do, so asking for them collects the earlier
-    splits too.
+    splits too. The test split of your own data comes without copies of training episodes.
     """
     plan = Plan(settings_of(settings))
     if split in SPLIT_PERCENTS:
@@ -56,17 +57,20 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
             f"{dataset} has no split {split}; {suggest(split, [*splits, *SPLIT_PERCENTS])}"
         )
     spec = plan.graph.specs[splits[split]]
-    return (
-        _full_atari(spec, plan)
-        if isinstance(spec, FullAtariSpec)
-        else concatenate(collect_episodes(spec))
-    )
+    if isinstance(spec, FullAtariSpec):
+        return _full_atari(spec, plan)
+    parts = collect_episodes(spec)
+    if split == "test" and dataset in plan.settings.datasets:
+        train = collect_episodes(plan.graph.specs[splits["train"]])
+        parts = without_copies(parts, train, plan.settings.ranking.pool)
+    return concatenate(parts)
 
 
 def read_episodes(path: PathName, **reading: Any) -> Episodes:
     """Reads one of our files, or any file or folder that a `datasets` entry can name, into memory.
 
-    `reading` may have that entry's `keys`, `layout`, `actions` and `action_timing`.
+    `reading` may have that entry's `keys`, `layout`, `actions` and `action_timing`. If you have
+    split the data, `train` and `pretrain` use only its training part, and scores its test part.
     """
     source = open_source(Path(path).expanduser(), validated(Reading, reading))
     for note in source.notes:

@@ -5,8 +5,9 @@ A model from elsewhere gets observations at their stored size, as floats in [0, 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,17 +18,16 @@ from torch import Tensor
 from contrastlab.api.data import variables_of
 from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
 from contrastlab.config.games import emulated_games
-from contrastlab.config.sections import HORIZONS
+from contrastlab.config.sections import HORIZONS, ProbeName, suggest
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.splits import divide
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import probe_task
-from contrastlab.evaluation.code_probes import standardised
 from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
 from contrastlab.evaluation.occlusion import occlusion_maps
 from contrastlab.evaluation.outside_models import OutsideModel
 from contrastlab.evaluation.planning import score_planning
-from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions
+from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions, standardised
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import SPLIT_PERCENTS
@@ -37,7 +37,8 @@ from contrastlab.jobs.specs import SplittingSpec
 from contrastlab.methods.cswm.networks import WorldModel
 from contrastlab.methods.files import Model
 from contrastlab.methods.infomax.network import Encoder
-from contrastlab.report.scores import probe_levels
+from contrastlab.report.scores import majority_levels, probe_levels
+from contrastlab.storage.scores import Score
 from contrastlab.training.batches import check_actions
 from contrastlab.training.plugins import describe
 
@@ -113,29 +114,48 @@ def rank(
     By default it ranks as the paper does on that data set, whatever the preset. Episodes are ranked
     in groups of `pool`, which shrinks if there are too few, and those after the last whole group
     are left out. With `forgive_duplicates`, a miss counts as a hit if the nearest candidate has the
-    same true state.
+    same true state. Beside each `value` are the scores of `no_change` and of `chance`.
     """
-    world_model = _world_model(model, "be ranked")
     _require_episodes(episodes)
-    data = dataset_of(episodes, settings_of({"preset": "paper"}))
-    forgive = data.forgive_duplicates if forgive_duplicates is None else forgive_duplicates
-    horizons = [steps for steps in HORIZONS if steps <= max(episodes.steps, 1)]
-    size = min(data.pool, len(episodes)) if pool is None else pool
-    scores = score_model(world_model, [_fitted(model, episodes)], horizons, size, forgive)
-    return pd.DataFrame(scores)
+    tested = episodes.of_split("test")
+    return pd.DataFrame(rank_parts(model, [tested], len(tested), pool, forgive_duplicates)[0])
+
+
+def rank_parts(
+    model: Any, parts: Iterable[Episodes], count: int, pool: int | None, forgive: bool | None
+) -> tuple[list[Score], int]:
+    """Ranks `count` episodes as `rank` does, a part at a time. Also returns the pool's size."""
+    world_model, first = _world_model(model, "be ranked"), next(others := iter(parts))
+    data = dataset_of(first, settings_of({"preset": "paper"}))
+    # The C-SWM authors' files do not name their data set, but only a grid world has such a model.
+    is_grid = isinstance(model, WorldModel) and model.architecture.extractor != "medium"
+    size = pool if pool is not None else count if is_grid else min(data.pool, count)
+    horizons = [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
+    forgive = data.forgive_duplicates if forgive is None else forgive
+    fitted = (_fitted(model, part) for part in chain([first], others))
+    return score_model(world_model, fitted, horizons, size, forgive), size
 
 
 def probe(
-    model: Any, episodes: Episodes, *, game: str | None = None, seed: int = 0, **settings: Any
+    model: Any,
+    episodes: Episodes,
+    *,
+    game: str | None = None,
+    seed: int = 0,
+    probe: ProbeName = "standardised",
+    **settings: Any,
 ) -> pd.DataFrame:
     """Returns how well linear probes read the true state from the model's frozen codes.
 
-    The episodes are split 70/10/20. A model that has `predict` is probed as in
-    `results/probes.csv`, and any other as for BVS-DIM. The table has `f1`, `accuracy` and
-    `majority_f1` for each `split`, at each `level` (`variable`, `category` or `dataset`) and
-    `name`.
+    The episodes are split 70/10/20, unless you have split them. Each feature is standardised, so
+    its scale and offset do not matter. With `probe="benchmark"` it is not, as in BVS-DIM's tables.
+    Otherwise a model that has `predict` gets the settings `probes`, and any other `bvsdim.probe`.
+    The table has `f1`, `accuracy`, `majority_f1` and the `probe` for each `split`, at each `level`
+    (`variable`, `category` or `dataset`) and `name`.
     """
     _require_episodes(episodes)
+    if probe not in (known := list(get_args(ProbeName))):
+        raise ContrastlabError(f"unknown probe {probe!r}; {suggest(str(probe), known)}")
     chosen, variables = settings_of(settings), variables_of(episodes, game)
     data, observations = chosen.bvsdim.data, _observations(model, episodes)
     is_benchmark = episodes.about.get("purpose") and episodes.about["game"] in emulated_games()
@@ -153,16 +173,15 @@ def probe(
 
     splits = divide(spec, observations, read, "bvsdim.data.min_frames")
     task = probe_task(observations, splits, splits.variables)
-    inputs = features = _features(model, observations).flatten(1)
-    schedule = chosen.bvsdim.probe
-    if hasattr(model, "predict"):  # a world model, as in results/probes.csv
-        inputs = standardised(features, features[task.pools["train"].rows])
-        schedule = chosen.probes.training
-    predictor, _ = fit_probes(task, inputs.to(device_of(chosen)), schedule, seed)
+    features, schedule = _features(model, observations).flatten(1), chosen.bvsdim.probe
+    if probe == "standardised":
+        features = standardised(features, features[task.pools["train"].rows])
+        schedule = chosen.probes.training if hasattr(model, "predict") else schedule
+    predictor, _ = fit_probes(task, features.to(device_of(chosen)), schedule, seed)
     scores = score_predictions(task, predictor, features)
-    floors = probe_levels([one._replace(f1=one.majority_f1) for one in scores], "dataset", "all")
-    table = pd.DataFrame(probe_levels(scores, "dataset", "all"))
-    return table.assign(majority_f1=[floor.f1 for floor in floors])
+    return pd.DataFrame(probe_levels(scores, "dataset", "all")).assign(
+        majority_f1=[floor.f1 for floor in majority_levels(scores)], probe=probe
+    )
 
 
 def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:

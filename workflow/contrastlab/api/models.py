@@ -27,6 +27,7 @@ from contrastlab.config.methods import (
     recipe_of,
 )
 from contrastlab.config.sections import suggest
+from contrastlab.config.sources import normalized
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.encoders import SPLIT_PERCENTS, encoder_spec
@@ -79,12 +80,12 @@ def train(
     plugin, options = _plugin(method, "world_model_method", parts)
     chosen, episodes = (
         settings_of(settings | {"slots": 3 if slots is None else slots}),
-        resized(episodes),
+        resized(episodes.of_split("train")),
     )
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
-    if method == "cswm_nce":
-        _warn_of_unread(settings, "cswm_nce", ["training"])
+    if method == "cswm_nce" and "training" in settings and method not in settings:
+        log.warning("this method ignores `training`: its settings are under `cswm_nce`")
     dataset, name = dataset_of(episodes, chosen), method if isinstance(method, str) else "cswm_own"
     if (used := dataset.slots_for(name, chosen.slots[0])) != slots and slots:
         log.warning("slots=%s is not used: a grid world has 5 slots, and the AE has one", slots)
@@ -123,9 +124,13 @@ def pretrain(
 
     The last fifth of the episodes is held out to choose the best epoch. The loss on `validation` is
     only noted, and changes no weight. `progress` and the encoder's `history` are as for `train`.
+    Without `bvsdim`, the settings `training` and `network` stand for those in it.
     """
-    chosen, spans = settings_of(settings), episodes.spans()
-    _warn_of_unread(settings, "bvsdim", ["training", "network"])
+    episodes, given = episodes.of_split("train"), normalized(settings)
+    if "bvsdim" not in given:  # then `training` and `network` can only be meant for the encoder
+        network = {key: n for key, n in (given.get("network") or {}).items() if key != "width"}
+        given["bvsdim"] = {"training": given.get("training"), "network": network}
+    chosen, spans = settings_of(given), episodes.spans()
     method = _pretraining_name(method) if isinstance(method, str) else method
     plugin, options = _plugin(method, "encoder_method", {"loss": loss, "encoder": encoder})
     if plugin:
@@ -175,7 +180,7 @@ def _loaded(found: Path) -> Model:
         if not weights:
             raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
         if len(weights) > 1:
-            log.warning("%s holds two models: loading model.pt, and not encoder.pt", found)
+            raise ContrastlabError(f"{found} holds two models: name {weights[0]} or {weights[1]}")
         return _with_history(load_any(weights[0]), read_history(found))
     return _with_history(load_any(found), history_table({}))
 
@@ -218,12 +223,6 @@ def _taking(function: Code, arguments: str) -> Code:
             f"a function given as the method must take ({arguments}): pass a loss as loss="
         ) from error
     return function
-
-
-def _warn_of_unread(settings: dict[str, Any], section: str, unread: list[str]) -> None:
-    for key in unread:
-        if key in settings and section not in settings:
-            log.warning("this method ignores `%s`: its settings are under `%s`", key, section)
 
 
 def _pretraining_name(method: str) -> str:

@@ -19,14 +19,15 @@ DETAILS = {
     "partial (which includes running) and missing.",
     "prune": "A result is in use if today's code would make it, at any seed, from an unchanged "
     "preset, from the settings that you give, or from those of an output's last build at each "
-    "preset. So it lists the runs of an earlier --config, and all that your edits to the code have "
-    "outdated: read the list before you remove. Results that a release has corrected are listed "
-    "apart, with the reason.",
+    "preset. Of the rest, --remove deletes only what no settings can reuse: the trainings that "
+    "your edits to the code have outdated, and folders with no work in them. The others are listed "
+    "apart, as is everything on a scratch disk, and what a release has corrected.",
     "keep": "Use it after an edit such as renaming a variable; an upgrade does not need it. Alone, "
     "it lists the versions of the code that this folder was built with, and how each differs from "
     "today's. `keep N` reuses the results of version N until your next edit. Nothing checks that "
     "the edit was harmless, but each run.json keeps the commit that made it.",
-    "merge": "It takes the seeds, data sets, agents and tunings that this folder lacks.",
+    "merge": "It takes the seeds, data sets, agents and tunings that this folder lacks, or has "
+    "not finished. It copies nothing that a link leads to, apart from a scratch disk.",
     "inspect": "It lists the episodes, frames, actions, labels and classes, and what is skipped.",
     "report": "It also writes the comparison and the claims, and works while a build runs.",
     "record": "A record has no weights or episodes, so it fits in git.",
@@ -35,10 +36,9 @@ DETAILS = {
     "export": "The pack holds the weights, settings, curves and scores, and says how to collect "
     "its episodes. `load_run` and `contrastlab rank` open it.",
     "replay": "It trains nothing, and says which outputs the record lacks the runs for.",
-    "rank": "It scores 1, 5 and 10 steps, as far as the episodes reach. A grid world's episodes "
-    "are ranked in one pool, and Atari's in pools of 100. Episodes after the last whole pool are "
-    "left out, and fewer than 100 form one pool, as a note then says. --json gives a list of "
-    "`steps`, `hits1`, `mrr` and `hits1_local`, in percent.",
+    "rank": "It ranks as `cl.rank` does, at 1, 5 and 10 steps. The episodes of a grid world or of "
+    "three bodies form one pool, and others pools of 100, or one if they are fewer. --json gives a "
+    "list of `steps`, `hits1`, `mrr` and `hits1_local`, in percent.",
     "estimate": "It runs each kind of job for a few steps on a sample, and scales up to hours, "
     "memory and disk. That takes about a minute, or up to 15 at the paper preset. It counts every "
     "epoch, frame and variable of BVS-DIM, though jobs may stop early, and 128 variables for a "
@@ -84,6 +84,9 @@ def parser() -> argparse.ArgumentParser:
     prune.add_argument("--remove", action="store_true", help="also delete them")
     prune.add_argument(
         "--superseded", action="store_true", help="with --remove, also those that were corrected"
+    )
+    prune.add_argument(
+        "--reusable", action="store_true", help="with --remove, also those of other settings"
     )
     keep = command("keep", "keep:keep", "keep results across a change of code that alters none")
     either = keep.add_mutually_exclusive_group()
@@ -135,8 +138,9 @@ def parser() -> argparse.ArgumentParser:
     )
     rank.add_argument(
         "--forgive-duplicates",
-        action="store_true",
-        help="count a miss as a hit if the nearest candidate has the same true state, as Table 3",
+        action=argparse.BooleanOptionalAction,
+        help="count a miss as a hit if the nearest candidate has the same true state (default: "
+        "as the paper does on that data set)",
     )
     rank.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -170,6 +174,7 @@ def parser() -> argparse.ArgumentParser:
         planning.add_argument(
             "--configfile",
             nargs="+",
+            action="extend",
             type=Path,
             default=[],
             metavar="FILE",

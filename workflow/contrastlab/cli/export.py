@@ -4,21 +4,25 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
-from contrastlab.config.sources import command_line_settings
+from contrastlab.config.sources import command_line_settings, normalized, overlay
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import result_name_in, run_file
+from contrastlab.jobs.outputs import Row
+from contrastlab.papers.experiments import swept_text
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
 from contrastlab.storage.inputs import SUFFIX, read_inputs
 from contrastlab.storage.packs import WEIGHTS, write_pack
-
-MACHINE_KEYS = ("device", "threads", "jobs_per_gpu", "cudnn_autotune", "scratch", "slurm")
+from contrastlab.storage.sharing import MACHINE_KEYS, without_folders
 
 
 def export(options: Namespace) -> None:
     folder, path = options.run.resolve(), options.pack
     seed = re.fullmatch(r"seed(\d+)", folder.name)
-    if not (seed and any((folder / name).exists() for name in WEIGHTS)):
+    weights = next((name for name in WEIGHTS if (folder / name).exists()), None)
+    if not (seed and weights):
         raise ContrastlabError(
             f"{options.run} is not a seed's folder with {' or '.join(WEIGHTS)}: name one such as "
             "results/runs/<run>/seed0"
@@ -38,15 +42,17 @@ def export(options: Namespace) -> None:
             f"today's code makes no run {run} from these settings, or from those of this folder's "
             "last builds: give its settings with --config"
         )
-    checksums.setdefault(build.graph.specs[run].data, "")  # runs of the first release have none
+    trained_on = result_name_in(str(build.graph.jobs[run_file(run, weights)].inputs["episodes"]))
+    checksums.setdefault(trained_on, "")  # runs of the first release have none
+    settings = _settings_of(build, run)
+    planned = Build(settings).graph.specs
     data = {
         name: {"checksum": checksum, "command": f"contrastlab run results/data/{name}/episodes.h5"}
         for name, checksum in checksums.items()
-        if name in build.graph.specs
+        if name in planned
     }
-    given = {key: value for key, value in build.loaded.overrides.items() if key not in MACHINE_KEYS}
-    settings = {"preset": build.settings.preset, **given}
-    write_pack(path, folder, settings, {"run": run, "seed": int(seed[1]), "data": data})
+    about = {"run": run, "seed": int(seed[1]), "data": data}
+    write_pack(path, folder, without_folders(settings), about)
     print(f"Wrote {path}, of {path.stat().st_size / 1e6:.1f} MB.")
 
 
@@ -55,3 +61,39 @@ def _builds(options: Namespace) -> Iterator[Build]:
     for overrides in read_history().settings.values():
         with suppress(ContrastlabError):  # such as one whose own files have gone
             yield Build(overrides)
+
+
+def _settings_of(build: Build, run: str) -> dict[str, Any]:
+    """Returns the build's settings, without its other experiments, data, agents and code."""
+    given, left_out = build.loaded.overrides, (*MACHINE_KEYS, "experiments", "datasets", "methods")
+    settings: dict[str, Any] = {"preset": build.settings.preset}
+    settings |= {key: value for key, value in given.items() if key not in left_out}
+    if agents := build.settings.full_atari.checkpoints:
+        used = {game: str(path) for game, path in agents.items() if run.startswith(f"{game}_full-")}
+        settings["full_atari"] = {**given["full_atari"], "checkpoints": used}
+    for name in build.groups["experiments"]:
+        for row in (row for row in build.outputs[name].rows if row.run == run):
+            own = {
+                key: entry for key, entry in given.get("datasets", {}).items() if key == row.dataset
+            }
+            experiment = _experiment_of(build, name.removeprefix("experiments/"), row)
+            return settings | {"datasets": own, "experiments": {"pack": experiment}}
+    return settings
+
+
+def _experiment_of(build: Build, name: str, row: Row) -> dict[str, Any]:
+    """Returns an experiment of this row alone. A built-in method stands in for the user's code."""
+    whole = build.settings.experiments[name]
+    [method] = (one for one in whole.methods if one.name == row.method)
+    stand_in = "cswm" if method.is_world_model else "amdim"
+    swept = {
+        key: next(value for value in whole.sweep[key] if swept_text(value) == text)
+        for key, text in row.swept.items()
+        if key != "slots" and not key.startswith("options.")
+    }
+    slots = {"slots": row.slots} if row.slots else {}
+    return slots | {
+        "datasets": [row.dataset],
+        "methods": [stand_in if method.kind else method.name],
+        "settings": overlay(normalized(whole.settings), normalized(swept)),
+    }

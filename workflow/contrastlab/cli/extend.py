@@ -13,6 +13,7 @@ from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.progress import log
 from contrastlab.records.best import with_all_seeds
+from contrastlab.records.corrections import carry_over
 from contrastlab.records.extending import (
     adopt_tuning_choices,
     lacking_files,
@@ -35,6 +36,7 @@ def extend(options: Namespace) -> None:
         )
     build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
     names = [name for target in targets for name in scored_outputs_in(build, target)]
+    carry_over(own.record, build.graph.specs)
     before, flags = read_record(own.record), [word for word in arguments if word not in targets]
     adopt_tuning_choices(build, names, before)
     recorded = {name for part in before for name in part.outputs}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from contrastlab.config.datasets import Reading
 from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.own_splits import SPLITS
 from contrastlab.config.sources import command_line_settings
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.pixels import resized
@@ -57,6 +58,8 @@ def inspect(options: Namespace) -> None:
         *(_labels(source, one, np.concatenate(states)) if states else ["none"]),
         sep="\n  " if states else " ",
     )
+    if source.splits:
+        print(f"Your split: {_counted(np.array(source.splits), dict(enumerate(SPLITS)))}")
     for note in source.notes:
         print(f"Note: {note}")
     sheet = options.sheet or RESULTS / "inspect" / f"{path.resolve().stem}.png"

@@ -10,9 +10,11 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.jobs.names import NAME
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.folder import lock_folder
+from contrastlab.pipeline.folder import SCRATCH_MARK, lock_folder
 from contrastlab.pipeline.history import HISTORY_FILE, read_history, superseded
+from contrastlab.pipeline.outdated import holds_no_work, name_today
 from contrastlab.storage.files import RESULTS
+from contrastlab.storage.locks import is_held
 
 LOCKS = ".*.lock"  # every job leaves one, so a folder without any is not ours
 NARROWING = ("games", "slots", "table3")
@@ -20,18 +22,30 @@ NARROWING = ("games", "slots", "table3")
 
 def prune(options: Namespace) -> None:
     used = _used(options)
-    corrected = {one.path: one.why for one in superseded(used)}
-    unused = [
-        path
+    today = {
+        path: name_today(path)
         for kind in LARGE_FOLDERS
         for path in sorted((RESULTS / kind).glob("*"))
-        if path.name not in used and path not in corrected
-        if NAME.fullmatch(path.name) and any(path.rglob(LOCKS))
+        if path.name not in used and NAME.fullmatch(path.name)
+        # A job of another working folder may be running on a shared scratch disk.
+        if (locks := list(path.rglob(LOCKS))) and not any(map(is_held, locks))
+    }
+    corrected = {one.path: one.why for one in superseded({*used, *today.values()})}
+    others = [path for path in today if path not in corrected]
+    unused = [
+        path
+        for path in others
+        if not (path.parent.is_symlink() or (RESULTS / SCRATCH_MARK).exists())
+        if today[path] != path.name or holds_no_work(path)
     ]
     if unused:
         _list_or_remove(unused, "unused", options.remove, "--remove")
     else:
         print("Nothing is unused.")
+    if reusable := [path for path in others if path not in unused]:
+        print("\nOther settings, or another folder on the same scratch disk, could reuse these:")
+        remove = options.remove and options.reusable
+        _list_or_remove(reusable, "not in use here", remove, "--remove --reusable")
     for why in dict.fromkeys(corrected.values()):
         print(f"\nSuperseded by a correction: {why}")
         paths, remove = [path for path in corrected if corrected[path] == why], options.superseded

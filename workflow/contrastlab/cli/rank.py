@@ -4,52 +4,49 @@ import json
 import sys
 from argparse import Namespace
 
-from contrastlab.config.sections import HORIZONS
+from contrastlab.api.evaluation import rank_parts
 from contrastlab.data.episodes import in_parts
 from contrastlab.data.sources import open_source
 from contrastlab.errors import ContrastlabError
-from contrastlab.evaluation.ranking import score_model
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.packs import unpacked
+from contrastlab.storage.scores import COLLAPSED_FROM
 from contrastlab.training.device import choose_device
 
-ATARI_POOL = 100
+COLUMNS = {
+    "hits1": ("global", "hits1"),
+    "mrr": ("global", "mrr"),
+    "hits1_local": ("local", "hits1"),
+}
 
 
 def rank(options: Namespace) -> None:
     with unpacked(options.model) as path:
         model = load_model(path / "model.pt" if path.is_dir() else path)
     model.to(choose_device("cpu", threads=1))
-    source = open_source(options.episodes)
-    first, count, parts = next(source.episodes()), len(source.lengths), in_parts(source.episodes())
-    atari = model.architecture.extractor == "medium"
-    pool = min(ATARI_POOL, count) if atari else count
+    source = open_source(options.episodes).of_split("test")
+    count, parts = len(source.lengths), in_parts(source.episodes())
     try:
-        horizons = [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
-        scores = score_model(model, parts, horizons, pool, options.forgive_duplicates)
+        scores, pool = rank_parts(model, parts, count, None, options.forgive_duplicates)
     except ContrastlabError as error:
         raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
 
-    if atari and pool < ATARI_POOL:
-        note = f"with {pool} episodes, global scores are easier than in a pool of {ATARI_POOL}"
-        print(f"contrastlab: {note}", file=sys.stderr)
-    elif spare := count % pool:
-        note = f"the last {spare} episodes fill no pool of {pool}, and are left out"
-        print(f"contrastlab: {note}", file=sys.stderr)
+    notes = [f"ranked in pools of {pool} episodes"]
+    notes += [f"the last {count % pool} fill no pool, and are left out"] * bool(count % pool)
+    notes += ["the model has collapsed"] * (scores[0].tied >= COLLAPSED_FROM)
+    print(f"contrastlab: {'; '.join(notes)}", file=sys.stderr)
 
-    value = {score.key: round(score.value, 2) for score in scores}
-    rows = [
-        {
-            "steps": steps,
-            "hits1": value["authors", "global", steps, "hits1"],
-            "mrr": value["authors", "global", steps, "mrr"],
-            "hits1_local": value["authors", "local", steps, "hits1"],
-        }
-        for steps in horizons
-    ]
+    by_key = {score.key: score for score in scores}
+    rows = {
+        steps: [by_key["authors", scope, steps, metric] for scope, metric in COLUMNS.values()]
+        for steps in dict.fromkeys(score.steps for score in scores)
+    }
     if options.json:
-        print(json.dumps(rows))
+        values = ([steps, *(round(one.value, 2) for one in rows[steps])] for steps in rows)
+        print(json.dumps([dict(zip(["steps", *COLUMNS], row, strict=True)) for row in values]))
         return
     print("Steps  Hits@1 (%)  MRR (%)  Local Hits@1 (%)")
-    for row in rows:
-        print("{steps:5}  {hits1:10.2f}  {mrr:7.2f}  {hits1_local:16.2f}".format(**row))
+    for field, label in [("value", ""), ("no_change", "  no change"), ("chance", "  chance")]:
+        for steps, row in rows.items():
+            hits, mrr, local = (getattr(score, field) for score in row)
+            print(f"{steps:5}  {hits:10.2f}  {mrr:7.2f}  {local:16.2f}{label}")

@@ -10,6 +10,7 @@ from contrastlab.papers import DEFINITIONS
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
 from contrastlab.records.best import best_of, with_all_seeds
+from contrastlab.records.corrections import carry_over
 from contrastlab.records.merging import add_record
 from contrastlab.records.page import compared_tables, write_page
 from contrastlab.records.record import read_record
@@ -36,6 +37,7 @@ def record(options: Namespace) -> None:
 
 
 def add_finished(build: Build, record: Path, replace: bool, extended: Sequence[str] = ()) -> None:
+    carry_over(record, build.graph.specs)
     with snapshot(build, earlier=record if extended else None, wanted=extended) as (taken, folder):
         if not taken.files:
             raise _nothing(taken.preset)

@@ -204,6 +204,8 @@ def snakemake_arguments(words: list[str]) -> list[str]:
         word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in arguments
     ):
         arguments.insert(0, "--cores=all")
+    for flags in (("--config", "-C"), ("--configfile", "--configfiles")):
+        arguments = _given_once(arguments, flags)
     # Snakemake would answer a mistake in these with a traceback.
     for place, flag in enumerate(arguments):
         values = list(takewhile(lambda word: not word.startswith("-"), arguments[place + 1 :]))
@@ -213,6 +215,15 @@ def snakemake_arguments(words: list[str]) -> list[str]:
         for name in values if flag in ("--configfile", "--configfiles") else ():
             read_yaml(Path(name))
     return arguments
+
+
+def _given_once(arguments: list[str], flags: tuple[str, str]) -> list[str]:
+    """Joins the values of a repeated option, of which Snakemake would read only the last."""
+    others, values, taking = list[str](), list[str](), False
+    for word in arguments:
+        taking = word in flags if word.startswith("-") else taking
+        (values if taking else others).extend([word] * (word not in flags))
+    return [*others, flags[0], *values] if sum(map(arguments.count, flags)) > 1 else arguments
 
 
 def _without_dots(pair: str) -> str:

@@ -11,6 +11,9 @@ from contrastlab.config.sections import Section
 from contrastlab.config.values import Interval, Text, UserPath
 
 SOURCES = ("gym", "episodes", "images", "video", "minari")
+ARRAY_SUFFIXES = (".npz", ".npy", ".h5", ".hdf5")
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ogv", ".wmv")
 
 
 def _layout(given: str) -> str:

@@ -17,7 +17,7 @@ from contrastlab.config.methods import (
     check_base,
     encoder_method_name,
 )
-from contrastlab.config.sections import Section, suggest
+from contrastlab.config.sections import ProbeName, Section, suggest
 from contrastlab.config.values import (
     MAX_VALUES,
     Seeds,
@@ -147,6 +147,7 @@ class Experiment(Section):
     slots: SmallCount | None = None
     protocol: Literal["authors", "described"] = "authors"
     planning: bool = False
+    probe: ProbeName = "standardised"
 
     @property
     def reference(self) -> ExperimentMethod:
@@ -182,4 +183,6 @@ class Experiment(Section):
             keys := {"slots", "protocol", "planning"} & self.model_fields_set
         ):
             raise ValueError(f"{min(keys)} is only for world models")
+        if self.reference.is_world_model and "probe" in self.model_fields_set:
+            raise ValueError("probe is only for encoders")
         return self

@@ -19,6 +19,7 @@ from contrastlab.config.sections import Section, UnknownKey, suggest
 from contrastlab.config.selection import Selection, read_selection, with_methods
 from contrastlab.config.sources import leaves, overlay, read_yaml
 from contrastlab.errors import ContrastlabError
+from contrastlab.storage.sharing import without_folders
 
 S = TypeVar("S", bound=Section)
 
@@ -59,7 +60,7 @@ class LoadedSettings:
         edited = ["config.yaml was edited"] * (checksum(self.root) != revisions().config_checksum)
         return (
             *edited,
-            *(f"{key}={value}" for key, value in values.items() if usual.get(key) != value),
+            *(without_folders(f"{k}={v}") for k, v in values.items() if usual.get(k) != v),
         )
 
 

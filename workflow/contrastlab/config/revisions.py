@@ -25,6 +25,8 @@ class Correction(BaseModel):
     where: dict[str, Any] = {}
     """Only jobs with these settings, given by dotted keys, are affected."""
     why: str
+    comparable: bool = False
+    """Whether a sound model's scores hardly change, so that new seeds join recorded ones."""
 
     def affects(self, step: str, settings: Mapping[str, Any]) -> bool:
         if {step, step.partition("/")[0]}.isdisjoint(self.steps):

@@ -28,6 +28,7 @@ ExtractorName = Literal["small", "medium", "large"]
 Table3Method = Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
+ProbeName = Literal["standardised", "benchmark"]
 Precision = Literal["float32", "tf32", "bfloat16"]
 
 MAX_DATA_GB = 64
@@ -108,18 +109,6 @@ class SplitSizes(Section):
     train: Count
     validation: Count
     test: Count
-
-
-class FullAtari(Section):
-    episodes: SplitSizes
-    steps: Count
-    policy: Literal["a3c", "random"]
-    checkpoints: dict[GameName, UserPath]
-    epsilon: Fraction
-    seed: NonNegativeInt
-    shard_size: Count
-    games: dict[GameName, GameSettings]
-    other_games: GameSettings
 
 
 class A3C(Section):
@@ -223,6 +212,20 @@ class ShortAtari(Section):
     steps: Count
     warmup: dict[GameName, Count]
     seed: NonNegativeInt
+    network: NetworkOverrides
+    training: TrainingOverrides
+
+
+class FullAtari(Section):
+    episodes: SplitSizes
+    steps: Count
+    policy: Literal["a3c", "random"]
+    checkpoints: dict[GameName, UserPath]
+    epsilon: Fraction
+    seed: NonNegativeInt
+    shard_size: Count
+    games: dict[GameName, GameSettings]
+    other_games: GameSettings
     network: NetworkOverrides
     training: TrainingOverrides
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from contrastlab.config.own_splits import in_split
 from contrastlab.errors import ContrastlabError
 
 NO_ACTION = -1
@@ -110,6 +111,23 @@ class Episodes:
         first = int(self.lengths[:number].sum())
         details = {name: values[number : number + 1] for name, values in self.details.items()}
         return self.piece(first, first + int(self.lengths[number]), details)
+
+    def chosen(self, wanted: NDArray[np.bool_]) -> Self:
+        """Returns the episodes for which `wanted` (episodes,) is true."""
+        frames = np.repeat(wanted, self.lengths)
+        return replace(
+            self,
+            frames=self.frames[frames],
+            actions=self.actions[frames],
+            states=None if self.states is None else self.states[frames],
+            lengths=self.lengths[wanted],
+            details={name: values[wanted] for name, values in self.details.items()},
+        )
+
+    def of_split(self, split: str) -> Self:
+        """Returns the user's split `train` or `test`, or all episodes if there is no split."""
+        splits = self.details.get("split")
+        return self if splits is None else self.chosen(np.array(in_split(list(splits), split)))
 
     def piece(self, first: int, end: int, details: dict[str, Any] | None = None) -> Self:
         """Returns these frames as one episode."""

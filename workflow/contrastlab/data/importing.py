@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from contrastlab.config.custom import UserFile
 from contrastlab.config.datasets import Reading
+from contrastlab.config.own_splits import TEST, TRAIN
 from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes, in_parts
 from contrastlab.data.pixels import to_50x50, to_grey_screen
@@ -25,21 +28,20 @@ MIN_TO_SPLIT = 9  # so that probing has one each for training, validation and te
 
 def import_split(spec: ImportSpec) -> Iterator[Episodes]:
     """Yields episodes for a world model: of one length, with frames of 50x50."""
-    source = _opened(spec, spec.reading)
+    source = _opened(spec.file, spec.reading)
     count, stack = len(source.lengths), next(source.episodes()).stack
-    border = count - int(TEST_SHARE * count)
-    chosen = range(count)
-    if spec.shared:
-        chosen = chosen[:border] if spec.split == "train" else chosen[border:]
-    steps = source.lengths[0] - stack
-    if len(set(source.lengths)) > 1 or (len(chosen) < spec.fewest and steps > spec.steps):
+    lengths, border = set(source.lengths), count - int(TEST_SHARE * count)
+    if spec.shared and not source.splits:
+        source = source.chosen([(n < border) == (spec.split == "train") for n in range(count)])
+    source, steps = source.of_split(spec.split), max(lengths) - stack
+    if len(lengths) > 1 or (len(source.lengths) < spec.fewest and steps > spec.steps):
         log.info("the episodes are cut into pieces of %d steps", steps := spec.steps)
-    _check_size(spec, steps, [source.lengths[number] - stack for number in chosen])
+    _check_size(spec, steps, [length - stack for length in source.lengths])
 
     about = spec.model_dump(mode="json")
     yield from in_parts(
         replace(piece, about=about)
-        for one in islice(source.episodes(), chosen.start, chosen.stop)
+        for one in source.episodes()
         for piece in _pieces(replace(one, frames=np.stack(list(map(to_50x50, one.frames)))), steps)
     )
 
@@ -67,32 +69,58 @@ def _pieces(episode: Episodes, steps: int) -> Iterable[Episodes]:
 
 def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
     """Yields episodes for an encoder, with grey frames of 210x160 and no actions."""
-    source = _opened(spec, spec.reading.model_copy(update={"actions": "none"}))
-    chosen = _chosen(spec, len(source.lengths), next(source.episodes()).states is not None)
-    for part in in_parts(
-        replace(one, frames=np.stack(list(map(to_grey_screen, one.frames))))
-        for number, one in enumerate(source.episodes())
-        if number in chosen
-    ):
-        about = {key: value for key, value in part.about.items() if key == "variables"}
-        yield replace(part.without_actions(), stack=1, newest_first=False, details={}, about=about)
+    reading = spec.reading.model_copy(update={"actions": "none"})
+    source = _opened(spec.file, reading)
+    if not source.splits:
+        source = source.chosen(_drawn(spec, source))
+    elif spec.purpose == "pretraining":
+        source = source.of_split("train")
+    episodes: Iterable[Episodes]
+    episodes = (_for_encoder(one, one.details.get("split")) for one in source.episodes())
+    if spec.test:
+        tested = _opened(spec.test, reading).of_split("test")
+        if len({_state_form(next(one.episodes())) for one in (source, tested)}) > 1:
+            raise ContrastlabError(
+                f"{spec.test.path} has states of another shape or type than {spec.file.path}"
+            )
+        episodes = chain(
+            (_for_encoder(one, [TRAIN]) for one in source.of_split("train").episodes()),
+            (_for_encoder(one, [TEST]) for one in tested.episodes()),
+        )
+    yield from in_parts(episodes)
 
 
-def _chosen(spec: ImportedFramesSpec, count: int, labelled: bool) -> set[int]:
-    """Returns the episode numbers for `spec.purpose`. Without labels, pretraining gets them all."""
-    if count < MIN_TO_SPLIT:
+def _for_encoder(episode: Episodes, split: ArrayLike | None) -> Episodes:
+    return replace(
+        episode.without_actions(),
+        frames=np.stack(list(map(to_grey_screen, episode.frames))),
+        stack=1,
+        newest_first=False,
+        details={} if split is None else {"split": np.array(split)},
+        about={key: value for key, value in episode.about.items() if key == "variables"},
+    )
+
+
+def _state_form(episode: Episodes) -> object:
+    return None if episode.states is None else (episode.states.shape[1:], episode.states.dtype)
+
+
+def _drawn(spec: ImportedFramesSpec, source: Source) -> list[bool]:
+    """Says which episodes are for `spec.purpose`. Without labels, pretraining gets them all."""
+    if (count := len(source.lengths)) < MIN_TO_SPLIT:
         raise ContrastlabError(
             f"{spec.file.path} has {count} episodes or images, and needs {MIN_TO_SPLIT}"
         )
     order = np.random.default_rng(spec.seed).permutation(count).tolist()
-    border = int(PROBING_SHARE * count)
-    return set(order[:border] if spec.purpose == "probing" else order[border * labelled :])
+    border, labelled = int(PROBING_SHARE * count), next(source.episodes()).states is not None
+    chosen = set(order[:border] if spec.purpose == "probing" else order[border * labelled :])
+    return [number in chosen for number in range(count)]
 
 
-def _opened(spec: ImportSpec | ImportedFramesSpec, reading: Reading) -> Source:
-    source = open_source(spec.file.verified_path(), reading)
+def _opened(file: UserFile, reading: Reading) -> Source:
+    source = open_source(file.verified_path(), reading)
     for note in source.notes:
-        log.warning("%s: %s", spec.file.path, note)
+        log.warning("%s: %s", file.path, note)
     return source
 
 

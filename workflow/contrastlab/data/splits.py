@@ -44,7 +44,13 @@ class Splits(BaseModel):
         return [numbers for numbers in kept if numbers]
 
 
-def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: str) -> Splits:
+def divide(
+    spec: SplittingSpec,
+    episodes: Episodes,
+    read: FrameReader,
+    setting: str,
+    pretrained_on: Iterable[NDArray[np.uint8]] = (),
+) -> Splits:
     """Assigns episodes to splits. `setting` is the config key of `spec.min_frames`, for errors."""
     long = np.flatnonzero(episodes.lengths >= spec.min_frames)
     if len(long) < len(spec.percents):
@@ -55,6 +61,8 @@ def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: 
         )
     shuffled = np.random.default_rng(spec.seed).permutation(long)
     parts = np.split(shuffled, _bounds(len(long), list(spec.percents.values())))
+    if "test" in spec.percents and len(set(own := episodes.details.get("split", ()))) > 1:
+        parts = _own_parts(shuffled, np.asarray(own), spec)
     splits = {name: sorted(part.tolist()) for name, part in zip(spec.percents, parts, strict=True)}
     result = Splits(episodes=splits, too_short=len(episodes) - len(long))
     if spec.min_entropy is None or episodes.states is None:
@@ -72,13 +80,26 @@ def divide(spec: SplittingSpec, episodes: Episodes, read: FrameReader, setting: 
             f"{spec.min_entropy:g} nats: "
             "lower bvsdim.data.min_entropy, or raise bvsdim.data.steps"
         )
-    result.duplicates = _duplicates(splits, episodes.spans(), read)
+    result.duplicates = _duplicates(splits, episodes.spans(), read, pretrained_on)
     if not result.frames(episodes, "test"):
         raise ContrastlabError(
             f"every test frame of {spec.data} also occurs in training or validation: "
-            "raise bvsdim.data.steps"
+            "raise bvsdim.data.steps, or give test frames that were not trained on"
         )
     return result
+
+
+def _own_parts(
+    shuffled: NDArray[Any], own: NDArray[Any], spec: SplittingSpec
+) -> list[NDArray[Any]]:
+    """Returns the user's splits. If they made two, validation is a share of the training one."""
+    train, *others = (shuffled[own[shuffled] == split] for split in np.unique(own))
+    if len(others) > 1:
+        return [train, *others]
+    if len(train) < 2:
+        raise ContrastlabError(f"{spec.data} needs at least 2 episodes or images to train on")
+    share = spec.percents["validation"] / (100 - spec.percents["test"])
+    return [*np.split(train, [-max(int(share * len(train)), 1)]), *others]
 
 
 def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
@@ -119,13 +140,19 @@ def _bounds(count: int, percents: list[int]) -> list[int]:
     return bounds[1:]
 
 
-def _duplicates(splits: dict[str, list[int]], spans: list[range], read: FrameReader) -> list[int]:
+def _duplicates(
+    splits: dict[str, list[int]],
+    spans: list[range],
+    read: FrameReader,
+    pretrained_on: Iterable[NDArray[np.uint8]],
+) -> list[int]:
     def digests(episodes: list[int]) -> Iterator[tuple[int, bytes]]:
         wanted = [spans[episode] for episode in episodes]
         for span, frames in zip(wanted, read(wanted), strict=True):
             yield from zip(span, (hashlib.sha256(frame).digest() for frame in frames), strict=True)
 
     known = {digest for _, digest in digests(splits["train"] + splits["validation"])}
+    known |= {hashlib.sha256(frame).digest() for frames in pretrained_on for frame in frames}
     return [number for number, digest in digests(splits["test"]) if digest in known]
 
 
@@ -133,10 +160,13 @@ def read_splits(path: Path) -> Splits:
     return read_json(path, SPLITS_FORMAT, Splits.model_validate, "divide the episodes")
 
 
-def choose_splits(spec: SplittingSpec, episodes: Path, setting: str, out: Path) -> None:
+def choose_splits(
+    spec: SplittingSpec, episodes: Path, setting: str, out: Path, pretraining: Path | None = None
+) -> None:
     """Job: divides episodes into splits, and chooses the variables and test frames to probe."""
     data = read_without_frames(episodes)
-    splits = divide(spec, data, partial(read_frames, episodes), setting)
+    seen = read_frames(pretraining, read_without_frames(pretraining).spans()) if pretraining else ()
+    splits = divide(spec, data, partial(read_frames, episodes), setting, seen)
     sizes = ", ".join(f"{len(numbers)} {split}" for split, numbers in splits.episodes.items())
     log.info("episodes: %s, %d too short", sizes, splits.too_short)
     kept = sum(data.lengths[numbers].sum() for numbers in splits.episodes.values())

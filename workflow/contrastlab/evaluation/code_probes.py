@@ -14,7 +14,7 @@ from contrastlab.data.splits import entropy
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
-from contrastlab.evaluation.probes import fit_probes, score_predictions
+from contrastlab.evaluation.probes import fit_probes, score_predictions, standardised
 from contrastlab.jobs.specs import CodeProbeSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import ProbeScore, write_probe_scores
@@ -23,7 +23,6 @@ from contrastlab.training.batches import FrameSampler
 EPISODES_AT_ONCE = 250
 # Fractions of the states taken from the training episodes, giving Anand et al.'s 70/10/20 split.
 VALIDATION, TEST = 1 / 8, 1 / 4
-MIN_STD = 1e-6
 
 
 class Encoded(NamedTuple):
@@ -45,11 +44,6 @@ def probe_codes(
     codes = torch.cat([training.codes, testing.codes])
     predict, _ = fit_probes(task, standardised(codes, training.codes), spec.settings.training, seed)
     return score_predictions(task, predict, codes)
-
-
-def standardised(codes: Tensor, training_codes: Tensor) -> Tensor:
-    """A fixed learning rate would otherwise favour methods whose codes have a larger scale."""
-    return (codes - training_codes.mean(0)) / training_codes.std(0).clamp(min=MIN_STD)
 
 
 def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:

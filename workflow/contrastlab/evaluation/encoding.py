@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from contrastlab.data.episodes import Episodes
-from contrastlab.progress import log
-from contrastlab.storage.scores import COLLAPSED_FROM
 
 BATCH = 128  # the large extractor then needs 0.1 GB
 SAME_CODE_DISTANCE = 1e-3  # for scale, the hinge loss pushes negatives about 1 apart
@@ -52,11 +50,18 @@ def roll_out(model: SupportsPredict, first: Tensor, actions: Tensor) -> Tensor:
     return torch.stack(codes, 1)
 
 
-def tied_pairs(codes: NDArray[np.floating]) -> float:
-    """Returns the percentage of random pairs of codes that lie within SAME_CODE_DISTANCE."""
-    shuffled = codes[np.random.default_rng(0).permutation(len(codes))]
-    distances = np.linalg.norm(shuffled - np.roll(shuffled, 1, axis=0), axis=1)
-    tied = 100 * float((distances < SAME_CODE_DISTANCE).mean())
-    if tied >= COLLAPSED_FROM:
-        log.warning("the encoder has collapsed: %.0f%% of pairs of states share a code", tied)
-    return tied
+def tied_pairs(
+    codes: NDArray[np.floating],
+    within: float = SAME_CODE_DISTANCE,
+    observations: NDArray[np.intp] | None = None,
+) -> float:
+    """Returns the percentage of random pairs of codes that are `within` this distance.
+
+    `observations` number the codes' inputs. A pair with the same input does not count as tied.
+    """
+    first = np.random.default_rng(0).permutation(len(codes))
+    second = np.roll(first, 1)
+    tied = np.linalg.norm(codes[first] - codes[second], axis=1) <= within
+    if observations is not None:
+        tied = tied[observations[first] != observations[second]]
+    return 100 * float(tied.mean()) if len(tied) else 0

@@ -92,4 +92,4 @@ def _as_tensor(result: Any) -> Any:
 def _finite(values: Tensor, what: str) -> Tensor:
     if not values.isfinite().all():
         raise ContrastlabError(f"the model gives {what} that are not finite")
-    return values.detach().to(CPU, torch.get_default_dtype())
+    return values.detach().to(CPU, torch.get_default_dtype(), copy=True)  # it may be reused

@@ -1,6 +1,7 @@
 """Greedy planning in a grid world (Ke et al., 2021): can a model's predictions reach a goal?"""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def score_planning(model: SupportsPredict, spec: PlanningSpec) -> list[PlanningS
         at_random = partial(_random_actions, rng)
         goals = _play(world, starts, at_random, steps)
         policies = [
-            partial(_greedy_on_codes, model, world, _encode(model, world, goals)),
+            # With the random policy's own draws, a model that only ties scores as that does.
+            partial(_greedy_on_codes, model, world, _encode(model, world, goals), deepcopy(rng)),
             at_random,
             partial(_greedy_on_positions, world, goals),
         ]
@@ -56,14 +58,23 @@ def _random_actions(rng: np.random.Generator, positions: Integers) -> Integers:
 
 
 def _greedy_on_codes(
-    model: SupportsPredict, world: GridWorld, goals: Tensor, positions: Integers
+    model: SupportsPredict,
+    world: GridWorld,
+    goals: Tensor,
+    rng: np.random.Generator,
+    positions: Integers,
 ) -> Integers:
-    """Returns the actions whose predicted codes are nearest to the goals' codes."""
-    codes, distances = _encode(model, world, positions), []
+    """Returns the actions whose predicted codes are nearest to the goals'. Ties are drawn."""
+    codes, distances, drawn = _encode(model, world, positions), [], _random_actions(rng, positions)
+    if len(codes) > 1 and (codes == codes[0]).all():  # its favourite action might be to stay
+        return drawn
     for action in range(ACTIONS):
         predicted = model.predict(codes, torch.full((len(codes),), action))
         distances.append((predicted - goals).square().flatten(1).sum(1))
-    return torch.stack(distances).argmin(0).cpu().numpy()
+    order = (drawn + np.arange(ACTIONS)[:, None]) % ACTIONS
+    best = np.take_along_axis(torch.stack(distances).cpu().numpy(), order, 0).argmin(0)
+    actions: Integers = (drawn + best) % ACTIONS
+    return actions
 
 
 def _greedy_on_positions(world: GridWorld, goals: Integers, positions: Integers) -> Integers:

@@ -28,7 +28,7 @@ from contrastlab.jobs.specs import ProbeSpec
 from contrastlab.methods.base import fit
 from contrastlab.methods.infomax.network import Encoder, load_encoder
 from contrastlab.progress import log
-from contrastlab.storage.scores import ProbeScore, write_probe_scores
+from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, write_probe_scores
 from contrastlab.training.device import take
 from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.loop import History, seeded
@@ -59,6 +59,18 @@ def fit_probes(
     make = partial(LinearProbes, task, features, schedule, seed)
     probes, history = fit(make, seed, features.device)
     return probes.predict, history["probe"]
+
+
+def standardised(features: Tensor, training: Tensor) -> Tensor:
+    """Gives each feature mean 0 and deviation 1 over `training`, or 0 if it is constant there.
+
+    A fixed learning rate would otherwise rank encoders by the size of their features.
+    """
+    # Where a feature varies only in its last bits, scaling would blow rounding up into noise.
+    low, high = training.aminmax(dim=0)
+    varies = high - low > 4 * torch.finfo(features.dtype).eps * torch.maximum(high, -low)
+    std, mean = torch.std_mean((training - low) / (high - low), 0)  # whose squares cannot overflow
+    return (features - low).div_(high - low).sub_(mean).div_(std).masked_fill_(~varies, 0)
 
 
 def features_of(model: SupportsEncode, frames: Tensor) -> Tensor:
@@ -107,6 +119,8 @@ def write_probe(
             model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
         parts = map(torch.from_numpy, read_frames(episodes, data.spans()))
         features = torch.cat([features_of(model, frames) for frames in parts]).to(device)
+    if spec.standardised:
+        features = standardised(features, features[task.pools["train"].rows])
     predict, history = fit_probes(task, features, spec.training, seed)
     kept = zip(task.variables, history.kept_epochs, strict=True)
     log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))
@@ -128,6 +142,8 @@ def score_predictions(
     """
     scores = []
     tied = 0 if features is None else tied_pairs(features.cpu()[task.pools["test"].rows].numpy())
+    if tied >= COLLAPSED_FROM:
+        log.warning("the encoder has collapsed: %.0f%% of pairs of states share a code", tied)
     for split in ("validation", "test"):
         rows, weights, _ = task.pools[split]
         by = weights.numpy()

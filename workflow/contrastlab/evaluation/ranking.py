@@ -1,6 +1,8 @@
 """Scores a model on episodes: Hits@1 and MRR by protocol, scope (global or local) and horizon."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,29 @@ from numpy.typing import NDArray
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.sections import HORIZONS
+from contrastlab.data.copies import without_copies
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts
 from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.evaluation import protocols
-from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out, tied_pairs
-from contrastlab.evaluation.protocols import Floats, Ranked
+from contrastlab.evaluation.encoding import (
+    SAME_CODE_DISTANCE,
+    SupportsPredict,
+    encode_episodes,
+    roll_out,
+    tied_pairs,
+)
+from contrastlab.evaluation.protocols import Floats
 from contrastlab.jobs.specs import RankingSpec
 from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.progress import log
-from contrastlab.storage.scores import DIVERGED, Score, write_scores
+from contrastlab.storage.scores import COLLAPSED_FROM, DIVERGED, Score, write_scores
 from contrastlab.training.plugins import classes_of
 
 # The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
 EPISODES_AT_ONCE = 1000
 QUERIES_AT_ONCE = 200
+CONSTANT_BELOW = 1e-4  # the spread of predictions over episodes, as a share of that of the codes
 
 
 def score_model(
@@ -35,13 +45,15 @@ def score_model(
     forgive: bool,
 ) -> list[Score]:
     """Scores a model, loading one chunk at a time. With `forgive`, duplicate states are hits."""
-    codes, actions, states = list[torch.Tensor](), [], []
+    codes, actions, states, looks = list[torch.Tensor](), [], [], []
     for episodes in parts:
         _check_compatible(model, episodes, max(horizons))
         if codes and codes[0].shape[1] != episodes.steps + 1:
             raise ContrastlabError("all episodes must have the same length")
         codes.append(encode_episodes(model, episodes))
         actions.append(episodes.observation_actions()[:, : max(horizons)])
+        digests = np.array([hash(frame.tobytes()) for frame in episodes.frames])
+        looks.append(digests[episodes.observation_frames()])
         if (known := episodes.observation_states()) is not None:
             states.append(known)
         elif forgive:
@@ -50,9 +62,9 @@ def score_model(
             )
     encoded = torch.cat(codes)
     predictions = roll_out(model, encoded[:, 0], torch.from_numpy(np.concatenate(actions)))
-    true, predicted = _flat(encoded), _flat(predictions)
+    true, predicted = (one.flatten(2).cpu().double().numpy() for one in (encoded, predictions))
     all_states = np.concatenate(states) if states else None
-    return score_codes(true, predicted, all_states, horizons, pool, forgive)
+    return score_codes(true, predicted, all_states, horizons, pool, forgive, np.concatenate(looks))
 
 
 def score_codes(
@@ -62,104 +74,97 @@ def score_codes(
     horizons: Sequence[int],
     pool: int,
     forgive: bool,
+    observations: NDArray[Any] | None = None,
 ) -> list[Score]:
-    """All arrays are (episodes, steps + 1, size). Pools are consecutive groups of episodes.
+    """All arrays are (episodes, steps + 1, size). `observations` need only tell equal ones.
 
-    Episodes after the last whole pool are left out, since a smaller pool would be easier.
+    Pools are consecutive groups of episodes. Episodes after the last whole pool are left out,
+    since a smaller pool would be easier.
     """
     if not 2 <= pool <= len(codes):
         raise ContrastlabError(f"cannot rank {len(codes)} episodes in pools of {pool}")
-    state_ids = _state_ids(states)
-    metrics = _metrics(codes, predictions, state_ids, horizons, pool, forgive)
-    unchanged = np.broadcast_to(codes[:, :1], codes.shape)
-    identity_baseline = _metrics(codes, unchanged, state_ids, horizons, pool, forgive)
-    tied = tied_pairs(codes.reshape(-1, codes.shape[2]))
-    return [Score(*key, metrics[key], identity_baseline[key], tied) for key in metrics]
+    # Nothing is closer than a NaN, so it would count as a hit.
+    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
+        raise Diverged("the model gives codes that are not finite")
+    distinct = np.arange(codes[..., 0].size).reshape(codes.shape[:2])
+    ids = distinct if states is None else _numbered(states)
+    looks = ids if observations is None else _numbered(observations)
+    if not forgive:  # a user's states may be a mere label, which many observations share
+        ids = _numbered(np.stack([ids, looks], 2))
+    tied = _tied(codes, predictions[:, list(horizons)], predictions[:, 1], looks)
+
+    found = defaultdict[tuple[str, str, int], list[Floats]](list)
+    for steps, first in product(horizons, range(0, len(codes) - pool + 1, pool)):
+        arrays = (one[first : first + pool] for one in (codes, predictions, ids, looks))
+        for protocol, scope, ranked in _rank_pool(steps, forgive, *arrays):
+            found[protocol, scope, steps].append(ranked)
+    scores = []
+    for key, pools in found.items():
+        means = 100 * np.concatenate(pools, 2).mean(2).T
+        for metric, (value, no_change, chance) in zip(
+            ("hits1", "mrr"), means.tolist(), strict=True
+        ):
+            if tied >= COLLAPSED_FROM:  # one guess can still suit a step, or a common state
+                value, no_change = min(value, chance), min(no_change, chance)
+            scores.append(Score(*key, metric, value, no_change, tied, chance))
+    return scores
 
 
 def validation_scores(
     model: SupportsPredict, episodes: Episodes, forgive: bool
 ) -> dict[str, float]:
     """Returns Hits@1 by the authors' protocol, with all of the episodes as one pool."""
-    codes = encode_episodes(model, episodes)
     horizons = [steps for steps in HORIZONS if steps <= episodes.steps]
-    actions = torch.from_numpy(episodes.observation_actions()[:, : max(horizons)])
-    true, predicted = map(_flat, (codes, roll_out(model, codes[:, 0], actions)))
-    ids = _state_ids(episodes.observation_states())
-    metrics = _metrics(true, predicted, ids, horizons, len(episodes), forgive)
     return {
-        f"hits1_{scope}_{steps}": value
-        for (protocol, scope, steps, metric), value in metrics.items()
-        if (protocol, metric) == ("authors", "hits1")
+        f"hits1_{score.scope}_{score.steps}": score.value
+        for score in score_model(model, [episodes], horizons, len(episodes), forgive)
+        if (score.protocol, score.metric) == ("authors", "hits1")
     }
 
 
-def _flat(codes: torch.Tensor) -> Floats:
-    return codes.flatten(2).cpu().double().numpy()
+def _numbered(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Gives equal vectors of (episodes, steps + 1, size) the same number."""
+    _, places = np.unique(values.reshape(-1, values.shape[2]), axis=0, return_inverse=True)
+    return places.reshape(values.shape[:2])
 
 
-def _state_ids(states: NDArray[Any] | None) -> NDArray[np.intp] | None:
-    """Numbers the distinct true states: (episodes, steps + 1)."""
-    if states is None:
-        return None
-    _, places = np.unique(states.reshape(-1, states.shape[2]), axis=0, return_inverse=True)
-    return places.reshape(states.shape[:2])
+def _tied(codes: Floats, predictions: Floats, first: Floats, looks: NDArray[np.intp]) -> float:
+    """Returns the percentage of pairs that share a code, or 100 if all episodes share predictions.
 
-
-def _metrics(
-    codes: Floats,
-    predictions: Floats,
-    state_ids: NDArray[np.intp] | None,
-    horizons: Sequence[int],
-    pool: int,
-    forgive: bool,
-) -> dict[tuple[str, str, int, str], float]:
-    # Nothing is closer than a NaN, so it would count as a hit.
-    if not (np.isfinite(codes).all() and np.isfinite(predictions).all()):
-        raise Diverged("the model gives codes that are not finite")
-    results: dict[tuple[str, str, int], list[Ranked]] = {}
-    for steps in horizons:
-        for first in range(0, len(codes) - pool + 1, pool):
-            part = slice(first, first + pool)
-            ids = None if state_ids is None else state_ids[part]
-            for protocol, scope, ranked in _rank_pool(
-                codes[part], predictions[part, steps], ids, steps, forgive
-            ):
-                results.setdefault((protocol, scope, steps), []).append(ranked)
-    metrics = {}
-    for key, pools in results.items():
-        for metric, parts in zip(("hits1", "mrr"), zip(*pools, strict=True), strict=True):
-            metrics[*key, metric] = 100 * float(np.concatenate(parts).mean())
-    return metrics
+    `first` are the predictions after one step.
+    """
+    spread, true_spread = (np.ptp(one, axis=0).max() for one in (predictions, codes))
+    if spread < CONSTANT_BELOW * true_spread or (predictions == predictions[0, 0]).all():
+        return 100
+    # Codes of a tiny scale are sound if the predictions are as fine.
+    error = float(np.median(np.linalg.norm(first - codes[:, 1], axis=1)))
+    flat = codes.reshape(-1, codes.shape[2])
+    return tied_pairs(flat, min(SAME_CODE_DISTANCE, error), looks.ravel())
 
 
 def _rank_pool(
-    codes: Floats, predicted: Floats, ids: NDArray[np.intp] | None, steps: int, forgive: bool
-) -> Iterator[tuple[str, str, Ranked]]:
-    targets = codes[:, steps]
+    steps: int, forgive: bool, *arrays: NDArray[Any]
+) -> Iterator[tuple[str, str, Floats]]:
+    """Yields the Ranked of the model, of no change and of chance, as (3, 2, queries)."""
+    codes, predictions, ids, looks = arrays
+    targets, guesses = codes[:, steps], (predictions[:, steps], codes[:, 0])
     for first in range(0, len(codes), QUERIES_AT_ONCE):
-        query_rows = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
-        step = np.full(len(query_rows), steps)
-        within = np.square(codes[query_rows] - predicted[query_rows, None]).sum(2)
-        same_across = None if ids is None else ids[query_rows, steps, None] == ids[:, steps]
-        same_within = None if ids is None else ids[query_rows, steps, None] == ids[query_rows]
-        forgiven = (same_across, same_within) if forgive else (None, None)
-
+        rows = np.arange(first, min(first + QUERIES_AT_ONCE, len(codes)))
+        within = [np.square(codes[rows] - guess[rows, None]).sum(2) for guess in guesses]
         # The authors' query is the true code, and their candidates are the predictions.
-        target_to_predictions = _distances(targets[query_rows], predicted)
-        prediction_to_targets = _distances(predicted[query_rows], targets)
-        yield (
-            "authors",
-            "global",
-            protocols.authors_global(target_to_predictions, query_rows, forgiven[0]),
-        )
-        yield "authors", "local", protocols.authors_local(within, step, forgiven[1])
-        yield (
-            "described",
-            "global",
-            protocols.described(prediction_to_targets, query_rows, same_across),
-        )
-        yield "described", "local", protocols.described(within, step, same_within)
+        to_guesses = [_distances(targets[rows], guess) for guess in guesses]
+        to_targets = [_distances(guess[rows], targets) for guess in guesses]
+        across = rows, [one[rows, steps, None] == one[:, steps] for one in (ids, looks)]
+        own = 0 * rows + steps, [one[rows, steps, None] == one[rows] for one in (ids, looks)]
+        for protocol, scope, rank, distances, (target, (same, alike)) in [
+            ("authors", "global", protocols.authors_global, to_guesses, across),
+            ("authors", "local", protocols.authors_local, within, own),
+            ("described", "global", protocols.described, to_targets, across),
+            ("described", "local", protocols.described, within, own),
+        ]:
+            same = same & (forgive or protocol == "described")
+            ranked = [rank(one, target, same, alike) for one in distances]
+            yield protocol, scope, np.array([*ranked, protocols.chance(protocol, target, same)])
 
 
 def _distances(queries: Floats, candidates: Floats) -> Floats:
@@ -188,15 +193,21 @@ def write_ranking(
     out: Path,
     custom: CustomFunction | None = None,
     for_tuning: bool = False,
+    train: Path | None = None,
 ) -> None:
     """Job: ranks one model's predictions. `custom` is the user's code that it was trained with."""
+    parts = read_parts(episodes, EPISODES_AT_ONCE)
+    if train:
+        parts = without_copies(parts, read_parts(train, EPISODES_AT_ONCE), spec.pool)
     try:
         with classes_of(custom):
-            trained, parts = load_model(model).to(device), read_parts(episodes, EPISODES_AT_ONCE)
+            trained = load_model(model).to(device)
         scores = score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
     except Diverged:
         if not for_tuning:
             raise
         scores = [DIVERGED]
     write_scores(out, scores)
+    if scores[0].tied >= COLLAPSED_FROM:
+        log.warning("the model has collapsed: it gives most states one code, or one prediction")
     log.info("scored in pools of %d episodes", spec.pool)

@@ -195,12 +195,17 @@ def full_atari_dataset(plan: Plan, game: str) -> Dataset:
             earlier=tuple(splits.values()),
         )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
-    dataset = default_dataset(plan.settings, name, splits)
-    return replace(dataset, forgive_duplicates=True, policy=policy)
+    return replace(
+        default_dataset(plan.settings, name, splits),
+        network=data.network.applied_to(plan.settings.network),
+        training=data.training.applied_to(plan.settings.training),
+        forgive_duplicates=True,
+        policy=policy,
+    )
 
 
 def _custom_dataset(plan: Plan, name: str) -> Dataset:
-    """Plans a user's data set, with the episode counts and network settings of full Atari."""
+    """Plans a user's data set, with the episode counts of full Atari."""
     settings, source, data = plan.settings, plan.settings.datasets[name], plan.settings.full_atari
     if source.images:
         raise ContrastlabError(f"{name} is a folder of images, and a world model needs episodes")
@@ -223,6 +228,7 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
                 shared=not source.test,
                 fewest=fewest,
                 reading=source.reading,
+                own_split=plan.graph.may_be_split(file or source.file),
             )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
     return default_dataset(settings, name, splits)
@@ -258,7 +264,7 @@ def add_training_and_plot(plan: Plan, job: Job, rule: str, stem: str, title: str
     folder = job.output.rpartition("/")[0]
     picture, options = f"{folder}/{stem}.png", {"curve": f"{folder}/{stem}.csv", "title": title}
     plan.graph.add(replace(job, diagnostic=picture))
-    plot = Job(rule, rule, picture, options=options, after=[job.output], rebuilt_when_stale=True)
+    plot = Job(rule, rule, picture, options=options, after=[job.output], rebuilt=[picture])
     plan.graph.add(plot)
 
 
@@ -278,9 +284,8 @@ def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
     sheet = f"{folder}/sheet.png"
     inputs, options = {"episodes": output}, {"title": label.replace("-", ", ")}
     plan.graph.add(replace(job, diagnostic=sheet))
-    plan.graph.add(
-        Job("describe", "describe", sheet, None, inputs, options, rebuilt_when_stale=True)
-    )
+    made = [sheet, f"{folder}/summary.json"]
+    plan.graph.add(Job("describe", "describe", sheet, None, inputs, options, rebuilt=made))
     return name
 
 

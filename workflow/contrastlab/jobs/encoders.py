@@ -55,7 +55,12 @@ def frames_spec(plan: Plan, source: str, skip: int, purpose: Purpose) -> FramesS
     if custom.gym:
         return GymFramesSpec(**common, steps=steps, world=GymSource.of(custom.gym, custom.options))
     return ImportedFramesSpec(
-        **common, steps=0, file=plan.graph.user_file(custom.file), reading=custom.reading
+        **common,
+        steps=0,
+        file=plan.graph.user_file(custom.file),
+        reading=custom.reading,
+        own_split=plan.graph.may_be_split(custom.file),
+        test=plan.graph.user_file(custom.test) if custom.test and purpose == "probing" else None,
     )
 
 
@@ -76,6 +81,7 @@ def plan_encoder_row(
     method: str,
     skip: int = DEFAULT_FRAME_SKIP,
     recipe: Recipe | None = None,
+    standardised: bool = False,
 ) -> Row:
     """Adds the jobs that train and probe `method` on a game or data set, and returns its row.
 
@@ -97,6 +103,7 @@ def plan_encoder_row(
             features=cast(Any, baseline or "encoder"),
             channels=channels if baseline == "random_cnn" else None,
             training=None if baseline == "majority" else settings.probe,
+            standardised=standardised and baseline != "majority",
         )
         if baseline:
             run = graph.name(label, "probe", spec)
@@ -114,7 +121,9 @@ def plan_encoder_row(
     )
 
 
-def plan_frozen_row(plan: Plan, source: str, load: CustomFunction, weights: Path | None) -> Row:
+def plan_frozen_row(
+    plan: Plan, source: str, load: CustomFunction, weights: Path | None, standardised: bool
+) -> Row:
     """Adds the jobs that probe the encoder which `load` returns, and returns its row."""
     settings, skip = plan.settings.bvsdim, DEFAULT_FRAME_SKIP
     probing, inputs = _add_splits(plan, source, skip, "probing")
@@ -125,6 +134,7 @@ def plan_frozen_row(plan: Plan, source: str, load: CustomFunction, weights: Path
         training=settings.probe,
         frozen=load,
         file=plan.graph.user_file(weights) if weights else None,
+        standardised=standardised,
     )
     run = plan.graph.name(f"{_label(plan, source, skip)}-{load.name}", "probe", spec)
     file = f"{_add_probe(plan, run, spec, inputs)}.csv"
@@ -144,14 +154,17 @@ def add_view_sample(plan: Plan, game: str, methods: Sequence[str]) -> str:
 def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[str, dict[str, str]]:
     """Returns the name of the splits, and the files of the episodes and of the splits."""
     settings, probing = plan.settings.bvsdim, purpose == "probing"
-    frames = frames_spec(plan, source, skip, purpose)
-    data = add_episodes(plan, f"{_label(plan, source, skip)}-{purpose}", frames)
+
+    def added(purpose: Purpose) -> str:
+        frames = frames_spec(plan, source, skip, purpose)
+        return add_episodes(plan, f"{_label(plan, source, skip)}-{purpose}", frames)
+
+    data, custom = added(purpose), plan.settings.datasets.get(source)
     key, section = (
         ("data", settings.data)
         if skip == DEFAULT_FRAME_SKIP
         else ("table1.frameskip", settings.table1.frameskip)
     )
-    custom = source in plan.settings.datasets
     spec = SplittingSpec(
         data=data,
         percents=SPLIT_PERCENTS[purpose],
@@ -162,7 +175,11 @@ def _add_splits(plan: Plan, source: str, skip: int, purpose: Purpose) -> tuple[s
     )
     name, inputs = plan.graph.name("splits", "divide", spec), {"episodes": episodes_path(data)}
     output, options = f"results/data/{data}/{name}.json", {"setting": f"bvsdim.{key}.min_frames"}
-    plan.graph.add(Job("split", "divide", output, spec, inputs, options, memory_mb=PROBE_MB))
+    read = dict(inputs)
+    # Random play in a small environment meets every frame, as it does in the papers' games.
+    if probing and custom and not custom.gym:
+        read["pretraining"] = episodes_path(added("pretraining"))
+    plan.graph.add(Job("split", "divide", output, spec, read, options, memory_mb=PROBE_MB))
     return name, inputs | {"splits": output}
 
 

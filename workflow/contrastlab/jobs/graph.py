@@ -13,6 +13,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from contrastlab.config.custom import UserFile
+from contrastlab.config.own_splits import may_be_split
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.names import result_name
@@ -50,10 +51,14 @@ class Job:
     """Outputs of other jobs that it needs, but that are not passed to it."""
     memory_mb: int = 0
     """Memory needed in addition to that of Python and PyTorch."""
-    rebuilt_when_stale: bool = False
-    """True for a table or figure, which keeps its path and is replaced when it is out of date."""
+    rebuilt: Sequence[str] = ()
+    """All files of a table or figure, which keep their paths and are replaced when out of date."""
     diagnostic: str | None = None
     """The path of its diagnostic image: a learning curve or a sheet of sample frames."""
+
+    @property
+    def rebuilt_when_stale(self) -> bool:
+        return bool(self.rebuilt)
 
     @property
     def folder(self) -> str:
@@ -90,7 +95,7 @@ class Job:
                 return list(map(fill, value))
             return value.replace(SEED, seed) if isinstance(value, str) else value
 
-        names = ("output", "inputs", "options", "after", "diagnostic")
+        names = ("output", "inputs", "options", "after", "rebuilt", "diagnostic")
         return replace(self, **{name: fill(getattr(self, name)) for name in names})
 
 
@@ -112,7 +117,8 @@ class Graph:
         """Maps each result name to its spec."""
         self.jobs: dict[str, Job] = {}
         self.user_file = cache(UserFile.at)
-        """Reads each of the user's files once, however many rows use it."""
+        self.may_be_split = cache(may_be_split)
+        """These read each of the user's files once, however many rows use it."""
         self.lazy_jobs: dict[str, Callable[[], Job]] = {}
         """Table and figure jobs, built on demand since their inputs depend on tuning results."""
         self._with_seeds: dict[str, Job] = {}

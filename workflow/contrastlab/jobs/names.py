@@ -12,7 +12,8 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -20,6 +21,7 @@ from contrastlab.config.revisions import revisions
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.code_digest import clear_caches, code_digest, source_checksum
 from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
+from contrastlab.storage.files import RESULTS
 
 PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
 """The environment variable that passes the code digests at the build's start to its jobs."""
@@ -34,9 +36,12 @@ class Renaming(NamedTuple):
     old: str
     current: str
     why: str
+    comparable: bool
+    """Whether every correction since leaves a sound model's scores comparable."""
 
 
 _revision_aliases: dict[str, str] = {}
+_earlier_digests: dict[str, str] = {}
 _earlier_names: dict[str, list[str]] = {}
 """Maps each result name to its name before each correction, followed by the current name."""
 
@@ -94,16 +99,36 @@ def set_revision_aliases(kept: Mapping[str, str]) -> None:
     _revision_aliases.update(kept)
 
 
+def find_runs_by_earlier_digest(digest: str, earlier: str) -> None:
+    """Stored runs may be named by every class in their function's file. They keep those names."""
+    if digest != earlier:
+        _earlier_digests[digest] = earlier
+
+
+def kept_runs() -> dict[str, str]:
+    """Returns the names that runs keep. They are stored, as editing a class loses the old hash."""
+    return {name: kept for name, kept in _revision_aliases.items() if NAME.fullmatch(name)}
+
+
 def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
     """Returns the name of a job's folder or file. Settings at their defaults are left out."""
-    settings = spec and spec.model_dump(
-        mode="json", exclude={"file": {"path"}}, exclude_defaults=True
-    )
+    paths = {"file": {"path"}, "test": {"path"}}
+    settings = spec and spec.model_dump(mode="json", exclude=paths, exclude_defaults=True)
     text = json.dumps([revision_of(step), settings], sort_keys=True)
-    corrections = revisions().corrections
-    names = []
+    name = _hashed(label, step, text, settings or {})
+    for digest in (digest for digest in _earlier_digests if digest in text):
+        earlier = _hashed(
+            label, step, text.replace(digest, _earlier_digests[digest]), settings or {}
+        )
+        if (RESULTS / "runs" / earlier).exists() and not (RESULTS / "runs" / name).exists():
+            _revision_aliases.setdefault(name, earlier)
+    return _revision_aliases.get(name, name)
+
+
+def _hashed(label: str, step: str, text: str, settings: Mapping[str, Any]) -> str:
+    corrections, names = revisions().corrections, []
     for count in range(len(corrections) + 1):
-        applied = [one.id for one in corrections[:count] if one.affects(step, settings or {})]
+        applied = [one.id for one in corrections[:count] if one.affects(step, settings)]
         names.append(f"{label}-{short_hash(_before_correction(count, text) + ' '.join(applied))}")
     _earlier_names[names[-1]] = names
     return names[-1]
@@ -111,10 +136,11 @@ def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
 
 def renamings(name: str) -> Iterator[Renaming]:
     """Yields the result's former names, from before each correction, oldest first."""
-    names = _earlier_names[name]
-    for correction, old, new in zip(revisions().corrections, names, names[1:], strict=False):
-        if old != new:
-            yield Renaming(old, name, correction.why)
+    steps = zip(revisions().corrections, pairwise(_earlier_names.get(name, ())), strict=False)
+    changes = [(correction, old) for correction, (old, new) in steps if old != new]
+    for number, (correction, old) in enumerate(changes):
+        comparable = all(later.comparable for later, _ in changes[number:])
+        yield Renaming(old, name, correction.why, comparable)
 
 
 def _before_correction(number: int, settings: str) -> str:

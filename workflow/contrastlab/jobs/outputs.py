@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from contrastlab.config.load import LoadedSettings
-from contrastlab.config.sections import Section
+from contrastlab.config.sections import ProbeName, Section
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.specs import Policy
 
@@ -70,6 +70,7 @@ class Output(Section):
     """An experiment's swept keys."""
     protocol: Literal["authors", "described"] | None = None
     """An experiment's ranking protocol. None for encoders, which are evaluated by probes."""
+    probe: ProbeName = "benchmark"
 
     @property
     def short_name(self) -> str:

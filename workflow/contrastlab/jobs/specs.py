@@ -113,6 +113,8 @@ class ImportSpec(SplitSpec):
     """Whether the file holds both splits."""
     fewest: int
     reading: Reading = _optional(Reading())
+    own_split: bool = _optional(False)
+    """Whether the file may hold a split. Results from before those were honoured do not have it."""
 
 
 class ContrastiveLossSpec(Section):
@@ -234,6 +236,9 @@ class ImportedFramesSpec(FramesSpec):
     step = "import_frames"
     file: UserFile
     reading: Reading = _optional(Reading())
+    own_split: bool = _optional(False)
+    test: UserFile | None = _optional()
+    """The frames that probes are tested on, if they are in a file of their own."""
 
 
 class SplittingSpec(Section):
@@ -268,6 +273,8 @@ class ProbeSpec(Section):
     """The function that returns an encoder from elsewhere."""
     file: UserFile | None = None
     """The weights that are passed to that function."""
+    standardised: bool = False
+    """The benchmark's probe takes the features as they are."""
 
 
 class SupervisedSpec(Section):

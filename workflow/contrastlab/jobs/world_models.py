@@ -175,6 +175,8 @@ def add_ranking(plan: Plan, run: str, data: Dataset, split: str, **options: Any)
         forgive_duplicates=data.forgive_duplicates,
     )
     name, inputs = plan.graph.name(split, "score", spec), {"episodes": episodes_path(spec.data)}
+    if data.name in plan.settings.datasets:  # the papers' data sets keep their copies
+        inputs["train"] = episodes_path(data.splits["train"])
     file = f"scores-{name}.csv"
     add_evaluation(
         plan, "score", "score", run, file, spec, inputs, **class_option(plan, run), **options

@@ -94,6 +94,11 @@ class Build:
         rows = self.outputs[name].rows if name in self.outputs else self.output(name).rows
         for row in rows:
             check_pools(self.graph, row)
+            if row.tuning and (shared := {*row.seeds} & {*self.settings.tuning.seeds}):
+                raise ContrastlabError(
+                    f"{name} would report seed {min(shared)}, which it is tuned on: change "
+                    "tuning.seeds"
+                )
         at_least = sum(len(row.seeds) for row in {row.run: row for row in rows if row.run}.values())
         if at_least > MAX_TRAININGS or next(
             islice(self.trainings(name), MAX_TRAININGS, None), None
@@ -212,7 +217,7 @@ class Build:
             output,
             options={"writer": definition.writer},
             after=needed,
-            rebuilt_when_stale=True,
+            rebuilt=definition.paths,
         )
 
     def _diagnostics(self, paths: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Manages results/: symlinks to scratch storage, the build lock, and checkpoint clean-up."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,11 @@ from contrastlab.storage.files import RESULTS
 from contrastlab.storage.locks import lock_at
 
 FOLDER_LOCK = RESULTS / ".lock"
+SCRATCH_MARK = ".scratch"
+"""Marks a folder that any number of working folders may keep their results in."""
+RESULT_FILE = re.compile(
+    r".*\.(pt|npz)|(episodes|patches-.*)\.h5|(choice|splits-.*)\.json|.*-\w{10}\.csv"
+)
 
 
 def link_scratch(scratch: Path | None) -> None:
@@ -31,8 +37,14 @@ def link_scratch(scratch: Path | None) -> None:
                     f"scratch: {link} is at {link.resolve()}: move that folder to {target}"
                 )
             target.mkdir(parents=True, exist_ok=True)
+            target.with_name(SCRATCH_MARK).touch()
             RESULTS.mkdir(exist_ok=True)
             link.symlink_to(target)
+
+
+def is_result(file: Path) -> bool:
+    """Whether a job writes this file only as it finishes, unlike a curve, log or checkpoint."""
+    return bool(RESULT_FILE.fullmatch(file.name))
 
 
 def lock_folder() -> BaseFileLock:

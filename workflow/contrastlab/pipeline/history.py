@@ -9,12 +9,13 @@ from pydantic import BaseModel
 
 from contrastlab.config.methods import ORIGINAL_METHODS
 from contrastlab.jobs.graph import LARGE_FOLDERS
-from contrastlab.jobs.names import renamings, revision_of
+from contrastlab.jobs.names import kept_runs, renamings, revision_of
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.storage.files import RESULTS, Format, read_json, write_json
 
 BUILDS = Format("contrastlab.builds", 1)
 HISTORY_FILE = RESULTS / "builds.json"
+MOST_LISTED = 5
 
 
 class Version(BaseModel):
@@ -42,7 +43,10 @@ class BuildHistory(BaseModel):
     """The user's overrides by preset and output, for the last started and last finished build."""
     versions: list[Version] = []
     same_code: dict[str, str] = {}
-    """For a step and its revision, the earlier revision whose results it reuses."""
+    """For a step and its revision, the earlier revision whose results it reuses.
+
+    For a run's name, the earlier name that it keeps.
+    """
 
     def save(self) -> None:
         write_json(HISTORY_FILE, BUILDS, self.model_dump(mode="json"))
@@ -69,6 +73,7 @@ def record_build(
     if version is None:
         history.versions.append(version := Version(digests=digests))
     version.digests = digests
+    history.same_code |= kept_runs()
     version.built[preset] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     history.save()
 
@@ -96,7 +101,9 @@ def correction_notices(names: Iterable[str]) -> Iterator[str]:
     waiting = [one for one in superseded(names) if not one.replacement.exists()]
     for why in dict.fromkeys(one.why for one in waiting):
         yield f"A fix invalidated these results, so they will be rebuilt when needed: {why}"
-        yield from (f"  {one.path}" for one in waiting if one.why == why)
+        paths = [f"  {one.path}" for one in waiting if one.why == why]
+        yield from paths[:MOST_LISTED]
+        yield from [f"  and {len(paths) - MOST_LISTED:,} more"] * (len(paths) > MOST_LISTED)
     if waiting:
         yield "The old ones stay where they are, and `contrastlab prune` lists them."
 

@@ -30,7 +30,13 @@ from contrastlab.pipeline.stamps import last_log_line
 from contrastlab.progress import log
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
 from contrastlab.storage.files import RESULTS
-from contrastlab.storage.inputs import SUFFIX, read_inputs, require_same_episodes, write_inputs
+from contrastlab.storage.inputs import (
+    SUFFIX,
+    note_row_count,
+    read_inputs,
+    require_same_episodes,
+    write_inputs,
+)
 from contrastlab.storage.locks import lock_at
 
 
@@ -39,6 +45,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     parser.add_argument("step", help="a key of jobs/steps.py")
     parser.add_argument("arguments", type=json.loads, help="the entry point's arguments, as JSON")
     parser.add_argument("--stamp", help="a hash to write at the end of the log on success")
+    parser.add_argument("--made", nargs="*", help="the files that the stamp vouches for")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--log", type=Path, required=True, help="checkpoints are saved beside it")
     return parser.parse_args(arguments)
@@ -97,8 +104,10 @@ def _run(options: Namespace) -> None:
             validation = options.arguments.get("validation")
             stack.enter_context(watching(WatchSpec(**watch), validation, options.log.parent))
         entry(**arguments)
+    if options.log.is_relative_to(RESULTS / "runs") and arguments["out"].suffix == ".csv":
+        note_row_count(arguments["out"])
     if options.stamp:
-        log.debug(last_log_line(options.stamp, arguments.get("spec")))
+        log.debug(last_log_line(options.stamp, arguments.get("spec"), options.made))
 
 
 def _record_inputs(job_log: Path, paths: list[Path]) -> None:

@@ -63,6 +63,9 @@ class Session:
         `targets` is a function, since Snakemake sets them after it has read the Snakefile.
         """
         self._unannounced_targets = targets if is_main else None
+        for flags in (["--config", "-C"], ["--configfile", "--configfiles"]) if is_main else ():
+            if sum(word in flags for word in sys.argv) > 1:
+                raise ContrastlabError(f"Snakemake reads only the last {flags[0]}: give it once")
         checksum = source_checksum()
         self.build = build = Build(user_settings(*map(read_yaml, files), parse_overrides(pairs)))
         freeze_code(checksum, build.steps())
@@ -148,11 +151,8 @@ def _custom_code(spec: object) -> tuple[CustomFunction, object] | None:
 
 def command_of(job: Job) -> list[str]:
     """Returns the arguments of job_process.py, except --threads and --log."""
-    return [
-        job.step,
-        job.arguments(),
-        *(["--stamp", stamp_of(job)] if job.rebuilt_when_stale else []),
-    ]
+    stamp = ["--stamp", stamp_of(job), "--made", *job.rebuilt] if job.rebuilt else []
+    return [job.step, job.arguments(), *stamp]
 
 
 def _handle_sigterm_in_a_thread() -> None:

@@ -1,10 +1,11 @@
-"""Tells whether a table or figure is up to date. Its log ends with a hash of its inputs.
+"""Tells whether a table or figure is up to date. Its log ends with a hash of its files.
 
 Snakemake's own check uses modification times and metadata in .snakemake/, so in a copied folder a
 stale table would look up to date.
 """
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from contrastlab.jobs.graph import Graph, Job
@@ -18,20 +19,23 @@ def stamp_of(job: Job) -> str:
     return short_hash(planned_digest(job.step) + job.arguments())
 
 
-def last_log_line(stamp: str, output: Output | None) -> str:
-    """Returns the stamp and a hash of the score files, which can change if a run is retrained."""
+def last_log_line(stamp: str, output: Output | None, made: Iterable[str]) -> str:
+    """Returns the stamp, and a hash of the job's scores and of the files that it `made`."""
     digest = hashlib.sha256()
-    for path in output.paths() if output else ():
-        if not path.endswith(".h5"):  # too large to read at every build
-            digest.update((RESULTS / path).read_bytes())
+    for path in [
+        *(RESULTS / path for path in (output.paths() if output else ())),
+        *map(Path, made),
+    ]:
+        if path.suffix != ".h5":  # too large to read at every build
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
     return f"made from {stamp} and {digest.hexdigest()[:10]}"
 
 
 def is_current(job: Job, graph: Graph) -> bool:
     """Returns whether the job's files, and the tables that it reads, are up to date."""
     try:
-        expected = f"{last_log_line(stamp_of(job), job.spec)}\n".encode()
-        if not (Path(job.output).exists() and Path(job.log).read_bytes().endswith(expected)):
+        expected = f"{last_log_line(stamp_of(job), job.spec, job.rebuilt)}\n".encode()
+        if not Path(job.log).read_bytes().endswith(expected):
             return False
     except FileNotFoundError:
         return False

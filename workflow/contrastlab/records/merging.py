@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.papers import definition_of
@@ -38,7 +40,8 @@ def add_record(new: Record, source: Path, folder: Path, replace: bool) -> tuple[
     if not replace and agents:
         agent = (folder / min(agents)).parent
         raise ContrastlabError(f"{agent} was another training, which gave other episodes: {FIX}")
-    if not replace and (scores := [name for name in differing if name in old_scores]):
+    scores = [n for n in differing if n in old_scores and not _is_rescored(folder / n, source / n)]
+    if not replace and scores:
         raise ContrastlabError(f"{folder / scores[0]} was recorded with other scores: {FIX}")
     checksums = _checksums(folder, old_files), _checksums(source, new.all_files())
     on_other_data = _on_other_data(*checksums)
@@ -67,6 +70,12 @@ def joined_parts(
     if (home := _part_for(new, parts, replace)) is None:
         parts = [*parts, home := Record(preset=new.preset)]
     return [_merged(part, new, folder, replace) if part is home else part for part in parts]
+
+
+def _is_rescored(old: Path, new: Path) -> bool:
+    """Whether the new scores are in a later format, and so correct the old ones."""
+    was, now = (pd.read_csv(path)["version"].max() for path in (old, new))
+    return bool(was < now)
 
 
 def _checksums(folder: Path, names: set[str]) -> dict[str, Checksums]:

@@ -14,7 +14,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.storage.files import Format, read_json, write_json
 
-RECORD = Format("contrastlab.record", 3)
+RECORD = Format("contrastlab.record", 4)
 INDEX = "record.json"
 
 
@@ -77,6 +77,8 @@ def read_record(folder: Path) -> list[Record]:
     for name in sorted(files_in_record(parts)):
         if not (folder / name).is_file():
             raise ContrastlabError(f"{folder / name} is missing from the record: restore it")
+        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+            raise ContrastlabError(f"{folder / name} links to a file outside the record")
     return parts
 
 

@@ -1,6 +1,5 @@
 """Takes a record of what has finished in results/."""
 
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from contrastlab.records.record import Record, read_record
 from contrastlab.report.writer import Writer
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.inputs import inputs_behind
+from contrastlab.storage.sharing import shareable_bytes, without_folders
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def snapshot(
         for file in record.all_files():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             source = earlier if earlier and file not in new else RESULTS
-            shutil.copyfile(source / file, folder / file)
+            (folder / file).write_bytes(shareable_bytes(source / file))
         if figures:
             record.figures = sorted(_draw_images(build, folder))
         yield record, folder
@@ -55,8 +55,7 @@ def progress_of(build: Build) -> dict[str, tuple[int, int]]:
 def _index(
     build: Build, sheets: bool, recorded: Mapping[str, list[str]], wanted: Sequence[str]
 ) -> Record:
-    settings = build.settings
-    record = Record(preset=settings.preset, settings=[settings.model_dump(mode="json")])
+    record = Record(preset=build.settings.preset)
     for name, planned in _scored_outputs(build).items():
         output = finished_part(planned, lambda path: path in recorded or _exists(path))
         if output and (name in wanted or not recorded.keys() >= set(output.paths())):
@@ -65,6 +64,11 @@ def _index(
                 record.files[scores] = (
                     recorded[scores] if scores in recorded else _companions(build, scores, sheets)
                 )
+    settings = build.settings.model_dump(mode="json", exclude={"scratch", "slurm"})
+    shown = {*record.outputs, *(row.dataset for one in record.outputs.values() for row in one.rows)}
+    for key, prefix in [("experiments", "experiments/"), ("datasets", "")]:
+        settings[key] = {name: one for name, one in settings[key].items() if prefix + name in shown}
+    record.settings = [without_folders(settings)]
     return record
 
 

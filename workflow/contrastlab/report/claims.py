@@ -194,7 +194,7 @@ def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case |
         row, outcome = f"{len(a)} game{'s' * (len(a) > 1)}", paired(a, b, claim.level)
     else:
         row, outcome = found[0].index[0], _welch(claim, *map(_sample, found))
-        if collapsed:  # by the authors' protocol such a model is perfect
+        if collapsed:
             outcome = Outcome(UNDECIDED, reason="a collapsed encoder")
     names = [" ".join(side.values()) for side in sides]
     names = [" - ".join(names[:2]), " - ".join(names[2:])] if pair.less else names

@@ -62,7 +62,8 @@ def _test(ours: Mapping[Any, Any], theirs: Mapping[Any, Any]) -> Welch:
         return Welch(float("nan"), reason=NOT_RUN)
     if isnan(theirs["std"]):
         return Welch(ours["mean"] - theirs["mean"], reason="no published spread")
-    return welch(*(Sample(one["mean"], one["std"], int(one["seeds"])) for one in (ours, theirs)))
+    a, b = (Sample(one["mean"], one["std"], int(one["seeds"])) for one in (ours, theirs))
+    return welch(a, b, ours["collapsed"])
 
 
 def _reading(cell: Mapping[Any, Any]) -> str:

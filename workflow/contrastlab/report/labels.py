@@ -15,6 +15,10 @@ from contrastlab.config.methods import (
 from contrastlab.jobs.outputs import Output, Row
 
 COLLAPSE_MARK = "†"
+PROBE_NOTES = {
+    "standardised": "The probe reads standardised features, so their scale does not matter.",
+    "benchmark": "The probe is the benchmark's, which depends on the features' scale.",
+}
 GRID_LABELS = {
     "shapes": "2D Shapes, movable",
     "cubes": "3D Cubes, movable",
@@ -68,10 +72,11 @@ def mark_collapsed(text: str, collapsed: object) -> str:
 
 def collapse_note(collapsed: Iterable[object], probed: bool = False) -> str:
     """Returns a sentence to append to a table's caption if any row is marked, or else nothing."""
-    meaning = "marks a collapsed encoder, which " + (
-        "tells a probe almost nothing." if probed else "gives most states the same code."
+    meaning = (
+        "model, which gives most states one code or all one prediction, and gets at most chance"
     )
-    return f" {COLLAPSE_MARK} {meaning}" if any(collapsed) else ""
+    meaning = "encoder, which tells a probe almost nothing" if probed else meaning
+    return f" {COLLAPSE_MARK} marks a collapsed {meaning}." if any(collapsed) else ""
 
 
 def collapsed_points_note(names: Iterable[str]) -> str:

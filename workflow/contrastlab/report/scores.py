@@ -1,6 +1,7 @@
 """Reads the scores of runs, for any paper's tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -8,9 +9,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from contrastlab.config.sections import HORIZONS
-from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
-from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, Score, read_scores
+from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, Score, read_scores, require_whole
 
 PROBE_SPLITS = ("validation", "test")
 NO_LEAD = 0.01  # in F1, which Mengistu et al. count as a tie
@@ -48,11 +48,11 @@ class Level(NamedTuple):
 
 
 def read_ranking(path: Path, protocol: str, cells: Iterable[Cell]) -> list[Score]:
-    """Returns all scores in the file, which must have each of `cells` once."""
+    """Returns all scores in the file, which must have `cells`, and each kind at each step."""
     found = read_scores(path)
     keys = [score.key for score in found]
-    if any(keys.count((protocol, *cell)) != 1 for cell in cells):
-        raise ContrastlabError(f"{path} lacks or repeats a score: delete it to score again")
+    every = {*product(*map(set, zip(*keys, strict=True))), *((protocol, *cell) for cell in cells)}
+    require_whole(path, sorted(keys) == sorted(every))
     return found
 
 
@@ -69,6 +69,13 @@ def probe_levels(scores: Sequence[ProbeScore], level: str, name: str) -> Iterato
             categories.append(Level(split, "category", category, *_means(members)))
         yield from categories
         yield Level(split, level, name, *_means(categories))
+
+
+def majority_levels(scores: Sequence[ProbeScore]) -> Iterator[Level]:
+    """Yields the `probe_levels` of always answering the commonest label, whose `f1` is chance."""
+    return probe_levels(
+        [score._replace(f1=score.majority_f1) for score in scores], "dataset", "all"
+    )
 
 
 def _means(scores: Sequence[ProbeScore | Level]) -> tuple[float, float]:

@@ -60,8 +60,11 @@ def bootstrap_interval(by_game: Sequence[Sequence[float]]) -> tuple[float, float
     return float(low), float(high)
 
 
-def welch(a: Sample, b: Sample) -> Welch:
+def welch(a: Sample, b: Sample, collapsed: object = False) -> Welch:
+    """A `collapsed` world model's score is set by a rule, and so is no sample to test."""
     difference = a.mean - b.mean
+    if collapsed:
+        return Welch(difference, reason="collapsed")
     if min(a.size, b.size) < 2:
         return Welch(difference, reason="one seed")
     if a.std == b.std == 0:

@@ -1,7 +1,7 @@
 """A table of text, and its Markdown and HTML."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
@@ -25,16 +25,21 @@ class TextTable:
     rivals: Sequence[Sequence[Place]] = ()
     """Groups of cells. LaTeX and HTML set the highest mean of each in bold."""
     bold_note: str = ""
+    beaten: Collection[Place] = ()
+    """Cells that do not beat a trivial baseline, and so are never bold."""
 
-    def with_best_of_each_block(self, columns: Iterable[int], left_out: Iterable[int] = ()) -> Self:
+    def with_best_of_each_block(
+        self, columns: Iterable[int], left_out: Iterable[int] = (), beaten: Iterable[Place] = ()
+    ) -> Self:
         """In each of these columns, the rows of a block compete, except those `left_out`."""
         rows = sorted(set(range(len(self.rows))) - set(left_out))
         blocks = [list(block) for _, block in groupby(rows, key=lambda n: self.rows[n][0])]
         rivals = [[(row, column) for row in block] for column in columns for block in blocks]
-        return replace(self, rivals=rivals, bold_note="Bold marks a data set's best mean.")
+        note = "Bold marks a data set's best mean, unless a trivial baseline does as well."
+        return replace(self, rivals=rivals, bold_note=note, beaten=set(beaten))
 
     def best_cells(self) -> set[Place]:
-        """A collapsed encoder cannot win, though the authors' protocol scores it as perfect."""
+        """A collapsed encoder cannot win."""
         best = set()
         for group in self.rivals:
             means = {
@@ -45,7 +50,7 @@ class TextTable:
             }
             if len(set(means.values())) > 1:
                 best |= {place for place, mean in means.items() if mean == max(means.values())}
-        return best
+        return best - set(self.beaten)
 
     def caption_with_bold(self) -> str:
         return f"{self.caption} {self.bold_note}" if self.best_cells() else self.caption

@@ -14,7 +14,12 @@ from contrastlab.report.latex import to_latex
 from contrastlab.report.typeset import TextTable, to_html, to_markdown
 from contrastlab.storage.arrays import Arrays, write_arrays
 from contrastlab.storage.files import RESULTS, as_text, write_text
-from contrastlab.storage.inputs import inputs_behind, read_inputs, require_same_episodes
+from contrastlab.storage.inputs import (
+    inputs_behind,
+    read_inputs,
+    require_all_rows,
+    require_same_episodes,
+)
 
 SHORT_FLOATS = "%.6g"
 
@@ -75,8 +80,10 @@ class Writer:
 
 
 def require_comparable(output: Output, source: Path) -> None:
-    """Raises if the output's runs have read different episodes under one name."""
-    scores = (source / path for path in output.paths() if path.startswith("runs/"))
+    """Raises if the output's runs have read different episodes under one name, or lost scores."""
+    scores = [source / path for path in output.paths() if path.startswith("runs/")]
+    for path in scores:
+        require_all_rows(path)
     require_same_episodes(read_inputs(file for path in scores for file in inputs_behind(path)))
 
 

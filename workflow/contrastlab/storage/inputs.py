@@ -1,4 +1,4 @@
-"""The checksums of the episodes that each job of a run has read.
+"""The checksums of the episodes that each job of a run has read, and its count of scores.
 
 A data set's name says how it is collected. Two folders can still hold different episodes under
 one name, as when each trained its agent on another kind of processor.
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, read_json, write_json
+from contrastlab.storage.scores import require_whole
 
 INPUTS = Format("contrastlab.inputs", 1)
 SUFFIX = ".inputs.json"
@@ -19,6 +20,23 @@ Checksums = Mapping[str, str]
 
 def write_inputs(log: Path, checksums: Checksums) -> None:
     write_json(log.with_suffix(SUFFIX), INPUTS, {"episodes": checksums})
+
+
+def note_row_count(scores: Path) -> None:
+    """Stores how many rows a new file of scores has, beside the checksums of its episodes."""
+    path = scores.with_suffix(SUFFIX)
+    episodes = read_inputs([path]).get(path, {})
+    write_json(path, INPUTS, {"episodes": episodes, "rows": _row_count(scores)})
+
+
+def require_all_rows(scores: Path) -> None:
+    if (path := scores.with_suffix(SUFFIX)).exists() and scores.exists():
+        written = read_json(path, INPUTS, lambda content: content.get("rows"), "try")
+        require_whole(scores, written in (None, _row_count(scores)))
+
+
+def _row_count(scores: Path) -> int:
+    return sum(bool(line.strip(b", ")) for line in scores.read_bytes().splitlines()) - 1
 
 
 def read_inputs(files: Iterable[Path]) -> dict[Path, Checksums]:

@@ -13,6 +13,7 @@ import yaml
 
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, atomic_write
+from contrastlab.storage.sharing import shareable_bytes
 
 PACK = Format("contrastlab.pack", 1)
 INDEX = "pack.json"
@@ -25,13 +26,17 @@ def write_pack(
     path: Path, folder: Path, settings: Mapping[str, Any], about: Mapping[str, Any]
 ) -> None:
     """`folder` is a seed's. Its logs are left out, as they hold the machine's paths."""
-    files = [f for f in sorted(folder.glob("[!.]*")) if f.suffix in (".csv", ".json")]
+    files = [
+        f
+        for f in sorted(folder.glob("[!.]*"))
+        if f.suffix in (".csv", ".json") and not f.is_symlink()
+    ]
     files += [folder / name for name in WEIGHTS if (folder / name).exists()]
     with atomic_write(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as pack:
         pack.writestr(INDEX, json.dumps({**PACK.header, **about}, indent=2) + "\n")
         pack.writestr("contrastlab.yaml", yaml.safe_dump(dict(settings), sort_keys=False))
         for file in files:
-            pack.writestr(file.name, file.read_bytes())
+            pack.writestr(file.name, shareable_bytes(file))
 
 
 @contextmanager

@@ -14,15 +14,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
-from contrastlab.config.custom import (
-    CustomFunction,
-    changed_during_build,
-    function_digest,
-    local_modules,
-)
+from contrastlab.config.custom import CustomFunction, changed_during_build
 from contrastlab.config.load import PACKAGE
+from contrastlab.config.user_code import dependencies_of, is_installed
 from contrastlab.errors import ContrastlabError
-from contrastlab.progress import log
 from contrastlab.training.loop import seeded
 
 
@@ -36,14 +31,16 @@ class UserCode(NamedTuple):
     def load(cls, custom: CustomFunction) -> Self:
         """Runs the user's file, which must be as it was when the build began."""
         path = Path(custom.file)
-        if function_digest(path, custom.name) != custom.code:
-            raise ContrastlabError(changed_during_build(custom.file))
+        if (needs := dependencies_of(path, custom.name, custom.options)).digest() != custom.code:
+            others = "".join(f", or {file}," for file in needs.files)
+            raise ContrastlabError(changed_during_build(custom.file + others))
+        imported, searched = set(sys.modules), set(sys.path)
         sys.path[:0] = [str(path.parent), str(Path.cwd())]  # where its digest looks for imports
-        imported = set(sys.modules)
         # Every job then gets the same random constants, and the file cannot replace a run's seed.
         with _errors_with_location(custom.file, custom.name), seeded(0):
             defined = runpy.run_path(custom.file, run_name=path.stem)[custom.name]
-        _warn_of_untracked(path, sys.modules.keys() - imported)
+        added = {Path(folder).resolve() for folder in {*sys.path} - searched}
+        _require_tracked(path, sys.modules.keys() - imported, added, [*needs.code, *needs.files])
         return cls(partial(defined, **custom.options), custom.file, custom.name)
 
     @classmethod
@@ -75,13 +72,19 @@ class UserCode(NamedTuple):
             )
 
 
-def _warn_of_untracked(path: Path, modules: Iterable[str]) -> None:
-    """Finds helpers that only running the file shows, as when it extends sys.path."""
-    names = (vars(sys.modules[module]).get("__file__") for module in modules)
-    for file in sorted({Path(name).resolve() for name in names if name} - local_modules(path)):
-        installed = "site-packages" in file.parts or file.is_relative_to(PACKAGE)
-        if file.is_relative_to(Path.cwd()) and file.exists() and not installed:
-            log.warning("editing %s reruns nothing: put it beside %s, and import it", file, path)
+def _require_tracked(
+    path: Path, modules: Iterable[str], folders: set[Path], tracked: Iterable[Path]
+) -> None:
+    """Refuses a helper in these folders that only running the file has shown."""
+    names = (vars(sys.modules[name]).get("__file__") for name in modules if name[0] != "_")
+    files = {Path(name).resolve() for name in names if name and name.endswith(".py")}
+    for file in sorted(files - {one.resolve() for one in tracked}):
+        top = file.parent if file.stem == "__init__" else file
+        if top.parent in folders and file.exists() and top != PACKAGE and not is_installed(top):
+            raise ContrastlabError(
+                f"{path} imports {file} in such a way that editing it would rerun nothing: import "
+                "it by name, from the same folder or from one on PYTHONPATH"
+            )
 
 
 def unbound(call: Any) -> Any:

@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import numpy as np
 
-from contrastlab.config.custom import files_in
-from contrastlab.config.datasets import Reading
+from contrastlab.config.datasets import ARRAY_SUFFIXES, IMAGE_SUFFIXES, VIDEO_SUFFIXES, Reading
+from contrastlab.config.own_splits import checked_splits
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import open_hdf5, read_parts, read_without_frames
 from contrastlab.data.sources import array_files, images, minari_datasets, video
 from contrastlab.data.sources.arrays import open_arrays
 from contrastlab.data.sources.source import Source, some
 from contrastlab.errors import ContrastlabError
+from contrastlab.storage.contents import files_in
 
 
 def open_source(path: Path, reading: Reading = Reading()) -> Source:  # noqa: B008
@@ -24,7 +26,9 @@ def open_source(path: Path, reading: Reading = Reading()) -> Source:  # noqa: B0
 
     def episodes() -> Iterator[Episodes]:
         with _errors_of(path):
-            yield from source.episodes()
+            for number, one in enumerate(source.episodes()):
+                split = {"split": np.array([source.splits[number]])} if source.splits else {}
+                yield replace(one, details=one.details | split) if split else one
 
     return replace(source, episodes=episodes)
 
@@ -36,18 +40,18 @@ def _opened(path: Path, reading: Reading) -> Source:
         return open_arrays("a Minari data set", minari_datasets.records(folder), reading)
     if path.is_dir():
         return _opened_folder(path, reading)
-    if path.suffix.lower() in video.SUFFIXES:
-        return video.open_videos([path])
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        return video.open_videos(path.parent, [path])
     if h5py.is_hdf5(path):
         with open_hdf5(path) as file:
             if "format" in file.attrs:
                 return _our_episodes(path, reading)
-    return open_arrays("a file of arrays", array_files.records([path]), reading)
+    return open_arrays("a file of arrays", array_files.records(path.parent, [path]), reading)
 
 
 def _opened_folder(folder: Path, reading: Reading) -> Source:
     files = files_in(folder)
-    kinds = {"arrays": array_files.SUFFIXES, "videos": video.SUFFIXES, "images": images.SUFFIXES}
+    kinds = {"arrays": ARRAY_SUFFIXES, "videos": VIDEO_SUFFIXES, "images": IMAGE_SUFFIXES}
     found = {kind: [f for f in files if f.suffix.lower() in ends] for kind, ends in kinds.items()}
     kind = max(found, key=lambda kind: len(found[kind]))
     if not (used := found[kind]):
@@ -57,9 +61,9 @@ def _opened_folder(folder: Path, reading: Reading) -> Source:
     if kind == "images":
         source, others = images.open_images(folder, used, others)
     elif kind == "videos":
-        source = video.open_videos(array_files.in_natural_order(used))
+        source = video.open_videos(folder, array_files.in_natural_order(used))
     else:
-        source = open_arrays("a folder of arrays", array_files.records(used), reading)
+        source = open_arrays("a folder of arrays", array_files.records(folder, used), reading)
     if others:
         names = [other.relative_to(folder) for other in others]
         source.notes.append(f"skipped, as the folder is read as {kind}: {some(names)}")
@@ -75,7 +79,9 @@ def _our_episodes(path: Path, reading: Reading) -> Source:
             part = part.without_actions() if reading.actions == "none" else part
             yield from map(part.episode, range(len(part)))
 
-    return Source("contrastlab's episodes", read_without_frames(path).lengths.tolist(), episodes)
+    whole = read_without_frames(path)
+    splits = checked_splits(list(map(int, whole.details.get("split", []))))
+    return Source("contrastlab's episodes", whole.lengths.tolist(), episodes, splits=splits)
 
 
 @contextmanager

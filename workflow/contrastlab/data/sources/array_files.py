@@ -18,8 +18,6 @@ from contrastlab.config.sections import MAX_DATA_GB
 from contrastlab.data.reader import read_only
 from contrastlab.errors import ContrastlabError
 
-SUFFIXES = (".npz", ".npy", ".h5", ".hdf5")
-
 Record = tuple[str, Mapping[str, Any]]
 """The name of a file or group, and its arrays. Each has `shape` and `dtype`, and can be sliced."""
 Records = Callable[[], Iterator[Record]]
@@ -57,7 +55,7 @@ class StoredArray:
             raise ContrastlabError(f"it is damaged or cut short ({error})") from error
 
 
-def records(files: Sequence[Path]) -> Records:
+def records(folder: Path, files: Sequence[Path]) -> Records:
     """A file is a record. So is a folder of .npy files with names like obs.npy and actions.npy."""
     parts: dict[Path, list[Path]] = {}
     for file in in_natural_order(files):
@@ -66,7 +64,7 @@ def records(files: Sequence[Path]) -> Records:
 
     def each() -> Iterator[Record]:
         for path, members in parts.items():
-            name = path.name if len(parts) > 1 else ""
+            name = path.relative_to(folder).as_posix() if len(parts) > 1 else ""
             try:
                 if h5py.is_hdf5(members[0]):
                     yield from _hdf5_records(path, name)
@@ -113,8 +111,11 @@ def _hdf5_records(path: Path, name: str) -> Iterator[Record]:
         groups = [
             key for key in top if key[-1].isdecimal() and top.get(key, getclass=True) is h5py.Group
         ]
+        # robomimic lists each split's episodes.
+        masks = [mask for mask in ("train", "valid", "test") if f"mask/{mask}" in file]
+        split = {key: f"{mask}/" for mask in masks for key in file["mask"][mask].asstr()[:]}
         for key in in_natural_order(groups):
-            yield f"{name} episode {key}".strip(), _datasets(top[key])
+            yield split.get(key, "") + f"{name} episode {key}".strip(), _datasets(top[key])
         if not groups:
             yield name, _datasets(file)
 

@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.config.datasets import Reading
+from contrastlab.config.own_splits import split_in, splits_of
 from contrastlab.data.episodes import MAX_CHANNELS, Episodes, padded_actions
 from contrastlab.data.pixels import PixelRange
 from contrastlab.data.sources.actions import ActionSurvey
@@ -45,12 +47,14 @@ class RawEpisode(NamedTuple):
     actions: NDArray[Any] | None
     """(time - 1 or time, size)"""
     states: NDArray[Any] | None
+    split: str
+    """What the array `split` says of it, if there is one."""
 
 
 def open_arrays(kind: str, records: Records, reading: Reading) -> Source:
     """Reads twice, since the scale of pixels and the kind of actions depend on all episodes."""
     pixels, actions, lengths, notes = PixelRange(), ActionSurvey(reading), [], list[str]()
-    forms, state_type = set(), np.dtype(bool)
+    forms, state_type, origins = set(), np.dtype(bool), []
     for name, arrays in records():
         with _named(name):
             record = _Record(arrays, reading)
@@ -59,6 +63,7 @@ def open_arrays(kind: str, records: Records, reading: Reading) -> Source:
                     pixels.add(raw.frames())
                 actions.add(raw.actions, raw.length, record.has_starts)
                 lengths.append(raw.length)
+                origins.append(raw.split or name)
                 if raw.states is not None:
                     state_type = np.promote_types(state_type, raw.states.dtype)
                 sizes = (None if a is None else a.shape[1] for a in (raw.actions, raw.states))
@@ -81,7 +86,7 @@ def open_arrays(kind: str, records: Records, reading: Reading) -> Source:
                     states = None if raw.states is None else raw.states.astype(state_type)
                     yield Episodes(frames, taken, states, np.array([raw.length]), actions.count)
 
-    return Source(kind, lengths, episodes, notes)
+    return Source(kind, lengths, episodes, notes, splits=splits_of(origins))
 
 
 @contextmanager
@@ -101,6 +106,7 @@ class _Record:
         self.arrays = arrays
         self.keys = {role: self._key_of(role, reading) for role in NAMES}
         self.flags = [key for key in arrays if _plain(key) in STARTS + ENDS]
+        self.splits = [key for key in arrays if _plain(key) == "split"]
         self.has_starts = any(_plain(key) in STARTS for key in self.flags)
         if not self.keys["frames"]:
             raise ContrastlabError(f"no array is named as frames. {self._listing('frames')}")
@@ -162,7 +168,22 @@ class _Record:
             read = self._frames(key, number, span)
             return _chained(read, self._frames(following, number, span), key) if following else read
 
-        return RawEpisode(frames, length, actions, states)
+        return RawEpisode(frames, length, actions, states, self._split_at(number, span))
+
+    def _split_at(self, number: int, span: slice) -> str:
+        for key in self.splits:
+            array = self.arrays[key]
+            is_text = array.dtype.kind == "U" or h5py.check_string_dtype(array.dtype)
+            if is_text and array.shape == (self.count or self.time,):
+                rows = array[slice(number, number + 1) if self.count else span]
+                words = set(np.array(rows.tolist()).astype(str).flat)
+                if len(words) == 1 and split_in(word := words.pop(), alone=True) is not None:
+                    return str(word)
+            raise ContrastlabError(
+                f"{self._shown(key)} must say train, validation or test for each "
+                f"{'episode' if self.count else 'frame, alike within an episode'}"
+            )
+        return ""
 
     def _frames(self, key: str, number: int, span: slice) -> NDArray[Any]:
         array, axes = self.arrays[key], self.layout.removeprefix("N")
@@ -228,7 +249,8 @@ class _Record:
         return f"next_{key}" if f"next_{key}" in self.arrays else None
 
     def _unused(self) -> list[str]:
-        used = {*self.flags, *self.keys.values(), *map(self._next, self.keys.values())}
+        named = self.keys.values()
+        used = {*self.flags, *self.splits, *named, *map(self._next, named)}
         return [key for key in self.arrays if key not in used]
 
     def _shown(self, key: str | None) -> str:

@@ -14,7 +14,6 @@ from contrastlab.data.sources.source import Source, some
 from contrastlab.errors import ContrastlabError
 from contrastlab.progress import log
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 KIND = "a folder of images"
 DEEP_MODES = ("I", "F")  # more than 8 bits, which Pillow would clip
 DARK = 17  # Pillow reads 12 bits in a 16-bit colour image as at most 16
@@ -44,7 +43,7 @@ def open_images(
         if brightest < DARK:
             log.warning("%s: every image is nearly black. Save colour images with 8 bits", folder)
 
-    source = Source(KIND, [1] * len(files), episodes, notes, labels.classes)
+    source = Source(KIND, [1] * len(files), episodes, notes, labels.classes, labels.splits)
     return source, [other for other in others if other != labels.file]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from contrastlab.config.own_splits import TEST, TRAIN, checked_splits, split_in, splits_of
 from contrastlab.data.episodes import MAX_CLASSES
 from contrastlab.data.sources.source import some
 from contrastlab.errors import ContrastlabError
@@ -22,17 +23,8 @@ FILE_HEADING = re.compile(r"(file|image|img)s?[ _]?(name|path)?|path", re.IGNORE
 INDEX_HEADING = re.compile(
     r"Unnamed: [\d.]+|index|level_0|\.\.\.1", re.IGNORECASE
 )  # of pandas or R
-SPLIT_FOLDERS = {
-    "train",
-    "training",
-    "val",
-    "valid",
-    "validation",
-    "dev",
-    "eval",
-    "test",
-    "testing",
-}
+FLAG_HEADING = re.compile(r"is[ _]?(\w+)", re.IGNORECASE)  # as in fastai's is_valid
+FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "inf", "-inf"}
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.ASCII | re.IGNORECASE)
 LIKE_A_NUMBER = re.compile(r"\W*\d[\d.,'\u2019\s]*\W*")
@@ -47,6 +39,7 @@ class Labels:
     variables: list[str] = field(default_factory=list)
     classes: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    splits: list[int] = field(default_factory=list)
 
     def add(self, variable: str, values: Sequence[float]) -> None:
         self.variables.append(variable)
@@ -81,6 +74,7 @@ def _class_of(word: str) -> str:
 def labels_of(folder: Path, images: Sequence[Path], others: Sequence[Path]) -> Labels:
     names = [_path(image.relative_to(folder).as_posix()) for image in images]
     labels = Labels(np.empty((len(names), 0)), _labels_file(folder, others))
+    labels.splits = splits_of(names)
     if not labels.file:
         _add_folders(labels, names)
         return labels
@@ -105,15 +99,13 @@ def _labels_file(folder: Path, others: Sequence[Path]) -> Path | None:
 
 def _add_folders(labels: Labels, names: list[str]) -> None:
     folders = [name.split("/")[:-1] for name in names]
-    words = [
-        "/".join(part for part in parts if part.lower() not in SPLIT_FOLDERS) for parts in folders
-    ]
-    if splits := sorted(
-        {part for parts in folders for part in parts if part.lower() in SPLIT_FOLDERS}
-    ):
-        labels.notes.append(
-            f"the folders {some(splits)} are no classes, and their images are split anew"
+    if labels.splits:  # a level of folders that names every image's split holds no classes
+        pairs = list(zip(folders, labels.splits, strict=True))
+        levels = set.intersection(
+            *({n for n, part in enumerate(parts) if split_in(part) == own} for parts, own in pairs)
         )
+        folders = [[part for n, part in enumerate(parts) if n not in levels] for parts in folders]
+    words = list(map("/".join, folders))
     if len(set(words)) > 1:
         if "" in words:
             raise ContrastlabError(
@@ -167,9 +159,30 @@ def _add_columns(labels: Labels, path: Path, names: list[str]) -> None:
         hint = f". These rows name no image: {some(unknown, 3)}" if unknown else ""
         raise ContrastlabError(f"it lacks a label of {name}{hint}")
     for number, heading in enumerate(headings):
-        _add_column(
-            labels, heading, [(found[name][0], found[name][1][number]) for name in names], delimiter
+        column = [(found[name][0], found[name][1][number]) for name in names]
+        if (splits := _splits_in(heading, column)) is None:
+            _add_column(labels, heading, column, delimiter)
+        else:  # it may hold part of a folder train/ out for validation
+            labels.splits = checked_splits([*map(max, splits, labels.splits or splits)])
+
+
+def _splits_in(heading: str, cells: list[tuple[int, str]]) -> list[int] | None:
+    """Returns each row's split, or None if the column is a label."""
+    flag = FLAG_HEADING.fullmatch(heading)
+    if flag and (named := split_in(flag[1], alone=True)) is not None:
+        meanings = {True: named, False: TEST if named == TRAIN else TRAIN}
+        found = [meanings[FLAGS[t.lower()]] if t.lower() in FLAGS else None for _, t in cells]
+    else:
+        found = [split_in(text, alone=True) for _, text in cells]
+        if heading.lower() != "split" and (None in found or len(set(found)) < 2):
+            return None
+    if None in found:
+        line, text = cells[found.index(None)]
+        raise ContrastlabError(
+            f"line {line}: {text!r} does not tell the split. Write train, validation or test in a "
+            f"column `split`, or rename {heading} if it is a label"
         )
+    return [split for split in found if split is not None]
 
 
 def _table(path: Path) -> tuple[str, list[str], Iterator[tuple[int, list[str]]]]:

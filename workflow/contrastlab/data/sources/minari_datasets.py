@@ -1,5 +1,6 @@
 """Reads and writes Minari data sets, through Minari."""
 
+import json
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.sources.array_files import Record, Records
 from contrastlab.data.sources.source import import_extra
 from contrastlab.errors import ContrastlabError
+
+SPACES = {"observation_space", "action_space"}
 
 
 def data_folder(path: Path) -> Path | None:
@@ -30,6 +33,9 @@ def records(folder: Path) -> Records:
 
     def each() -> Iterator[Record]:
         try:
+            # Minari would otherwise build the environment that the file names, running its code.
+            if lacking := SPACES - json.loads((folder / "metadata.json").read_bytes()).keys():
+                raise ValueError(f"metadata.json lacks {min(lacking)}, and its code is never run")
             for episode in minari.MinariDataset(folder).iterate_episodes():
                 parts = {
                     name: getattr(episode, name) for name in ("observations", "actions", "infos")

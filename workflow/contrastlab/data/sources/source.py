@@ -1,10 +1,13 @@
 """What every reader of a user's file or folder gives."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
+from itertools import compress, islice
 from types import ModuleType
+from typing import Self
 
+from contrastlab.config.own_splits import in_split
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 
@@ -20,6 +23,22 @@ class Source:
     """What was skipped or assumed, which the user should see."""
     classes: dict[str, list[str]] = field(default_factory=dict)
     """For each label that is given in words, the word of each class."""
+    splits: Sequence[int] = ()
+    """Each episode's place in SPLITS, if the user has split them."""
+
+    def chosen(self, wanted: Sequence[bool]) -> Self:
+        """Returns it with only the episodes for which `wanted` is true."""
+        last = max((number for number, one in enumerate(wanted, 1) if one), default=0)
+        return replace(
+            self,
+            lengths=[*compress(self.lengths, wanted)],
+            episodes=lambda: compress(islice(self.episodes(), last), wanted),
+            splits=[*compress(self.splits, wanted)],
+        )
+
+    def of_split(self, split: str) -> Self:
+        """Returns the user's split `train` or `test`, or all episodes if there is no split."""
+        return self.chosen(in_split(self.splits, split)) if self.splits else self
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

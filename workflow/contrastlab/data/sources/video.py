@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from contrastlab.config.own_splits import splits_of
 from contrastlab.data.episodes import Episodes, padded_actions
 from contrastlab.data.sources.source import Source, import_extra
 from contrastlab.errors import ContrastlabError
 
-SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ogv", ".wmv")
 LONGEST_SIDE = 320  # pixels. No model here sees more, and full frames would fill the memory.
 MIN_CLIPS = 30  # so that a single video can be split
 CLIP_FRAMES = range(11, 501)
 MAX_FRAMES = 2 * 10**6
 
 
-def open_videos(files: Sequence[Path]) -> Source:
+def open_videos(folder: Path, files: Sequence[Path]) -> Source:
     _check_limit(sum(map(_stated_frames, files)))  # before minutes of decoding
     counts = []
     for file in files:
@@ -36,7 +36,9 @@ def open_videos(files: Sequence[Path]) -> Source:
                 yield Episodes(clip, padded_actions(actions), None, np.array([length]), 1)
 
     note = f"{len(files)} video(s) are cut into clips of at most {size} frames"
-    return Source("video", [length for of_file in lengths for length in of_file], episodes, [note])
+    names = [file.relative_to(folder).as_posix() for file in files]
+    splits = splits_of([name for name, clips in zip(names, lengths, strict=True) for _ in clips])
+    return Source("video", [*chain(*lengths)], episodes, [note], splits=splits)
 
 
 def _check_limit(frames: int) -> None:

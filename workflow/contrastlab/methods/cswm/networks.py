@@ -207,17 +207,18 @@ class WorldModel(nn.Module):
     @torch.no_grad()
     def encode(self, observations: Tensor) -> Tensor:
         """Maps observations to codes (batch, slots, size), in eval mode and by the fast path."""
+        # Copied, here and in `predict`, as a user's module may return a buffer or a parameter.
         if observations.is_floating_point():
-            return self.eval().forward(observations.to(next(self.parameters()).device))
+            return self.eval().forward(observations.to(next(self.parameters()).device)).clone()
         self._check_observations(observations)
         path = self.eval()._observations_for(_as_episodes(observations))
         rows = torch.arange(len(observations))
-        return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)]))
+        return self.code(path.maps(self.extractor, [Index.of_rows(rows, 1)])).clone()
 
     @torch.no_grad()
     def predict(self, code: Tensor, action: Tensor) -> Tensor:
         """Returns the codes that follow `code` after the actions (batch,), in eval mode."""
-        return self.eval()._transition(code, action)
+        return self.eval()._transition(code.clone(), action).clone()
 
     def replace_encoder(self, encoder: ModuleClass) -> None:
         """Puts `encoder(architecture)` in the place of the extractor and the object MLP."""

@@ -114,8 +114,8 @@ class Encoder(nn.Module):
     def encode(self, frames: Tensor) -> Tensor:
         """As `forward`, for any number of frames, on any device."""
         device = next(self.parameters()).device
-        return torch.cat(
-            [self(to_device(part, device)) for part in frames.split(ENCODE_BATCH_SIZE)]
+        return torch.cat(  # of copies, as a user's module may return one buffer again and again
+            [self(to_device(part, device)).clone() for part in frames.split(ENCODE_BATCH_SIZE)]
         )
 
 

@@ -8,7 +8,7 @@ from contrastlab.config.games import labelled_games
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
-from contrastlab.report.labels import changes_note, scale_note
+from contrastlab.report.labels import PROBE_NOTES, changes_note, scale_note
 from contrastlab.report.scores import PROBE_SPLITS, has_collapsed, probe_levels, provenance_columns
 from contrastlab.report.statistics import bootstrap_interval
 from contrastlab.storage.scores import read_probe_scores
@@ -75,8 +75,8 @@ def skip_label(frames: int | None) -> str:
 
 
 def how_made(output: Output) -> str:
-    """Returns sentences on the preset, the user's changes and contrastlab's reading of the loss."""
-    note = scale_note(output) + changes_note(output.changes)
+    """Returns sentences on the probe, the preset, its changes and our reading of the loss."""
+    note = f"{PROBE_NOTES[output.probe]} {scale_note(output)}" + changes_note(output.changes)
     if any(row.method.startswith("bvsdim") for row in output.rows):
         note += " BVS-DIM's loss is our reading of the paper's, which diverges as printed."
     return note

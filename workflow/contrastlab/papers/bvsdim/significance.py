@@ -10,6 +10,7 @@ from contrastlab.config.methods import REFERENCE_METHOD
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.bvsdim.scores import at_level, interval_over_games, skip_label
 from contrastlab.report.labels import (
+    PROBE_NOTES,
     changes_note,
     collapse_note,
     count_of,
@@ -110,7 +111,8 @@ def _text_table(tests: pd.DataFrame) -> TextTable:
         f"Two-sided Wilcoxon signed-rank tests of F1 against {method_label(REFERENCE_METHOD)}, "
         f"paired by game, on the means of {count_of(tests['seeds'][0], 'seed')}. "
         "Intervals are from a bootstrap over games, and over seeds within them. tests.csv also "
-        f"has Welch's test within each game. {preset_note(tests['preset'][0])}"
+        f"has Welch's test within each game. {PROBE_NOTES['benchmark']} "
+        + preset_note(tests["preset"][0])
     )
     caption += changes_note(tests["changes"]) + collapse_note(tests["collapsed"], probed=True)
     return TextTable([("", heading) for heading in headings], lines, caption, text_columns=2)

@@ -99,7 +99,7 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
         parts = (part[chosen[part.index]] for part in rows.values())
         ends = [interval_over_games(part, metric) for part in parts]
         table[[f"{column.key}_ci_low", f"{column.key}_ci_high"]] = ends
-    return table
+    return table.assign(probe=output.probe)
 
 
 def text_table(output: Output, table: pd.DataFrame) -> TextTable:

@@ -11,6 +11,7 @@ from contrastlab.config.custom import CustomFunction, Plugin, takes_option
 from contrastlab.config.experiments import MAX_POINTS, Experiment, ExperimentMethod
 from contrastlab.config.load import PROJECT, SELECTION_KEYS, LoadedSettings, load_settings
 from contrastlab.config.methods import PLUGIN_BASES, custom_recipe, plugin_recipe
+from contrastlab.config.named_files import strings_in
 from contrastlab.config.schema import Settings
 from contrastlab.config.sources import leaves, normalized, overlay
 from contrastlab.errors import ContrastlabError
@@ -18,6 +19,7 @@ from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import frame_source, plan_encoder_row, plan_frozen_row
 from contrastlab.jobs.evaluations import with_planning
 from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.names import find_runs_by_earlier_digest
 from contrastlab.jobs.outputs import Output, OutputDefinition, Row
 from contrastlab.jobs.world_models import (
     check_pools,
@@ -91,6 +93,7 @@ class _Sweep:
             rows=tuple(rows),
             sweep=tuple(self.sweep),
             protocol=experiment.protocol if self.uses_ranking else None,
+            probe="benchmark" if self.uses_ranking else experiment.probe,
         )
 
     def _depends_on(self, change: str) -> bool:
@@ -116,7 +119,9 @@ class _Sweep:
         ]
         return {
             point: row.model_copy(
-                update={"swept": {key: _text(self.sweep[key][point[n]]) for n, key in relevant}}
+                update={
+                    "swept": {key: swept_text(self.sweep[key][point[n]]) for n, key in relevant}
+                }
             )
             for point, row in found.items()
         }
@@ -128,6 +133,8 @@ class _Sweep:
         if custom:
             options = {k: v for k, v in options.items() if k in custom.options}
             custom = custom.model_copy(update={"options": custom.options | options})
+            if any(strings_in(options)):  # which may name files
+                custom = custom.model_copy(update={"code": custom.code_now()})
         settings = self._load(
             {k: v for k, v in values.items() if not k.startswith(OPTIONS)}
         ).settings
@@ -139,7 +146,8 @@ class _Sweep:
             if self.experiment.planning:
                 row = with_planning(plan, row, dataset_by_name(plan, dataset))
         else:
-            row = _encoder_row(plan, frame_source(settings, dataset), method, custom)
+            source, scaled = frame_source(settings, dataset), self.experiment.probe != "benchmark"
+            row = _encoder_row(plan, source, method, custom, scaled)
         kept = row.model_dump(include={"dataset", "run", "file", "slots", "planning_file"})
         return Row(**kept, method=method.name, seeds=self.seeds)
 
@@ -150,7 +158,9 @@ class _Sweep:
             takers = [one for one in places if takes_option(one, key.removeprefix(OPTIONS))]
             if place in (takers or places):  # if none takes it, all refuse it
                 options[key.removeprefix(OPTIONS)] = self.sweep[key][0]
-        return CustomFunction.at(place, method.options | options, _arguments(method))
+        custom = CustomFunction.at(place, method.options | options, _arguments(method))
+        find_runs_by_earlier_digest(custom.code, custom.code_now(with_classes=True))
+        return custom
 
     def _load(self, changes: Mapping[str, Any]) -> LoadedSettings:
         if (key := repr(changes)) not in self._loaded:
@@ -193,17 +203,17 @@ def _world_model_row(
 
 
 def _encoder_row(
-    plan: Plan, source: str, method: ExperimentMethod, custom: CustomFunction | None
+    plan: Plan, source: str, method: ExperimentMethod, custom: CustomFunction | None, scaled: bool
 ) -> Row:
     if not custom:
-        return plan_encoder_row(plan, source, method.name)
+        return plan_encoder_row(plan, source, method.name, standardised=scaled)
     if method.frozen:
-        return plan_frozen_row(plan, source, custom, method.weights)
+        return plan_frozen_row(plan, source, custom, method.weights, scaled)
     if method.views:
         recipe = custom_recipe(method.local_local, custom)
     else:
         recipe = plugin_recipe(_plugin(method, custom))
-    return plan_encoder_row(plan, source, custom.name, recipe=recipe)
+    return plan_encoder_row(plan, source, custom.name, recipe=recipe, standardised=scaled)
 
 
 def _check_keys(experiment: Experiment, settings: Settings) -> None:
@@ -252,5 +262,5 @@ def _with_baselines(block: dict[str, dict[Point, Row]], baseline: str, start: in
     return rows
 
 
-def _text(value: Any) -> str:
+def swept_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)

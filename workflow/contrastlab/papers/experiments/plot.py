@@ -11,6 +11,7 @@ from contrastlab.config.sections import HORIZONS
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.experiments.scores import (
     F1,
+    FLOORS,
     LOSS,
     MEASURE_HEADINGS,
     measure_names,
@@ -25,6 +26,7 @@ from contrastlab.report.style import GREY, MARKERS, PALETTE, legend_above, new_f
 from contrastlab.report.writer import Writer
 
 WIDTH = 5.6
+CHANCE: dict[str, Any] = {"marker": "_", "mec": "black", "ms": 9}
 
 
 class PlotPoint(NamedTuple):
@@ -32,6 +34,8 @@ class PlotPoint(NamedTuple):
     x: str | None
     """None for a row that the swept key does not alter."""
     sample: Sample
+    no_change: float
+    chance: float
 
 
 def draw_experiment(output: Output, measures: pd.DataFrame, writer: Writer) -> None:
@@ -68,7 +72,8 @@ def _points(output: Output, measures: pd.DataFrame, scope: str, key: str | None)
         for x, name in wanted.items():
             if seeds[name].notna().all():
                 series = series_label(row, [key or ""])
-                points.append(PlotPoint(series, x, Sample.of(seeds[name].tolist())))
+                floors = seeds.reindex(columns=[f"{name}_{floor}" for floor in FLOORS]).mean()
+                points.append(PlotPoint(series, x, Sample.of(seeds[name].tolist()), *floors))
     return points
 
 
@@ -82,14 +87,13 @@ def _panel(axes: Axes, points: list[PlotPoint], looks: dict[str, tuple[Any, str]
         means, spreads, _ = np.transpose([point.sample for point in drawn_points])
         low, high = means - spreads, means + spreads
         if drawn_points[0].x is None:
+            x = np.array([-0.4])
             axes.axhline(means[0], ls="--", color=colour, label=plain(series))
             axes.fill_between([-1, len(ticks) + 1], low[0], high[0], color=colour, alpha=0.12, lw=0)
         elif len(ticks) == 1:  # with nothing to plot along, a bar for each method
-            middle = (moving.index(series) + 0.5) / len(moving) - 0.5
-            axes.bar(
-                0.8 * middle, means, 0.7 / max(len(moving), 3), color=colour, label=plain(series)
-            )
-            axes.vlines(0.8 * middle, low, high, color=GREY, lw=0.9)
+            x = np.array([0.8 * ((moving.index(series) + 0.5) / len(moving) - 0.5)])
+            axes.bar(x, means, 0.7 / max(len(moving), 3), color=colour, label=plain(series))
+            axes.vlines(x, low, high, color=GREY, lw=0.9)
             axes.grid(axis="x", visible=False)
         else:
             # Apart a little, so that intervals do not hide each other.
@@ -97,6 +101,12 @@ def _panel(axes: Axes, points: list[PlotPoint], looks: dict[str, tuple[Any, str]
             x = np.array([ticks.index(str(point.x)) for point in drawn_points]) + shift
             axes.vlines(x, low, high, color=colour, lw=0.7)
             axes.plot(x, means, marker=marker, clip_on=False, color=colour, label=plain(series))
+        hollow: dict[str, Any] = {"marker": marker, "mec": colour}
+        for floor, look in zip(FLOORS, [hollow, CHANCE], strict=True):
+            if np.isfinite(values := [getattr(point, floor) for point in drawn_points]).all():
+                axes.plot(x, values, ls="", mfc="white", mew=0.7, clip_on=False, **look)
+                key = look if look is CHANCE else look | {"marker": "o", "mec": GREY}
+                axes.plot([], [], ls="", mfc="white", label=FLOORS[floor], **key)
     axes.set_xticks(range(len(ticks)), map(plain, ticks))
     axes.set_xlim(-0.5, max(len(ticks), 1) - 0.5)
 

@@ -1,6 +1,6 @@
 """The leaderboard, its ablation, planning and three bodies: tables of ranked world models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import nan
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +15,7 @@ from contrastlab.papers.negative_sampling.scores import (
     ORIGIN_COLUMNS,
     ROW_COLUMNS,
     ROW_HEADINGS,
+    beaten_cells,
     cell_values,
     first_values,
     mean_and_std_columns,
@@ -26,7 +27,7 @@ from contrastlab.papers.negative_sampling.scores import (
 )
 from contrastlab.report.labels import dataset_label, mark_collapsed, mean_and_std
 from contrastlab.report.scores import GLOBAL_AND_LOCAL, Cell
-from contrastlab.report.typeset import TextTable
+from contrastlab.report.typeset import Place, TextTable
 from contrastlab.report.writer import Writer
 from contrastlab.storage.files import RUN, read_json
 from contrastlab.storage.scores import PlanningScore, read_planning_scores
@@ -111,12 +112,8 @@ def write_three_bodies(output: Output, writer: Writer) -> None:
 
 
 def write_planning(output: Output, writer: Writer) -> None:
-    ranked, records, lines, of_seeds = (
-        ranking_scores(output, writer.source, GLOBAL_HITS),
-        [],
-        [],
-        [],
-    )
+    ranked = ranking_scores(output, writer.source, GLOBAL_HITS)
+    records, lines, of_seeds, beaten = [], list[list[str]](), [], []
     for number, row in enumerate(output.rows):
         run, planned = ranked.loc[[number]], _planning_scores(writer.source, row)
         figures = _figures(run, GLOBAL_HITS[-1:])
@@ -129,6 +126,11 @@ def write_planning(output: Output, writer: Writer) -> None:
         success = [
             mean_and_std(figures[f"success_{k}_mean"], figures[f"success_{k}_std"])
             for k in HORIZONS
+        ]
+        beaten += [
+            (len(lines), column)
+            for column, k in enumerate(HORIZONS, 3)
+            if figures[f"success_{k}_mean"] <= figures[f"random_{k}"]
         ]
         lines.append(
             [*row_labels(row, record["collapsed"]), *success, *_cells(record, GLOBAL_HITS[-1:])]
@@ -144,7 +146,8 @@ def write_planning(output: Output, writer: Writer) -> None:
         "as many steps (Ke et al., 2021), beside global Hits@1."
     )
     columns.append(GLOBAL_HITS[-1].heading(with_scope=True))
-    _write(output, writer, pd.DataFrame(of_seeds), records, columns, lines, caption, range(3, 7))
+    scores = pd.DataFrame(of_seeds)
+    _write(output, writer, scores, records, columns, lines, caption, range(3, 7), beaten=beaten)
 
 
 def _write(
@@ -157,14 +160,22 @@ def _write(
     caption: str,
     score_columns: range,
     split: str = "test",
+    beaten: Iterable[Place] = (),
 ) -> None:
     table = pd.DataFrame(records).astype(dict.fromkeys(["slots", "seeds", "collapsed"], "Int64"))
     caption += f" {table_note(output, table['collapsed'].dropna(), split)}"
     writer.csv(scores, "_seeds")
     others = [number for number, line in enumerate(lines) if line[1] in NOT_RUN]
     baselines = [number for number in others if "published" not in lines[number][1]]
+    ranked_at = {
+        columns.index(heading): cell
+        for cell in GLOBAL_AND_LOCAL
+        if (heading := cell.heading(with_scope=True)) in columns
+    }
+    ours = [number for number in range(len(lines)) if number not in others]
+    below = beaten_cells(ranking_scores(output, writer.source, []), ranked_at)
     text = TextTable(columns, lines, caption, text_columns=2).with_best_of_each_block(
-        score_columns, baselines
+        score_columns, baselines, [(ours[row], column) for row, column in below] + [*beaten]
     )
     writer.table(table, with_seeds_and_scale(text, output, others))
 
@@ -196,7 +207,7 @@ def _planning_scores(source: Path, row: Row) -> pd.DataFrame:
     records = [
         (seed, *score)
         for seed in row.seeds
-        for score in read_planning_scores(source / row.path(seed, row.planning_file))
+        for score in read_planning_scores(source / row.path(seed, row.planning_file), HORIZONS)
     ]
     return pd.DataFrame(records, columns=["seed", *PlanningScore._fields])
 

@@ -13,6 +13,7 @@ from contrastlab.papers.negative_sampling.scores import (
     ORIGIN_COLUMNS,
     ROW_COLUMNS,
     ROW_HEADINGS,
+    beaten_cells,
     cell_values,
     first_values,
     mean_and_std_columns,
@@ -23,7 +24,7 @@ from contrastlab.papers.negative_sampling.scores import (
     with_seeds_and_scale,
 )
 from contrastlab.report.labels import COLLAPSE_MARK, dataset_label, mean_and_std, method_label
-from contrastlab.report.scores import Cell, probe_levels
+from contrastlab.report.scores import Cell, majority_levels, probe_levels
 from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
 from contrastlab.report.typeset import TextTable
 from contrastlab.report.writer import Writer
@@ -47,10 +48,10 @@ def write_protocols(output: Output, writer: Writer) -> None:
         records.append(summary_row(run, figures))
     table = pd.DataFrame(records)
     writer.csv(scores, "_seeds")
-    writer.table(table, _protocols_text_table(output, table))
+    writer.table(table, _protocols_text_table(output, table, scores))
 
 
-def _protocols_text_table(output: Output, table: pd.DataFrame) -> TextTable:
+def _protocols_text_table(output: Output, table: pd.DataFrame, scores: pd.DataFrame) -> TextTable:
     """Returns only 10-step Hits@1, so that the table fits a page."""
     shown = table[(table["steps"] == STEPS) & (table["metric"] == "hits1")]
     by_scope = [shown[shown["scope"] == scope].to_dict("records") for scope in SCOPES]
@@ -73,7 +74,15 @@ def _protocols_text_table(output: Output, table: pd.DataFrame) -> TextTable:
     text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
-    return with_seeds_and_scale(text.with_best_of_each_block(range(3, len(columns), 2)), output)
+    shown_at = dict(
+        zip(range(3, len(columns), 2), product(RANKINGS.values(), PROTOCOLS), strict=True)
+    )
+    beaten = (
+        place
+        for column, (cell, protocol) in shown_at.items()
+        for place in beaten_cells(scores, {column: cell}, protocol)
+    )
+    return with_seeds_and_scale(text.with_best_of_each_block(shown_at, beaten=beaten), output)
 
 
 def write_probes(output: Output, writer: Writer) -> None:
@@ -90,7 +99,7 @@ def write_probes(output: Output, writer: Writer) -> None:
         records.append(summary_row(run, figures | {"majority_f1": run["majority_f1"].mean()}))
     table = pd.DataFrame(records)
     writer.csv(scores, "_seeds")
-    writer.table(table, _probes_text_table(output, table))
+    writer.table(table, _probes_text_table(output, table, writer.source))
     _draw_probes(output, table, writer)
 
 
@@ -106,14 +115,13 @@ def _probe_scores(output: Output, source: Path) -> pd.DataFrame:
             }
             after |= first_values(run, ["tied", *ORIGIN_COLUMNS, "run", "scale"])
             found = read_probe_scores(source / row.path(seed, row.probe_file))
-            floors = [score._replace(f1=score.majority_f1) for score in found]
-            both = (probe_levels(scores, "dataset", "all") for scores in (found, floors))
+            both = probe_levels(found, "dataset", "all"), majority_levels(found)
             for level, floor in zip(*both, strict=True):
                 records.append(before | level._asdict() | {"majority_f1": floor.f1} | after)
     return pd.DataFrame(records).set_index("row")
 
 
-def _probes_text_table(output: Output, table: pd.DataFrame) -> TextTable:
+def _probes_text_table(output: Output, table: pd.DataFrame, source: Path) -> TextTable:
     lines = [
         [
             *row_labels(row, figures["collapsed"]),
@@ -128,12 +136,15 @@ def _probes_text_table(output: Output, table: pd.DataFrame) -> TextTable:
     columns += [(f"{STEPS}-step Hits@1", cell.scope.title()) for cell in RANKINGS.values()]
     caption = (
         "F1 of linear probes of the true state (RAM on Atari, positions in the grid worlds) on "
-        "frozen codes, beside Hits@1 in percent by the authors' protocol. "
+        "frozen, standardised codes, beside Hits@1 in percent by the authors' protocol. "
     )
     text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
-    return with_seeds_and_scale(text.with_best_of_each_block([3, 5, 6]), output)
+    ranked_at = dict(enumerate(RANKINGS.values(), 5))
+    beaten = [*beaten_cells(ranking_scores(output, source, []), ranked_at)]
+    beaten += [(row, 3) for row in table.index[table["f1_mean"] <= table["majority_f1"]]]
+    return with_seeds_and_scale(text.with_best_of_each_block([3, *ranked_at], (), beaten), output)
 
 
 def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
@@ -142,7 +153,7 @@ def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
     across = min(len(parts), PANELS_ACROSS)
     down = -(-len(parts) // across)
     note = (
-        "How well linear probes read the state from a model's codes, against its ranking score. "
+        "How well linear probes read the state from standardised codes, against its ranking score. "
         "A larger marker has more slots, and the dashed line is the F1 of the commonest label. "
         f"{table_note(output, table['collapsed'])}"
     )

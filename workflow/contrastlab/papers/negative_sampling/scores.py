@@ -1,6 +1,6 @@
 """The per-seed scores behind this paper's outputs, and the captions that say how they were made."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -23,7 +23,7 @@ from contrastlab.report.labels import (
     scale_note,
 )
 from contrastlab.report.scores import Cell, count_collapsed, read_ranking
-from contrastlab.report.typeset import TextTable
+from contrastlab.report.typeset import Place, TextTable
 from contrastlab.storage.scores import Score
 
 TUNING_COLUMNS = ["batch_size", "learning_rate", "settings"]
@@ -57,7 +57,8 @@ def ranking_scores(output: Output, source: Path, needed: Sequence[Cell]) -> pd.D
             found = read_ranking(source / row.path(seed), "authors", needed)
             records += [[*labels, seed, *score, *origin] for score in found]
     columns = ["row", *ROW_COLUMNS, "seed", *Score._fields, *ORIGIN_COLUMNS, "run", "scale"]
-    table = pd.DataFrame(records, columns=columns).set_index("row").astype({"batch_size": "Int64"})
+    table = pd.DataFrame(records, columns=columns).set_index("row")
+    table = table.astype({"batch_size": "Int64", "chance": float})
     optional = ["negatives", *TUNING_COLUMNS, "warmup_policy"]
     return table.drop(columns=[name for name in optional if table[name].isna().all()])
 
@@ -69,6 +70,17 @@ def cell_values(
     wanted = {"protocol": protocol, **cell._asdict()}
     matches = np.all([run[name].to_numpy() == value for name, value in wanted.items()], axis=0)
     return run[column].iloc[np.flatnonzero(matches)]
+
+
+def beaten_cells(
+    scores: pd.DataFrame, columns: Mapping[int, Cell], protocol: str = "authors"
+) -> Iterator[Place]:
+    """Yields each (row of the output, column) whose mean does not beat no change and chance."""
+    for (number, (_, run)), column in product(enumerate(scores.groupby("row")), columns):
+        names = ("value", "no_change", "chance")
+        value, *floors = (cell_values(run, columns[column], protocol, n).mean() for n in names)
+        if any(value <= floor for floor in floors):
+            yield number, column
 
 
 def first_values(run: pd.DataFrame, columns: list[str]) -> dict[str, object]:

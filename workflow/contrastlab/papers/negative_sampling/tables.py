@@ -9,6 +9,7 @@ from contrastlab.config.sections import HORIZONS
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.negative_sampling.scores import (
     ROW_HEADINGS,
+    beaten_cells,
     cell_values,
     first_values,
     mean_and_std_columns,
@@ -54,10 +55,12 @@ def write_table(output: Output, writer: Writer) -> None:
     table = pd.DataFrame(records)
     rounded = table.round(dict.fromkeys(table.filter(regex="_(mean|std)$"), 2))
     writer.csv(scores, "_seeds")
-    writer.table(rounded, _text_table(output, table, cells), floats=None)
+    writer.table(rounded, _text_table(output, table, scores, cells), floats=None)
 
 
-def _text_table(output: Output, table: pd.DataFrame, cells: list[Cell]) -> TextTable:
+def _text_table(
+    output: Output, table: pd.DataFrame, scores: pd.DataFrame, cells: list[Cell]
+) -> TextTable:
     tuned, local, lines = "batch_size" in table, any(c.scope == "local" for c in cells), []
     for row, values in zip(output.rows, table.to_dict("records"), strict=True):
         line = row_labels(row, values["collapsed"])
@@ -74,8 +77,9 @@ def _text_table(output: Output, table: pd.DataFrame, cells: list[Cell]) -> TextT
     text = TextTable(
         columns, lines, caption + table_note(output, table["collapsed"]), text_columns=2
     )
-    scores = range(len(columns) - len(cells), len(columns))
-    return with_seeds_and_scale(text.with_best_of_each_block(scores), output)
+    shown_at = dict(enumerate(cells, len(columns) - len(cells)))
+    text = text.with_best_of_each_block(shown_at, beaten=beaten_cells(scores, shown_at))
+    return with_seeds_and_scale(text, output)
 
 
 def write_welch(output: Output, writer: Writer) -> None:
@@ -98,6 +102,7 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
             if not _are_comparable(both := pd.concat([run_a.head(1), run_b.head(1)])):
                 continue
             a, b = (Sample.of(cell_values(run, cell).tolist()) for run in (run_a, run_b))
+            collapsed = count_collapsed(run_a) + count_collapsed(run_b)
             yield {
                 "table": table,
                 **first_values(block, ["dataset", "slots"]),
@@ -108,8 +113,8 @@ def _tests(table: str, scores: pd.DataFrame) -> Iterator[dict[str, object]]:
                 "mean_b": b.mean,
                 "seeds_a": a.size,
                 "seeds_b": b.size,
-                **welch(a, b)._asdict(),
-                "collapsed": count_collapsed(run_a) + count_collapsed(run_b),
+                **welch(a, b, collapsed)._asdict(),
+                "collapsed": collapsed,
                 **first_values(both, ["preset", "changes"]),
                 "scale": "paper" if set(both["scale"]) == {"paper"} else "other",
             }
