@@ -32,7 +32,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch, caplog):
 def test_folder_past_the_limit_of_files_is_refused(monkeypatch):
     save("a/0.png", "a/1.png", "b/2.png")
     monkeypatch.setattr(contents, "MAX_FILES", 3)
-    assert len(custom.files_in(Path("in"))) == 3
+    assert len(contents.files_in(Path("in"))) == 3
     save("c/3.png")
     with pytest.raises(cl.ContrastlabError, match="more than the limit of 3 files"):
         cl.read_episodes("in")
