@@ -21,6 +21,7 @@ dependencies:
       - Pygments==2.21.1
       - PyYAML==6.0.5
       - rich==15.0.0
+      - ruamel.yaml==0.19.1
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2

@@ -12,7 +12,7 @@ cp "$root/Snakefile" "$root/config.yaml" "$folder"
 
 # All that the check imports but PyTorch. It needs neither Snakemake nor the emulator.
 for name in annotated-types cloudpickle filelock h5py isal joblib llvmlite narwhals numba numpy pillow pydantic \
-    pydantic_core PyYAML scikit-learn scipy tabulate threadpoolctl typing-inspection typing_extensions; do
+    pydantic_core PyYAML ruamel.yaml scikit-learn scipy tabulate threadpoolctl typing-inspection typing_extensions; do
     echo " $* " | grep -qiF " $name " || grep -i "^$name==" "$root/envs/requirements.txt"
 done >"$folder/requirements.txt"
 platforms=$(for name in 1 2014 _2_17 _2_24 _2_27 _2_28; do echo "--platform=manylinux${name}_x86_64"; done)

@@ -91,7 +91,7 @@ def test_code_in_a_model_file_is_never_run(rank):
     [
         ([1, 2], "does not hold a state dict"),
         ({"fc.weight": torch.ones(1)}, "is not a C-SWM"),
-        ({"format": "contrastlab.model", "version": 3}, "upgrade contrastlab"),
+        ({"format": "contrastlab.model", "version": 4}, "upgrade contrastlab"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
         (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernel size"),
@@ -103,6 +103,33 @@ def test_bad_model_gets_one_line(rank, content, message):
     assert (status, out, err.count("\n")) == (1, "", 1)
     assert "bad.pt" in err
     assert message in err
+
+
+@pytest.mark.parametrize("prefix", ["module.", "_orig_mod.", "module._orig_mod."])
+def test_weights_of_a_wrapped_model_are_read(rank, prefix):
+    torch.save({prefix + name: one for name, one in authors_weights().items()}, "wrapped.pt")
+    assert rank("wrapped.pt", "ours.h5") == rank("theirs.pt", "ours.h5")
+
+
+def test_authors_flag_that_copies_the_action_is_asked_for_and_kept(rank):
+    torch.save(authors_weights("step_small_5"), "grid.pt")
+    write_episodes(Path("four.h5"), [walker(stack=1)])
+    assert "the episodes have 4 actions, and the file does not say" in rank("grid.pt", "four.h5")[2]
+    assert rank("grid.pt", "four.h5", "--copy-action")[0] == 0
+    save_model(Path("kept.pt"), load_model(Path("grid.pt"), copy_action=True))
+    code, action = torch.zeros(1, 5, 2), torch.tensor([2])
+    for name, slots in [("kept.pt", 5), ("grid.pt", 1)]:
+        inputs = load_model(Path(name)).transition.node_inputs(code, action)
+        assert inputs[0, :, 2:].sum(0).tolist() == [0, 0, slots, 0]
+
+
+def test_authors_model_that_ignores_actions_is_read(rank):
+    weights, name = authors_weights(), "transition_model.node_mlp.0.weight"
+    size = len(weights["obj_encoder.fc3.bias"])
+    torch.save(weights | {name: weights[name][:, :size]}, "balls.pt")
+    model, code = load_model(Path("balls.pt")), torch.rand(2, 1, size)
+    assert torch.equal(*(model.predict(code, torch.tensor([n, n])) for n in (0, 3)))
+    assert rank("balls.pt", "ours.h5")[0] == 0
 
 
 def test_swapped_and_missing_files_are_named(rank):

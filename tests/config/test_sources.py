@@ -75,7 +75,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN + "experiments: {}", "line 10: the key experiments repeats that of line 6"),
+        (CLEAN + "experiments: {}", "line 10: found duplicate key .experiments.: join the two"),
         (CLEAN + "training.epochs: 8", "training.epochs is given twice"),
         ("short_atari: {warmup: {Pong: 1, pong: 2}}", "warmup.pong is given twice"),
         (CLEAN.replace("  epochs", "\tepochs"), "line 4: YAML allows no tab"),

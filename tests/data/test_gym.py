@@ -31,7 +31,7 @@ class Counter(gymnasium.Env):
 
     def step(self, action):
         self.sum += int(np.sum(action))
-        return self.sum, 0, self.sum >= self.end, False, {}
+        return self.sum, self.sum / 2, self.sum >= self.end, False, {}
 
     def render(self):
         self.screen[:] = self.sum
@@ -61,6 +61,20 @@ class Parts(Counter):
         return self.observed(), *rest
 
 
+class Careless(Counter):
+    """Ignores its seed, and draws its start from NumPy's generator or from one of its own."""
+
+    def __init__(self, render_mode, shared):
+        super().__init__(render_mode, end=999)
+        self.draw = np.random.random if shared else np.random.default_rng().random
+
+    def reset(self, **how):
+        self.sum = int(99 * self.draw())
+        self.screen = np.uint8([[[0] * 3] * 12] * (1 + int(999 * self.draw())))
+        return self.sum, {}
+
+
+gymnasium.register("Careless-v0", Careless)
 gymnasium.register("Counter-v0", Counter)
 gymnasium.register("Parts-v0", Parts)
 
@@ -77,6 +91,20 @@ def test_frames_states_and_actions_line_up():
     assert np.array_equal(np.diff(sums), episodes.observation_actions() + 1)
     assert episodes.details["discarded_game_over"].sum() > 0
     assert sums[:, :-1].max() < 36
+
+
+def test_rewards_are_kept():
+    one = cl.collect("mine", preset="smoke", **own()).episode(0)
+    assert one.rewards.tolist() == [0, *(one.states[2:, 0] / 2), 0]
+
+
+def test_environment_that_ignores_its_seed_repeats_or_is_refused():
+    shared = own("Careless-v0", shared=True)
+    first, second = (cl.collect("mine", preset="smoke", **shared) for _ in range(2))
+    assert np.array_equal(first.frames, second.frames)
+    assert len(np.unique(first.first_states())) > 5
+    with pytest.raises(cl.ContrastlabError, match="plays differently from the same seed"):
+        cl.collect("mine", preset="smoke", **own("Careless-v0", shared=False))
 
 
 def test_continuous_actions_are_stored_and_repeat():

@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from contrastlab.config.yaml_text import parse_yaml
 from contrastlab.data.episodes import concatenate
 from contrastlab.data.importing import import_frames, import_split
+from contrastlab.data.reimport import check_import
 from contrastlab.data.splits import state_labels
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.encoders import frames_spec
+from contrastlab.storage.files import mark_of_import
+from tests.data.sources.doubts import offered
 from tests.samples import plan, split_spec, walker, write_authors_layout, write_npz
 
 
@@ -81,6 +85,69 @@ def test_few_long_episodes_are_cut_up_to_fill_a_pool():
     assert (split(episodes="long.npz").steps, len(split("test", episodes="long.npz"))) == (45, 4)
 
 
+@pytest.mark.parametrize(("count", "pieces"), [(1, (19, 4)), (2, (24, 24)), (4, (72, 24))])
+def test_even_one_long_recording_gives_both_splits(count, pieces):
+    write_npz("long.npz", walker(count, steps=245, stack=1))
+    train, test = (split(name, episodes="long.npz") for name in ("train", "test"))
+    assert (len(train) * (train.steps // 10), len(test)) == pieces
+
+
+def test_short_episodes_are_counted_and_asked_about_if_they_are_most(caplog):
+    write_episodes(Path("mine.h5"), [walker(2, steps=12), walker(3, steps=9)])
+    with pytest.raises(
+        ContrastlabError, match=r"(?s)3 of the 5 train episodes.*short_episodes: skip"
+    ):
+        split(episodes="mine.h5", test="mine.h5")
+    assert len(split(episodes="mine.h5", test="mine.h5", short_episodes="skip")) == 2
+    assert "31 of 51 train steps fill no piece of 10, and are left out, with 3 short" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("tested", "line"),
+    [
+        ({"frames": 1000}, {"pixel_range": [0, 4095]}),
+        ({"actions": 5}, {"action_count": 6}),
+        ({"actions": 0.5}, {"actions": "continuous"}),
+    ],
+)
+def test_training_and_test_files_are_read_alike(tested, line):
+    for name, values in [("a", {}), ("b", tested)]:
+        frames = np.full((4, 11, 8, 8, 3), values.get("frames", 4000), np.uint16)
+        np.savez(name, frames=frames, actions=np.full((4, 10), values.get("actions", 2)))
+    with pytest.raises(ContrastlabError, match="would be read with") as refusal:
+        split("test", episodes="a.npz", test="b.npz")
+    assert list(map(parse_yaml, offered(refusal.value))) == [line]
+    train, test = (
+        split(name, episodes="a.npz", test="b.npz", **line) for name in ("train", "test")
+    )
+    assert (train.action_count, train.continuous) == (test.action_count, test.continuous)
+    assert test.frames.max() == tested.get("frames", 4000) // 16
+
+
+def test_encoder_gets_one_frame_of_a_stack():
+    np.savez(
+        "a.npz", obs=np.uint8([50, 60, 70, 80])[:, None, None] * np.ones((9, 20, 4, 9, 9), "u1")
+    )
+    with pytest.raises(ContrastlabError, match=r"encoder_channels: \[3\]"):
+        collection("pretraining", episodes="a.npz")
+    assert (collection("pretraining", episodes="a.npz", encoder_channels=3).frames == 80).all()
+
+
+def test_import_of_an_earlier_release_is_checked_against_its_source():
+    write_npz("a.npz", walker(25, stack=1))
+    data = plan(datasets={"mine": {"episodes": "a.npz"}})
+    spec, stored = split_spec(data, dataset_by_name(data, "mine")), Path("episodes.h5")
+    write_episodes(stored, [walker(20, stack=1, seed=1)])
+    with pytest.raises(ContrastlabError, match=r"misread a\.npz.*read_again: true"):
+        check_import(spec, stored)
+    assert not mark_of_import(stored).exists()
+    write_episodes(stored, import_split(spec))
+    check_import(spec, stored)
+    assert mark_of_import(stored).exists()
+    again = plan(datasets={"mine": {"episodes": "a.npz", "read_again": True}})
+    assert dataset_by_name(again, "mine").splits != dataset_by_name(data, "mine").splits
+
+
 def test_encoders_ask_for_no_actions():
     np.savez("a.npz", image=np.ones((9, 5, 8, 8, 3)), torque=np.full(7, np.nan))
     assert len(collection("pretraining", episodes="a.npz")) == 9
@@ -107,7 +174,10 @@ def photos():
 
 
 def test_images_are_divided_and_keep_their_folders_as_labels(photos):
-    parts = [collection(purpose, images=photos) for purpose in ("pretraining", "probing")]
+    parts = [
+        collection(purpose, images=photos, pixel_range=[0, 255])
+        for purpose in ("pretraining", "probing")
+    ]
     levels = [part.frames[:, 0, 0, 0] for part in parts]
     assert (len(levels[1]), sorted(np.concatenate(levels))) == (4, list(range(12)))
     assert np.array_equal(state_labels(parts[1])[:, 0], levels[1] % 2)

@@ -1,4 +1,4 @@
-"""A model that ignores its input never beats chance, and how it returns a result does not matter."""
+"""A model that ignores its input never beats chance, however it returns its results."""
 
 from dataclasses import replace
 

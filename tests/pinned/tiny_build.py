@@ -168,7 +168,7 @@ def _arrays(path):
             file.visititems(
                 lambda name, item: found.update({name: item[:]} if hasattr(item, "shape") else {})
             )
-        return found
+        return {name: value for name, value in found.items() if name != "rewards"}  # no job's input
     if path.suffix == ".pt":
         return {name: tensor.numpy() for name, tensor in torch.load(path)["weights"].items()}
     if path.name == "loss.csv":

@@ -32,7 +32,7 @@ ACTIONS = {
     "bool": lambda a: a.astype(bool),
     "column": lambda a: a[..., None],
     "one-hot": lambda a: np.eye(2)[a],
-    "after each frame": lambda a: np.pad(a, [(0, 0), (0, 1)]),
+    "after each frame": lambda a: np.pad(a, [(0, 0), (0, 1)], constant_values=-1),
     "before each frame": lambda a: np.pad(a, [(0, 0), (1, 0)], constant_values=-1),
     "as Dreamer": lambda a: np.pad(np.eye(2)[a], [(0, 0), (1, 0), (0, 0)]),
 }
@@ -121,7 +121,7 @@ def test_one_colour_episode_is_not_many_grey_ones():
 def test_flags_divide_one_long_array(flag, marked):
     flags = np.isin(np.arange(10), marked)
     np.savez("a.npz", obs=np.zeros((10, 8, 8, 3), "u1"), action=np.arange(1, 11), **{flag: flags})
-    found = cl.read_episodes("a.npz")
+    found = cl.read_episodes("a.npz", action_timing="after_frame")
     assert found.lengths.tolist() == [4, 6]
     assert found.actions.tolist() == [1, 2, 3, -1, 5, 6, 7, 8, 9, -1]
     assert cl.read_episodes("a.npz", action_timing="before_frame").actions[:3].tolist() == [2, 3, 4]
@@ -145,12 +145,12 @@ def test_continuous_actions_are_kept_and_stored():
     ("changes", "message"),
     [
         ({"frames": None, "cam": np.zeros(3)}, r"named as frames.*cam \(float64, shape \(3,\)\)"),
-        ({"actions": None, "u": np.zeros(3)}, "named as actions.*or give actions: none"),
+        ({"actions": None, "u": np.zeros(3)}, "named as actions.*keys.actions: u.*actions: none"),
         ({"frames": None, "obs": np.ones((9, 9, 9)), "rgb": np.ones((9, 9, 9))}, "obs or rgb"),
         ({"frames": np.full((20, 11, 8, 8, 3), -0.5)}, "pixels run from -0.5"),
         ({"frames": np.full((20, 11, 8, 8, 3), np.nan)}, "pixels run from nan"),
         ({"frames": np.zeros((20, 11))}, r"frames are images.*\(20, 11\)"),
-        ({"frames": np.zeros((20, 4, 9, 9)), "actions": None}, "NTHW or TCHW: give `layout`"),
+        ({"frames": np.zeros((20, 4, 9, 9)), "actions": None}, "TCHW or NTHW.*layout: NTHW"),
         ({"frames": np.array([np.ones(2), np.ones(3)], object)}, "differ in length"),
         ({"actions": np.zeros((20, 7), int)}, r"starts with \(20, 10\) or \(20, 11\)"),
         ({"actions": np.full((20, 10), -2)}, "numbered from 0.*actions: continuous"),
@@ -162,7 +162,7 @@ def test_continuous_actions_are_kept_and_stored():
 def test_unclear_arrays_are_named(changes, message):
     arrays = {"frames": np.zeros((20, 11, 8, 8, 3), np.uint8), "actions": np.ones((20, 10), int)}
     np.savez("a.npz", **{k: v for k, v in (arrays | changes).items() if v is not None})
-    with pytest.raises(cl.ContrastlabError, match=f"a.npz.*{message}"):
+    with pytest.raises(cl.ContrastlabError, match=f"(?s)a.npz.*{message}"):
         cl.read_episodes("a.npz")
 
 

@@ -11,6 +11,7 @@ import minari
 import numpy as np
 import pytest
 from minari.data_collector import EpisodeBuffer
+from PIL import Image
 
 import contrastlab as cl
 from contrastlab.data.sources import video
@@ -50,13 +51,14 @@ def test_minaris_own_data_set_is_read():
 
 @pytest.mark.parametrize("continuous", [False, True])
 def test_written_data_set_is_whole_for_minari_and_for_us(continuous):
-    ours = walker(3)
+    ours = replace(walker(3), rewards=np.tile(np.float32([0, *range(10), 0]), 3))
     if continuous:
         ours = replace(ours, actions=ours.states / 64, action_count=2)
     found = cl.read_episodes(cl.write_minari("mine/walks-v0", ours))
     assert found.frames.tobytes() == ours.frames[ours.observation_frames()].tobytes()
     assert np.array_equal(found.observation_actions(), ours.observation_actions())
     assert np.array_equal(found.observation_states(), ours.observation_states())
+    assert found.episode(1).rewards.tolist() == [*range(10), 0]
     assert minari.load_dataset("mine/walks-v0").total_steps == 30
     with pytest.raises(cl.ContrastlabError, match="exists"):
         cl.write_minari("mine/walks-v0", ours)
@@ -118,3 +120,28 @@ def test_entry_point_in_minaris_metadata_is_never_imported(space, monkeypatch):
     with pytest.raises(cl.ContrastlabError, match=f"lacks {space}"):
         cl.read_episodes("minari/walks-v0")
     assert not Path("ran").exists()
+
+
+def test_minaris_actions_are_those_of_its_space():
+    ours = walker(3, stack=1)
+    written_by_minari("walks-v0", replace(ours, actions=ours.actions.clip(max=1)))
+    assert cl.read_episodes("minari/walks-v0").action_count == 4
+
+
+def test_key_decides_what_a_mixed_folder_is_read_as():
+    Path("mixed").mkdir()
+    for number in range(9):
+        write_video(f"mixed/{number}.mov", 11)
+        Image.new("L", (9, 9), 50 + number).save(f"mixed/{number}.jpg")
+
+    def lengths(key):
+        datasets = {"mine": {key: "mixed"}}
+        return set(cl.collect("mine", "pretraining", preset="smoke", datasets=datasets).lengths)
+
+    assert (lengths("images"), lengths("video")) == ({1}, {11})
+    with pytest.raises(
+        cl.ContrastlabError, match="no episodes: name it with `video:` or `images:`"
+    ):
+        lengths("episodes")
+    with pytest.raises(cl.ContrastlabError, match="read_as: images"):
+        cl.read_episodes("mixed")

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 import contrastlab as cl
-from contrastlab.data.splits import classes_of
+from contrastlab.data.splits import classes_of, state_labels
 from contrastlab.storage import contents
+from tests.data.sources.doubts import read_with_answers
 
 ROWS = [["a/0.png", "0.5", "cat"], ["a/1.png", "1.25", "dog"], ["b/é 2.png", "-3", "cat"]]
 ROWS += [["b/3.png", "10", "emu"]]
@@ -167,3 +168,45 @@ def test_deep_and_transparent_pixels_keep_their_levels(suffix, stored):
     for name, levels in enumerate([LEVELS, LEVELS // 200]):  # the second is dark
         Image.fromarray(stored(levels)).save(f"in/{name}.{suffix}")
     assert np.array_equal(cl.read_episodes("in").frames[:, 0], [LEVELS, LEVELS // 200])
+
+
+def table(**columns):
+    """Saves as many images as each column has cells."""
+    rows = list(zip(*columns.values(), strict=True))
+    save(*(f"{number}.png" for number in range(len(rows))))
+    lines = [("file", *columns), *((f"{n}.png", *row) for n, row in enumerate(rows))]
+    Path("in/labels.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "answer", "classes"),
+    [
+        ("patient_id", [1, 1, 2, 2], "skip", None),
+        ("Fold", [0, 1, 0, 1], "classes", 2),
+        ("row", range(12), "skip", None),
+        ("caption", [f"photo {letter}" for letter in "abcdefghijkl"], "skip", None),
+        ("genotype", ["AA", "Aa", "aa", "aa"], "exact_words", 3),
+        ("genotype", ["AaBb", "aaBB", "AABB", "aabb"], "exact_words", 4),
+        ("answer", ["No", "no", "NO", "ja"], "classes", 2),
+        ("class_id", [*range(300)] * 2, "numbers", 16),
+    ],
+)
+def test_column_that_may_be_no_label_or_other_classes_is_asked_about(
+    heading, cells, answer, classes
+):
+    table(kind=[number % 2 for number in range(len(cells))], **{heading: cells})
+    found, asked = read_with_answers("in", {f"labels.{heading}": answer}, "images")
+    assert asked == [f"labels.{heading}"]
+    assert [len(set(column)) for column in state_labels(found).T] == [2, classes][
+        : 1 + bool(classes)
+    ]
+
+
+def test_ids_are_no_label_and_train_may_be_a_class():
+    table(id=[7, 3, 9, 4], vehicle=["train", "car", "train", "bus"])
+    assert cl.labels(cl.read_episodes("in")).to_dict("list") == {"vehicle": [2, 1, 2, 0]}
+
+
+def test_masks_of_0_and_1_are_black_and_white():
+    Image.fromarray(LEVELS // 200).save("in/mask.png")
+    assert np.array_equal(cl.read_episodes("in").frames[0, 0], LEVELS // 200 * 255)

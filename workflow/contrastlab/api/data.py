@@ -18,6 +18,7 @@ from contrastlab.config.games import (
 )
 from contrastlab.config.load import validated
 from contrastlab.config.sections import suggest
+from contrastlab.config.sources import normalized
 from contrastlab.config.values import game_name
 from contrastlab.data import writer
 from contrastlab.data.atari.full import collect_parts, load_policy
@@ -69,14 +70,15 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
 def read_episodes(path: PathName, **reading: Any) -> Episodes:
     """Reads one of our files, or any file or folder that a `datasets` entry can name, into memory.
 
-    `reading` may have that entry's `keys`, `layout`, `actions` and `action_timing`. If you have
+    `reading` may have that entry's other keys, such as `layout` and `action_timing`. If you have
     split the data, `train` and `pretrain` use only its training part, and scores its test part.
     """
-    source = open_source(Path(path).expanduser(), validated(Reading, reading))
+    given = validated(Reading, normalized(reading))
+    source = open_source(Path(path).expanduser(), given)
     for note in source.notes:
         log.warning("%s: %s", path, note)
     check_size(sum(source.lengths) * next(source.episodes()).frames[0].nbytes / 1e9)
-    return concatenate(source.episodes())
+    return concatenate(one.with_channels(given.encoder_channels) for one in source.episodes())
 
 
 def write_episodes(path: PathName, episodes: Episodes) -> None:

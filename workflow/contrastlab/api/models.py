@@ -165,24 +165,25 @@ def save_run(folder: PathName, model: Model) -> None:
         write_history(Path(folder), history)
 
 
-def load_run(path: PathName) -> Model:
+def load_run(path: PathName, copy_action: bool | None = None) -> Model:
     """Loads a model from a seed's folder, a pack (.zip), or a file of weights under any name.
 
-    The file may be the C-SWM authors'. From a folder or a pack, the model also gets its `history`.
+    From a folder or a pack, the model also gets its `history`. The file may be the C-SWM authors',
+    and `copy_action` then says if it was trained with their flag of that name.
     """
     with unpacked(Path(path)) as found:
-        return _loaded(found)
+        return _loaded(found, copy_action)
 
 
-def _loaded(found: Path) -> Model:
+def _loaded(found: Path, copy_action: bool | None) -> Model:
     if found.is_dir():
         weights = [found / name for name in WEIGHTS if (found / name).exists()]
         if not weights:
             raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
         if len(weights) > 1:
             raise ContrastlabError(f"{found} holds two models: name {weights[0]} or {weights[1]}")
-        return _with_history(load_any(weights[0]), read_history(found))
-    return _with_history(load_any(found), history_table({}))
+        return _with_history(load_any(weights[0], copy_action), read_history(found))
+    return _with_history(load_any(found, copy_action), history_table({}))
 
 
 def _with_history(model: M, history: pd.DataFrame) -> M:

@@ -28,7 +28,8 @@ DETAILS = {
     "the edit was harmless, but each run.json keeps the commit that made it.",
     "merge": "It takes the seeds, data sets, agents and tunings that this folder lacks, or has "
     "not finished. It copies nothing that a link leads to, apart from a scratch disk.",
-    "inspect": "It lists the episodes, frames, actions, labels and classes, and what is skipped.",
+    "inspect": "It lists the episodes, frames, actions, labels and classes, and what is skipped, "
+    "and prints an entry of `datasets` that leaves nothing open.",
     "report": "It also writes the comparison and the claims, and works while a build runs.",
     "record": "A record has no weights or episodes, so it fits in git.",
     "extend": "It takes the targets and settings of run, and skips each seed that the record has. "
@@ -134,13 +135,18 @@ def parser() -> argparse.ArgumentParser:
         "model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors', or a pack"
     )
     rank.add_argument(
-        "episodes", type=Path, metavar="EPISODES", help="ours, the authors', or a .npz"
+        "episodes", type=Path, metavar="EPISODES", help="a file, or an entry of `datasets`"
     )
     rank.add_argument(
         "--forgive-duplicates",
         action=argparse.BooleanOptionalAction,
         help="count a miss as a hit if the nearest candidate has the same true state (default: "
         "as the paper does on that data set)",
+    )
+    rank.add_argument(
+        "--copy-action",
+        action=argparse.BooleanOptionalAction,
+        help="for the authors' weights: whether they were trained with this flag",
     )
     rank.add_argument("--json", action="store_true", help="print the result as JSON")
 

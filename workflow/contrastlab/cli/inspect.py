@@ -2,16 +2,19 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.config.datasets import Reading
+from contrastlab.config.datasets import Reading, usual_kind
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.own_splits import SPLITS
-from contrastlab.config.sources import command_line_settings
+from contrastlab.config.sections import HORIZONS
+from contrastlab.config.sources import command_line_settings, leaves
+from contrastlab.data.doubts import as_line
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.pixels import resized
 from contrastlab.data.sources import open_source
@@ -25,8 +28,12 @@ MOST_VARIABLES = 20
 
 
 def inspect(options: Namespace) -> None:
-    path, reading = _named(options)
-    source = open_source(path, reading)
+    name, path, reading = named_source(options.path, command_line_settings(options))
+    try:
+        source = open_source(path, reading)
+    except ContrastlabError:
+        print(f"Its entry of contrastlab.yaml so far:\n\n{_entry(name, path, reading)}\n")
+        raise
     next(source.episodes())
     # Only now, so that a file which is refused does not wait for Matplotlib.
     from contrastlab.report.diagnostics import COLUMNS, ROWS, draw_contact_sheet
@@ -60,8 +67,14 @@ def inspect(options: Namespace) -> None:
     )
     if source.splits:
         print(f"Your split: {_counted(np.array(source.splits), dict(enumerate(SPLITS)))}")
+    print(f"Rewards: {'none' if one.rewards is None else 'kept'}")
+    if not are_images and (short := sum(n - one.stack < max(HORIZONS) for n in source.lengths)):
+        print(f"Too short for a world model: {short:,} episode(s)")
     for note in source.notes:
         print(f"Note: {note}")
+    print(
+        f"\nThis entry of contrastlab.yaml reads it so:\n\n{_entry(name, path, reading, source)}\n"
+    )
     sheet = options.sheet or RESULTS / "inspect" / f"{path.resolve().stem}.png"
     if sheet.suffix.lower() not in (".png", ".pdf"):
         raise ContrastlabError(f"{sheet} must end in .png or .pdf")
@@ -69,19 +82,30 @@ def inspect(options: Namespace) -> None:
     print(f"Wrote {sheet}.")
 
 
-def _named(options: Namespace) -> tuple[Path, Reading]:
+def named_source(given: str, overrides: Mapping[str, Any]) -> tuple[str, Path, Reading]:
     """An entry of `datasets` is found by its name or by its path, and says how it is read."""
-    path = Path(options.path).expanduser()
-    for name, one in load_settings(
-        PROJECT, command_line_settings(options)
-    ).settings.datasets.items():
-        if name == options.path and one.gym:
+    path = Path(given).expanduser()
+    entries = load_settings(PROJECT, overrides).settings.datasets if overrides else {}
+    for name, one in entries.items():
+        if name == given and one.gym:
             raise ContrastlabError(
                 f"{name} is an environment: its build draws results/data/{name}-*/sheet.png"
             )
-        if not one.gym and (name == options.path or one.file.resolve() == path.resolve()):
-            return one.file, one.reading
-    return path, Reading()
+        if not one.gym and (name == given or one.file.resolve() == path.resolve()):
+            return name, one.file, one.reading
+        if one.test and one.test.resolve() == path.resolve():
+            return name, one.test, one.reading
+    if not path.exists():
+        raise ContrastlabError(f"{path} does not exist")
+    return "mine", path, Reading()
+
+
+def _entry(name: str, path: Path, given: Reading, source: Source | None = None) -> str:
+    keys = given.model_dump(exclude_defaults=True)
+    keys |= source.reading.model_dump(exclude_defaults=True) if source else {}
+    kind = keys.pop("read_as", None) or ("episodes" if source else usual_kind(path))
+    lines = [as_line(kind, str(path)), *(as_line(*pair) for pair in leaves(keys))]
+    return f"datasets:\n  {name}:\n" + "\n".join(f"    {line}" for line in lines)
 
 
 def _actions(episode: Episodes, taken: NDArray[Any]) -> str:

@@ -79,8 +79,9 @@ def normalized(layer: Mapping[Any, Any], path: tuple[str, ...] = ()) -> dict[str
         if len(path) > MAX_DEPTH:
             raise ContrastlabError(f"{path[0]}: the limit is {MAX_DEPTH} levels of nesting")
         key = game_name(key) if path[-2:] in BY_GAME else key
-        # Options are the user's own, and so are a sweep's values.
-        if isinstance(value, Mapping) and key != "options" and path[-1:] != ("sweep",):
+        # Options and the names of labels are the user's own, and so are a sweep's values.
+        is_own = key in ("options", "labels") or path[-1:] == ("sweep",)
+        if isinstance(value, Mapping) and not is_own:
             value = normalized(value, (*path, key))
         if key in tree:
             both = dict(leaves({key: tree[key]})).keys() & dict(leaves({key: value}))

@@ -1,7 +1,7 @@
 """Episodes in memory: the same arrays for every world."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -17,6 +17,7 @@ MAX_ACTIONS = 65_536
 MAX_CHANNELS = 12
 MAX_CLASSES = 256  # of a label
 PART_BYTES = 2**24
+PER_FRAME = ("frames", "actions", "states", "rewards")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Episodes:
     """Further facts, one value per episode."""
     about: dict[str, Any] = field(default_factory=dict)
     """How the episodes were made."""
+    rewards: NDArray[np.float32] | None = None
+    """(frames,) The reward for the action after each frame, or 0 where there is none, if known."""
 
     def __post_init__(self) -> None:
         if self.frames.dtype != np.uint8 or self.frames.ndim != 4:
@@ -61,9 +64,8 @@ class Episodes:
         if len(self) == 0 or not 1 <= self.stack <= self.lengths.min():
             raise ContrastlabError("there is no episode, or one holds no whole observation")
         total = int(self.lengths.sum())
-        per_frame = {"frames": self.frames, "actions": self.actions, "states": self.states}
-        for name, array in per_frame.items():
-            if array is not None and len(array) != total:
+        for name, array in self._per_frame().items():
+            if len(array) != total:
                 raise ContrastlabError(f"there are {len(array)} {name} for {total} time steps")
 
         ends = np.cumsum(self.lengths)
@@ -117,9 +119,7 @@ class Episodes:
         frames = np.repeat(wanted, self.lengths)
         return replace(
             self,
-            frames=self.frames[frames],
-            actions=self.actions[frames],
-            states=None if self.states is None else self.states[frames],
+            **{name: array[frames] for name, array in self._per_frame().items()},
             lengths=self.lengths[wanted],
             details={name: values[wanted] for name, values in self.details.items()},
         )
@@ -131,7 +131,8 @@ class Episodes:
 
     def piece(self, first: int, end: int, details: dict[str, Any] | None = None) -> Self:
         """Returns these frames as one episode."""
-        taken = self.actions[first + self.stack - 1 : end - 1]
+        steps = slice(first + self.stack - 1, end - 1)
+        taken, rewards = self.actions[steps], self.rewards
         return replace(
             self,
             frames=self.frames[first:end],
@@ -141,11 +142,17 @@ class Episodes:
             states=None if self.states is None else self.states[first:end],
             lengths=np.array([end - first]),
             details=details or {},
+            rewards=None if rewards is None else padded_rewards(rewards[steps], self.stack),
         )
 
     def without_actions(self) -> Self:
         """Returns them with one action, which is always taken."""
         return replace(self, actions=np.zeros(len(self.frames), np.int64), action_count=1)
+
+    def with_channels(self, wanted: Sequence[int] | None) -> Self:
+        if wanted and max(wanted) >= (count := self.frames.shape[1]):
+            raise ContrastlabError(f"encoder_channels count from 0, and the frames have {count}")
+        return replace(self, frames=self.frames[:, wanted]) if wanted else self
 
     def first_states(self) -> NDArray[Any] | None:
         """Returns the true state at each episode's first observation: (episodes, state size)."""
@@ -178,6 +185,9 @@ class Episodes:
         _, firsts, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         return firsts, inverse.reshape(-1)
 
+    def _per_frame(self) -> dict[str, Any]:
+        return {name: array for name in PER_FRAME if (array := getattr(self, name)) is not None}
+
     def _newest(self) -> NDArray[np.intp]:
         grid = np.arange(len(self.frames)).reshape(len(self), self.steps + self.stack)
         return grid[:, self.stack - 1 :]
@@ -190,6 +200,10 @@ def padded_actions(taken: NDArray[Any], stack: int = 1) -> NDArray[Any]:
     )
     padded[stack - 1 : -1] = taken
     return padded
+
+
+def padded_rewards(earned: NDArray[Any], stack: int = 1) -> NDArray[np.float32]:
+    return padded_actions(earned.astype(np.float32)[:, None], stack)[:, 0]
 
 
 def in_parts(episodes: Iterable[Episodes]) -> Iterator[Episodes]:
@@ -215,8 +229,9 @@ def concatenate(parts: Iterable[Episodes]) -> Episodes:
         )
     arrays = {
         name: np.concatenate([getattr(part, name) for part in every])
-        for name in ("frames", "actions", "states", "lengths")
-        if getattr(first, name) is not None
+        if all(getattr(part, name) is not None for part in every)
+        else None
+        for name in (*PER_FRAME, "lengths")
     }
     details = {name: np.concatenate([p.details[name] for p in every]) for name in first.details}
     actions = max(part.action_count for part in every)

@@ -1,6 +1,7 @@
 """Random play in any Gymnasium environment that renders RGB."""
 
 import importlib
+import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from contrastlab.config.custom import GymSource, changed_during_build
 from contrastlab.config.games import emulated_games
 from contrastlab.config.values import game_name
-from contrastlab.data.episodes import Episodes, episode_rng, padded_actions
+from contrastlab.data.episodes import Episodes, episode_rng, padded_actions, padded_rewards
 from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
 from contrastlab.data.sources.source import import_extra
 from contrastlab.data.writer import collecting
@@ -23,6 +24,7 @@ from contrastlab.jobs.specs import GymFramesSpec, GymSpec
 from contrastlab.progress import Progress
 
 MAX_STATE_SIZE = 128  # a larger observation is a picture, and no true state
+TRIAL_STEPS = 20
 
 
 class Step(NamedTuple):
@@ -31,6 +33,7 @@ class Step(NamedTuple):
     frame: NDArray[np.uint8]
     """(3, height, width)"""
     state: NDArray[np.float64] | None
+    reward: float
 
 
 class GymEnvironment:
@@ -49,17 +52,18 @@ class GymEnvironment:
 
     def play(self, rng: np.random.Generator, steps: int, unseen: int = 0) -> Iterator[Step]:
         """Plays an episode until it ends or has `steps` actions, and drops the first `unseen`."""
-        with self._blamed():
-            observation, _ = self._env.reset(seed=(seed := int(rng.integers(2**31))))
+        with self._blamed(), _global_generators(seed := int(rng.integers(2**31))):
+            (observation, _), reward = self._env.reset(seed=seed), 0.0
             self._env.action_space.seed(seed + 1)
             action: Any = 0 if self._is_discrete else np.zeros(self.action_count, np.float32)
             for step in range(steps + 1):
                 ends: list[Any] = []
                 if step:
                     action, given = self._random_action(rng)
-                    observation, _, *ends, _ = self._env.step(given)
+                    observation, given_reward, *ends, _ = self._env.step(given)
+                    reward = float(np.sum(given_reward))  # type: ignore[call-overload]
                 if step >= unseen:
-                    yield Step(action, self._frame(), self._state(observation))
+                    yield Step(action, self._frame(), self._state(observation), reward)
                 if any(ends):
                     return
 
@@ -105,6 +109,34 @@ class GymEnvironment:
             raise ContrastlabError(f"{self._id}: {type(error).__name__}: {said}") from error
 
 
+@contextmanager
+def _global_generators(seed: int) -> Iterator[None]:
+    """Seeds NumPy's and Python's for a while, as many environments draw from those."""
+    states = np.random.get_state(), random.getstate()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        np.random.set_state(states[0])  # noqa: NPY002
+        random.setstate(states[1])
+
+
+def _repeatable(source: GymSource, whole_states: bool) -> GymEnvironment:
+    """Opens it, after a trial. Otherwise one name would stand for other data at each build."""
+    tried = GymEnvironment(source, whole_states)
+    first, _, again = (
+        [step.frame.tobytes() for step in tried.play(np.random.default_rng(seed), TRIAL_STEPS)]
+        for seed in (0, 1, 0)
+    )
+    if first != again:
+        raise ContrastlabError(
+            f"{source.id} plays differently from the same seed: have reset call "
+            "super().reset(seed=seed), and draw from self.np_random"
+        )
+    return GymEnvironment(source, whole_states)
+
+
 def _registered(name: str, options: dict[str, Any]) -> str:
     """Imports the package that registers the id. It may add `options` that the id stood for."""
     if name.startswith(("MiniGrid-", "BabyAI-")):
@@ -141,7 +173,7 @@ MIN_EPISODES = 10
 def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
     """Yields the split from episode `start`. An attempt that ends early is discarded."""
     # Ranking takes equal states for duplicates, which a part of the state cannot tell.
-    world = GymEnvironment(spec.world, whole_states=True)
+    world = _repeatable(spec.world, whole_states=True)
     progress = Progress("episode", spec.episodes - start)
     for number in range(start, spec.episodes):
         rng = episode_rng(spec.seed, spec.world.id, spec.split, number)
@@ -163,7 +195,7 @@ def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
 
 def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
     """Yields whole episodes until there are enough frames. `stored` are the lengths so far."""
-    world, number, frames = GymEnvironment(spec.world, whole_states=False), len(stored), sum(stored)
+    world, number, frames = _repeatable(spec.world, whole_states=False), len(stored), sum(stored)
     progress, longest = Progress("step", spec.steps - frames), spec.steps // MIN_EPISODES
     while frames < spec.steps:
         rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
@@ -184,7 +216,7 @@ def _episode(
     stack: int = 1,
     **rest: Any,
 ) -> Episodes:
-    actions, frames, states = zip(*steps_taken, strict=True)
+    actions, frames, states, rewards = zip(*steps_taken, strict=True)
     return Episodes(
         frames=np.stack(list(map(fitted, frames))),
         actions=padded_actions(np.array(actions)[stack:], stack),
@@ -193,6 +225,7 @@ def _episode(
         action_count=world.action_count,
         stack=stack,
         about=spec.model_dump(mode="json"),
+        rewards=padded_rewards(np.array(rewards)[stack:], stack),
         **rest,
     )
 

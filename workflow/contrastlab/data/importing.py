@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contrastlab.config.custom import UserFile
-from contrastlab.config.datasets import Reading
+from contrastlab.config.datasets import Reading, usual_kind
 from contrastlab.config.own_splits import TEST, TRAIN
 from contrastlab.config.sections import HORIZONS
+from contrastlab.data.doubts import Doubt, as_line
 from contrastlab.data.episodes import Episodes, in_parts
 from contrastlab.data.pixels import to_50x50, to_grey_screen
 from contrastlab.data.sources import open_source
@@ -20,6 +22,7 @@ from contrastlab.data.writer import stream_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import ImportedFramesSpec, ImportSpec
 from contrastlab.progress import log
+from contrastlab.storage.files import mark_of_import
 
 TEST_SHARE = 1 / 5
 PROBING_SHARE = 1 / 3  # as the paper's 50,000 frames to 100,000
@@ -29,16 +32,23 @@ MIN_TO_SPLIT = 9  # so that probing has one each for training, validation and te
 def import_split(spec: ImportSpec) -> Iterator[Episodes]:
     """Yields episodes for a world model: of one length, with frames of 50x50."""
     source = _opened(spec.file, spec.reading)
-    count, stack = len(source.lengths), next(source.episodes()).stack
-    lengths, border = set(source.lengths), count - int(TEST_SHARE * count)
-    if spec.shared and not source.splits:
+    if spec.other and spec.split == "test":
+        _check_alike(_opened(spec.other, spec.reading), source, spec.file)
+    elif spec.other:
+        _check_alike(source, _opened(spec.other, spec.reading), spec.other)
+    stack, is_shared = next(source.episodes()).stack, spec.shared and not source.splits
+    if is_shared and len(source.lengths) == 1:
+        source = _cut_in_two(source, stack)
+    count, lengths = len(source.lengths), set(source.lengths)
+    if is_shared:
+        border = count - max(int(TEST_SHARE * count), 1)
         source = source.chosen([(n < border) == (spec.split == "train") for n in range(count)])
     source, steps = source.of_split(spec.split), max(lengths) - stack
     if len(lengths) > 1 or (len(source.lengths) < spec.fewest and steps > spec.steps):
         log.info("the episodes are cut into pieces of %d steps", steps := spec.steps)
     _check_size(spec, steps, [length - stack for length in source.lengths])
 
-    about = spec.model_dump(mode="json")
+    about = spec.model_dump(mode="json", exclude={"other"})
     yield from in_parts(
         replace(piece, about=about)
         for one in source.episodes()
@@ -46,16 +56,57 @@ def import_split(spec: ImportSpec) -> Iterator[Episodes]:
     )
 
 
+def _cut_in_two(source: Source, stack: int) -> Source:
+    """Makes the last fifth of a single recording an episode of its own."""
+    [length] = source.lengths
+    if not stack <= (border := length - int(TEST_SHARE * length)) <= length - stack:
+        return source
+
+    def episodes() -> Iterator[Episodes]:
+        whole = next(source.episodes())
+        yield from (whole.piece(0, border), whole.piece(border, length))
+
+    return replace(source, lengths=[border, length - border], episodes=episodes)
+
+
+def _check_alike(train: Source, test: Source, file: UserFile) -> None:
+    """Each file's own values settle these, and a model needs the same of both."""
+    for key in ("pixel_range", "actions", "action_count"):
+        first, second = (getattr(source.reading, key) for source in (train, test))
+        if first and second and (second > first if key == "action_count" else second != first):
+            raise Doubt(
+                f"{file.path} would be read with {as_line(key, second)}, and the training data "
+                f"with {as_line(key, first)}",
+                [(key, max(first, second, key=lambda one: (one == "continuous", one)), "both are")],
+            )
+
+
 def _check_size(spec: ImportSpec, steps: int, actions: Sequence[int]) -> None:
     if steps < max(HORIZONS):
         raise ContrastlabError(
             f"{spec.file.path} has episodes of {steps} actions, and ranking needs {max(HORIZONS)}"
+        )
+    short = sum(taken < steps for taken in actions)
+    if (
+        2 * sum(taken for taken in actions if taken < steps) > sum(actions)
+        and not spec.reading.short_episodes
+        and short < len(actions)
+    ):
+        raise Doubt(
+            f"{short:,} of the {len(actions):,} {spec.split} episodes of {spec.file.path} are too "
+            f"short, with under {steps} actions, and they are most of its data",
+            [("short_episodes", "skip", "go on with the others")],
         )
     if (count := sum(taken // steps for taken in actions)) < spec.fewest:
         fix = "add episodes" if spec.split == "train" else "add episodes, or lower ranking.pool"
         raise ContrastlabError(
             f"{spec.file.path} gives {count} {spec.split} episode(s) of at least {spec.steps} "
             f"actions, and {spec.fewest} are needed: {fix}"
+        )
+    if left := sum(actions) - count * steps:
+        log.warning(
+            "%s: %d of %d %s steps fill no piece of %d, and are left out, with %d short episode(s)",
+            *(spec.file.path, left, sum(actions), spec.split, steps, short),
         )
     if spec.split == "test" and (spare := count % spec.fewest):
         log.info("the last %d episodes fill no pool of %d, and are not ranked", spare, spec.fewest)
@@ -70,32 +121,37 @@ def _pieces(episode: Episodes, steps: int) -> Iterable[Episodes]:
 def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
     """Yields episodes for an encoder, with grey frames of 210x160 and no actions."""
     reading = spec.reading.model_copy(update={"actions": "none"})
+    for_encoder = partial(_for_encoder, reading.encoder_channels)
     source = _opened(spec.file, reading)
     if not source.splits:
         source = source.chosen(_drawn(spec, source))
     elif spec.purpose == "pretraining":
         source = source.of_split("train")
     episodes: Iterable[Episodes]
-    episodes = (_for_encoder(one, one.details.get("split")) for one in source.episodes())
+    episodes = (for_encoder(one, one.details.get("split")) for one in source.episodes())
     if spec.test:
         tested = _opened(spec.test, reading).of_split("test")
+        _check_alike(source, tested, spec.test)
         if len({_state_form(next(one.episodes())) for one in (source, tested)}) > 1:
             raise ContrastlabError(
                 f"{spec.test.path} has states of another shape or type than {spec.file.path}"
             )
         episodes = chain(
-            (_for_encoder(one, [TRAIN]) for one in source.of_split("train").episodes()),
-            (_for_encoder(one, [TEST]) for one in tested.episodes()),
+            (for_encoder(one, [TRAIN]) for one in source.of_split("train").episodes()),
+            (for_encoder(one, [TEST]) for one in tested.episodes()),
         )
     yield from in_parts(episodes)
 
 
-def _for_encoder(episode: Episodes, split: ArrayLike | None) -> Episodes:
+def _for_encoder(
+    channels: Sequence[int] | None, episode: Episodes, split: ArrayLike | None
+) -> Episodes:
     return replace(
         episode.without_actions(),
-        frames=np.stack(list(map(to_grey_screen, episode.frames))),
+        frames=np.stack(list(map(to_grey_screen, episode.with_channels(channels).frames))),
         stack=1,
         newest_first=False,
+        rewards=None,
         details={} if split is None else {"split": np.array(split)},
         about={key: value for key, value in episode.about.items() if key == "variables"},
     )
@@ -118,7 +174,9 @@ def _drawn(spec: ImportedFramesSpec, source: Source) -> list[bool]:
 
 
 def _opened(file: UserFile, reading: Reading) -> Source:
-    source = open_source(file.verified_path(), reading)
+    path = file.verified_path()
+    kind = reading.read_as or usual_kind(path)
+    source = open_source(path, reading.model_copy(update={"read_as": kind}))
     for note in source.notes:
         log.warning("%s: %s", file.path, note)
     return source
@@ -127,8 +185,10 @@ def _opened(file: UserFile, reading: Reading) -> Source:
 def write_imported_split(spec: ImportSpec, out: Path) -> None:
     """Job: makes one split for a world model."""
     stream_episodes(out, import_split(spec))
+    mark_of_import(out).touch()
 
 
 def write_imported_frames(spec: ImportedFramesSpec, out: Path) -> None:
     """Job: makes the frames for an encoder."""
     stream_episodes(out, import_frames(spec))
+    mark_of_import(out).touch()

@@ -114,6 +114,7 @@ def read_parts(path: Path, size: int, pixels: bool = True) -> Iterator[Episodes]
                 newest_first=bool(file.attrs["newest_first"]),
                 details={name: array[part] for name, array in file.get("details", {}).items()},
                 about=json.loads(file.attrs["about"]),
+                rewards=file["rewards"][frames] if "rewards" in file else None,
             )
 
 

@@ -23,6 +23,7 @@ DESCRIPTIONS = {
     "frames": "(frame, channel, row, column); episodes lie end to end",
     "actions": "the action taken after each frame, or -1",
     "states": "the true state at each frame",
+    "rewards": "the reward for the action after each frame, or 0",
     "lengths": "frames in each episode",
 }
 
@@ -53,6 +54,8 @@ class EpisodeWriter:
                 )
             arrays = {name: getattr(part, name) for name in DESCRIPTIONS}
             arrays |= {f"details/{name}": array for name, array in part.details.items()}
+            if "frames" in self._file and "rewards" not in self._file:  # they would start late
+                del arrays["rewards"]
             for name, array in arrays.items():
                 if array is not None:
                     _append(self._file, name, array)

@@ -177,6 +177,10 @@ def _distances(queries: Floats, candidates: Floats) -> Floats:
 
 def _check_compatible(model: SupportsPredict, episodes: Episodes, steps: int) -> None:
     known = getattr(model, "action_count", episodes.action_count)
+    if (doubt := getattr(model, "doubt", None)) and episodes.action_count not in doubt.fitting:
+        raise ContrastlabError(
+            f"the episodes have {episodes.action_count} actions, and {doubt.text}"
+        )
     if episodes.action_count > known:
         raise ContrastlabError(
             f"the model knows {known} actions, and the episodes have {episodes.action_count}"

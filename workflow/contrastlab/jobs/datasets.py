@@ -220,6 +220,7 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
             )
         else:
             found = plan.graph.user_file(file or source.file)
+            other = source.file if file else source.test
             spec = ImportSpec(
                 **common,
                 episodes=0,
@@ -227,7 +228,8 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
                 file=found,
                 shared=not source.test,
                 fewest=fewest,
-                reading=source.reading,
+                reading=plan.graph.reading_of(source, file or source.file),
+                other=plan.graph.user_file(other) if other else None,
                 own_split=plan.graph.may_be_split(file or source.file),
             )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)

@@ -58,7 +58,7 @@ def frames_spec(plan: Plan, source: str, skip: int, purpose: Purpose) -> FramesS
         **common,
         steps=0,
         file=plan.graph.user_file(custom.file),
-        reading=custom.reading,
+        reading=plan.graph.reading_of(custom, custom.file),
         own_split=plan.graph.may_be_split(custom.file),
         test=plan.graph.user_file(custom.test) if custom.test and purpose == "probing" else None,
     )

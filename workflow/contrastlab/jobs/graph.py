@@ -13,6 +13,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from contrastlab.config.custom import UserFile
+from contrastlab.config.datasets import CustomDataset, Reading, usual_kind
 from contrastlab.config.own_splits import may_be_split
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
@@ -118,10 +119,16 @@ class Graph:
         self.jobs: dict[str, Job] = {}
         self.user_file = cache(UserFile.at)
         self.may_be_split = cache(may_be_split)
+        self._usual_kind = cache(usual_kind)
         """These read each of the user's files once, however many rows use it."""
         self.lazy_jobs: dict[str, Callable[[], Job]] = {}
         """Table and figure jobs, built on demand since their inputs depend on tuning results."""
         self._with_seeds: dict[str, Job] = {}
+
+    def reading_of(self, dataset: CustomDataset, file: Path) -> Reading:
+        """Returns how a file of this data set is read, as results are named by it."""
+        is_usual = (reading := dataset.reading).read_as == self._usual_kind(file)
+        return reading.model_copy(update={"read_as": None}) if is_usual else reading
 
     def name(self, label: str, step: str, spec: BaseModel | None = None) -> str:
         """Returns the name of a result. Equal specs get the same one, and so share their job."""

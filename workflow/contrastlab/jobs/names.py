@@ -112,7 +112,7 @@ def kept_runs() -> dict[str, str]:
 
 def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
     """Returns the name of a job's folder or file. Settings at their defaults are left out."""
-    paths = {"file": {"path"}, "test": {"path"}}
+    paths: dict[str, Any] = {"file": {"path"}, "test": {"path"}, "other": True}
     settings = spec and spec.model_dump(mode="json", exclude=paths, exclude_defaults=True)
     text = json.dumps([revision_of(step), settings], sort_keys=True)
     name = _hashed(label, step, text, settings or {})

@@ -115,6 +115,8 @@ class ImportSpec(SplitSpec):
     reading: Reading = _optional(Reading())
     own_split: bool = _optional(False)
     """Whether the file may hold a split. Results from before those were honoured do not have it."""
+    other: UserFile | None = _optional()
+    """The other split's file, which must be read alike. It is no part of the name."""
 
 
 class ContrastiveLossSpec(Section):

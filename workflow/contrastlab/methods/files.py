@@ -29,12 +29,12 @@ def save_in(folder: Path, model: Model) -> Path:
     return path
 
 
-def load_any(path: Path) -> Model:
+def load_any(path: Path, copy_action: bool | None = None) -> Model:
     """Tells the kind of model from the file's content."""
     content = load_content(path)
     is_encoder = content.get("format") == ENCODER.name or "lower.0.bias" in content["weights"]
     with torch.random.fork_rng(devices=[]):  # new layers draw weights
-        return load_encoder(path) if is_encoder else load_model(path)
+        return load_encoder(path) if is_encoder else load_model(path, copy_action)
 
 
 def require_loadable(model: object) -> None:

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -21,7 +22,13 @@ from contrastlab.jobs.code_digest import source_checksum
 from contrastlab.jobs.graph import Job, is_finished, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
-from contrastlab.jobs.specs import EncoderSpec, ProbeSpec, WorldModelSpec
+from contrastlab.jobs.specs import (
+    EncoderSpec,
+    ImportedFramesSpec,
+    ImportSpec,
+    ProbeSpec,
+    WorldModelSpec,
+)
 from contrastlab.pipeline.activity import announce_build
 from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
@@ -36,6 +43,7 @@ from contrastlab.pipeline.job_server import start_server
 from contrastlab.pipeline.slurm import follow_jobs_to_their_end
 from contrastlab.pipeline.stamps import stamp_of
 from contrastlab.storage.checkpoints import SECONDS_BETWEEN
+from contrastlab.storage.files import mark_of_import
 
 
 @contextmanager
@@ -73,6 +81,7 @@ class Session:
         os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")  # for libraries such as Minari
         os.environ[SECONDS_BETWEEN] = str(60 * build.settings.checkpoint_minutes)
         self._logs, self._outputs, self._locks = set[str](), set[str](), list[object]()
+        self._asked = set[str]()
         self._to_try: dict[tuple[str, ...], str] = {}
         """For each of the user's methods and each data set, the output of one unfinished job."""
         if is_main:
@@ -89,6 +98,7 @@ class Session:
                 self.build.output(f"experiments/{result_name_in(path)}")
             job = self.build.graph[path]
         self._logs.add(job.log)
+        self._asked.add(path)
         if isinstance(job.spec, Output):
             self._outputs.add(job.spec.name)
         elif (found := _custom_code(job.spec)) and not is_finished(job):
@@ -104,6 +114,7 @@ class Session:
             if self.build.settings.tensorboard and not find_spec("tensorboard"):
                 raise ContrastlabError("tensorboard=true needs the extra: pip install tensorboard")
             self._locks.append(lock_folder())
+            self._check_earlier_imports()
             self._try_custom_methods()
             self._note("started")
             announce_build(self.build.loaded.overrides, self._outputs)
@@ -124,6 +135,14 @@ class Session:
                 causes.setdefault(file.read_text(encoding="utf-8"), path)
         for cause, path in causes.items():
             print(f"contrastlab: {cause} (from {path})", file=sys.stderr)
+
+    def _check_earlier_imports(self) -> None:
+        jobs = self.build.graph.upstream(self._asked) if self.build.settings.datasets else ()
+        for job in (job for job in jobs if isinstance(job.spec, ImportSpec | ImportedFramesSpec)):
+            stored = Path(job.output)
+            if stored.suffix == ".h5" and stored.exists() and not mark_of_import(stored).exists():
+                # Imported only now, as the readers would slow every build's start.
+                import_module("contrastlab.data.reimport").check_import(job.spec, stored)
 
     def _try_custom_methods(self) -> None:
         """In a process of its own, since this one must not import torch."""

@@ -125,3 +125,8 @@ def read_rows(path: Path, kind: Format, parse: Callable[[Mapping[str, str]], T])
         return [parse(row) for row in rows]
     except (KeyError, ValueError, csv.Error) as error:
         raise ContrastlabError(f"{path} is damaged ({error}): delete it to score again") from error
+
+
+def mark_of_import(episodes: Path) -> Path:
+    """Returns the empty file which says that readers that do not guess have made these episodes."""
+    return episodes.with_name(f".{episodes.stem}.checked")

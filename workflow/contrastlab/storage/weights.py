@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from torch import nn
 from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.storage.files import Format, require_file, write_bytes
 
+WRAPPERS = re.compile(r"(?<![^.])(_orig_mod|module)\.")
+"""What torch.compile and DataParallel add to the names of tensors."""
 DIVERGENCE = Format("contrastlab.diverged", 1)
 
 
@@ -56,6 +59,8 @@ def load_content(path: Path, kind: Format | None = None) -> Mapping[str, Any]:
         isinstance(name, str) and torch.is_tensor(tensor) for name, tensor in weights.items()
     ):
         raise ContrastlabError(f"{path} does not hold a state dict (names mapped to tensors)")
+    if "format" not in content:
+        return {"weights": {WRAPPERS.sub("", name): tensor for name, tensor in weights.items()}}
     return dict(content)
 
 

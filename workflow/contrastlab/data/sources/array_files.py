@@ -2,6 +2,8 @@
 
 import math
 import re
+import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +17,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from contrastlab.config.sections import MAX_DATA_GB
+from contrastlab.data.episodes import PART_BYTES
 from contrastlab.data.reader import read_only
+from contrastlab.data.sources.source import import_extra
 from contrastlab.errors import ContrastlabError
 
 Record = tuple[str, Mapping[str, Any]]
@@ -24,35 +28,61 @@ Records = Callable[[], Iterator[Record]]
 
 
 class StoredArray:
-    """Reads rows of an .npy stream. np.load would put a whole data set in memory."""
+    """Reads parts of an .npy stream. np.load would put a whole data set in memory."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         is_first_version = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         self.shape, by_column, self.dtype = read_header(stream)
         self._stream, self._start = stream, stream.tell()
-        self._first, self._kept = 0, np.empty(0)  # as seeking back in a zip file starts it again
         _check_size(self)
-        if by_column and not self.dtype.hasobject:
+        self._whole = None
+        if not self.dtype.hasobject and by_column:
             stream.seek(0)
-            self._kept = npy.read_array(stream)
+            self._whole = npy.read_array(stream)
+        self._first, self._kept = 0, np.empty(0)
 
-    def __getitem__(self, rows: slice) -> NDArray[Any]:
-        first, end, _ = rows.indices(self.shape[0])
-        if not self._first <= first < end <= self._first + len(self._kept):
-            self._first, self._kept = first, self._read(first, end)
-        return self._kept[first - self._first : end - self._first]
+    def __getitem__(self, index: Any) -> Any:
+        """Takes a range of the first axis, or of the second in one row, or () for all."""
+        if self._whole is not None:
+            return self._whole[index]
+        if index == ():
+            return self._values(0, math.prod(self.shape)).reshape(self.shape)
+        *row, span = index if isinstance(index, tuple) else (index,)
+        steps, *shape = self.shape[len(row) :]
+        first, end, _ = span.indices(steps)
+        size, count = math.prod(shape), max(end - first, 0)
+        start = (sum(row) * steps + first) * size
+        return self._values(start, count * size).reshape(count, *shape)
 
-    def _read(self, first: int, end: int) -> NDArray[Any]:
-        size = math.prod(self.shape[1:]) * self.dtype.itemsize
-        try:
-            self._stream.seek(self._start + first * size)
-            values = np.frombuffer(self._stream.read((end - first) * size), self.dtype)
-            return values.reshape(end - first, *self.shape[1:])
-        except MemoryError:
-            raise
-        except Exception as error:  # a damaged file fails in whichever way its bytes lead to
-            raise ContrastlabError(f"it is damaged or cut short ({error})") from error
+    def _values(self, first: int, count: int) -> NDArray[Any]:
+        """Keeps the last that were read, as seeking back in a zip file starts it again."""
+        if not self._first <= first < first + count <= self._first + len(self._kept):
+            try:
+                self._stream.seek(self._start + first * self.dtype.itemsize)
+                content = self._stream.read(count * self.dtype.itemsize)
+                self._first, self._kept = first, np.frombuffer(content, self.dtype, count)
+            except MemoryError:
+                raise
+            except Exception as error:  # a damaged file fails in whichever way its bytes lead to
+                raise ContrastlabError(f"it is damaged or cut short ({error})") from error
+        return self._kept[first - self._first :][:count]
+
+
+def with_rows_first(array: Any) -> StoredArray:
+    """Swaps (time, environments) in a temporary file, so that each is read once, and in parts."""
+    time, rows, *rest = array.shape
+    file, step = tempfile.TemporaryFile(), math.prod(rest) * array.dtype.itemsize  # noqa: SIM115
+    header = {"descr": array.dtype.str, "fortran_order": False, "shape": (rows, time, *rest)}
+    npy.write_array_header_1_0(file, header)
+    start, at_once = file.tell(), max(PART_BYTES // (rows * step), 1)
+    for first in range(0, time, at_once):
+        for row, values in enumerate(array[first : first + at_once].swapaxes(0, 1)):
+            file.seek(start + (row * time + first) * step)
+            file.write(values.tobytes())
+    file.seek(0)
+    weakref.finalize(swapped := StoredArray(file), file.close)
+    return swapped
 
 
 def records(folder: Path, files: Sequence[Path]) -> Records:
@@ -88,7 +118,13 @@ def in_natural_order(names: Sequence[Any]) -> list[Any]:
 def _npy_streams(path: Path, members: list[Path], opened: ExitStack) -> dict[str, IO[bytes]]:
     if path.suffix.lower() in (".pt", ".pth", ".pkl", ".pickle"):
         raise ContrastlabError("it is a pickle, and those are never run: save it with np.savez")
-    if path.suffix.lower() == ".npz":
+    if path.is_file() and path.suffix.lower() not in ("", ".npz", ".npy", ".h5", ".hdf5"):
+        raise ContrastlabError(
+            f"{path.suffix} files are not read: save its arrays with np.savez, or name its folder"
+        )
+    if path.suffix.lower() == ".npz" or (
+        path.is_file() and zipfile.is_zipfile(path) and path.suffix != ".npy"
+    ):
         archive = opened.enter_context(zipfile.ZipFile(path))
         names = (name for name in archive.namelist() if name.endswith(".npy"))
         return {
@@ -126,6 +162,7 @@ def _datasets(group: h5py.Group) -> dict[str, h5py.Dataset]:
     def note(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset) and item.shape is not None:
             _check_size(found.setdefault(name, item))
+            _load_filters(name, item)
 
     group.visititems(note)
     return found
@@ -137,3 +174,15 @@ def _check_size(array: Any) -> None:
         raise ContrastlabError(
             f"it would fill {size:,.0f} GB; the limit is {MAX_DATA_GB}: use fewer episodes"
         )
+
+
+def _load_filters(name: str, array: h5py.Dataset) -> None:
+    """Without its filter, HDF5 reports compressed data as it does damage."""
+    stored = array.id.get_create_plist()
+    for number in (stored.get_filter(n)[0] for n in range(stored.get_nfilters())):
+        if not h5py.h5z.filter_avail(number):
+            import_extra("hdf5plugin", "blosc")
+        if not h5py.h5z.filter_avail(number):
+            raise ContrastlabError(
+                f"{name} is compressed by HDF5's filter {number}, which is not installed"
+            )

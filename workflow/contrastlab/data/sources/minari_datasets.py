@@ -3,19 +3,23 @@
 import json
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space, iterate
 
 from contrastlab.config.datasets import minari_folder
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.sources.array_files import Record, Records
+from contrastlab.data.sources.known_formats import ALL, KnownFormat
 from contrastlab.data.sources.source import import_extra
 from contrastlab.errors import ContrastlabError
 
 SPACES = {"observation_space", "action_space"}
+PARTS = ("observations", "actions", "rewards", "infos")
 
 
 def data_folder(path: Path) -> Path | None:
@@ -28,25 +32,38 @@ def data_folder(path: Path) -> Path | None:
     return None
 
 
-def records(folder: Path) -> Records:
+def opened(folder: Path) -> tuple[Records, KnownFormat]:
     minari = import_extra("minari", "minari")
+    with _blamed():
+        # Minari would otherwise build the environment that the file names, running its code.
+        if lacking := SPACES - json.loads((folder / "metadata.json").read_bytes()).keys():
+            raise ValueError(f"metadata.json lacks {min(lacking)}, and its code is never run")
+        space = (dataset := minari.MinariDataset(folder)).action_space
+    rules: dict[str, Any] = {"skip": ALL}
+    if is_discrete := isinstance(space, spaces.Discrete):
+        rules |= {"action_count": int(space.n)}
 
     def each() -> Iterator[Record]:
-        try:
-            # Minari would otherwise build the environment that the file names, running its code.
-            if lacking := SPACES - json.loads((folder / "metadata.json").read_bytes()).keys():
-                raise ValueError(f"metadata.json lacks {min(lacking)}, and its code is never run")
-            for episode in minari.MinariDataset(folder).iterate_episodes():
-                parts = {
-                    name: getattr(episode, name) for name in ("observations", "actions", "infos")
-                }
+        with _blamed():
+            for episode in dataset.iterate_episodes():
+                parts = {name: getattr(episode, name) for name in PARTS}
+                if is_discrete:
+                    parts["actions"] = parts["actions"] - space.start
+                elif not isinstance(space, spaces.Box):  # as for an environment
+                    taken = iterate(batch_space(space, len(episode)), episode.actions)
+                    parts["actions"] = np.array([spaces.flatten(space, one) for one in taken])
                 yield f"episode {episode.id}", dict(_arrays(parts))
-        except Exception as error:  # in code that is not ours
-            raise ContrastlabError(
-                f"Minari cannot read it: {type(error).__name__}: {error}"
-            ) from error
 
-    return each
+    rules["actions"] = "discrete" if is_discrete else "continuous"
+    return each, KnownFormat("a Minari data set", rules)
+
+
+@contextmanager
+def _blamed() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # in code that is not ours
+        raise ContrastlabError(f"Minari cannot read it: {type(error).__name__}: {error}") from error
 
 
 def _arrays(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -72,7 +89,9 @@ def write_minari(name: str, episodes: Episodes) -> Path:
             minari.data_collector.EpisodeBuffer(
                 observations=observations,
                 actions=one.observation_actions()[0],
-                rewards=np.zeros(one.steps),
+                rewards=np.zeros(one.steps)
+                if one.rewards is None
+                else one.rewards[one.stack - 1 : -1],
                 terminations=np.zeros(one.steps, bool),
                 truncations=np.arange(one.steps) == one.steps - 1,
             )

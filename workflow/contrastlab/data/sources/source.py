@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import compress, islice
+from pathlib import Path
 from types import ModuleType
 from typing import Self
 
+from contrastlab.config.datasets import Reading
 from contrastlab.config.own_splits import in_split
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
@@ -19,8 +21,10 @@ class Source:
     """Frames in each episode."""
     episodes: Callable[[], Iterator[Episodes]]
     """Yields them one at a time, so that they need not fit in memory."""
+    reading: Reading
+    """How it is read, with nothing left open."""
     notes: list[str] = field(default_factory=list)
-    """What was skipped or assumed, which the user should see."""
+    """What was skipped, which the user should see."""
     classes: dict[str, list[str]] = field(default_factory=dict)
     """For each label that is given in words, the word of each class."""
     splits: Sequence[int] = ()
@@ -46,8 +50,14 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ContrastlabError(
-            f"this needs contrastlab's extra `{extra}`: pip install {error.name}"
+            f"this needs contrastlab's extra `{extra}`: pip install {module.partition('.')[0]}"
         ) from error
+
+
+def require_downloaded(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise ContrastlabError(f"{path} only points to its content: run git lfs pull")
 
 
 def some(names: Sequence[object], count: int = 8) -> str:

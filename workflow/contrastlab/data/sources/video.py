@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from contrastlab.config.datasets import Reading
 from contrastlab.config.own_splits import splits_of
 from contrastlab.data.episodes import Episodes, padded_actions
-from contrastlab.data.sources.source import Source, import_extra
+from contrastlab.data.sources.source import Source, import_extra, require_downloaded
 from contrastlab.errors import ContrastlabError
 
 LONGEST_SIDE = 320  # pixels. No model here sees more, and full frames would fill the memory.
@@ -20,6 +21,9 @@ MAX_FRAMES = 2 * 10**6
 
 
 def open_videos(folder: Path, files: Sequence[Path]) -> Source:
+    cameras = {part for file in files for part in file.parts if part.startswith("observation.im")}
+    if len(cameras) > 1:
+        raise ContrastlabError("it has several cameras of LeRobot: name the folder that has meta/")
     _check_limit(sum(map(_stated_frames, files)))  # before minutes of decoding
     counts = []
     for file in files:
@@ -38,7 +42,16 @@ def open_videos(folder: Path, files: Sequence[Path]) -> Source:
     note = f"{len(files)} video(s) are cut into clips of at most {size} frames"
     names = [file.relative_to(folder).as_posix() for file in files]
     splits = splits_of([name for name, clips in zip(names, lengths, strict=True) for _ in clips])
-    return Source("video", [*chain(*lengths)], episodes, [note], splits=splits)
+    return Source(
+        "video", [*chain(*lengths)], episodes, Reading(read_as="video"), [note], splits=splits
+    )
+
+
+def frames_from(file: Path, second: float) -> Iterator[Any]:
+    """Yields RGB (3, height, width), from the first frame at or after `second`."""
+    with _opened(file) as container:
+        container.seek(int(max(second, 0) * 10**6))
+        yield from (_pixels(one) for one in container.decode(video=0) if one.time >= second)
 
 
 def _check_limit(frames: int) -> None:
@@ -62,6 +75,7 @@ def _decoded(file: Path) -> Iterator[Any]:
 @contextmanager
 def _opened(file: Path) -> Iterator[Any]:
     av = import_extra("av", "video")
+    require_downloaded(file)
     try:
         # A playlist with a video's name must not make FFmpeg open anything else.
         with (

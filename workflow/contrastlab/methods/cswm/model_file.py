@@ -9,7 +9,12 @@ from torch import Tensor
 from contrastlab.config.sections import ExtractorName, SetRefiner
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.patch_index import GEOMETRIES
-from contrastlab.methods.cswm.networks import Architecture, WorldModel, acts_on_one_slot
+from contrastlab.methods.cswm.networks import (
+    ActionDoubt,
+    Architecture,
+    WorldModel,
+    acts_on_one_slot,
+)
 from contrastlab.methods.custom_modules import find_class
 from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_content, save_weights
@@ -18,6 +23,15 @@ MODEL = Format("contrastlab.model", 1)
 CUSTOM_MODEL = Format("contrastlab.model", 2)
 """Version 2 adds the architecture and the classes of a model with custom modules, or else
 that its actions are continuous."""
+AUTHORS_MODEL = Format("contrastlab.model", 3)
+"""Version 3 adds `copy_action`, where that is not as in the papers."""
+AUTHORS_GRIDS = (5, 4)  # slots, and actions of each
+
+COPY_ACTION_DOUBT = (
+    "the file does not say if it was trained with --copy-action, which gives each slot the whole "
+    "action: give load_run copy_action=True or False, or contrastlab rank --copy-action or "
+    "--no-copy-action"
+)
 
 AUTHORS_LAYERS = {
     "obj_extractor.cnn1": "extractor.first",
@@ -38,8 +52,10 @@ AUTHORS_LARGE_LAYERS = {
 
 
 def save_model(path: Path, model: WorldModel) -> None:
-    if model.custom_classes:
-        sizes = asdict(model.architecture)
+    sizes = asdict(model.architecture)
+    if (copy_action := sizes.pop("copy_action")) is not None:
+        save_weights(path, AUTHORS_MODEL, model, copy_action=copy_action)
+    elif model.custom_classes:
         save_weights(path, CUSTOM_MODEL, model, architecture=sizes, classes=model.custom_classes)
     elif model.architecture.continuous:
         save_weights(path, CUSTOM_MODEL, model, continuous=True)
@@ -47,11 +63,16 @@ def save_model(path: Path, model: WorldModel) -> None:
         save_weights(path, MODEL, model)
 
 
-def load_model(path: Path) -> WorldModel:
+def load_model(path: Path, copy_action: bool | None = None) -> WorldModel:
     """Loads a model in eval mode, from a contrastlab file or an original C-SWM state dict."""
-    content = load_content(path, CUSTOM_MODEL)
+    content = load_content(path, AUTHORS_MODEL)
+    if "format" in content and copy_action is not None:
+        raise ContrastlabError(f"{path} says itself which slots get the action")
     if "classes" not in content:
-        return model_from_weights(content["weights"], str(path), "continuous" in content)
+        copy_action = content.get("copy_action", copy_action)
+        return model_from_weights(
+            content["weights"], str(path), "continuous" in content, copy_action
+        )
     model, classes = WorldModel(Architecture(**content["architecture"])), content["classes"]
     if "encoder" in classes:
         model.replace_encoder(find_class(classes["encoder"], str(path)))
@@ -69,20 +90,40 @@ def layer_name(name: str, large: bool) -> str:
 
 
 def model_from_weights(
-    weights: Mapping[str, Tensor], source: str, continuous: bool = False
+    weights: Mapping[str, Tensor],
+    source: str,
+    continuous: bool = False,
+    copy_action: bool | None = None,
 ) -> WorldModel:
     error_prefix = f"{source} is not a C-SWM"
-    large = "obj_extractor.cnn4.weight" in weights
+    large, is_theirs = (f"obj_extractor.cnn{n}.weight" in weights for n in (4, 1))
     weights = {layer_name(name, large): tensor for name, tensor in weights.items()}
     architecture = _read_architecture(weights, error_prefix)
     if architecture.slots == 1:  # the authors build an edge network even where there are no edges
         weights = {n: t for n, t in weights.items() if not n.startswith("transition.edge.")}
-    model = WorldModel(replace(architecture, continuous=continuous))
+    slots, size = architecture.slots, architecture.action_count
+    usually_copies = not acts_on_one_slot(architecture.extractor)
+    is_open = is_theirs and copy_action is None and slots > 1 and size > 0
+    if is_open and not usually_copies and (slots, size) != AUTHORS_GRIDS:
+        raise ContrastlabError(f"{source}: {COPY_ACTION_DOUBT}")
+    copies = usually_copies if copy_action is None else copy_action
+    architecture = replace(
+        architecture,
+        continuous=continuous,
+        action_count=size if copies else size * slots,
+        copy_action=None if copies == usually_copies else copies,
+    )
+    model = WorldModel(architecture)
+    if is_open:
+        fitting = range(1 if copies else size + 1, architecture.action_count + 1)
+        model.doubt = ActionDoubt(fitting, COPY_ACTION_DOUBT)
     load_checked(model, weights, error_prefix)
     return model.eval()
 
 
 def _read_architecture(weights: Mapping[str, Tensor], error_prefix: str) -> Architecture:
+    """Its `action_count` is the size of one slot's action."""
+
     def shape(layer: str, dimensions: int) -> tuple[int, ...]:
         weight = weights.get(f"{layer}.weight")
         if weight is None or weight.ndim != dimensions or weight.numel() == 0:
@@ -100,10 +141,8 @@ def _read_architecture(weights: Mapping[str, Tensor], error_prefix: str) -> Arch
     slot_size, width = shape("objects.5", 2)
     edges = slots == 1 or any(name.startswith("transition.edge.") for name in weights)
     actions = shape("transition.node.0", 2)[1] - slot_size - (width if edges and slots > 1 else 0)
-    if actions < 1:
-        raise ContrastlabError(f"{error_prefix}: its transition model has no action input")
-    if acts_on_one_slot(extractor):
-        actions *= slots
+    if actions < 0:
+        raise ContrastlabError(f"{error_prefix}: its transition model has too few inputs")
 
     refiner = None
     if "refiner.descent" in weights:

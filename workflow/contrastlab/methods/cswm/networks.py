@@ -1,14 +1,14 @@
 """The networks of a C-SWM (Biza et al., section 2 and appendix C.4)."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from contrastlab.config.sections import DEFAULT_COMPUTE, ExtractorName, SetRefiner
-from contrastlab.data.episodes import NO_ACTION, Episodes
+from contrastlab.data.episodes import MAX_ACTIONS, NO_ACTION, Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.fast.observations import (
     DenseObservations,
@@ -89,6 +89,8 @@ class Architecture:
     edges: bool = True
     continuous: bool = False
     """Whether an action is a vector of `action_count` numbers."""
+    copy_action: bool | None = None
+    """Whether each slot gets the whole action. None leaves it to the extractor."""
 
     @classmethod
     def of(cls, spec: WorldModelSpec, episodes: Episodes) -> Self:
@@ -157,6 +159,8 @@ class Transition(nn.Module):
     def node_inputs(self, code: Tensor, action: Tensor) -> Tensor:
         """Concatenates each slot's code with its action: one-hot, unless it is a vector."""
         batch, slots, _ = code.shape
+        if not self.action_count:  # as the authors' --ignore-action
+            return code
         if action.ndim == 1:
             action = action[:, None] == torch.arange(self.action_count, device=action.device)
         slot_actions = action.to(code.dtype).reshape(batch, -1, self.action_size)
@@ -169,6 +173,14 @@ class Transition(nn.Module):
         return torch.stack([torch.cat([code, code.roll(shift, 1)], 2) for shift in shifts])
 
 
+class ActionDoubt(NamedTuple):
+    """For weights that do not say which slots get the action."""
+
+    fitting: range
+    """The counts of actions that agree with what was assumed."""
+    text: str
+
+
 class WorldModel(nn.Module):
     """An extractor, an object MLP and a transition: a C-SWM, an SRN or the AE baseline."""
 
@@ -178,10 +190,12 @@ class WorldModel(nn.Module):
         cells = MAP_SIZES[a.extractor] ** 2
         self.extractor = make_extractor(a.extractor, a.input_channels, a.channels, a.slots)
         self.objects = mlp(cells, a.width, a.slot_size)
+        one_slot = acts_on_one_slot(a.extractor) if a.copy_action is None else not a.copy_action
         self.transition = Transition(
-            a.slots, a.slot_size, a.action_count, a.width, acts_on_one_slot(a.extractor), a.edges
+            a.slots, a.slot_size, a.action_count, a.width, one_slot, a.edges
         )
-        self.action_count = a.action_count
+        self.action_count = a.action_count or MAX_ACTIONS  # with none, it ignores any
+        self.doubt: ActionDoubt | None = None
         self._fast_path_verified: bool | None = None
         self.refiner = None
         if a.refiner is not None:
@@ -239,7 +253,8 @@ class WorldModel(nn.Module):
         check_output(self.transition, [code, action], tuple(code.shape), task)
 
     def _transition(self, code: Tensor, action: Tensor) -> Tensor:
-        check_actions(action, len(code), self.action_count, self.architecture.continuous)
+        if self.architecture.action_count:
+            check_actions(action, len(code), self.action_count, self.architecture.continuous)
         predicted: Tensor = self.transition(code, as_actions(action, code.device))
         return predicted
 
