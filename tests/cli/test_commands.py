@@ -65,11 +65,11 @@ def test_forgiving_duplicates_raises_hits_and_leaves_mrr(rank):
     assert strict["mrr"] == lenient["mrr"]
 
 
-@pytest.mark.parametrize(("count", "note"), [(12, "are easier"), (103, "last 3 episodes")])
+@pytest.mark.parametrize(("count", "note"), [(12, "pools of 12"), (103, "last 3 fill no pool")])
 def test_odd_pools_are_pointed_out(rank, count, note):
     write_episodes(Path("short.h5"), [walker(count, steps=5)])
     _, out, err = rank("ours.pt", "short.h5")
-    assert [line.split()[0] for line in out.splitlines()] == ["Steps", "1", "5"]
+    assert [line.split()[0] for line in out.splitlines()] == ["Steps", *["1", "5"] * 3]
     assert note in err
 
 

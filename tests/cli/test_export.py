@@ -99,7 +99,7 @@ def test_export_and_load_refuse_what_they_cannot_do(seed, capsys, monkeypatch):
 
 @pytest.mark.parametrize("name", ["worlds", "frames"])
 def test_pack_and_record_hold_nothing_else_of_the_folder(name, tmp_path, monkeypatch):
-    (home := tmp_path / "private").mkdir()
+    (home := tmp_path / "my_home").mkdir()
     monkeypatch.chdir(home)
     write_npz("walks.npz", walker(20, stack=1))
     Path("secret.npz").write_text("")
@@ -122,7 +122,7 @@ def test_pack_and_record_hold_nothing_else_of_the_folder(name, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path / "theirs")
     shutil.unpack_archive("../pack.zip")
     for path in (path for path in Path().rglob("*") if path.is_file()):
-        assert not re.search(b"private|secret", path.read_bytes()), path
+        assert not re.search(b"my_home|secret", path.read_bytes()), path
     shutil.move(home / "walks.npz", ".")
     shutil.rmtree(home)
     theirs = Build(yaml.safe_load(Path("contrastlab.yaml").read_text()))

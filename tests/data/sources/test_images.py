@@ -117,6 +117,8 @@ def test_what_is_merged_or_skipped_is_said(caplog):
     [
         (["1", "2", "3", "999"], [0, 1, 2, 3]),
         (["test/a", "test/b", "train/a", "train/b"], [0, 1, 0, 1]),
+        (["test_cat", "test_dog", "train_cat", "train_dog"], [0, 1, 0, 1]),
+        (["car/test", "car/train", "train/test", "train/train"], [0, 0, 1, 1]),
         (["Cat", "cat", "dog"], [0, 0, 1]),
         (["cafe\u0301", "café.", "café\u200b", "dog", "\uff44og"], [0, 0, 0, 1, 1]),
         (["C", "C++", "c"], [0, 2, 1]),
@@ -182,6 +184,7 @@ def table(**columns):
     ("heading", "cells", "answer", "classes"),
     [
         ("patient_id", [1, 1, 2, 2], "skip", None),
+        ("Remarks", ["ok", "ok", "blurred", "ok"], "skip", None),
         ("Fold", [0, 1, 0, 1], "classes", 2),
         ("row", range(12), "skip", None),
         ("caption", [f"photo {letter}" for letter in "abcdefghijkl"], "skip", None),
@@ -210,3 +213,17 @@ def test_ids_are_no_label_and_train_may_be_a_class():
 def test_masks_of_0_and_1_are_black_and_white():
     Image.fromarray(LEVELS // 200).save("in/mask.png")
     assert np.array_equal(cl.read_episodes("in").frames[0, 0], LEVELS // 200 * 255)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Usage", ["Training", "Training", "PublicTest", "PrivateTest"]),
+        ("is_training_img", [1, 1, 0, 0]),
+        ("train", [True, True, False, False]),
+    ],
+)
+def test_column_of_splits_is_no_label(heading, cells):
+    table(kind="abab", **{heading: cells})
+    found = cl.read_episodes("in")
+    assert (found.about["variables"], found.details["split"].tolist()) == (["kind"], [0, 0, 2, 2])

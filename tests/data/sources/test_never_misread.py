@@ -54,10 +54,16 @@ MARKS = [
     ("traj", "episode_ids", lambda e, n: np.full(n, 7 + e)),
     ("name", "episode_ids", lambda e, n: np.full(n, f"run {e}".encode())),
     ("t", "steps", lambda e, n: np.arange(n)),
-    ("seconds", "steps", lambda e, n: np.arange(1, n + 1) / 30),
+    ("seconds", "steps", lambda e, n: np.arange(1, n + 1) ** 1.5 / 30),
     ("step_type", "steps", lambda e, n: np.r_[0, [1] * (n - 2), 2]),
 ]
-TABLES = [lambda n: n, np.cumsum, lambda n: np.cumsum(n) - n]
+TABLES = [
+    np.array,
+    np.cumsum,
+    lambda n: n - 1,
+    lambda n: np.cumsum(n) - n,
+    lambda n: np.cumsum(n)[:-1],
+]
 BORDERS = ["rows", "time first", "files", "marks", "table", "padded", "vector"]
 
 
@@ -205,3 +211,82 @@ def test_name_in_a_suggested_line_stays_text():
         cl.read_episodes("a.npz")
     [line] = offered(refusal.value)
     assert len(read_entry(f"datasets:\n  mine:\n    episodes: a.npz\n    {line}").frames) == 5
+
+
+def in_hdf5(arrays, **attributes):
+    with h5py.File("a.h5", "w") as file:
+        file.update(arrays)
+        file.attrs.update(attributes)
+    return "a.h5"
+
+
+FRAMES = pictures(np.random.default_rng(0), 12, 3, smooth=False)
+FIRST_OF_THREE = np.arange(12) % 4 == 0
+
+
+@pytest.mark.parametrize(
+    ("arrays", "truth", "lengths"),
+    [
+        ({f"{g}/obs": FRAMES for g in ("ep_0", "ep_1_failed", "last")}, {}, [12] * 3),
+        ({f"episodes/{n}/obs": FRAMES for n in range(2)}, {}, [12] * 2),
+        (
+            {"cam0/rgb": FRAMES, "cam1/rgb": FRAMES, "is_first": FIRST_OF_THREE},
+            {"keys.frames": "cam1/rgb", "actions": "none"},
+            [4] * 3,
+        ),
+        (
+            {"obs": FRAMES, "run": [*"aaaabbbbcccc"]},
+            {"keys.episode_ids": "run", "actions": "none"},
+            [4] * 3,
+        ),
+        ({"observations": FRAMES[:-1], "Next_Obs": FRAMES[1:]}, {}, [12]),
+        ({"obs": FRAMES, "terminated": True}, {"actions": "none"}, [12]),
+        ({"obs": np.r_[FRAMES, 0 * FRAMES]}, {"black_frames": "padding"}, [12]),
+        (
+            {"obs": FRAMES, "terminated": np.arange(12) == 4, "truncated": np.arange(12) == 8},
+            {"keys.starts": "terminated"},
+            [4] * 3,
+        ),
+        (
+            {"obs": np.stack([FRAMES] * 2), "actions": np.ones((2, 11), int), "n": [11, 5]},
+            {"keys.lengths": "n"},
+            [12, 6],
+        ),
+        (
+            {"obs": FRAMES[None], "actions": np.ones((1, 11), int), "ok": [np.arange(11) < 5]},
+            {"keys.mask": "ok"},
+            [6],
+        ),
+    ],
+)
+def test_hdf5_is_read_whole(arrays, truth, lengths):
+    assert read_with_answers(in_hdf5(arrays), truth)[0].lengths.tolist() == lengths
+
+
+@pytest.mark.parametrize("inner", ["", "/ep0"])
+def test_groups_of_hdf5_may_be_a_split(inner):
+    path = in_hdf5({f"{split}{inner}/obs": FRAMES for split in ("test", "train")})
+    assert cl.read_episodes(path).details["split"].tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "attributes", "message"),
+    [
+        ({}, {"lengths": [5, 7]}, "keys.lengths: attrs/lengths"),
+        ({"at": np.transpose(divmod(np.arange(12), 4))}, {}, "save that column"),
+        ({"step_type": [b"FIRST"] + [b"MID"] * 11}, {}, "step_type holds words"),
+        ({"obs": FRAMES[0]}, {}, "If the 3 are colours"),
+    ],
+)
+def test_what_could_change_the_episodes_is_named(arrays, attributes, message):
+    with pytest.raises(cl.ContrastlabError, match=message):
+        cl.read_episodes(in_hdf5({"obs": FRAMES} | arrays, **attributes), actions="none")
+
+
+def test_entry_of_two_files_keeps_both_and_their_own_scales(capsys):
+    np.savez("a.npz", obs=FRAMES)
+    np.savez("b.npz", obs=FRAMES / 255)
+    assert not main(["inspect", "b.npz", "--config", "datasets.d={episodes: a.npz, test: b.npz}"])
+    entry = capsys.readouterr().out.partition("datasets:")[2]
+    assert "episodes: a.npz\n    test: b.npz" in entry
+    assert "pixel_range" not in entry

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contrastlab.config.datasets import Reading, usual_kind
+from contrastlab.config.datasets import SOURCES, CustomDataset, Reading, usual_kind
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.own_splits import SPLITS
 from contrastlab.config.sections import HORIZONS
 from contrastlab.config.sources import command_line_settings, leaves
 from contrastlab.data.doubts import as_line
 from contrastlab.data.episodes import Episodes
+from contrastlab.data.importing import check_alike
 from contrastlab.data.pixels import resized
 from contrastlab.data.sources import open_source
 from contrastlab.data.sources.source import Source, some
@@ -28,11 +29,15 @@ MOST_VARIABLES = 20
 
 
 def inspect(options: Namespace) -> None:
-    name, path, reading = named_source(options.path, command_line_settings(options))
+    name, path, entry = named_source(options.path, command_line_settings(options))
+    reading = entry.reading if entry else Reading()
     try:
-        source = open_source(path, reading)
+        sources = [source := open_source(path, reading)]
+        if entry and entry.test:
+            sources = [open_source(file, reading) for file in (entry.file, entry.test)]
+            check_alike(sources[0], sources[1], entry.test)
     except ContrastlabError:
-        print(f"Its entry of contrastlab.yaml so far:\n\n{_entry(name, path, reading)}\n")
+        print(f"Its entry of contrastlab.yaml so far:\n\n{_entry(name, path, entry, [])}\n")
         raise
     next(source.episodes())
     # Only now, so that a file which is refused does not wait for Matplotlib.
@@ -73,7 +78,7 @@ def inspect(options: Namespace) -> None:
     for note in source.notes:
         print(f"Note: {note}")
     print(
-        f"\nThis entry of contrastlab.yaml reads it so:\n\n{_entry(name, path, reading, source)}\n"
+        f"\nThis entry of contrastlab.yaml reads it so:\n\n{_entry(name, path, entry, sources)}\n"
     )
     sheet = options.sheet or RESULTS / "inspect" / f"{path.resolve().stem}.png"
     if sheet.suffix.lower() not in (".png", ".pdf"):
@@ -82,7 +87,9 @@ def inspect(options: Namespace) -> None:
     print(f"Wrote {sheet}.")
 
 
-def named_source(given: str, overrides: Mapping[str, Any]) -> tuple[str, Path, Reading]:
+def named_source(
+    given: str, overrides: Mapping[str, Any]
+) -> tuple[str, Path, CustomDataset | None]:
     """An entry of `datasets` is found by its name or by its path, and says how it is read."""
     path = Path(given).expanduser()
     entries = load_settings(PROJECT, overrides).settings.datasets if overrides else {}
@@ -92,19 +99,22 @@ def named_source(given: str, overrides: Mapping[str, Any]) -> tuple[str, Path, R
                 f"{name} is an environment: its build draws results/data/{name}-*/sheet.png"
             )
         if not one.gym and (name == given or one.file.resolve() == path.resolve()):
-            return name, one.file, one.reading
+            return name, one.file, one
         if one.test and one.test.resolve() == path.resolve():
-            return name, one.test, one.reading
+            return name, one.test, one
     if not path.exists():
         raise ContrastlabError(f"{path} does not exist")
-    return "mine", path, Reading()
+    return "mine", path, None
 
 
-def _entry(name: str, path: Path, given: Reading, source: Source | None = None) -> str:
-    keys = given.model_dump(exclude_defaults=True)
-    keys |= source.reading.model_dump(exclude_defaults=True) if source else {}
-    kind = keys.pop("read_as", None) or ("episodes" if source else usual_kind(path))
-    lines = [as_line(kind, str(path)), *(as_line(*pair) for pair in leaves(keys))]
+def _entry(name: str, path: Path, given: CustomDataset | None, sources: list[Source]) -> str:
+    """Adds to what the user gave all that the sources agree on."""
+    found = [dict(leaves(one.reading.model_dump(exclude_defaults=True))) for one in sources]
+    keys = {k: v for one in found[:1] for k, v in one.items() if found[-1].get(k) == v}
+    kind = keys.pop("read_as", None) or ("episodes" if sources else usual_kind(path))
+    own = given.model_dump(mode="json", exclude_defaults=True) if given else {kind: str(path)}
+    first = {key: own[key] for key in (*SOURCES, "test") if key in own}
+    lines = [as_line(*pair) for pair in (first | dict(leaves(own)) | keys).items()]
     return f"datasets:\n  {name}:\n" + "\n".join(f"    {line}" for line in lines)
 
 

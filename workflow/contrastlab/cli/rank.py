@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from contrastlab.api.evaluation import rank_parts
 from contrastlab.cli.inspect import named_source
+from contrastlab.config.datasets import Reading
 from contrastlab.config.sources import user_settings
 from contrastlab.data.episodes import in_parts
 from contrastlab.data.sources import open_source
@@ -26,8 +27,8 @@ def rank(options: Namespace) -> None:
     with unpacked(options.model) as path:
         model = load_model(path / "model.pt" if path.is_dir() else path, options.copy_action)
     model.to(choose_device("cpu", threads=1))
-    _, file, reading = named_source(str(options.episodes), user_settings())
-    source = open_source(file, reading).of_split("test")
+    _, file, entry = named_source(str(options.episodes), user_settings())
+    source = open_source(file, entry.reading if entry else Reading()).of_split("test")
     count, parts = len(source.lengths), in_parts(source.episodes())
     try:
         scores, pool = rank_parts(model, parts, count, None, options.forgive_duplicates)

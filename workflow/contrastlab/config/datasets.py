@@ -72,6 +72,7 @@ class Reading(Section):
     skip: Annotated[tuple[Text, ...], BeforeValidator(as_list)] = ()
     layout: Annotated[str, AfterValidator(_layout)] | None = None
     autoreset: Literal["same_step", "next_step", "none"] | None = None
+    black_frames: Literal["keep", "padding"] | None = None
     actions: Literal["discrete", "continuous", "none"] | None = None
     action_count: Count | None = None
     action_timing: Literal["after_frame", "before_frame"] | None = None

@@ -37,6 +37,11 @@ def splits_of(paths: Sequence[str]) -> list[int]:
     while parts and all(len(one) > 1 and one[0] == parts[0][0] for one in parts):
         parts = [one[1:] for one in parts]
 
+    for level in range(min(map(len, parts), default=0) - 1):  # even within a class called train
+        found = [split_in(one[level], alone=True) for one in parts]
+        if None not in found and len(set(found)) > 1:
+            return checked_splits([n for n in found if n is not None])
+
     def named(alone: bool) -> list[int | None]:
         of_parts = ((split_in(part.partition(".")[0], alone) for part in one) for one in parts)
         return [next((n for n in found if n is not None), None) for found in of_parts]

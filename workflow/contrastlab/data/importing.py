@@ -33,9 +33,9 @@ def import_split(spec: ImportSpec) -> Iterator[Episodes]:
     """Yields episodes for a world model: of one length, with frames of 50x50."""
     source = _opened(spec.file, spec.reading)
     if spec.other and spec.split == "test":
-        _check_alike(_opened(spec.other, spec.reading), source, spec.file)
+        check_alike(_opened(spec.other, spec.reading), source, spec.file.path)
     elif spec.other:
-        _check_alike(source, _opened(spec.other, spec.reading), spec.other)
+        check_alike(source, _opened(spec.other, spec.reading), spec.other.path)
     stack, is_shared = next(source.episodes()).stack, spec.shared and not source.splits
     if is_shared and len(source.lengths) == 1:
         source = _cut_in_two(source, stack)
@@ -69,16 +69,21 @@ def _cut_in_two(source: Source, stack: int) -> Source:
     return replace(source, lengths=[border, length - border], episodes=episodes)
 
 
-def _check_alike(train: Source, test: Source, file: UserFile) -> None:
+def check_alike(train: Source, test: Source, path: str | Path) -> None:
     """Each file's own values settle these, and a model needs the same of both."""
-    for key in ("pixel_range", "actions", "action_count"):
+    # Bytes and floats have a range each, but a camera's bits are the same in both files.
+    share_scale = train.pixel_type == test.pixel_type and "int" in train.pixel_type
+    for key in ["pixel_range"] * share_scale + ["actions", "action_count"]:
         first, second = (getattr(source.reading, key) for source in (train, test))
         if first and second and (second > first if key == "action_count" else second != first):
             raise Doubt(
-                f"{file.path} would be read with {as_line(key, second)}, and the training data "
+                f"{path} would be read with {as_line(key, second)}, and the training data "
                 f"with {as_line(key, first)}",
                 [(key, max(first, second, key=lambda one: (one == "continuous", one)), "both are")],
             )
+    ones = (next(source.episodes()) for source in (train, test))
+    if len({(one.observation_shape[0], one.actions.shape[1:]) for one in ones}) > 1:
+        raise ContrastlabError(f"{path} has other channels or actions than the training data")
 
 
 def _check_size(spec: ImportSpec, steps: int, actions: Sequence[int]) -> None:
@@ -131,7 +136,7 @@ def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
     episodes = (for_encoder(one, one.details.get("split")) for one in source.episodes())
     if spec.test:
         tested = _opened(spec.test, reading).of_split("test")
-        _check_alike(source, tested, spec.test)
+        check_alike(source, tested, spec.test.path)
         if len({_state_form(next(one.episodes())) for one in (source, tested)}) > 1:
             raise ContrastlabError(
                 f"{spec.test.path} has states of another shape or type than {spec.file.path}"
@@ -158,7 +163,9 @@ def _for_encoder(
 
 
 def _state_form(episode: Episodes) -> object:
-    return None if episode.states is None else (episode.states.shape[1:], episode.states.dtype)
+    if (states := episode.states) is None:
+        return None
+    return states.shape[1:], states.dtype.kind == "f" or states.dtype
 
 
 def _drawn(spec: ImportedFramesSpec, source: Source) -> list[bool]:

@@ -37,6 +37,10 @@ class PixelRange:
         self._kinds.add("bytes" if frames.dtype == np.uint8 else frames.dtype.kind)
         self._brightest.extend(brightest[brightest > 0].astype(float))
 
+    @property
+    def has_light(self) -> bool:
+        return self._high > 0
+
     @cached_property
     def range(self) -> tuple[float, float]:
         """The values of black and white."""

@@ -53,7 +53,7 @@ def score_model(
         codes.append(encode_episodes(model, episodes))
         actions.append(episodes.observation_actions()[:, : max(horizons)])
         digests = np.array([hash(frame.tobytes()) for frame in episodes.frames])
-        looks.append(digests[episodes.observation_frames()])
+        looks.append(digests[np.sort(episodes.observation_frames())])
         if (known := episodes.observation_states()) is not None:
             states.append(known)
         elif forgive:
@@ -76,7 +76,7 @@ def score_codes(
     forgive: bool,
     observations: NDArray[Any] | None = None,
 ) -> list[Score]:
-    """All arrays are (episodes, steps + 1, size). `observations` need only tell equal ones.
+    """All arrays are (episodes, steps + 1, size). `observations` number each frame, oldest first.
 
     Pools are consecutive groups of episodes. Episodes after the last whole pool are left out,
     since a smaller pool would be easier.
@@ -89,8 +89,9 @@ def score_codes(
     distinct = np.arange(codes[..., 0].size).reshape(codes.shape[:2])
     ids = distinct if states is None else _numbered(states)
     looks = ids if observations is None else _numbered(observations)
-    if not forgive:  # a user's states may be a mere label, which many observations share
-        ids = _numbered(np.stack([ids, looks], 2))
+    # A user's states may be a mere label, which many frames share.
+    if not forgive and observations is not None:
+        ids = _numbered(np.stack([ids, observations[..., -1]], 2))
     tied = _tied(codes, predictions[:, list(horizons)], predictions[:, 1], looks)
 
     found = defaultdict[tuple[str, str, int], list[Floats]](list)

@@ -61,7 +61,7 @@ class ActionSurvey:
             return {"actions": self.kind, "action_timing": self.timing}
         if not seen.discrete:
             raise ContrastlabError("discrete actions must be whole numbers, or one-hot vectors")
-        needed = seen.size if seen.size > 1 else max(int(seen.high), 0) + 1
+        needed = seen.size if seen.size > 1 else int(max(seen.high, 0)) + 1
         if seen.low < 0 or needed > (self.count or MAX_ACTIONS):
             raise Doubt(
                 f"the actions run from {seen.low:g} to {seen.high:g}, and discrete ones are "

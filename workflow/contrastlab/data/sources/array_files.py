@@ -16,9 +16,11 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from contrastlab.config.own_splits import split_in
 from contrastlab.config.sections import MAX_DATA_GB
 from contrastlab.data.episodes import PART_BYTES
 from contrastlab.data.reader import read_only
+from contrastlab.data.sources.array_roles import is_of_steps
 from contrastlab.data.sources.source import import_extra
 from contrastlab.errors import ContrastlabError
 
@@ -137,26 +139,52 @@ def _npy_streams(path: Path, members: list[Path], opened: ExitStack) -> dict[str
 
 
 def _hdf5_records(path: Path, name: str) -> Iterator[Record]:
-    """Groups whose names end in a number are episodes. Otherwise the file is one record."""
     with read_only(path) as file:
         # Without a limit, HDF5 keeps tens of kB for each group that it has opened.
         cache = file.id.get_mdc_config()
         cache.max_size = cache.initial_size
         file.id.set_mdc_config(cache)
-        top = file.get("data") if isinstance(file.get("data"), h5py.Group) else file
-        groups = [
-            key for key in top if key[-1].isdecimal() and top.get(key, getclass=True) is h5py.Group
-        ]
         # robomimic lists each split's episodes.
-        masks = [mask for mask in ("train", "valid", "test") if f"mask/{mask}" in file]
-        split = {key: f"{mask}/" for mask in masks for key in file["mask"][mask].asstr()[:]}
-        for key in in_natural_order(groups):
-            yield split.get(key, "") + f"{name} episode {key}".strip(), _datasets(top[key])
-        if not groups:
-            yield name, _datasets(file)
+        masks = {name: file.get(f"mask/{name}") for name in ("train", "valid", "test")}
+        split = (
+            {
+                key: f"{name}/"
+                for name, mask in masks.items()
+                if isinstance(mask, h5py.Dataset) and h5py.check_string_dtype(mask.dtype)
+                for key in mask.asstr()[:]
+            }
+            if "mask" in file
+            else {}
+        )
+        for place in (places := _episode_groups(file)):
+            parent, _, key = place.removeprefix("/data").rpartition("/")
+            within = split.get(key) or f"{parent}/".lstrip("/")
+            yield within + f"{name} episode {key}".strip(), _datasets(file[place])
+        if not places:
+            attributes = {f"attrs/{key}": np.asarray(value) for key, value in file.attrs.items()}
+            yield (
+                name,
+                _datasets(file) | {k: v for k, v in attributes.items() if v.dtype.kind in "iu"},
+            )
 
 
-def _datasets(group: h5py.Group) -> dict[str, h5py.Dataset]:
+def _episode_groups(group: h5py.Group, depth: int = 3) -> list[str]:
+    """Returns the numbered groups at any depth, and those like them, or else one for each split."""
+    inner = [key for key in group if group.get(key, getclass=True) is h5py.Group]
+    # Beside the steps' own arrays, numbered groups are cameras.
+    if not depth or any(is_of_steps(key) for key in set(group) - set(inner)):
+        return []
+    named = [key for key in inner if re.search(r"\d", key)]
+    if not named:
+        found = [place for key in inner for place in _episode_groups(group[key], depth - 1)]
+        splits = [key for key in inner if split_in(key, alone=True) is not None]
+        return found or [group[key].name for key in splits if len(splits) > 1]
+    first = set(group[named[0]])
+    named += [key for key in set(inner) - set(named) if set(group[key]) == first]
+    return [f"{group.name.rstrip('/')}/{key}" for key in in_natural_order(named)]
+
+
+def _datasets(group: h5py.Group) -> dict[str, Any]:
     found: dict[str, h5py.Dataset] = {}
 
     def note(name: str, item: object) -> None:

@@ -1,5 +1,6 @@
 """Tells which arrays hold the frames, actions, states and rewards, and which mark episodes."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ FLAGS = {
 }
 MARKERS = (*FLAGS, "continues", "episode_ids", "steps", "mask", "lengths")
 MOST_CHOICES = 12
+NEXT = re.compile(r"(?i)^next[_/.]|_next$")
 
 
 class Roles:
@@ -33,14 +35,20 @@ class Roles:
             if key not in arrays:
                 raise ContrastlabError(f"there is no array {key} for keys.{role}. {self._all()}")
         taken = {*given.values(), *reading.skip}
-        self._free = [key for key in arrays if key not in taken and not _is_next(key)]
+        self._free = [key for key in arrays if key not in taken and not NEXT.search(key)]
         self.keys = {role: given.get(role) or self._found(role) for role in NAMES}
         self.markers = {key: role for role, key in given.items() if role in MARKERS}
-        if "*" not in reading.skip:
-            for role, names in FLAGS.items():
-                self.markers |= {key: role for key in self._free if plain(key) in names.split()}
+        # If one flag of an end is on first frames, so are the others.
+        ends = "starts" if plain(given.get("starts", "")) in FLAGS["ends"].split() else "ends"
+        flags = [key for key in self._free if arrays[key].shape and "*" not in reading.skip]
+        for role, names in zip(("starts", ends), FLAGS.values(), strict=True):
+            self.markers |= {key: role for key in flags if plain(key) in names.split()}
         self.splits = [key for key in self._free if plain(key) == "split"]
-        for key in (key for key in self.keys.values() if key and arrays[key].dtype.hasobject):
+        for key in (
+            key
+            for role, key in self.keys.items()
+            if key and role != "rewards" and arrays[key].dtype.hasobject
+        ):
             raise ContrastlabError(
                 f"{key} holds Python objects, as when episodes differ in length, and those are "
                 "never loaded: save a .npz of plain arrays for each episode, in one folder"
@@ -53,8 +61,18 @@ class Roles:
 
     def following(self, key: str | None) -> str | None:
         """Returns the array that holds the same values, one action later."""
-        name = f"next_{key}"
-        return name if name in self.arrays and name not in self._reading.skip else None
+        alike = next(
+            (names.split() for names in NAMES.values() if plain(str(key)) in names.split()), []
+        )
+        for name in self.arrays if key else ():
+            base = NEXT.sub("", name)
+            is_alike = (
+                plain(base) in alike and self.arrays[name].shape == self.arrays[str(key)].shape
+            )
+            is_its_own = base == key or (is_alike and base not in self.arrays)
+            if base != name and is_its_own and name not in self._reading.skip:
+                return name
+        return None
 
     def unused(self) -> list[str]:
         named = self.keys.values()
@@ -70,7 +88,7 @@ class Roles:
         """Without actions a world model learns something else, so none is not assumed."""
         if self.keys["actions"] or self._reading.actions == "none":
             return
-        if self._reading.actions or self.unexplained():
+        if self._reading.actions or set(self.unused()) - set(self._reading.skip):
             choices = [*self._choices("actions", self.unused()), ("actions", "none", "it has none")]
             raise Doubt("no array is named as actions", choices)
 
@@ -110,6 +128,7 @@ class Roles:
             raise ContrastlabError(f"no array is named as frames, or holds images. {self._all()}")
         if len(images) > 1 or "*" not in self._reading.skip:
             doubt = "no array is named as frames, so the camera is unclear"
+            doubt += ". If these are episodes or splits, save each as a .npz" * (len(images) > 1)
             raise Doubt(doubt, self._choices("frames", images))
         return images[0]
 
@@ -124,5 +143,5 @@ def plain(key: str) -> str:
     return key.rpartition("/")[2].strip().lower().removesuffix("s")
 
 
-def _is_next(key: str) -> bool:
-    return key.startswith("next_")
+def is_of_steps(key: str) -> bool:
+    return plain(key) in " ".join([NAMES["actions"], *FLAGS.values()]).split()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 from contrastlab.config.datasets import Reading
 from contrastlab.config.own_splits import splits_of
 from contrastlab.config.sources import overlay
+from contrastlab.data.doubts import Doubt
 from contrastlab.data.episodes import Episodes, padded_actions, padded_rewards
 from contrastlab.data.pixel_range import PixelRange
 from contrastlab.data.sources.actions import ActionSurvey, between_frames
 from contrastlab.data.sources.array_files import Records
 from contrastlab.data.sources.known_formats import KnownFormat, format_of
-from contrastlab.data.sources.recording import RawEpisode, Recording
+from contrastlab.data.sources.recording import RawEpisode, Recording, black_at_the_end
 from contrastlab.data.sources.source import Source, some
 from contrastlab.errors import ContrastlabError
 
@@ -28,6 +30,7 @@ def open_arrays(
         with _named(name):
             known = known or format_of(arrays, name)
             first = Recording(arrays, reading, known)
+            pixel_type = arrays[first.roles.frames].dtype.name
         break
     else:
         raise ContrastlabError("it holds no episode")
@@ -40,9 +43,8 @@ def open_arrays(
     for name, arrays in records():
         with _named(name):
             recording = Recording(arrays, reading, known)
-            padding += recording.padding
-            autoresets.add(recording.autoreset)
-            if recording.autoreset == "next_step":
+            autoresets.add(recording.borders.autoreset)
+            if recording.borders.autoreset == "next_step":
                 actions.timing = actions.timing or "after_frame"
             for raw in recording.episodes():
                 if pixels.wants(arrays[recording.roles.frames].dtype):
@@ -54,11 +56,12 @@ def open_arrays(
                 if raw.states is not None:
                     state_type = np.promote_types(state_type, raw.states.dtype)
                 sizes = (None if a is None else a.shape[1] for a in (raw.actions, raw.states))
-                forms.add((recording.sizes.get("C", 1), *sizes))
+                forms.add((recording.channels, *sizes))
                 if len(forms) > 1:
                     raise ContrastlabError(
                         "the channels, actions or states are unlike the earlier ones"
                     )
+            padding += recording.padding
     if not lengths:
         raise ContrastlabError("it holds no episode")
     found = actions.conclude() | {"layout": first.layout, "pixel_range": pixels.range}
@@ -69,11 +72,15 @@ def open_arrays(
     entry = Reading(**overlay(rules.model_dump(), found))
 
     def episodes() -> Iterator[Episodes]:
+        left = len(lengths)
         for name, arrays in records():
             with _named(name):
                 for raw in Recording(arrays, reading, known).episodes():
+                    frames, left = raw.frames(), left - 1
+                    if pixels.has_light and not rules.black_frames:
+                        _check_not_padded(frames, is_last=not left)
                     yield Episodes(
-                        np.ascontiguousarray(pixels.to_bytes(raw.frames())),
+                        np.ascontiguousarray(pixels.to_bytes(frames)),
                         padded_actions(actions.converted(raw.actions, raw.length)),
                         None if raw.states is None else raw.states.astype(state_type),
                         np.array([raw.length]),
@@ -83,7 +90,16 @@ def open_arrays(
 
     notes = [f"skipped arrays: {some(roles.unused())}"] * bool(roles.unused())
     notes += [f"{padding:,} frames of padding are left out"] * bool(padding)
-    return Source(known.title or kind, lengths, episodes, entry, notes, splits=splits_of(origins))
+    source = Source(known.title or kind, lengths, episodes, entry, notes, splits=splits_of(origins))
+    return replace(source, pixel_type=pixel_type)
+
+
+def _check_not_padded(frames: NDArray[Any], is_last: bool) -> None:
+    """Zeros fill short episodes up, and the end of a buffer that is not full."""
+    if (count := black_at_the_end(frames)) > 1 and (is_last or count < len(frames)):
+        choices = {"padding": "leave such frames out", "keep": "they were seen"}
+        doubt = f"an episode ends in {count:,} frames of zeros"
+        raise Doubt(doubt, [("black_frames", *choice) for choice in choices.items()])
 
 
 def _rewards(raw: RawEpisode, timing: str | None) -> NDArray[Any]:

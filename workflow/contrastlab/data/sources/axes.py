@@ -86,12 +86,16 @@ def layout_of(roles: Roles, is_vector_log: bool) -> str:
         is_open = _may_be_vector_log(roles) and not CLEARLY * across < down
         if not (is_open or NOTICEABLY * down < across):
             return first
-    if len(left) > 1:
+    is_short = any(sizes["T"] == 3 for sizes in left.values())  # as if they were red, green, blue
+    if len(left) > 1 or is_short:
         choices = [
             ("layout", layout, ", ".join(f"{size} {WORDS[axis]}" for axis, size in sizes.items()))
             for layout, sizes in left.items()
         ]
-        raise Doubt(f"the axes of {roles.shown(roles.frames)} may be {' or '.join(left)}", choices)
+        hint = ". If the 3 are colours, put time before them" * is_short
+        raise Doubt(
+            f"the axes of {roles.shown(roles.frames)} may be {' or '.join(left)}{hint}", choices
+        )
     return next(iter(left))
 
 

@@ -20,8 +20,9 @@ from contrastlab.data.splits import BINS
 from contrastlab.errors import ContrastlabError
 
 INDEX_HEADING = re.compile(r"(?i)Unnamed: [\d.]+|index|level_0|\.\.\.1")  # of pandas or R
-ID_HEADING = re.compile(r"(?i)(?!.*(class|label|categor))(.*[ _-])?(id|idx|index|uuid|k?fold)")
-FLAG_HEADING = re.compile(r"(?i)is[ _]?(\w+)")  # as in fastai's is_valid
+ID_HEADING = re.compile(r"(?i)(?!.*(class|label|categor))(.*[ ._-])?(id|idx|index|uuid|k?fold)")
+REMARK_HEADING = re.compile(r"(?i)(remark|note|comment|description|url|source|date)s?")
+FLAG_HEADING = re.compile(r"(?i)is[ _].+|is(?-i:[A-Z]).+")  # as in fastai's is_valid
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "?", "inf", "-inf"}
 LIKE_A_NUMBER = re.compile(r"\W*\d[\d.,'\u2019\s]*\W*")
@@ -136,7 +137,14 @@ def _add_folders(labels: Labels, names: list[str]) -> None:
         levels = set.intersection(
             *({n for n, part in enumerate(parts) if split_in(part) == own} for parts, own in pairs)
         )
-        folders = [[part for n, part in enumerate(parts) if n not in levels] for parts in folders]
+        folders = [
+            [
+                rest
+                for n, part in enumerate(parts)
+                if (rest := _without_split(part) if n in levels else part)
+            ]
+            for parts in folders
+        ]
     words = list(map("/".join, folders))
     if labels.given.get("folder") == "skip":
         labels.read_as["folder"] = "skip"
@@ -147,6 +155,12 @@ def _add_folders(labels: Labels, names: list[str]) -> None:
                 "or write a labels.csv"
             )
         labels.add_words("folder", words)
+
+
+def _without_split(name: str) -> str:
+    """Returns the class in a folder's name such as train_cat."""
+    words = re.split(r"[\W_]+", name) if split_in(name, alone=True) is None else []
+    return " ".join(word for word in words if split_in(word) is None)
 
 
 def _add_column(labels: Labels, heading: str, cells: Column, semicolons: bool) -> None:
@@ -164,19 +178,23 @@ def _add_column(labels: Labels, heading: str, cells: Column, semicolons: bool) -
         return
     for line in (line for line, text in cells if not text):
         raise ContrastlabError(
-            f"line {line}: it lacks a label of {heading}: add it, or remove the image"
+            f"line {line}: it lacks a label of {heading}: add it, remove the image, or give "
+            f"labels.{heading}: skip"
         )
     numbers = (
         None
         if given in ("classes", "exact_words")
         else _numbers(heading, cells, bool(given), semicolons)
     )
+    is_remark = REMARK_HEADING.fullmatch(heading)
     is_count = numbers is not None and (np.diff(np.sort(numbers)) == 1).all()
     if not given and (
-        is_id or (are_distinct and len(texts) >= MANY and (numbers is None or is_count))
+        is_id
+        or is_remark
+        or (are_distinct and len(texts) >= MANY and (numbers is None or is_count))
     ):
         kinds = ["skip", "classes"] + ["numbers"] * (numbers is not None)
-        raise _doubt(heading, "may only identify the images, and would count in the scores", *kinds)
+        raise _doubt(heading, "may be no label, and would count in the scores", *kinds)
     if numbers is None:
         labels.add_words(heading, texts)
         return
@@ -189,13 +207,16 @@ def _add_column(labels: Labels, heading: str, cells: Column, semicolons: bool) -
 
 def _splits_in(heading: str, cells: Column) -> list[int] | None:
     """Returns each row's split, or None if the column is a label."""
-    flag = FLAG_HEADING.fullmatch(heading)
-    if flag and (named := split_in(flag[1], alone=True)) is not None:
+    are_flags = all(text.lower() in FLAGS for _, text in cells)
+    is_flag = FLAG_HEADING.fullmatch(heading) or (
+        are_flags and split_in(heading, alone=True) is not None
+    )
+    if is_flag and (named := split_in(heading)) is not None:
         meanings = {True: named, False: TEST if named == TRAIN else TRAIN}
         found = [meanings[FLAGS[t.lower()]] if t.lower() in FLAGS else None for _, t in cells]
     else:
-        found = [split_in(text, alone=True) for _, text in cells]
-        if heading.lower() != "split" and (None in found or len(set(found)) < 2):
+        found = [split_in(text) for _, text in cells]
+        if heading.lower() != "split" and len(set(found) - {None}) < 2:
             return None
     if None in found:
         line, text = cells[found.index(None)]

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from contrastlab.data.sources.source import import_extra
 from contrastlab.errors import ContrastlabError
 
 COLUMNS = {"actions": "action", "states": "observation.state", "rewards": "next.reward"}
+OWN = ("timestamp", "frame_index", "episode_index", "index")
+NUMBERS = re.compile("float|u?int|bool")
 
 
 @dataclass
@@ -57,6 +60,9 @@ def _records(folder: Path, info: dict[str, Any]) -> Iterator[Record]:
         cameras = {
             k: v["dtype"] for k, v in info["features"].items() if v["dtype"] in ("video", "image")
         }
+        numeric = [
+            k for k, v in info["features"].items() if NUMBERS.match(v["dtype"]) and k not in OWN
+        ]
         places = {
             row["episode_index"]: row
             for file in sorted(folder.glob("meta/episodes/*/*.parquet"))
@@ -74,7 +80,7 @@ def _records(folder: Path, info: dict[str, Any]) -> Iterator[Record]:
                 steps, count = table.slice(first, length), count + 1
                 arrays: dict[str, Any] = {
                     key: np.array(steps[key].to_pylist())
-                    for key in COLUMNS.values()
+                    for key in numeric
                     if key in steps.column_names
                 }
                 for key, kind in cameras.items():

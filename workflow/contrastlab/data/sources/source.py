@@ -29,6 +29,8 @@ class Source:
     """For each label that is given in words, the word of each class."""
     splits: Sequence[int] = ()
     """Each episode's place in SPLITS, if the user has split them."""
+    pixel_type: str = "uint8"
+    """As they are stored."""
 
     def chosen(self, wanted: Sequence[bool]) -> Self:
         """Returns it with only the episodes for which `wanted` is true."""

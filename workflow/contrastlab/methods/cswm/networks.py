@@ -108,7 +108,7 @@ class Architecture:
         )
 
     def trial_actions(self, rows: int) -> Tensor:
-        numbers = torch.arange(rows) % self.action_count
+        numbers = torch.arange(rows) % max(self.action_count, 1)
         return torch.eye(self.action_count)[numbers] / 2 if self.continuous else numbers
 
 
