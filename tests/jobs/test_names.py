@@ -93,7 +93,7 @@ def test_edit_reaches_only_the_steps_that_use_it(changed_by, name, old, new, ste
         ("jobs/specs.py", "first + self.shard_size", "first + 1", {"collect"}),
         ("jobs/specs.py", "SKIP = 4", "SKIP = 8", {WRITERS["bvsdim/table2"]}),
         ("config/methods.py", 'METHOD = "stdim_c"', 'METHOD = "amdim"', {WRITERS["bvsdim/tests"]}),
-        ("config/custom.py", 'startswith(".")', 'startswith("_")', {"import_frames"}),
+        ("storage/contents.py", 'startswith(".")', 'startswith("_")', {"import_frames"}),
         ("storage/scores.py", "*s[3:]", "*s[4:]", {"probe", "probe_codes", "score_supervised"}),
         (
             "storage/scores.py",

@@ -169,9 +169,12 @@ def test_an_attention_mask_is_saved(tmp_path):
     assert same_weights(cl.load_run(tmp_path), model)
 
 
-def test_settings_that_the_method_ignores_are_pointed_out(caplog):
-    cl.pretrain(walker(5), "global_tdim", preset="smoke", training={"epochs": 1})
-    assert "ignores `training`: its settings are under `bvsdim`" in caplog.text
+def test_pretraining_applies_training():
+    short, long = (
+        cl.pretrain(walker(5), "global_tdim", preset="smoke", training={"epochs": epochs})
+        for epochs in (1, 2)
+    )
+    assert long.history["step"].max() == 2 * short.history["step"].max()
 
 
 def test_loading_names_the_class_that_it_lacks(tmp_path):

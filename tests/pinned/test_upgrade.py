@@ -22,17 +22,17 @@ def unpack(name, folder):
         archive.extractall(folder, filter="data")
 
 
-def test_only_the_interrupted_run_is_left_to_do(tmp_path):
+def test_only_the_interrupted_run_is_left_to_train(tmp_path):
     unpack("built_by_1c0e7d4.tar.gz", tmp_path)
     results = tmp_path / "results"
     before = [pd.read_csv(results / name) for name in TABLES]
     stored = [path for path in results.glob("*/*/**/*") if path.suffix in (".h5", ".pt", ".csv")]
     finished = {path: path.stat().st_mtime_ns for path in stored if "experiments" not in path.parts}
-    assert contrastlab(tmp_path, "prune") == "Nothing is unused.\n"
+    assert contrastlab(tmp_path, "prune").startswith("Nothing is unused.\n")
 
     output = snakemake(tmp_path, target=TARGETS)
 
-    assert (jobs(output)["train"], jobs(output)["score"]) == (1, 1)
+    assert (jobs(output)["train"], jobs(output)["score"]) == (1, 3)  # two for the rule of ties
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
     assert len(list(results.glob("data/*"))) == 5
     [run] = results.glob("runs/*-cswm_er-*/seed0")

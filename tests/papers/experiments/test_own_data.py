@@ -95,7 +95,7 @@ def test_inspect_says_how_episodes_are_read(capsys):
         "Episodes: 3, of 11 frames",
         "50x50 with 3 channel(s)",
         "continuous, 2 number(s) each, from -1 to 1",
-        "skipped arrays: reward",
+        "Rewards: kept",
         "action_timing: before_frame",
     ):
         assert words in said

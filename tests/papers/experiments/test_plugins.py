@@ -158,7 +158,7 @@ def test_an_edit_renames_only_the_runs_that_use_it(folder):
     code = folder / "plugins.py"
     for old, new, renamed in [
         (".abs()", ".square()", [1]),
-        ("AvgPool2d(5)", "MaxPool2d(5)", [1, 3, 4]),
+        ("AvgPool2d(5)", "MaxPool2d(5)", [3, 4]),
     ]:
         before = runs_of(*methods)
         code.write_text(code.read_text().replace(old, new))

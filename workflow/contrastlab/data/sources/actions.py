@@ -80,7 +80,7 @@ class ActionSurvey:
             return taken.discrete and taken.low >= 0
         if not spare.low == spare.high == 0:
             return False
-        is_rare = not taken.whole or spare.rows >= NO_ACCIDENT
+        is_rare = not taken.whole or taken.low < 0 or spare.rows >= NO_ACCIDENT
         return (taken.discrete and taken.size > 1) or (self._pads_with_zero and is_rare)
 
     def converted(self, actions: NDArray[Any] | None, frames: int) -> NDArray[Any]:

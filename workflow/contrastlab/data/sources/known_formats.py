@@ -50,7 +50,7 @@ def format_of(arrays: Mapping[str, Any], name: str) -> KnownFormat:
         axes = arrays["observation"].shape
         rules = {"layout": "TCHW"} if len(axes) == 4 and axes[1] < axes[3] else {}
         return KnownFormat("DrQ-v2's episodes", rules, pads_with_zero=True)
-    if "is_first" in names and names & {"is_last", "is_terminal"}:
+    if "is_first" in names and (names & {"is_last", "is_terminal"} or {"image", "reward"} <= names):
         return KnownFormat("episodes of Dreamer or RLDS", {"skip": ["discount"]}, True)
     if {"terminations", "truncations"} <= names or {"terminated", "truncated"} <= names:
         return GYMNASIUM
