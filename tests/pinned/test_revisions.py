@@ -124,7 +124,9 @@ def test_adding_a_setting_with_a_default_renames_nothing_after_the_command(renam
 
 def test_another_hinge_renames_the_cswm_runs_and_cannot_pass_for_harmless(clone):
     clone.edit("methods/cswm/contrastive.py", ".relu().mean()", ".abs().mean()")
+    others = "-cswm_nce-", "-cswm_pixel_loss-"  # which have no hinge
     contrastive = {name for name in PINNED if "-cswm" in name or "-srn-" in name}
+    contrastive = {name for name in contrastive if not any(other in name for other in others)}
     assert clone.renamed() == contrastive
 
     done = clone.make_revisions()

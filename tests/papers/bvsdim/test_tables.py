@@ -134,7 +134,7 @@ def test_points_of_a_figure_keep_the_splits_apart(tmp_path):
 
 def test_scores_of_other_variables_are_refused(tmp_path):
     job, paths = scored(tmp_path, "table2")
-    first, *others = read_probe_scores(paths[1])
-    write_probe_scores(paths[1], [first._replace(variable="other"), *others])
+    scores = read_probe_scores(paths[1])
+    write_probe_scores(paths[1], [one for one in scores if one.variable != scores[0].variable])
     with pytest.raises(ContrastlabError, match="seed1 are not of the same variables"):
         probe_scores(job, tmp_path)
