@@ -208,7 +208,7 @@ def test_seeds_on_other_episodes_are_refused_or_replace_the_recorded_ones(capsys
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda index: index.update(version=4), "upgrade contrastlab"),
+        (lambda index: index.update(version=5), "upgrade contrastlab"),
         (lambda index: index["parts"][0].update(figures=["lost.png"]), "lost.png is missing"),
         (lambda index: index["parts"][0].update(figures=["../mine.txt"]), "is damaged"),
         (lambda index: index["parts"][0].update(preset="../.."), "is damaged"),

@@ -14,7 +14,7 @@ def test_round_trip_is_exact(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("scores,1\n", "scores,2\n", "upgrade contrastlab"),
+        ("scores,2\n", "scores,3\n", "upgrade contrastlab"),
         ("mrr,0,", "mrr,nan,", "not a percentage"),
         ("steps", "stops", "is damaged"),
     ],

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from contrastlab.data.episodes import Episodes
 
+ALL_PAIRS_UP_TO = 120  # codes, of which a sample would call a model collapsed by luck
 BATCH = 128  # the large extractor then needs 0.1 GB
 SAME_CODE_DISTANCE = 1e-3  # for scale, the hinge loss pushes negatives about 1 apart
 
@@ -61,6 +62,8 @@ def tied_pairs(
     """
     first = np.random.default_rng(0).permutation(len(codes))
     second = np.roll(first, 1)
+    if observations is not None and len(codes) <= ALL_PAIRS_UP_TO:
+        first, second = np.triu_indices(len(codes), 1)
     tied = np.linalg.norm(codes[first] - codes[second], axis=1) <= within
     if observations is not None:
         tied = tied[observations[first] != observations[second]]
