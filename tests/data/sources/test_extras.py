@@ -69,9 +69,9 @@ def write_video(path, count, size=(48, 64)):
         stream = container.add_stream("mpeg4", rate=25)
         stream.height, stream.width = size
         for level in range(count):
-            frame = av.VideoFrame.from_ndarray(
-                np.full((*size, 3), 10 * level % 256, np.uint8), "rgb24"
-            )
+            pixels = np.full((*size, 3), 10 * level % 256, np.uint8)
+            pixels[: level // 30 * 4] = 0  # or a long film would repeat itself
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
