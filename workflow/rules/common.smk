@@ -101,7 +101,7 @@ def inputs(rule):
             # job is given a nonexistent input, whose name explains this to the user.
             finished = IS_MAIN and os.path.exists(job.output)
             impossible_input = f"{job.output} is finished, and is only made again if you delete it"
-            if IS_MAIN and not finished and "train" in rule and has_partial_target(job):
+            if IS_MAIN and not finished and rule.count("train") and has_partial_target(job):
                 workflow.dag.forcefiles.add(job.output)
             return [impossible_input] if finished else job.needs()
         if is_current(job, build.graph):
