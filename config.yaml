@@ -166,6 +166,7 @@ set_refiner:
 
 ranking:
   pool: 100  # Atari episodes that are ranked against each other; also those of a validation check
+  horizons: [1, 5, 10]  # the steps ahead at which predictions are ranked, and goals are planned for
 
 # Planning in the grid worlds (Ke et al., 2021).
 planning:

@@ -5,15 +5,21 @@ from pkgutil import resolve_name
 
 import h5py
 import numpy as np
+import torch
 
 from contrastlab.config.load import load_settings
-from contrastlab.config.methods import recipe_of
+from contrastlab.config.methods import method_named
 from contrastlab.config.sections import ComputeSettings
 from contrastlab.data.episodes import NO_ACTION, Episodes
+from contrastlab.fast.encoder import FastEncoder
+from contrastlab.interface.trainings import build_method
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs import runs
 from contrastlab.jobs.datasets import full_atari_dataset
+from contrastlab.jobs.frames import frames_dataset
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import EncoderSpec
-from contrastlab.jobs.world_models import world_model_spec
+from contrastlab.networks.encoder import for_grey_screens
+from contrastlab.networks.world_model import LargeExtractor, TwoLayerExtractor
 from contrastlab.papers import definition_of
 from contrastlab.pipeline.build import Build
 from contrastlab.report.writer import Writer
@@ -56,12 +62,26 @@ def data_spec(game="pong", split="train", rules=None, **full_atari):
 
 def run_spec(method="cswm", slots=3, **overrides):
     planned = plan(**overrides)
-    data, slots = full_atari_dataset(planned, "pong"), 1 if method == "world_model_ae" else slots
-    return world_model_spec(planned.settings, data, method, slots, negatives=5)
+    chosen = method_named(method).with_options(**{"negatives": 5} if method == "cswm_many" else {})
+    return runs.run_spec(planned.settings, full_atari_dataset(planned, "pong"), chosen, slots)
 
 
 def encoder_spec(method):
-    return first_spec(EncoderSpec).model_copy(update={"recipe": recipe_of(method)})
+    planned = plan()
+    return runs.run_spec(planned.settings, frames_dataset(planned, "pong"), method)
+
+
+def untrained(spec, episodes):
+    """A world model's method."""
+    return build_method(spec, Transitions(spec, episodes, torch.device("cpu")))
+
+
+def screen_encoder(channels, *arithmetic):
+    return FastEncoder(for_grey_screens(channels), *arithmetic)
+
+
+def make_extractor(name, *sizes):
+    return LargeExtractor(*sizes) if name == "large" else TwoLayerExtractor(name, *sizes)
 
 
 def write(output, folder):

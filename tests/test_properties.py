@@ -13,8 +13,9 @@ from contrastlab.data.reader import read_episodes, read_parts
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.ranking import score_codes
-from contrastlab.methods.cswm import negatives
+from contrastlab.methods.cswm import derangement
 from contrastlab.pipeline.build import Build
+from contrastlab.training import negatives
 from contrastlab.training.batches import Index, Shape
 from tests.samples import ROOT
 
@@ -73,14 +74,14 @@ def test_negatives_lie_in_the_data_and_are_never_the_positive(rng):
 
     aligned = negatives.time_aligned(batch, shape, generator)
     within, mixed = (negatives.episodic(batch, shape, generator, b) for b in (1, rng.random()))
-    for drawn in (aligned, within, mixed, negatives.many(size, shape, generator)):
+    for drawn in (aligned, within, mixed):
         assert set(drawn.episode.tolist()) <= set(range(shape.episodes))
         assert set(drawn.step.tolist()) <= set(range(shape.steps))
     assert torch.equal(aligned.step, batch.step)
     assert torch.equal(within.episode, batch.episode)
     for drawn in (aligned, within, mixed):
         assert ((drawn.episode != batch.episode) | (drawn.step != batch.step)).all()
-    assert sorted(negatives.baseline(size, generator).tolist()) == list(range(size))
+    assert sorted(derangement(size, generator).tolist()) == list(range(size))
 
 
 def test_ranking_depends_on_distances_alone(rng):

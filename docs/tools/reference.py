@@ -16,7 +16,9 @@ API = {
     "Data": "collect read_episodes write_episodes write_minari labels Episodes",
     "Training": "train pretrain save_run load_run",
     "Evaluation": "encode predict rollout rank probe planning_success draw_slots",
-    "For your own methods": "time_aligned episodic Index Shape WorldModelMethod EncoderMethod",
+    "For your own methods": "WorldModelMethod Transitions Index Shape time_aligned episodic "
+    "EncoderMethod Frames FrameBatch RunSpec Architecture",
+    "Parts that the built-in methods use": "info_nce SOAP Decoder frame_decoder to_device",
     "Errors": "ContrastlabError",
 }
 

@@ -6,15 +6,14 @@ from copy import deepcopy
 import torch
 
 import contrastlab as cl
-from contrastlab.config.methods import recipe_of
-from contrastlab.methods.infomax.losses import RandomPairSTDIM
+from contrastlab.methods.infomax import RandomPairSTDIM
 
 PROBED_AT = (500, 2000, 12000)
 
 
 class Probed(RandomPairSTDIM):
     def __init__(self, spec, data):
-        super().__init__(spec.model_copy(update={"recipe": recipe_of("stdim_r")}), data)
+        super().__init__(spec, data)
         self.steps = 0
 
     def loss(self, batch, rng):

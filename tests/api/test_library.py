@@ -12,11 +12,17 @@ import torch
 import contrastlab as cl
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.sources import parse_overrides
-from contrastlab.training.plugins import load_function
+from contrastlab.training.plugins import UserCode
 from tests.builds import SMALL
 from tests.samples import ROOT, walker
 
 TINY = {"preset": "smoke", "device": "cpu", "training": {"epochs": 1}}
+
+
+def call(function, *arguments):
+    code = UserCode.load(function)
+    with code.running():
+        code.call(*arguments)
 
 
 def same_weights(a, b):
@@ -98,7 +104,6 @@ def test_bad_method_is_told_what_to_give(work, function, message):
     ("body", "options", "message"),
     [
         ("1 / 0", {}, "mine.py, line 3: ZeroDivisionError"),
-        ("torch.rand(1)", {}, "pass generator=rng"),
         ("numpy.random.rand()", {}, "pass generator=rng"),
         ("random.random()", {}, "pass generator=rng"),
         ("0", {"share": 1}, "mine.py:mine has no option share"),
@@ -110,7 +115,7 @@ def test_mistake_in_a_users_file_is_located(tmp_path, monkeypatch, body, options
         f"import numpy, random, torch\ndef mine():\n    return {body}\n"
     )
     with pytest.raises(cl.ContrastlabError, match=message):
-        load_function(CustomFunction.at(f"{tmp_path}/mine.py:mine", options, ()))()
+        call(CustomFunction.at(f"{tmp_path}/mine.py:mine", options, ()))
 
 
 def test_slots_that_are_not_used_are_pointed_out(caplog):

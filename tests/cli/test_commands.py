@@ -8,7 +8,7 @@ import torch
 from contrastlab.cli import main
 from contrastlab.data.writer import write_episodes
 from contrastlab.evaluation.ranking import score_model
-from contrastlab.methods.cswm.model_file import load_model, save_model
+from contrastlab.interface.model_files import load_model, save_model
 from tests.samples import ORACLE, walker, write_authors_layout
 
 
@@ -91,7 +91,7 @@ def test_code_in_a_model_file_is_never_run(rank):
     [
         ([1, 2], "does not hold a state dict"),
         ({"fc.weight": torch.ones(1)}, "is not a C-SWM"),
-        ({"format": "contrastlab.model", "version": 4}, "upgrade contrastlab"),
+        ({"format": "contrastlab.model", "version": 5, "weights": {}}, "upgrade contrastlab"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(3)}, "has shape (3,), not (32,)"),
         (authors_weights() | {"obj_encoder.fc2.bias": torch.ones(32) / 0}, "is not finite"),
         (authors_weights() | {"obj_extractor.cnn1.weight": torch.ones(2, 3, 7, 7)}, "kernel size"),

@@ -14,7 +14,7 @@ from contrastlab.data.splits import state_labels
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
-from contrastlab.jobs.encoders import frames_spec
+from contrastlab.jobs.frames import frames_spec
 from contrastlab.storage.files import mark_of_import
 from tests.data.sources.doubts import offered
 from tests.samples import plan, split_spec, walker, write_authors_layout, write_npz
@@ -31,7 +31,7 @@ def split(name="train", **own):
 
 
 def collection(purpose, **own):
-    return concatenate(import_frames(frames_spec(plan(datasets={"mine": own}), "mine", 4, purpose)))
+    return concatenate(import_frames(frames_spec(plan(datasets={"mine": own}), "mine", purpose)))
 
 
 def observations(episodes):

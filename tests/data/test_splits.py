@@ -8,7 +8,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.splits import SPLITS_FORMAT, choose_splits, divide, read_splits
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.encoders import SPLIT_PERCENTS
+from contrastlab.jobs.frames import SPLIT_PERCENTS
 from contrastlab.jobs.specs import SplittingSpec
 from contrastlab.storage.files import write_json
 

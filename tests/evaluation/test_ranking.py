@@ -10,7 +10,8 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.encoding import encode_episodes, roll_out, tied_pairs
 from contrastlab.evaluation.ranking import score_codes, score_model
 from contrastlab.fast.observations import DenseObservations
-from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.fast.world_model import FastWorldModel
+from contrastlab.networks.architecture import Architecture
 from contrastlab.training.batches import Index
 from tests.samples import walker
 
@@ -58,7 +59,7 @@ def test_duplicates_are_forgiven_only_on_request():
 
 
 def test_collapsed_model_gets_no_hit_and_is_flagged():
-    model = WorldModel(SMALL)
+    model = FastWorldModel(SMALL)
     for layer in (model.objects[-1], model.transition.node[-1]):
         torch.nn.init.zeros_(layer.weight)
     episodes = replace(walker(count=20), states=None)
@@ -68,7 +69,7 @@ def test_collapsed_model_gets_no_hit_and_is_flagged():
 
 
 def test_codes_and_predictions_are_those_of_a_plain_loop():
-    model, episodes, cpu = WorldModel(SMALL), walker(count=4), torch.device("cpu")
+    model, episodes, cpu = FastWorldModel(SMALL), walker(count=4), torch.device("cpu")
     actions = torch.from_numpy(episodes.observation_actions())
     codes = encode_episodes(model, episodes)
     predictions = roll_out(model, codes[:, 0], actions)
@@ -96,7 +97,7 @@ def test_codes_and_predictions_are_those_of_a_plain_loop():
 )
 def test_misfit_is_named(episodes, message):
     with pytest.raises(ContrastlabError, match=message):
-        score_model(WorldModel(SMALL), [episodes], [1, 10], pool=4, forgive=True)
+        score_model(FastWorldModel(SMALL), [episodes], [1, 10], pool=4, forgive=True)
 
 
 def test_code_that_is_not_finite_is_never_a_hit():
@@ -105,7 +106,7 @@ def test_code_that_is_not_finite_is_never_a_hit():
 
 
 def test_parts_and_batches_of_queries_change_no_score(tmp_path, monkeypatch):
-    model, episodes = WorldModel(SMALL), walker(count=30)
+    model, episodes = FastWorldModel(SMALL), walker(count=30)
     whole = by_key(score_model(model, [episodes], [1, 10], pool=30, forgive=True))
     write_episodes(tmp_path / "episodes.h5", [episodes])
     monkeypatch.setattr("contrastlab.evaluation.ranking.QUERIES_AT_ONCE", 7)

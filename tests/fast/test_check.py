@@ -8,24 +8,20 @@ from torch import nn
 
 import contrastlab as cl
 from contrastlab.data.pixels import to_grey_screen
+from contrastlab.fast.decoder import Decoder
 from contrastlab.fast.observations import DenseObservations
-from contrastlab.methods.cswm import networks
-from contrastlab.methods.cswm.decoder import Decoder
-from contrastlab.methods.cswm.networks import (
-    Architecture,
-    LargeExtractor,
-    Transition,
-    TwoLayerExtractor,
-)
-from contrastlab.methods.infomax.network import Encoder
-from contrastlab.methods.world_model import transitions_of
-from tests.samples import run_spec, walker
+from contrastlab.fast.world_model import FastWorldModel
+from contrastlab.interface.transitions import Transitions
+from contrastlab.networks import world_model
+from contrastlab.networks.architecture import Architecture
+from contrastlab.networks.world_model import LargeExtractor, Transition, TwoLayerExtractor
+from tests.samples import run_spec, screen_encoder, walker
 
 TINY = {"preset": "smoke", "device": "cpu", "training": {"epochs": 1}}
 WARNING = "so the slower plain path is used"
 
 
-def mlp_with(activation, mlp=networks.mlp):
+def mlp_with(activation, mlp=world_model.mlp):
     def edited(*sizes):
         (layers := mlp(*sizes))[1] = activation
         return layers
@@ -39,8 +35,8 @@ def after(owner, change):
 
 
 EDITS = {
-    "GELU": (networks, "mlp", mlp_with(nn.GELU())),
-    "ReLU6, which small values do not show": (networks, "mlp", mlp_with(nn.ReLU6())),
+    "GELU": (world_model, "mlp", mlp_with(nn.GELU())),
+    "ReLU6, which small values do not show": (world_model, "mlp", mlp_with(nn.ReLU6())),
     "a scaled transition": after(Transition, lambda code: 1.01 * code),
     "a stopped gradient": after(TwoLayerExtractor, lambda maps: 0 * maps + maps.detach()),
     "squared maps": after(TwoLayerExtractor, torch.square),
@@ -67,8 +63,9 @@ def test_released_networks_take_the_fast_path_and_draw_no_numbers(method, extrac
         run_spec(method, slots=2).model_copy(update={"extractor": extractor}),
         torch.get_rng_state(),
     )
-    observations = transitions_of(job, walker(4), torch.device("cpu")).observations
-    assert not isinstance(observations, DenseObservations)
+    data = Transitions(job, walker(4), torch.device("cpu"))
+    data.choose_path()
+    assert not isinstance(data.observations, DenseObservations)
     assert not caplog.text
     assert torch.equal(state, torch.get_rng_state())
 
@@ -79,7 +76,7 @@ def test_released_networks_take_the_fast_path_and_draw_no_numbers(method, extrac
 def test_edited_extractor_is_the_one_that_is_scored(name, kind, monkeypatch, caplog):
     monkeypatch.setattr(*after(kind, torch.square))
     model, episodes = (
-        networks.WorldModel(Architecture(3, 2, 8, 2, 4, 4, name)).eval(),
+        FastWorldModel(Architecture(3, (50, 50), 2, 8, 2, 4, 4, extractor=name)).eval(),
         walker(2, stack=1),
     )
     expected = model.code(model.extractor(torch.from_numpy(episodes.frames) / 255))
@@ -89,7 +86,7 @@ def test_edited_extractor_is_the_one_that_is_scored(name, kind, monkeypatch, cap
 
 @pytest.mark.parametrize("edited", [False, True])
 def test_encoder_uses_its_own_layers(edited, caplog):
-    encoder = Encoder(2)
+    encoder = screen_encoder(2)
     frames = torch.stack([torch.tensor(to_grey_screen(frame)) for frame in walker(1).frames])
     if edited:
         encoder.lower[1] = nn.Softmax(-1)
@@ -99,7 +96,7 @@ def test_encoder_uses_its_own_layers(edited, caplog):
 
 @pytest.mark.parametrize("edited", [False, True])
 def test_decoder_uses_its_own_layers(edited, caplog):
-    decoder, code = Decoder(Architecture(3, 2, 8, 1, 4, 4)).eval(), torch.randn(5, 1, 4)
+    decoder, code = Decoder(Architecture(3, (50, 50), 2, 8, 1, 4, 4)).eval(), torch.randn(5, 1, 4)
     if edited:
         decoder.pixels[-1] = nn.ConvTranspose2d(2, 3, 5, padding=4, dilation=2)
     expected = decoder.pixels(decoder.maps(code).view(5, 1, 10, 10))

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from contrastlab.fast.mlp import fast_code, fast_transition
-from contrastlab.methods.cswm.networks import Architecture, WorldModel
+from contrastlab.fast.world_model import FastWorldModel
+from contrastlab.networks.architecture import Architecture
 
 BIASES = {"mixed": [0], "off": [-50], "on": [50], "of each kind": [-50, 0, 50, 50]}
 
@@ -12,7 +13,11 @@ BIASES = {"mixed": [0], "off": [-50], "on": [50], "of each kind": [-50, 0, 50, 5
 @pytest.mark.parametrize("units", BIASES)
 @pytest.mark.parametrize(("slots", "extractor"), [(1, "medium"), (3, "medium"), (5, "small")])
 def test_values_and_gradients_are_the_modules(slots, extractor, units, float64):
-    model = WorldModel(Architecture(3, 2, 256, slots, 4, 20, extractor))
+    model = FastWorldModel(
+        Architecture(
+            3, (50, 50), 2, 256, slots, 4, 20, objects=5 * (slots == 5), extractor=extractor
+        )
+    )
     with torch.no_grad():
         for layers in filter(None, (model.objects, model.transition.node, model.transition.edge)):
             for bias in (layers[0].bias, layers[3].bias):

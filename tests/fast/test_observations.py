@@ -14,9 +14,8 @@ from contrastlab.fast.observations import (
     WindowObservations,
     choose_path,
 )
-from contrastlab.methods.cswm.networks import make_extractor
 from contrastlab.training.batches import Index
-from tests.samples import arithmetic, data_spec, make_episodes, noise, walker
+from tests.samples import arithmetic, data_spec, make_episodes, make_extractor, noise, walker
 
 CPU = torch.device("cpu")
 

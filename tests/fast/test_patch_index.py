@@ -4,7 +4,7 @@ import torch
 from contrastlab.data.writer import write_episodes
 from contrastlab.fast.observations import DenseObservations, PatchObservations
 from contrastlab.fast.patch_index import GEOMETRIES, index_patches, read_index, write_patch_index
-from contrastlab.methods.world_model import load_transitions
+from contrastlab.interface.transitions import Transitions
 from tests.samples import noise, run_spec, walker
 
 
@@ -22,8 +22,9 @@ def stored(episodes, folder):
     data, index = folder / "episodes.h5", folder / "patches.h5"
     write_episodes(data, [episodes])
     write_patch_index("medium", data, index)
-    loaded = load_transitions(run_spec(), data, index, torch.device("cpu"))
-    return read_index(index), loaded.episodes, loaded.observations
+    loaded = Transitions.read(run_spec(), data, index, torch.device("cpu"))
+    loaded.choose_path()
+    return read_index(index), loaded._episodes, loaded.observations
 
 
 def test_stored_index_stands_in_for_the_frames(tmp_path):

@@ -16,7 +16,6 @@ STEPS = build_of().steps() - {"compare", "page"}
 WRITERS = {name: definition.writer for name, definition in DEFINITIONS.items()}
 CSWM = {step for step in STEPS if step.startswith("train_cswm/")}
 HINGE = CSWM - {"train_cswm/cswm_nce", "train_cswm/cswm_pixel_loss"}
-IMPORT_HINGE = HINGE | {"pretrain/plugin"}
 PRETRAIN = {step for step in STEPS if step.startswith("pretrain/")}
 BEFORE = {step: names.digest_on_disk(step) for step in STEPS}
 
@@ -44,23 +43,23 @@ def changed_by(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "old", "new", "steps"),
     [
-        ("methods/cswm/contrastive.py", ".relu()", ".abs()", HINGE),
+        ("methods/cswm.py", ".relu()", ".abs()", HINGE),
         (
-            "methods/cswm/negatives.py",
+            "training/negatives.py",
             "< beta",
             "> beta",
-            {"train_cswm/cswm_er", "train_cswm/cswm_own", "train_cswm/plugin"},
+            {"train_cswm/cswm_er", "train_cswm/cswm_own", "train_cswm/plugin", "pretrain/plugin"},
         ),
-        ("methods/cswm/autoencoder.py", ".square()", ".abs()", {"train_autoencoder"}),
+        ("methods/world_model_ae.py", ".square()", ".abs()", {"train_autoencoder"}),
         ("evaluation/protocols.py", "rank == 1", "rank <= 2", {"score"}),
-        ("methods/a3c.py", "10_000", "20_000", {"train_agent"}),
+        ("training/a3c.py", "10_000", "20_000", {"train_agent"}),
         (
-            "methods/infomax/losses.py",
+            "methods/infomax.py",
             "random_(256",
             "random_(9",
             {"pretrain/bvsdim_noise", "pretrain/plugin", "sample_views"},
         ),
-        ("methods/encoder.py", "1e-5", "1e-4", {*PRETRAIN, "sample_views"}),
+        ("interface/encoders.py", "1e-5", "1e-4", {*PRETRAIN, "sample_views"}),
         (
             "data/atari/full.py",
             "read_episodes, shards",
@@ -70,8 +69,8 @@ def changed_by(tmp_path, monkeypatch):
         ("papers/negative_sampling/images.py", "lw=0.3", "lw=3", {WRITERS["figure2"]}),
         ("papers/negative_sampling/plots.py", "base=2", "base=4", {WRITERS["figure6"]}),
         ("report/diagnostics.py", "SMOOTHING = 50", "SMOOTHING = 5", {"plot_agent"}),
-        ("methods/cswm/contrastive.py", "", "\nTensor.relu = Tensor.abs\n", IMPORT_HINGE),
-        ("methods/cswm/contrastive.py", "", "\n@register\ndef unnamed(): ...\n", IMPORT_HINGE),
+        ("methods/cswm.py", "", "\nTensor.relu = Tensor.abs\n", HINGE),
+        ("methods/cswm.py", "", "\n@register\ndef unnamed(): ...\n", HINGE),
     ],
 )
 def test_edit_reaches_only_the_steps_that_use_it(changed_by, name, old, new, steps):
@@ -116,8 +115,8 @@ def test_settings_and_readers_count_as_code(changed_by, name, old, new, some_ste
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("methods/cswm/networks.py", "", '\n\n# A comment.\n"""A docstring."""\n'),
-        ("methods/cswm/networks.py", "", "\ndef unused(): ...\n"),
+        ("networks/world_model.py", "", '\n\n# A comment.\n"""A docstring."""\n'),
+        ("networks/world_model.py", "", "\ndef unused(): ...\n"),
         ("evaluation/ranking.py", "cannot rank", "will not rank"),
         ("evaluation/ranking.py", "scored in", "ranked in"),
         ("progress.py", "= 20", "= 5"),
@@ -129,7 +128,7 @@ def test_words_and_unused_code_change_nothing(changed_by, name, old, new):
 
 def test_job_stops_if_its_own_code_was_edited_since_the_plan(changed_by):
     names.freeze_code(code_digest.source_checksum(), STEPS)
-    changed_by("methods/cswm/negatives.py", "< beta", "> beta")
+    changed_by("training/negatives.py", "< beta", "> beta")
     assert names.planned_digest("train_cswm/cswm_er") == BEFORE["train_cswm/cswm_er"]
     names.require_planned_code("train_cswm/cswm")
     with pytest.raises(ContrastlabError, match="edited after this build began"):
@@ -144,7 +143,7 @@ def test_every_step_names_code_that_exists():
 
 @pytest.mark.parametrize("kind", ["WORLD_MODEL", "ENCODER"])
 def test_listing_another_method_renames_no_result(changed_by, kind):
-    start = f"{kind}_METHODS = {{"
+    start = f"\n{kind}S = {{"
     changed = changed_by("config/methods.py", start, f'{start}"new": None,')
     assert WRITERS["table3" if kind == "WORLD_MODEL" else "bvsdim/table2"] in changed
     assert not changed & set(RESULT_STEPS)

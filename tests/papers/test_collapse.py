@@ -24,7 +24,9 @@ def test_each_table_of_world_models_flags_the_one_that_collapsed(tmp_path):
     job = planned.outputs["table3"]
     files = made_up_scores(job, tmp_path)
     write_scores(files[3], [s._replace(tied=50, no_change=8) for s in read_scores(files[3])])
-    probed = job.with_rows(row.model_copy(update={"probe_file": "codes.csv"}) for row in job.rows)
+    probed = job.with_rows(
+        row.model_copy(update={"more_files": ("codes.csv",)}) for row in job.rows
+    )
     for f1, path in enumerate(files):
         rows = [ProbeScore(s, "x", ("a",), f1 / 10, 1, 0.05) for s in ("validation", "test")]
         write_probe_scores(path.with_name("codes.csv"), rows)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from contrastlab.config.revisions import revisions
-from contrastlab.methods.cswm import negatives
+from contrastlab.training import negatives
 from tests.builds import copy_project
 from tests.pinned import tiny_build
 from tests.pinned.update import NAMES, RESULTS, updated_revisions
@@ -66,11 +66,11 @@ def reword_an_error(clone):
 
 def move_a_function(clone):
     moved = inspect.getsource(negatives._sample_other)
-    (clone.folder / "workflow/contrastlab/methods/cswm/draws.py").write_text(
+    (clone.folder / "workflow/contrastlab/training/draws.py").write_text(
         f"import torch\nfrom torch import Generator, Tensor\n{moved}"
     )
-    imported = "from contrastlab.methods.cswm.draws import _sample_other\n"
-    clone.edit("methods/cswm/negatives.py", moved, imported)
+    imported = "from contrastlab.training.draws import _sample_other\n"
+    clone.edit("training/negatives.py", moved, imported)
 
 
 def add_a_setting(clone):
@@ -78,9 +78,9 @@ def add_a_setting(clone):
     setting = "class Training(Section):\n    epsilon: Positive = 1e-8\n"
     clone.edit("config/sections.py", "class Training(Section):\n", setting)
     clone.edit(
-        "methods/world_model.py",
-        "training.learning_rate",
-        "training.learning_rate, training.epsilon",
+        "interface/method.py",
+        "learning_rate, self._adam_epsilon",
+        "learning_rate, getattr(self.spec.training, 'epsilon', self._adam_epsilon)",
     )
 
 
@@ -123,7 +123,7 @@ def test_adding_a_setting_with_a_default_renames_nothing_after_the_command(renam
 
 
 def test_another_hinge_renames_the_cswm_runs_and_cannot_pass_for_harmless(clone):
-    clone.edit("methods/cswm/contrastive.py", ".relu().mean()", ".abs().mean()")
+    clone.edit("methods/cswm.py", ".relu().mean()", ".abs().mean()")
     others = "-cswm_nce-", "-cswm_pixel_loss-"  # which have no hinge
     contrastive = {name for name in PINNED if "-cswm" in name or "-srn-" in name}
     contrastive = {name for name in contrastive if not any(other in name for other in others)}
@@ -137,7 +137,7 @@ def test_another_hinge_renames_the_cswm_runs_and_cannot_pass_for_harmless(clone)
 
 def test_editing_a_sampler_renames_only_its_own_runs(clone):
     clone.edit(
-        "methods/cswm/negatives.py", "shape.episodes, rng), batch.step)", "shape.episodes, rng), 0)"
+        "training/negatives.py", "shape.episodes, rng), batch.step)", "shape.episodes, rng), 0)"
     )
     assert clone.renamed() == {name for name in PINNED if "-cswm_ta-" in name}
 

@@ -46,7 +46,7 @@ def test_plotting_style_reruns_only_figures(folder, edited):
 def test_comments_docstrings_and_touch_rerun_nothing(folder, edited):
     notes = [
         (f"contrastlab/{name}.py", '# A note.\n"""More."""\n')
-        for name in ("methods/cswm/contrastive", "papers/negative_sampling/tables")
+        for name in ("methods/cswm", "papers/negative_sampling/tables")
     ]
     project = edited(*notes, ("rules/train.smk", "# A note.\n"))
     for path in [*folder.glob("results/runs/*/*/*.csv"), *folder.glob("results/data/*/*.h5")]:
@@ -140,7 +140,7 @@ def test_deleted_run_is_trained_again_and_never_dropped(folder):
 
 
 def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edited):
-    project = edited(("contrastlab/methods/cswm/negatives.py", EDIT))
+    project = edited(("contrastlab/training/negatives.py", EDIT))
     assert "differs in train_cswm/cswm, train_cswm/cswm_ta" in contrastlab(
         folder, "keep", project=project
     )
@@ -149,7 +149,7 @@ def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edit
     assert planned(folder, project=project) == {}
     assert "differs in" in contrastlab(folder, "keep", "--undo", project=project)
     assert "results are in use" in contrastlab(folder, "keep", 1, project=project)
-    with (project / "workflow/contrastlab/methods/cswm/negatives.py").open("a") as file:
+    with (project / "workflow/contrastlab/training/negatives.py").open("a") as file:
         file.write(EDIT)
     assert planned(folder, project=project)["train"] == 2
 
@@ -172,7 +172,7 @@ def test_prune_lists_and_then_removes_only_what_is_unused(folder, edited):
     failing = ["training={learning_rate: 1e30}", "table3={methods: cswm}", "pictures=false"]
     snakemake(folder, *SMALL, *failing, fails=True)  # a later build, which replaces no table
     assert contrastlab(folder, "prune") == "Nothing is unused.\n"
-    project = edited(("contrastlab/methods/cswm/autoencoder.py", EDIT))
+    project = edited(("contrastlab/methods/world_model_ae.py", EDIT))
     [outdated], everything = folder.glob("results/runs/*_ae-*"), set(folder.glob("results/*/*"))
     assert outdated.name in contrastlab(folder, "prune", project=project)
     assert outdated.exists()
@@ -195,7 +195,7 @@ def test_data_and_runs_move_to_a_scratch_disk(folder, tmp_path):
 
 def test_code_edited_during_a_build_stops_the_jobs_that_use_it(folder, edited):
     project = edited()
-    loss = project / "workflow/contrastlab/methods/cswm/contrastive.py"
+    loss = project / "workflow/contrastlab/methods/cswm.py"
     edit = f"open({str(loss)!r}, 'a').write({EDIT!r})"
     setup = project / "workflow/rules/common.smk"  # between the plan and the first job
     setup.write_text(setup.read_text().replace("onstart:\n", f"onstart:\n    {edit}\n"))
@@ -280,7 +280,7 @@ def test_prune_keeps_what_other_settings_or_folders_can_reuse(folder, edited, tm
 
     (folder / "results/runs").rename(tmp_path / "runs")
     (folder / "results/runs").symlink_to(tmp_path / "runs")
-    project = edited(("contrastlab/methods/cswm/autoencoder.py", EDIT))
+    project = edited(("contrastlab/methods/world_model_ae.py", EDIT))
     contrastlab(folder, "prune", "--remove", project=project)
     assert set(folder.glob("results/*/*")) == everything
     contrastlab(folder, "prune", "--remove", "--reusable")

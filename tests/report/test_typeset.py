@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from contrastlab.report.latex import to_latex
-from contrastlab.report.typeset import TextTable, to_markdown
+from contrastlab.report.typeset import Mean, TextTable, to_markdown
 from contrastlab.report.writer import Writer
 
 
@@ -38,12 +38,14 @@ def test_csv_holds_no_formula(tmp_path):
 
 def test_best_mean_of_each_block_is_bold_and_a_collapsed_model_cannot_win():
     rows = [
-        ["A", "x", "9.5 ± 1.0"],
-        ["A", "y", "10.5 ± 2.0"],
-        ["A", "z †", "99.0"],
-        ["B", "x", "3.0"],
+        ["A", "x", Mean(9.5, 1.0, contest="A")],
+        ["A", "y", Mean(10.5, 2.0, contest="A")],
+        ["A", "z", Mean(99.0, contest="A", collapsed=True)],
+        ["B", "x", Mean(3.0, contest="B")],
+        ["C", "x", Mean(3.0, contest="C")],
+        ["C", "y", Mean(4.0, contest="C", beaten=True)],
     ]
-    table = TextTable([("", "")] * 3, rows, "Caption.", 2).with_best_of_each_block([2])
+    table = TextTable([("", "")] * 3, rows, "Caption.", 2, "Bold is best.")
     latex = to_latex(table, "bvsdim/table_1")
     assert re.findall(r"\\textbf\{(.*?)\}", latex) == ["10.5"]
     assert r"\label{tab:bvsdim-table-1}" in latex

@@ -5,7 +5,7 @@ from contrastlab.config.sections import Training
 from contrastlab.errors import ContrastlabError
 from contrastlab.training.batches import EpochSampler
 from contrastlab.training.loop import Stage, train_stage
-from contrastlab.training.state import Learner
+from contrastlab.training.state import Learner, adam
 
 
 def run(loss_at_step, rows, epochs, batch_size):
@@ -19,7 +19,7 @@ def run(loss_at_step, rows, epochs, batch_size):
 
     settings = Training(epochs=epochs, batch_size=batch_size, learning_rate=0.1)
     shuffled = EpochSampler.shuffled(rows, settings, torch.Generator().manual_seed(0))
-    result = train_stage(Stage("", [Learner(module, 0.1)], objective, shuffled))
+    result = train_stage(Stage("", [Learner(module, adam(module, 0.1))], objective, shuffled))
     return result, module.weight.item(), batches
 
 
@@ -52,7 +52,7 @@ def test_loss_that_is_not_finite_stops_the_run():
 def test_each_learner_stops_by_itself_and_returns_to_its_best_epoch():
     modules = [torch.nn.Linear(1, 1, bias=False) for _ in range(2)]
     starts = [module.weight.item() for module in modules]
-    learners = [Learner(module, 0.1, best="max", patience=2) for module in modules]
+    learners = [Learner(module, adam(module, 0.1), best="max", patience=2) for module in modules]
     results = iter([[5, 1], [5, 2], [4, 3], [2], [3]])  # an equal result is no gain
 
     def objective(_):

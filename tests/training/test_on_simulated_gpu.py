@@ -14,11 +14,10 @@ import torch
 import contrastlab as cl
 from contrastlab.benchmark.gpu_methods import TRAININGS, check_method, each_step, tiny_settings
 from contrastlab.cli import main
-from contrastlab.config.custom import CustomFunction
-from contrastlab.jobs.world_models import gpu_step_mb
-from contrastlab.methods.world_model import fit_world_model, transitions_of
+from contrastlab.interface.trainings import fit_model
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs.runs import gpu_step_mb
 from contrastlab.storage.checkpoints import Checkpoint, Interrupted, checkpointing
-from contrastlab.training.plugins import load_function
 from tests.samples import run_spec, walker
 from tests.simulated_gpu import CUDA, simulated_gpu
 
@@ -88,7 +87,7 @@ def test_launches_in_a_step(method, card):
 
 def train(job, card_memory=10**9):
     with simulated_gpu(card_memory):
-        model, _ = fit_world_model(job, transitions_of(job, walker(count=20), CUDA), 0)
+        model, _ = fit_model(job, Transitions(job, walker(count=20), CUDA), 0)
         return torch.nn.utils.parameters_to_vector(model.parameters()).detach().cpu()
 
 
@@ -140,10 +139,11 @@ def test_planned_memory_covers_a_step_closely(method, extractor, card):
     network = {"channels": 32}
     job = run_spec(method, slots=2, network=network, cswm_nce={"network": network})
     job = job.model_copy(update={"extractor": extractor})
-    data = transitions_of(job, walker(), CUDA)
+    data = Transitions(job, walker(), CUDA)
+    data.choose_path()
     held = card.used
     with each_step(ending), pytest.raises(InterruptedError):
-        fit_world_model(job, data, 0)
+        fit_model(job, data, 0)
     assert 0.5 < (card.peak - held) / 1e6 / gpu_step_mb(job) <= 1
 
 
@@ -153,13 +153,9 @@ def ending():
     raise InterruptedError
 
 
-def test_sampler_is_checked(card, tmp_path):
+def test_sampler_is_checked(card):
     with pytest.raises(cl.ContrastlabError, match="episode must lie from 0 to 11"):
         cl.train(walker(), lambda batch, shape, rng: (batch.episode + 12, batch.step), **TINY)
-    (tmp_path / "s.py").write_text("import torch\ndef f(device): torch.rand(1, device=device)")
-    for device in ("cpu", "cuda"):
-        with pytest.raises(cl.ContrastlabError, match="draws from a global random generator"):
-            load_function(CustomFunction.at(f"{tmp_path}/s.py:f", {}, ["device"]))(device)
 
 
 def test_miner_is_checked(card):

@@ -30,14 +30,14 @@ from contrastlab.errors import ContrastlabError, error_message
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.decoding import fit_decoder
 from contrastlab.evaluation.probes import fit_probes
+from contrastlab.interface.encoders import Frames
+from contrastlab.interface.trainings import fit_model
+from contrastlab.interface.transitions import Transitions
 from contrastlab.jobs.datasets import grid_dataset, short_atari_dataset
 from contrastlab.jobs.specs import DecoderSpec, FramesSpec, GridSpec
-from contrastlab.methods.a3c import train_agent
-from contrastlab.methods.cswm.networks import Architecture, WorldModel
-from contrastlab.methods.encoder import Frames, fit_encoder
-from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.storage import checkpoints as resume
 from contrastlab.storage.checkpoints import CheckpointPart, Interrupted, checkpointing
+from contrastlab.training.a3c import train_agent
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.loop import seeded
 from tests.data.toys import Signposts
@@ -48,6 +48,7 @@ from tests.samples import (
     plan,
     run_spec,
     split_spec,
+    untrained,
     walker,
 )
 
@@ -62,14 +63,14 @@ def path(tmp_path):
 
 def world_model(method):
     job, episodes = run_spec(method, training={"epochs": 3}), walker()
-    model, fit = fit_world_model(job, transitions_of(job, episodes, CPU), 0)
+    model, fit = fit_model(job, Transitions(job, episodes, CPU), 0)
     return model.state_dict(), fit
 
 
 def decoder():
     job, episodes = first_spec(DecoderSpec), walker()
     with seeded(0):
-        model = WorldModel(Architecture.of(run_spec(), episodes))
+        model = untrained(run_spec(), episodes).model
     trained, fit = fit_decoder(job, model, episodes, 0)
     return trained.state_dict(), fit
 
@@ -77,7 +78,7 @@ def decoder():
 def encoder(method):
     with seeded(0):
         frames = torch.randint(256, (48, 1, 210, 160)).byte()
-    trained, fit = fit_encoder(encoder_spec(method), Frames(frames, [range(48)], [[0]], CPU), 0)
+    trained, fit = fit_model(encoder_spec(method), Frames(frames, [range(48)], [[0]], CPU), 0)
     return trained.state_dict(), fit
 
 
@@ -276,7 +277,7 @@ def test_resumed_collection_equals_an_unbroken_one(kind, path, monkeypatch):
 def test_a3c_goes_on_with_its_weights_moments_and_games(path, monkeypatch):
     settings = plan().settings.a3c.model_copy(update={"steps": 10**9, "workers": 1})
     monkeypatch.setattr(
-        "contrastlab.methods.a3c._recent_scores_text", lambda games: games and terminate()
+        "contrastlab.training.a3c._recent_scores_text", lambda games: games and terminate()
     )
     with pytest.raises(Interrupted), checkpointing(path, NEVER):
         train_agent(Signposts, settings)

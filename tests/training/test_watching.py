@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch import nn
 
 import contrastlab as cl
-from contrastlab.methods.world_model import fit_world_model
+from contrastlab.interface.trainings import fit_model
 from contrastlab.pipeline import live_curves
 from tests.api.test_library import same_weights
 from tests.builds import run_in_process
@@ -82,12 +82,12 @@ def test_curves_are_on_disk_before_the_training_ends(tmp_path, monkeypatch):
     seen = []
 
     def noting(*arguments, **options):
-        found = fit_world_model(*arguments, **options)
+        found = fit_model(*arguments, **options)
         [folder] = Path("results/runs").glob("*/seed0")
         seen.extend(pd.read_csv(folder / f"{name}.csv") for name in ("loss", "validation"))
         return found
 
-    monkeypatch.setattr("contrastlab.methods.world_model.fit_world_model", noting)
+    monkeypatch.setattr("contrastlab.interface.trainings.fit_model", noting)
     build = build_of(games="shapes", tensorboard=True)
     path = Path("results", build.outputs["control"].rows[0].path(0, "model.pt"))
     run_in_process(build, str(path))

@@ -22,22 +22,39 @@ if TYPE_CHECKING:
     from contrastlab.api.models import load_run, pretrain, save_run, train
     from contrastlab.data.episodes import Episodes
     from contrastlab.errors import ContrastlabError
-    from contrastlab.methods.cswm.negatives import episodic, time_aligned
-    from contrastlab.methods.encoder import EncoderMethod
-    from contrastlab.methods.world_model import WorldModelMethod
+    from contrastlab.fast.decoder import Decoder
+    from contrastlab.interface.encoders import EncoderMethod, FrameBatch, Frames
+    from contrastlab.interface.transitions import Transitions
+    from contrastlab.interface.world_models import WorldModelMethod
+    from contrastlab.jobs.specs import RunSpec
+    from contrastlab.networks.architecture import Architecture
+    from contrastlab.networks.encoder import frame_decoder
     from contrastlab.training.batches import Index, Shape
+    from contrastlab.training.device import to_device
+    from contrastlab.training.losses import info_nce
+    from contrastlab.training.negatives import episodic, time_aligned
+    from contrastlab.training.soap import SOAP
 
 __all__ = [
+    "SOAP",
+    "Architecture",
     "ContrastlabError",
+    "Decoder",
     "EncoderMethod",
     "Episodes",
+    "FrameBatch",
+    "Frames",
     "Index",
+    "RunSpec",
     "Shape",
+    "Transitions",
     "WorldModelMethod",
     "collect",
     "draw_slots",
     "encode",
     "episodic",
+    "frame_decoder",
+    "info_nce",
     "labels",
     "load_run",
     "planning_success",
@@ -49,29 +66,40 @@ __all__ = [
     "rollout",
     "save_run",
     "time_aligned",
+    "to_device",
     "train",
     "write_episodes",
     "write_minari",
 ]
 
-_MODULES = {
-    "ContrastlabError": "errors",
-    "EncoderMethod": "methods.encoder",
-    "Episodes": "data.episodes",
-    "WorldModelMethod": "methods.world_model",
-    **dict.fromkeys(["Index", "Shape"], "training.batches"),
-    **dict.fromkeys(["episodic", "time_aligned"], "methods.cswm.negatives"),
-    **dict.fromkeys(["collect", "labels", "read_episodes"], "api.data"),
-    **dict.fromkeys(["write_episodes", "write_minari"], "api.data"),
-    **dict.fromkeys(["load_run", "pretrain", "save_run", "train"], "api.models"),
+_EXPORTS = {
+    "api.data": "collect labels read_episodes write_episodes write_minari",
+    "api.evaluation": "draw_slots encode planning_success predict probe rank rollout",
+    "api.models": "load_run pretrain save_run train",
+    "data.episodes": "Episodes",
+    "errors": "ContrastlabError",
+    "fast.decoder": "Decoder",
+    "interface.encoders": "EncoderMethod FrameBatch Frames",
+    "interface.transitions": "Transitions",
+    "interface.world_models": "WorldModelMethod",
+    "jobs.specs": "RunSpec",
+    "networks.architecture": "Architecture",
+    "networks.encoder": "frame_decoder",
+    "training.batches": "Index Shape",
+    "training.device": "to_device",
+    "training.losses": "info_nce",
+    "training.negatives": "episodic time_aligned",
+    "training.soap": "SOAP",
 }
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
     """On first use, as Snakemake imports the package at every parse, and must not load torch."""
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'contrastlab' has no attribute {name!r}")
-    return getattr(import_module(f"contrastlab.{_MODULES.get(name, 'api.evaluation')}"), name)
+    globals()[name] = found = getattr(import_module(f"contrastlab.{_MODULES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

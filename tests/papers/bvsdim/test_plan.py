@@ -1,7 +1,7 @@
 import pytest
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.specs import EncoderSpec, FramesSpec, ProbeSpec, SupervisedSpec
+from contrastlab.jobs.specs import FramesSpec, ProbeSpec, RunSpec, SupervisedSpec
 from contrastlab.papers.bvsdim.scores import published_games
 from tests.samples import build_of, specs_of
 
@@ -43,7 +43,7 @@ def test_outputs_share_their_runs_and_methods_their_probe_set():
 
 def test_probe_setting_trains_no_encoder_again():
     before, after = build_of().graph, build_of(bvsdim={"probe": {"learning_rate": 0.1}}).graph
-    assert specs_of(before, EncoderSpec) == specs_of(after, EncoderSpec)
+    assert specs_of(before, RunSpec) == specs_of(after, RunSpec)
     kept = [spec for name, spec in specs_of(after, ProbeSpec).items() if name in before.specs]
     assert {spec.features for spec in kept} == {"majority"}
 
@@ -87,7 +87,8 @@ def test_outputs_with_nothing_to_show_are_absent():
 
 
 def test_output_owns_up_only_to_changes_that_bear_on_it():
-    jobs = outputs_of(build_of(cswm={"beta": 0.1}, bvsdim={"table1": {"probe": {"epochs": 1}}}))
+    build = build_of(cswm={"beta": 0.1}, bvsdim={"table1": {"probe": {"epochs": 1}}})
+    jobs = {name: build.captioned(f"bvsdim/{name}") for name in ("table1", "table2")}
     assert jobs["table1"].changes == ("bvsdim.table1.probe.epochs=1",)
     assert jobs["table2"].changes == ()
 

@@ -47,9 +47,9 @@ def test_paired_test_that_cannot_be_made_says_why():
 def test_game_is_the_mean_within_categories_and_then_over_them():
     variables = [(("a",), 0.1), (("a",), 0.2), (("a", "b"), 0.9), ((), 0.0)]
     found = [ProbeScore(s, "v", c, f1, 1) for s in PROBE_SPLITS for c, f1 in variables]
-    found = [level for level in probe_levels(found, "game", "pong") if level.split == "test"]
-    assert [(name, round(f1, 9)) for _, _, name, f1, _ in found[4:]] == [
-        *[("a", 0.4), ("b", 0.9), ("pong", 0.65)]
+    found = [level for level in probe_levels(found) if level.split == "test"]
+    assert [(name, round(f1, 9)) for _, _, name, f1, *_ in found[4:]] == [
+        *[("a", 0.4), ("b", 0.9), ("all", 0.65)]
     ]
 
 
@@ -85,7 +85,7 @@ def test_table2_has_a_row_per_game_and_says_how_many(tmp_path):
     assert summary[f"{BVS}_mean"].tolist() == pytest.approx([0.71, 0.51, 0.61])
     assert summary[f"{BVS}_std"].tolist() == pytest.approx([0.02 / 2**0.5] * 3)
     assert summary[f"{BVS}_versus"].tolist() == ["win", "tie", "1/1/0"]
-    assert display.rows[-3:] == [
+    assert [list(map(str, row)) for row in display.rows[-3:]] == [
         ["Mean (2 of the 22 games)", "0.51 ± 0.01", "0.61 ± 0.01"],
         ["95% interval", "0.50\u20130.52", "0.51\u20130.71"],
         ["Wins/ties/losses", "", "1/1/0"],
@@ -136,5 +136,5 @@ def test_scores_of_other_variables_are_refused(tmp_path):
     job, paths = scored(tmp_path, "table2")
     scores = read_probe_scores(paths[1])
     write_probe_scores(paths[1], [one for one in scores if one.variable != scores[0].variable])
-    with pytest.raises(ContrastlabError, match="seed1 are not of the same variables"):
+    with pytest.raises(ContrastlabError, match="seed1/probe-\\w+.csv lacks or repeats a score"):
         probe_scores(job, tmp_path)

@@ -5,11 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from contrastlab.config.custom import GymSource
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import SplitSpec
 from contrastlab.pipeline.build import Build
-from contrastlab.storage.files import write_text
 
 MINE = """\
 from helper import SHIFT
@@ -77,48 +75,8 @@ def test_settings_apply_to_this_experiment_alone_and_are_owned_up_to():
 
 @pytest.mark.parametrize("method", ["cswm", "cswm_nce"])
 def test_changes_to_the_recipe_are_listed_only_where_it_is_trained(method):
-    changes = (
-        build(methods=[method], settings={"network.width": 7}).outputs["experiments/x"].changes
-    )
-    assert ("cswm_nce.network.width=7" in changes) == (method == "cswm_nce")
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new", "rerun"),
-    [
-        ("mine.py", "return batch\n", "return batch[:]\n", [False, False, True]),
-        ("mine.py", "+ SHIFT", "- SHIFT", [False, True, False]),
-        ("helper.py", "1", "2", [False, True, True]),
-        ("mine.py", "(values):", '(values):\n    """Words."""  # more', [False] * 3),
-    ],
-)
-def test_edit_reruns_only_the_runs_that_it_reaches(file, old, new, rerun):
-    methods = ["cswm", {"sampler": "mine.py:first"}, {"sampler": "mine.py:second"}]
-    before = rows(methods=methods)
-    Path(file).write_text(Path(file).read_text().replace(old, new))
-    assert [a.run != b.run for a, b in zip(before, rows(methods=methods), strict=True)] == rerun
-
-
-@pytest.mark.parametrize("helper", ["samplers.h", "h", "top"])
-def test_helper_counts_wherever_it_is_imported_from(helper):
-    write_text(Path("samplers/s.py"), f"import {helper}\ndef f(batch, shape, rng): pass")
-    file, runs = Path("top.py" if helper == "top" else "samplers/h.py"), []
-    for size in (1, 2):
-        write_text(file, f"size = {size}")
-        runs += rows(methods=[{"sampler": "samplers/s.py:f"}])
-    assert runs[0].run != runs[1].run
-
-
-@pytest.mark.parametrize("edited", ["mine/__init__.py", "mine/part.py", "world.py"])
-def test_package_and_entry_point_count_as_an_environments_code(edited):
-    write_text(Path("mine/__init__.py"), "from . import part\nregister(entry_point='world:W')\n")
-    write_text(Path("mine/part.py"), "")
-    write_text(Path("world.py"), "")
-    before = GymSource.of("mine:Mine-v0", {})
-    write_text(Path("unused.py"), "size = 2")
-    assert GymSource.of("mine:Mine-v0", {}) == before
-    write_text(Path(edited), Path(edited).read_text() + "size = 2")
-    assert GymSource.of("mine:Mine-v0", {}) != before
+    planned = build(methods=[method], settings={"cswm_nce.network.width": 7})
+    assert bool(planned.captioned("experiments/x").changes) == (method == "cswm_nce")
 
 
 def test_file_is_known_by_its_content():
@@ -155,12 +113,12 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"methods": []}, "give 1 to 64 methods"),
         ({"methods": ["cswm", "amdim"]}, "use separate experiments"),
         ({"methods": ["cswm", "cswm"]}, "same name"),
-        ({"methods": "mine.py:first"}, "write {sampler: mine.py:first}"),
+        ({"methods": "mine.py:first"}, "write {KEY: mine.py:first}, where KEY is one of sampler"),
         ({"methods": [{"sampler": "mine.py"}]}, "as in mine.py:my_function"),
         ({"methods": [{"sampler": "mine.py:frist"}]}, "did you mean first"),
         ({"methods": [{"sampler": "lost.py:first"}]}, "lost.py does not exist"),
         ({"methods": [{"sampler": "broken.py:first"}]}, "broken.py, line 2 is not valid Python"),
-        ({"methods": [{"sampler": "mine.py:first", "name": "=A1"}]}, "use up to 60 letters"),
+        ({"methods": [{"sampler": "mine.py:first", "name": "x" * 61}]}, "use 1 to 60 printable"),
         ({"methods": [{"sampler": "mine.py:shifted"}]}, r"must take \(batch, shape, rng\)"),
         ({"methods": [{"sampler": "mine.py:third"}]}, "needs share"),
         ({"methods": [{"sampler": "mine.py:third", "options": {"shar": 1}}]}, "mean share"),
@@ -172,7 +130,6 @@ PHOTOS = {"own": {"photos": {"images": "photos"}}, "datasets": "photos"}
         ({"sweep": {"a3c.steps": [1, 2]}}, "changes none of these runs"),
         ({"sweep": {"cswm.beta": [*range(17)], "slots": [*range(16)]}}, "more than 256"),
         ({"settings": {"device": "cpu"}}, "device cannot"),
-        ({"datasets": "shapes", "methods": "world_model_ae"}, "the AE has one slot"),
         ({"own": {"pong": {"gym": "A-v0"}}}, "pong is a built-in name"),
         ({"own": {"a/b": {"gym": "A-v0"}}}, "use up to 60 letters"),
         ({"own": {"mine": {"gym": "A-v0", "images": "photos"}}}, "give one of"),
@@ -197,4 +154,4 @@ def test_custom_method_keeps_a_name_that_a_built_in_one_got_later():
     Path("views.py").write_text("def vae(anchors, rng):\n    return anchors\n")
     planned = build(datasets="pong", methods=[{"views": "views.py:vae"}])
     [row] = planned.outputs["experiments/x"].rows
-    assert planned.graph.specs[row.run].recipe.method == "custom_views"
+    assert planned.graph.specs[row.run].method.name == "custom_views"

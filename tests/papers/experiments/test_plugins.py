@@ -139,7 +139,7 @@ def test_a_file_neither_seeds_the_run_nor_hides_its_classes(folder):
     )
     build, seed = build_with({"world_model_method": "mine.py:Mine"}), torch.initial_seed()
     [run] = runs_of({"world_model_method": "mine.py:Mine"})
-    UserCode.load(build.graph.specs[run].plugin.function)
+    UserCode.load(build.graph.specs[run].method.code)
     assert torch.initial_seed() == seed
     with pytest.raises(ContrastlabError, match="Inner at the top level of the file"):
         try_jobs(build, [f"results/runs/{run}/seed0/model.pt"])
@@ -189,7 +189,7 @@ def test_options_bases_and_weights_make_other_runs(folder):
         ({"encoder": "plugins.py:Pooled", "options": {"depth": 2}}, "Pooled has no option depth"),
         ({"miner": "plugins.py:nearest", "base": "cswm_ta"}, "cannot go with cswm_ta"),
         ({"miner": "plugins.py:nearest", "loss": "plugins.py:absolute"}, "exactly one of"),
-        ({"world_model_method": "plugins.py:Inverse", "base": "cswm"}, "base goes only with"),
+        ({"world_model_method": "plugins.py:Inverse", "base": "cswm_er"}, "base goes only with"),
         ({"frozen": "plugins.py:projection"}, "projection needs weights"),
         ({"frozen": "plugins.py:projection", "weights": "lost.pt"}, "lost.pt does not exist"),
     ],

@@ -1,9 +1,9 @@
 import pytest
 
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.scores import check_rankings
 from contrastlab.jobs.specs import AgentSpec, FullAtariSpec, TuningSpec
 from contrastlab.jobs.tunings import with_choice
-from contrastlab.jobs.world_models import check_pools
 from tests.samples import build_of, specs_of
 
 
@@ -88,11 +88,11 @@ def test_tuned_row_is_an_ordinary_run_of_the_chosen_settings():
 
 def test_pool_must_fit_only_the_splits_that_a_row_ranks():
     planned = build_of("quick", ranking={"pool": 500})
-    check_pools(planned.graph, planned.outputs["table3"].rows[0])
+    check_rankings(planned.graph, planned.outputs["table3"].rows[0])
     with pytest.raises(
         ContrastlabError, match="300 validation episodes of pong must be a multiple"
     ):
-        check_pools(planned.graph, planned.outputs["table2"].rows[0])
+        check_rankings(planned.graph, planned.outputs["table2"].rows[0])
 
 
 def test_outputs_share_their_runs():
@@ -136,11 +136,11 @@ def test_setting_renames_only_the_runs_that_use_it(change, renamed):
 
 
 def test_caption_lists_only_changes_that_bear_on_it():
-    reports = build_of(grids={"seed": 1}, cswm={"margin": 2}).outputs
-    assert reports["table1"].changes == ("grids.seed=1", "cswm.margin=2.0")
-    assert reports["table3"].changes == ("cswm.margin=2.0",)
-    reports = build_of(training={"learning_rate": 1}, full_atari={"seed": 1}).outputs
-    assert (reports["table2"].changes, reports["figure6"].changes) == ((), ("full_atari.seed=1",))
+    report = build_of(grids={"seed": 1}, cswm={"margin": 2}).captioned
+    assert report("table1").changes == ("grids.seed=1", "cswm.margin=2.0")
+    assert report("table3").changes == ("cswm.margin=2.0",)
+    report = build_of(training={"learning_rate": 1}, full_atari={"seed": 1}).captioned
+    assert (report("table2").changes, report("figure6").changes) == ((), ("full_atari.seed=1",))
 
 
 def test_checkpoint_is_known_by_its_content(tmp_path):

@@ -1,4 +1,5 @@
 import contextlib
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -6,6 +7,7 @@ from matplotlib.figure import Figure
 
 from contrastlab.jobs.tunings import with_choice
 from contrastlab.papers.negative_sampling import plots
+from contrastlab.report.scores import METRICS, PROTOCOLS, SCOPES
 from contrastlab.storage.scores import Score, write_scores
 from tests.papers.negative_sampling.test_tables import made_up_scores
 from tests.samples import build_of, write
@@ -37,10 +39,15 @@ def test_figure3_keeps_a_run_that_both_tables_share_in_both_panels(tmp_path, dra
     output = planned.outputs["figure3"]
     rows = [with_choice(planned.graph, r, (32, 5e-4)) if r.tuning else r for r in output.rows]
     assert rows[0].run == rows[3].run
-    rows = [row.model_copy(update={"file": f"{number}.csv"}) for number, row in enumerate(rows)]
+    rows = [
+        row.model_copy(update={"file": f"scores-{number}.csv"}) for number, row in enumerate(rows)
+    ]
     for number, row in enumerate(rows):
         for seed in row.seeds:
-            scores = [Score("authors", "global", n, "hits1", number + seed) for n in range(1, 11)]
+            scores = [
+                Score(*key, number + seed)
+                for key in product(PROTOCOLS, SCOPES, range(1, 11), METRICS)
+            ]
             write_scores(tmp_path / row.path(seed), scores)
 
     write(output.with_rows(rows), tmp_path)

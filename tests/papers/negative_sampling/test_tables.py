@@ -8,7 +8,7 @@ import pytest
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.tunings import with_choice
-from contrastlab.papers.negative_sampling.tables import cells_of
+from contrastlab.papers.negative_sampling.tables import table_cells
 from contrastlab.report.latex import to_latex
 from contrastlab.report.typeset import to_markdown
 from contrastlab.report.writer import Writer
@@ -57,7 +57,7 @@ def test_cells_are_the_mean_and_sample_deviation_of_the_authors_hits(tmp_path):
 def test_one_seed_has_no_deviation(tmp_path):
     table, display = build(tmp_path, seeds=1)
     assert table.filter(like="_std").isna().all(axis=None)
-    assert display.rows[1][3] == "25.0"
+    assert str(display.rows[1][3]) == "25.0"
     assert "one seed" in display.caption
 
 
@@ -71,9 +71,7 @@ def test_markdown_and_latex_show_the_same_figures_and_their_origin(tmp_path):
     spreads = (figure.replace(" ± 2.0", r"{\scriptsize$\pm$2.0}") for figure in figures)
     assert " & ".join(["3", *spreads, "3", "quick"]) + r" \\" in latex
     assert latex.isascii()
-    assert "training.batch_size=8" in markdown
-    assert r"training.batch\_size=8" in latex
-    for words in ("3 seeds", "quick, scaled down", "uniform random"):
+    for words in ("preset: batch size 8.", "3 seeds", "quick, scaled down", "uniform random"):
         assert words in markdown
         assert words in latex
 
@@ -109,7 +107,8 @@ def test_each_pair_of_methods_in_a_cell_is_tested_once(tmp_path):
             "run": f"{model}{slots}",
             "seed": seed,
             "value": value,
-            "tied": 0.0,
+            "collapsed": 0,
+            "score": cell.name,
         }
         | {
             "protocol": "authors",
@@ -120,7 +119,7 @@ def test_each_pair_of_methods_in_a_cell_is_tested_once(tmp_path):
         }
         for (model, slots), values in seeds.items()
         for seed, value in enumerate(values)
-        for cell in cells_of("table2")
+        for cell in table_cells("table2", (1, 5, 10))
     )
     scores.to_csv(tmp_path / "table2_seeds.csv")
     write(Output(name="welch", preset="", changes=(), sources=["table2_seeds.csv"]), tmp_path)

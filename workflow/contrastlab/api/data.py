@@ -17,7 +17,7 @@ from contrastlab.config.games import (
     unknown_dataset_message,
 )
 from contrastlab.config.load import validated
-from contrastlab.config.sections import suggest
+from contrastlab.config.sections import HORIZONS, suggest
 from contrastlab.config.sources import normalized
 from contrastlab.config.values import game_name
 from contrastlab.data import writer
@@ -30,29 +30,33 @@ from contrastlab.data.sources import minari_datasets, open_source
 from contrastlab.data.splits import whole_state
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import dataset_by_name
-from contrastlab.jobs.encoders import SPLIT_PERCENTS, frame_source, frames_spec
+from contrastlab.jobs.frames import SPLIT_PERCENTS, frame_source, frames_spec
 from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP, FullAtariSpec
+from contrastlab.jobs.specs import FullAtariSpec
 from contrastlab.progress import log
 
 RAM_BYTES = 128
 
 
-def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
+def collect(
+    dataset: str, split: str = "train", *, native_frames: bool = False, **settings: Any
+) -> Episodes:
     """Returns a split of a data set, exactly as the workflow collects it.
 
     A world model's splits are `train`, `validation` and `test`. An encoder's are `pretraining` and
     `probing`. Full Atari needs `policy: random` or an agent's checkpoint. Its validation and test
     episodes must not start where an earlier split's do, so asking for them collects the earlier
     splits too. The test split of your own data comes without copies of training episodes.
+
+    With `native_frames`, your own data keeps its size and colour, and a game's frames for an
+    encoder their colour.
     """
     plan = Plan(settings_of(settings))
     if split in SPLIT_PERCENTS:
         source = frame_source(plan.settings, dataset)
-        return concatenate(
-            collect_episodes(frames_spec(plan, source, DEFAULT_FRAME_SKIP, cast(Any, split)))
-        )
-    splits = dataset_by_name(plan, dataset).splits
+        frames = frames_spec(plan, source, cast(Any, split), native=native_frames)
+        return concatenate(collect_episodes(frames))
+    splits = (data := dataset_by_name(plan, dataset, native_frames)).splits
     if split not in splits:
         raise ContrastlabError(
             f"{dataset} has no split {split}; {suggest(split, [*splits, *SPLIT_PERCENTS])}"
@@ -61,9 +65,9 @@ def collect(dataset: str, split: str = "train", **settings: Any) -> Episodes:
     if isinstance(spec, FullAtariSpec):
         return _full_atari(spec, plan)
     parts = collect_episodes(spec)
-    if split == "test" and dataset in plan.settings.datasets:
+    if split == "test" and dataset in plan.settings.entries:
         train = collect_episodes(plan.graph.specs[splits["train"]])
-        parts = without_copies(parts, train, plan.settings.ranking.pool)
+        parts = without_copies(parts, train, data.pool, max(*data.horizons, *HORIZONS))
     return concatenate(parts)
 
 

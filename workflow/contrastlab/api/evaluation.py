@@ -3,7 +3,7 @@
 A model from elsewhere gets observations at their stored size, as floats in [0, 1].
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from contrastlab.api.data import variables_of
-from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
+from contrastlab.api.inputs import PathName, dataset_of, device_of, fitted, settings_of
 from contrastlab.config.games import emulated_games
 from contrastlab.config.sections import HORIZONS, ProbeName, suggest
 from contrastlab.data.episodes import Episodes
@@ -29,15 +29,15 @@ from contrastlab.evaluation.outside_models import OutsideModel
 from contrastlab.evaluation.planning import score_planning
 from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions, standardised
 from contrastlab.evaluation.ranking import score_model
+from contrastlab.interface.model_files import Model
 from contrastlab.jobs.datasets import dataset_by_name
-from contrastlab.jobs.encoders import SPLIT_PERCENTS
-from contrastlab.jobs.evaluations import planning_spec
+from contrastlab.jobs.frames import SPLIT_PERCENTS
 from contrastlab.jobs.graph import Plan
+from contrastlab.jobs.scores import planning_spec
 from contrastlab.jobs.specs import SplittingSpec
-from contrastlab.methods.cswm.networks import WorldModel
-from contrastlab.methods.files import Model
-from contrastlab.methods.infomax.network import Encoder
-from contrastlab.report.scores import majority_levels, probe_levels
+from contrastlab.networks.encoder import Encoder
+from contrastlab.networks.world_model import WorldModel
+from contrastlab.report.scores import probe_levels
 from contrastlab.storage.scores import Score
 from contrastlab.training.batches import check_actions
 from contrastlab.training.plugins import describe
@@ -108,8 +108,11 @@ def rank(
     *,
     pool: int | None = None,
     forgive_duplicates: bool | None = None,
+    horizons: Sequence[int] | None = None,
 ) -> pd.DataFrame:
-    """Returns a world model's Hits@1 and MRR at 1, 5 and 10 steps, as in a run's file of scores.
+    """Returns a world model's Hits@1 and MRR, as in a run's file of scores.
+
+    `horizons` are the steps ahead: by default those of 1, 5 and 10 that the episodes have.
 
     By default it ranks as the paper does on that data set, whatever the preset. Episodes are ranked
     in groups of `pool`, which shrinks if there are too few, and those after the last whole group
@@ -118,11 +121,19 @@ def rank(
     """
     _require_episodes(episodes)
     tested = episodes.of_split("test")
-    return pd.DataFrame(rank_parts(model, [tested], len(tested), pool, forgive_duplicates)[0])
+    if horizons is not None:
+        horizons = settings_of({"ranking.horizons": np.ravel(horizons).tolist()}).ranking.horizons
+    scores, _ = rank_parts(model, [tested], len(tested), pool, forgive_duplicates, horizons)
+    return pd.DataFrame(scores)
 
 
 def rank_parts(
-    model: Any, parts: Iterable[Episodes], count: int, pool: int | None, forgive: bool | None
+    model: Any,
+    parts: Iterable[Episodes],
+    count: int,
+    pool: int | None,
+    forgive: bool | None,
+    horizons: Sequence[int] | None = None,
 ) -> tuple[list[Score], int]:
     """Ranks `count` episodes as `rank` does, a part at a time. Also returns the pool's size."""
     world_model, first = _world_model(model, "be ranked"), next(others := iter(parts))
@@ -130,10 +141,10 @@ def rank_parts(
     # The C-SWM authors' files do not name their data set, but only a grid world has such a model.
     is_grid = isinstance(model, WorldModel) and model.architecture.extractor != "medium"
     size = pool if pool is not None else count if is_grid else min(data.pool, count)
-    horizons = [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
+    horizons = horizons or [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
     forgive = data.forgive_duplicates if forgive is None else forgive
-    fitted = (_fitted(model, part) for part in chain([first], others))
-    return score_model(world_model, fitted, horizons, size, forgive), size
+    resized = (_fitted(model, part) for part in chain([first], others))
+    return score_model(world_model, resized, horizons, size, forgive), size
 
 
 def probe(
@@ -179,13 +190,11 @@ def probe(
         schedule = chosen.probes.training if hasattr(model, "predict") else schedule
     predictor, _ = fit_probes(task, features.to(device_of(chosen)), schedule, seed)
     scores = score_predictions(task, predictor, features)
-    return pd.DataFrame(probe_levels(scores, "dataset", "all")).assign(
-        majority_f1=[floor.f1 for floor in majority_levels(scores)], probe=probe
-    )
+    return pd.DataFrame(probe_levels(scores)).assign(probe=probe)
 
 
 def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:
-    """Returns the percentage of goals that greedy planning reaches in 1, 5 and 10 `steps`.
+    """Returns the percentage of goals that greedy planning reaches in each number of `steps`.
 
     `dataset` is a grid world, such as `shapes_immovable`. Beside the model's `success` are those of
     a `random` policy, and of the greedy one on the `true_state`.
@@ -254,13 +263,14 @@ def _fitted(model: Any, episodes: Episodes) -> Episodes:
             f"the model takes observations of {wanted} channels, and these have {given}: on Atari "
             "an observation is two frames, joined by channel"
         )
-    return resized(episodes)
+    return fitted(episodes, model.architecture.image_size)
 
 
 def _observations(model: Any, episodes: Episodes) -> Episodes:
     """Returns episodes whose every frame is one input of the model."""
     if isinstance(model, Encoder):
-        return replace(episodes, frames=grey(episodes.frames).numpy())
+        sizes = model.architecture
+        return fitted(episodes, sizes.image_size, grey=sizes.input_channels == 1)
     episodes = _fitted(model, episodes)
     if episodes.stack == 1:
         return replace(episodes, frames=np.ascontiguousarray(episodes.frames))

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-import torch
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
@@ -13,7 +12,7 @@ from rich.progress import Progress as Bars
 from contrastlab.data.episodes import Episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.ranking import validation_scores
-from contrastlab.methods.encoder import EncoderMethod, Frames
+from contrastlab.interface.encoders import Frames
 from contrastlab.progress import Progress, displaying_progress, log
 from contrastlab.storage.files import VALIDATION, write_csv, write_rows
 from contrastlab.training.loop import History
@@ -35,14 +34,8 @@ def ranking_watcher(train: Episodes, validation: Episodes, checks: int, forgive:
     return Watcher(lambda model: validation_scores(model.cpu(), validation, forgive), checks)
 
 
-def loss_watcher(frames: Frames, batch_size: int, checks: int) -> Watcher:
-    def score(method: EncoderMethod) -> dict[str, float]:
-        batches = method.pool(frames.validation).batches(
-            batch_size, torch.Generator().manual_seed(0)
-        )
-        return {"loss": method.mean_loss(frames, batches, seed=0)}
-
-    return Watcher(score, checks)
+def loss_watcher(frames: Frames, checks: int) -> Watcher:
+    return Watcher(lambda method: {"loss": method.validation_loss(frames)}, checks)
 
 
 @contextmanager

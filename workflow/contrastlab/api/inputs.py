@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.schema import Settings
 from contrastlab.config.sources import normalized
 from contrastlab.data.episodes import Episodes
-from contrastlab.data.pixels import to_50x50, to_grey_screen
+from contrastlab.data.pixels import resized, to_grey_screen
 from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
 from contrastlab.jobs.graph import Plan
 from contrastlab.training.device import CPU, choose_device
@@ -38,14 +37,9 @@ def dataset_of(episodes: Episodes, settings: Settings) -> Dataset:
     return default_dataset(settings, "custom", {"train": ""})
 
 
-def resized(episodes: Episodes) -> Episodes:
-    if episodes.frames.shape[2:] == to_50x50(episodes.frames[0]).shape[1:]:
-        return episodes
-    return replace(episodes, frames=np.stack(list(map(to_50x50, episodes.frames))))
-
-
-def grey(frames: NDArray[np.uint8]) -> torch.Tensor:
-    fits = frames.shape[1:] == to_grey_screen(frames[0]).shape
-    return torch.from_numpy(
-        np.ascontiguousarray(frames) if fits else np.stack([*map(to_grey_screen, frames)])
-    )
+def fitted(episodes: Episodes, size: tuple[int, int], grey: bool = False) -> Episodes:
+    """Returns the episodes with frames of this size."""
+    fit = to_grey_screen if grey else resized
+    if episodes.frames.shape[1:] == fit(episodes.frames[0], size).shape:
+        return replace(episodes, frames=np.ascontiguousarray(episodes.frames))
+    return replace(episodes, frames=np.stack([fit(frame, size) for frame in episodes.frames]))

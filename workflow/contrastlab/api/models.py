@@ -1,11 +1,11 @@
 """Trains, saves and loads models."""
 
 import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import pandas as pd
+import torch
 
 from contrastlab.api.history import (
     history_table,
@@ -15,36 +15,43 @@ from contrastlab.api.history import (
     showing,
     write_history,
 )
-from contrastlab.api.inputs import PathName, dataset_of, device_of, grey, resized, settings_of
-from contrastlab.config.custom import Plugin
+from contrastlab.api.inputs import PathName, dataset_of, device_of, fitted, settings_of
 from contrastlab.config.methods import (
     BASELINES,
     WORLD_MODEL_NAMES,
-    check_base,
-    custom_recipe,
+    Method,
     encoder_method_name,
-    plugin_recipe,
-    recipe_of,
+    method_named,
+    with_part,
 )
 from contrastlab.config.sections import suggest
 from contrastlab.config.sources import normalized
 from contrastlab.data.episodes import Episodes
+from contrastlab.data.pixels import SCREEN, SMALL
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.encoders import SPLIT_PERCENTS, encoder_spec
-from contrastlab.jobs.world_models import plugin_spec, world_model_spec
-from contrastlab.methods.cswm.networks import WorldModel
-from contrastlab.methods.encoder import Frames, fit_encoder
-from contrastlab.methods.files import Model, load_any, require_loadable, save_in
-from contrastlab.methods.infomax.network import Encoder
-from contrastlab.methods.world_model import fit_world_model, transitions_of
+from contrastlab.interface.encoders import Frames
+from contrastlab.interface.model_files import (
+    Model,
+    file_name,
+    load_model,
+    require_loadable,
+    save_model,
+)
+from contrastlab.interface.parts import Code
+from contrastlab.interface.trainings import Data, fit_model
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs.frames import SPLIT_PERCENTS, encoder_dataset
+from contrastlab.jobs.runs import run_spec
+from contrastlab.jobs.specs import RunSpec
+from contrastlab.networks.encoder import Encoder
+from contrastlab.networks.world_model import WorldModel
 from contrastlab.progress import log
 from contrastlab.storage.packs import WEIGHTS, unpacked
-from contrastlab.training.device import CPU
+from contrastlab.training.device import CPU, place_data
 from contrastlab.training.plugins import unbound
 from contrastlab.training.watching import Watcher
 
-Code = Callable[..., Any]
-M = TypeVar("M", bound=Model)
+CALLED_WITH = {"sampler": "batch, shape, rng", "views": "anchors, rng"}
 
 
 def train(
@@ -77,33 +84,26 @@ def train(
         fix = suggest(str(method), [*WORLD_MODEL_NAMES])
         raise ContrastlabError(f"unknown method {method!r}, which is not a function either; {fix}")
     parts = {"loss": loss, "miner": miner, "encoder": encoder, "transition": transition}
-    plugin, options = _plugin(method, "world_model_method", parts)
-    chosen, episodes = (
+    chosen, code = _method(method, "world_model_method", "sampler", parts)
+    given, episodes = (
         settings_of(settings | {"slots": 3 if slots is None else slots}),
-        resized(episodes.of_split("train")),
+        episodes.of_split("train"),
     )
+    episodes = episodes if chosen.native_frames else fitted(episodes, SMALL)
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
     if method == "cswm_nce" and "training" in settings and method not in settings:
         log.warning("this method ignores `training`: its settings are under `cswm_nce`")
-    dataset, name = dataset_of(episodes, chosen), method if isinstance(method, str) else "cswm_own"
-    if (used := dataset.slots_for(name, chosen.slots[0])) != slots and slots:
-        log.warning("slots=%s is not used: a grid world has 5 slots, and the AE has one", slots)
-    if plugin:
-        spec = plugin_spec(chosen, dataset, plugin, used)
-    else:
-        spec = world_model_spec(chosen, dataset, name, used)
-        options = (
-            {} if isinstance(method, str) else {"sampler": _taking(method, "batch, shape, rng")}
-        )
-    data = transitions_of(spec, episodes, device_of(chosen))
-    watcher = Watcher()
+    dataset, watcher = dataset_of(episodes, given), Watcher()
+    spec = run_spec(given, dataset, chosen, given.slots[0])
+    if slots and spec.slots_shown != slots:
+        log.warning("slots=%s is not used: this model has %d", slots, spec.slots_shown)
     if validation is not None:
         forgive = dataset.forgive_duplicates and validation.states is not None
-        watcher = ranking_watcher(episodes, resized(validation), chosen.validation_checks, forgive)
-    with showing(watcher, progress):
-        model, stages = fit_world_model(spec, data, seed, **options)
-    return _with_history(model.to(CPU), history_table(stages))
+        validation = validation if chosen.native_frames else fitted(validation, SMALL)
+        watcher = ranking_watcher(episodes, validation, given.validation_checks, forgive)
+    data = Transitions(spec, episodes, device_of(given))
+    return cast(WorldModel, _trained(spec, data, seed, code, watcher, progress))
 
 
 def pretrain(
@@ -130,28 +130,31 @@ def pretrain(
     if "bvsdim" not in given:  # then `training` and `network` can only be meant for the encoder
         network = {key: n for key, n in (given.get("network") or {}).items() if key != "width"}
         given["bvsdim"] = {"training": given.get("training"), "network": network}
-    chosen, spans = settings_of(given), episodes.spans()
+    loaded, spans, watcher = settings_of(given), episodes.spans(), Watcher()
     method = _pretraining_name(method) if isinstance(method, str) else method
-    plugin, options = _plugin(method, "encoder_method", {"loss": loss, "encoder": encoder})
-    if plugin:
-        recipe = plugin_recipe(plugin)
-    elif isinstance(method, str):
-        recipe = recipe_of(method)
-    else:
-        recipe, options = (
-            custom_recipe(local_local=True),
-            {"builder": _taking(method, "anchors, rng")},
-        )
+    chosen, code = _method(method, "encoder_method", "views", {"loss": loss, "encoder": encoder})
     if not (border := len(spans) * SPLIT_PERCENTS["pretraining"]["train"] // 100):
         raise ContrastlabError("pretraining needs at least 2 episodes")
-    data = Frames(grey(episodes.frames), spans[:border], spans[border:], device_of(chosen))
-    spec, watcher = encoder_spec(chosen, recipe), Watcher()
+    device = device_of(loaded)
+
+    def pixels(of: Episodes) -> torch.Tensor:
+        frames = (of if chosen.native_frames else fitted(of, SCREEN, grey=True)).frames
+        return place_data(torch.from_numpy(frames), device)
+
     if validation is not None:
-        frames = Frames(grey(validation.frames), [], validation.spans(), data.device)
-        watcher = loss_watcher(frames, spec.training.batch_size, chosen.validation_checks)
+        frames = Frames(pixels(validation), [], validation.spans(), device)
+        watcher = loss_watcher(frames, loaded.validation_checks)
+    spec = run_spec(loaded, encoder_dataset(loaded, "custom", {"train": ""}), chosen)
+    data = Frames(pixels(episodes), spans[:border], spans[border:], device)
+    return cast(Encoder, _trained(spec, data, seed, code, watcher, progress))
+
+
+def _trained(
+    spec: RunSpec, data: Data, seed: int, code: Code | None, watcher: Watcher, progress: bool | None
+) -> Model:
     with showing(watcher, progress):
-        trained, stages = fit_encoder(spec, data, seed, **options)
-    return _with_history(trained.to(CPU), history_table(stages))
+        model, stages = fit_model(spec, data, seed, code)
+    return _with_history(model.to(CPU), history_table(stages))
 
 
 def save_run(folder: PathName, model: Model) -> None:
@@ -160,7 +163,7 @@ def save_run(folder: PathName, model: Model) -> None:
     It refuses a model that `load_run` could not rebuild, such as one whose layers you have changed.
     """
     require_loadable(model)
-    save_in(Path(folder), model)
+    save_model(Path(folder, file_name(model)), model)
     if isinstance(history := getattr(model, "history", None), pd.DataFrame) and len(history):
         write_history(Path(folder), history)
 
@@ -182,48 +185,44 @@ def _loaded(found: Path, copy_action: bool | None) -> Model:
             raise ContrastlabError(f"{found} has no model.pt or encoder.pt: name a seed's folder")
         if len(weights) > 1:
             raise ContrastlabError(f"{found} holds two models: name {weights[0]} or {weights[1]}")
-        return _with_history(load_any(weights[0], copy_action), read_history(found))
-    return _with_history(load_any(found, copy_action), history_table({}))
+        return _with_history(load_model(weights[0], None, copy_action), read_history(found))
+    return _with_history(load_model(found, None, copy_action), history_table({}))
 
 
-def _with_history(model: M, history: pd.DataFrame) -> M:
+def _with_history(model: Model, history: pd.DataFrame) -> Model:
     cast(Any, model).history = history
     return model
 
 
-def _plugin(
-    method: str | Code, whole_kind: str, parts: dict[str, Code | None]
-) -> tuple[Plugin | None, dict[str, Any]]:
-    """Returns the plugin that these arguments describe, if any, and the options that run it."""
-    given = {kind: code for kind, code in parts.items() if code is not None}
+def _method(
+    method: str | Code, as_class: Any, as_function: Any, parts: dict[Any, Code | None]
+) -> tuple[Method, Code | None]:
+    """Returns the method that these arguments describe, and the user's code in it, if any."""
+    given = {part: code for part, code in parts.items() if code is not None}
     if len(given) > 1 or (given and not isinstance(method, str)):
         raise ContrastlabError(
             f"give the name of a built-in method and at most one of {', '.join(parts)}: to change "
             "more, write a whole method"
         )
-    if isinstance(unbound(method), type):
-        given = {whole_kind: cast(Code, method)}
-    for kind, code in given.items():
-        base = method if isinstance(method, str) else None
-        if not callable(code):
-            raise ContrastlabError(f"{kind} must be a function or a class, and is {code!r}")
-        try:
-            if base:
-                check_base(kind, base)
-        except ValueError as error:
-            raise ContrastlabError(str(error)) from error
-        return Plugin(kind=cast(Any, kind), base=base, function=None), {"code": code}
-    return None, {}
-
-
-def _taking(function: Code, arguments: str) -> Code:
+    if not isinstance(method, str):
+        given = {as_class if isinstance(unbound(method), type) else as_function: method}
+    elif not given:
+        return method_named(method), None
+    [(part, code)] = given.items()
+    if not callable(code):
+        raise ContrastlabError(f"{part} must be a function or a class, and is {code!r}")
     try:
-        inspect.signature(function).bind(*arguments.split())
+        if part in CALLED_WITH:
+            inspect.signature(code).bind(*CALLED_WITH[part].split())
+        chosen = with_part(str(method), part)
     except TypeError as error:
         raise ContrastlabError(
-            f"a function given as the method must take ({arguments}): pass a loss as loss="
+            f"a function given as the method must take ({CALLED_WITH[part]}): pass a loss as loss="
         ) from error
-    return function
+    except ValueError as error:
+        raise ContrastlabError(str(error)) from error
+    native = getattr(unbound(code), "native_frames", False)
+    return chosen.model_copy(update={"native_frames": native}), code
 
 
 def _pretraining_name(method: str) -> str:

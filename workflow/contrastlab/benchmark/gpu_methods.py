@@ -18,9 +18,9 @@ import torch
 from contrastlab.benchmark.measure import LIMITS, counting_waits
 from contrastlab.config.games import Variable
 from contrastlab.config.load import PROJECT, load_settings
-from contrastlab.config.methods import ENCODER_NAMES, WORLD_MODEL_NAMES, recipe_of
+from contrastlab.config.methods import ENCODER_NAMES, WORLD_MODEL_NAMES, method_named
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import ExtractorName, Precision
+from contrastlab.config.sections import GRID_OBJECTS, ExtractorName, Precision
 from contrastlab.data.episodes import NO_ACTION, Episodes
 from contrastlab.data.pixels import SCREEN
 from contrastlab.evaluation.classifiers import ProbeTask
@@ -28,16 +28,16 @@ from contrastlab.evaluation.decoding import decode_predictions, fit_decoder
 from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.evaluation.supervised import fit_supervised
+from contrastlab.interface.encoders import Frames
+from contrastlab.interface.trainings import build_method, fit_model
+from contrastlab.interface.transitions import Transitions
 from contrastlab.jobs.datasets import default_dataset
-from contrastlab.jobs.encoders import encoder_spec
+from contrastlab.jobs.frames import encoder_dataset
+from contrastlab.jobs.runs import run_spec
 from contrastlab.jobs.specs import DecoderSpec, SupervisedSpec
-from contrastlab.jobs.world_models import world_model_spec
-from contrastlab.methods.cswm.networks import Architecture, WorldModel
-from contrastlab.methods.encoder import Frames, fit_encoder
-from contrastlab.methods.world_model import fit_world_model, transitions_of
 from contrastlab.storage.checkpoints import Interrupted, checkpointing
 from contrastlab.training.batches import FrameSampler
-from contrastlab.training.device import CPU
+from contrastlab.training.device import CPU, place_data
 from contrastlab.training.loop import History, around_step, seeded
 
 EPISODES, STEPS, FRAMES = 4, 10, 24
@@ -147,18 +147,18 @@ def _labelled_frames(variables: int) -> tuple[torch.Tensor, ProbeTask]:
 def _world_model(
     method: str, extractor: ExtractorName, settings: Settings, device: torch.device
 ) -> Trained:
-    data = replace(default_dataset(settings, "noise", {"train": ""}), extractor=extractor)
-    spec = world_model_spec(settings, data, method, data.slots_for(method, 3), negatives=5)
-    model, stages = fit_world_model(spec, transitions_of(spec, _episodes(), device), 0)
+    data = default_dataset(settings, "noise", {"train": ""})
+    data = replace(data, extractor=extractor, objects=GRID_OBJECTS * (extractor != "medium"))
+    chosen = method_named(method).with_options(**{"negatives": 5} if method == "cswm_many" else {})
+    spec = run_spec(settings, data, chosen, 3)
+    model, stages = fit_model(spec, Transitions(spec, _episodes(), device), 0)
     return stages, partial(score_model, model, [_episodes()], data.horizons, EPISODES, False)
 
 
 def _decoder(settings: Settings, device: torch.device) -> Trained:
-    data = default_dataset(settings, "noise", {"train": ""})
+    run = run_spec(settings, default_dataset(settings, "noise", {"train": ""}), "cswm", 3)
     with seeded(0):
-        model = WorldModel(
-            Architecture.of(world_model_spec(settings, data, "cswm", 3), _episodes())
-        )
+        model = build_method(run, Transitions(run, _episodes(), CPU)).model
     spec = DecoderSpec(training=settings.training, arithmetic=settings.arithmetic)
     decoder, stages = fit_decoder(spec, model.to(device), _episodes(), 0)
     return stages, partial(decode_predictions, model, decoder, _episodes())
@@ -166,8 +166,9 @@ def _decoder(settings: Settings, device: torch.device) -> Trained:
 
 def _encoder(method: str, settings: Settings, device: torch.device) -> Trained:
     frames, task = _labelled_frames(1)
-    data = Frames(frames, [range(8)], [range(8, 12)], device)
-    encoder, stages = fit_encoder(encoder_spec(settings, recipe_of(method)), data, 0)
+    data = Frames(place_data(frames, device), [range(8)], [range(8, 12)], device)
+    spec = run_spec(settings, encoder_dataset(settings, "noise", {"train": ""}), method)
+    encoder, stages = fit_model(spec, data, 0)
 
     def score() -> object:
         features = features_of(encoder, frames)

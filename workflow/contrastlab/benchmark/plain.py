@@ -14,12 +14,13 @@ from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.data.episodes import Episodes
 from contrastlab.evaluation.classifiers import Classifiers, Predictor, ProbeTask, new_head
 from contrastlab.fast.observations import DenseObservations
-from contrastlab.methods.base import fit
-from contrastlab.methods.cswm.networks import WorldModel
-from contrastlab.methods.infomax.losses import InfoMax
-from contrastlab.methods.infomax.network import FEATURES, Encoder
+from contrastlab.interface.transitions import Transitions
+from contrastlab.methods.infomax import InfoMax
+from contrastlab.networks.encoder import FEATURES, Encoder
+from contrastlab.networks.world_model import WorldModel
 from contrastlab.training.batches import Index
 from contrastlab.training.device import CPU
+from contrastlab.training.loop import fit
 
 
 def default_layout(module: nn.Module) -> None:
@@ -40,6 +41,11 @@ class FloatObservations(DenseObservations):
         return torch.cat(
             [model.code(model.extractor(b.to(next(model.parameters())))) for b in batches]
         )
+
+
+class FloatTransitions(Transitions):
+    def choose_path(self) -> None:
+        self.observations = FloatObservations(self._episodes)
 
 
 def infomax_terms(model: InfoMax, anchors: Tensor, views: Tensor) -> dict[str, Tensor]:

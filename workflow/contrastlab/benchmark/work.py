@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -14,22 +14,23 @@ from torch import Generator, Tensor, nn
 from contrastlab.benchmark import plain
 from contrastlab.benchmark.data import benchmark_dataset, benchmark_spec
 from contrastlab.config.games import labelled_games
-from contrastlab.config.methods import recipe_of
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import GRID_OBJECTS, suggest
+from contrastlab.config.sections import suggest
 from contrastlab.data.reader import read_episodes
 from contrastlab.data.writer import write_episodes
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.probes import fit_probes
-from contrastlab.jobs.encoders import encoder_spec
+from contrastlab.fast.encoder import FastEncoder
+from contrastlab.interface.encoders import FrameBatch, Frames
+from contrastlab.interface.trainings import build_method
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs.frames import encoder_dataset
+from contrastlab.jobs.runs import run_spec
 from contrastlab.jobs.specs import FramesSpec, ShortAtariSpec
-from contrastlab.jobs.world_models import world_model_spec
-from contrastlab.methods.cswm.contrastive import EpisodicCSWM
-from contrastlab.methods.encoder import FrameBatch, Frames, encoder_method
-from contrastlab.methods.infomax.losses import InfoMax
-from contrastlab.methods.infomax.network import Encoder
-from contrastlab.methods.world_model import Transitions, transitions_of
+from contrastlab.methods.cswm import Episodic
+from contrastlab.methods.infomax import InfoMax
+from contrastlab.networks.encoder import for_grey_screens
 from contrastlab.training.batches import FrameSampler, Index
 from contrastlab.training.device import CPU, generator_on, place_data, to_device
 from contrastlab.training.loop import LossTerms, seeded
@@ -96,15 +97,11 @@ class Steps:
 def cswm_steps(setup: Setup) -> Steps:
     """Returns training steps of C-SWM-ER, whose negatives need a third forward pass."""
     dataset, _ = benchmark_dataset(setup.settings, setup.episodes.stem)
-    slots = ATARI_SLOTS if dataset.extractor == "medium" else GRID_OBJECTS
-    spec = world_model_spec(setup.settings, dataset, "cswm_er", slots)
+    spec = run_spec(setup.settings, dataset, "cswm_er", ATARI_SLOTS)
     episodes = read_episodes(setup.episodes)
-    if setup.tuned:
-        data = transitions_of(spec, episodes, setup.device)
-    else:
-        data = Transitions(spec, episodes, setup.device, plain.FloatObservations(episodes))
+    data = (Transitions if setup.tuned else plain.FloatTransitions)(spec, episodes, setup.device)
     with seeded(0):
-        method = EpisodicCSWM(spec, data).to(setup.device)
+        method: Episodic = build_method(spec, data).to(setup.device)
 
     def terms(size: int, rng: Generator) -> LossTerms:
         rows = torch.randperm(data.shape.episodes * data.shape.steps, generator=rng)
@@ -116,12 +113,10 @@ def cswm_steps(setup: Setup) -> Steps:
 
 def infomax_steps(name: str, setup: Setup) -> Steps:
     frames = torch.from_numpy(read_episodes(setup.episodes).frames)
-    spec = encoder_spec(setup.settings, recipe_of(name))
+    spec = run_spec(setup.settings, encoder_dataset(setup.settings, "", {"train": ""}), name)
     on_device = place_data(frames, setup.device) if setup.tuned else frames
     with seeded(0):
-        method = cast(
-            InfoMax, encoder_method(spec.recipe)(spec, Frames(on_device, [], [], setup.device))
-        )
+        method: InfoMax = build_method(spec, Frames(on_device, [], [], setup.device))
     method.to(setup.device)
     if not setup.tuned:
         plain.default_layout(method)
@@ -158,7 +153,8 @@ class Probing:
         }
         self.task = ProbeTask(variables, labels, pools)
         with seeded(0):
-            self.encoder = Encoder(setup.settings.bvsdim.network.channels).to(setup.device)
+            architecture = for_grey_screens(setup.settings.bvsdim.network.channels)
+            self.encoder = FastEncoder(architecture).to(setup.device)
         if not setup.tuned:
             plain.default_layout(self.encoder)
 

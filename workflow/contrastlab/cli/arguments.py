@@ -15,8 +15,7 @@ DETAILS = {
     "init": "Every key is in it as a comment. It never replaces an existing file.",
     "status": "Alone, it shows what this folder has built. A training is done, running, waiting "
     "(for the build that is running), failed, partial (stopped at a checkpoint) or missing. "
-    "--json gives `{output: {folder: state}}` for the settings at hand, with three states: done, "
-    "partial (which includes running) and missing.",
+    "--json gives `{output: {folder: state}}` for the settings at hand.",
     "prune": "A result is in use if today's code would make it, at any seed, from an unchanged "
     "preset, from the settings that you give, or from those of an output's last build at each "
     "preset. Of the rest, --remove deletes only what no settings can reuse: the trainings that "

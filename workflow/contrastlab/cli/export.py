@@ -10,7 +10,7 @@ from contrastlab.config.sources import command_line_settings, normalized, overla
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import result_name_in, run_file
 from contrastlab.jobs.outputs import Row
-from contrastlab.papers.experiments import swept_text
+from contrastlab.papers.experiments.sweep import swept_text
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
 from contrastlab.storage.inputs import SUFFIX, read_inputs
@@ -85,7 +85,7 @@ def _experiment_of(build: Build, name: str, row: Row) -> dict[str, Any]:
     """Returns an experiment of this row alone. A built-in method stands in for the user's code."""
     whole = build.settings.experiments[name]
     [method] = (one for one in whole.methods if one.name == row.method)
-    stand_in = "cswm" if method.is_world_model else "amdim"
+    stand_in = "cswm" if method.predicts else "amdim"
     swept = {
         key: next(value for value in whole.sweep[key] if swept_text(value) == text)
         for key, text in row.swept.items()
@@ -94,6 +94,8 @@ def _experiment_of(build: Build, name: str, row: Row) -> dict[str, Any]:
     slots = {"slots": row.slots} if row.slots else {}
     return slots | {
         "datasets": [row.dataset],
-        "methods": [stand_in if method.kind else method.name],
+        "methods": [
+            stand_in if method.kind else method.model_dump(mode="json", exclude_defaults=True)
+        ],
         "settings": overlay(normalized(whole.settings), normalized(swept)),
     }

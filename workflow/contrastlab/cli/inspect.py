@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from contrastlab.config.datasets import SOURCES, CustomDataset, Reading, usual_kind
 from contrastlab.config.load import PROJECT, load_settings
 from contrastlab.config.own_splits import SPLITS
-from contrastlab.config.sections import HORIZONS
 from contrastlab.config.sources import command_line_settings, leaves
 from contrastlab.data.doubts import as_line
 from contrastlab.data.episodes import Episodes
@@ -29,7 +28,8 @@ MOST_VARIABLES = 20
 
 
 def inspect(options: Namespace) -> None:
-    name, path, entry = named_source(options.path, command_line_settings(options))
+    settings = load_settings(PROJECT, command_line_settings(options)).settings
+    name, path, entry = named_source(options.path, settings.datasets)
     reading = entry.reading if entry else Reading()
     try:
         sources = [source := open_source(path, reading)]
@@ -73,7 +73,8 @@ def inspect(options: Namespace) -> None:
     if source.splits:
         print(f"Your split: {_counted(np.array(source.splits), dict(enumerate(SPLITS)))}")
     print(f"Rewards: {'none' if one.rewards is None else 'kept'}")
-    if not are_images and (short := sum(n - one.stack < max(HORIZONS) for n in source.lengths)):
+    needed = max(settings.ranking.horizons) + one.stack
+    if not are_images and (short := sum(length < needed for length in source.lengths)):
         print(f"Too short for a world model: {short:,} episode(s)")
     for note in source.notes:
         print(f"Note: {note}")
@@ -88,11 +89,10 @@ def inspect(options: Namespace) -> None:
 
 
 def named_source(
-    given: str, overrides: Mapping[str, Any]
+    given: str, entries: Mapping[str, CustomDataset]
 ) -> tuple[str, Path, CustomDataset | None]:
     """An entry of `datasets` is found by its name or by its path, and says how it is read."""
     path = Path(given).expanduser()
-    entries = load_settings(PROJECT, overrides).settings.datasets if overrides else {}
     for name, one in entries.items():
         if name == given and one.gym:
             raise ContrastlabError(

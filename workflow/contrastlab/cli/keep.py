@@ -25,7 +25,7 @@ def _adopt(history: BuildHistory, version: int | None) -> None:
     """Makes the current code reuse the results of `version`. None undoes that."""
     for step in RESULT_STEPS:
         own = unaliased_revision(step)
-        earlier = history.versions[version - 1].revision_of(step) if version else None
+        earlier = history.versions[version - 1].digests.get(step) if version else None
         for key in (own, f"{step} {own}"):
             history.same_code.pop(key, None)
         if earlier and earlier != own:

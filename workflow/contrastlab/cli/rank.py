@@ -7,11 +7,13 @@ from argparse import Namespace
 from contrastlab.api.evaluation import rank_parts
 from contrastlab.cli.inspect import named_source
 from contrastlab.config.datasets import Reading
+from contrastlab.config.load import PROJECT, load_settings
+from contrastlab.config.sections import HORIZONS
 from contrastlab.config.sources import user_settings
 from contrastlab.data.episodes import in_parts
 from contrastlab.data.sources import open_source
 from contrastlab.errors import ContrastlabError
-from contrastlab.methods.cswm.model_file import load_model
+from contrastlab.interface.model_files import load_world_model
 from contrastlab.storage.packs import unpacked
 from contrastlab.storage.scores import COLLAPSED_FROM
 from contrastlab.training.device import choose_device
@@ -25,13 +27,17 @@ COLUMNS = {
 
 def rank(options: Namespace) -> None:
     with unpacked(options.model) as path:
-        model = load_model(path / "model.pt" if path.is_dir() else path, options.copy_action)
+        model = load_world_model(
+            path / "model.pt" if path.is_dir() else path, None, options.copy_action
+        )
     model.to(choose_device("cpu", threads=1))
-    _, file, entry = named_source(str(options.episodes), user_settings())
+    settings = load_settings(PROJECT, user_settings()).settings
+    _, file, entry = named_source(str(options.episodes), settings.datasets)
     source = open_source(file, entry.reading if entry else Reading()).of_split("test")
     count, parts = len(source.lengths), in_parts(source.episodes())
+    horizons = None if settings.ranking.horizons == HORIZONS else settings.ranking.horizons
     try:
-        scores, pool = rank_parts(model, parts, count, None, options.forgive_duplicates)
+        scores, pool = rank_parts(model, parts, count, None, options.forgive_duplicates, horizons)
     except ContrastlabError as error:
         raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
 

@@ -31,7 +31,7 @@ def status(options: Namespace) -> None:
     runs = _Runs()
     if options.json:
         states = {
-            name: {str(folder): runs.stored_state(folder) for folder in build.trainings(name)}
+            name: {str(folder): runs.state(folder).name for folder in build.trainings(name)}
             for build, name in _asked_for(options)
         }
         print(json.dumps(states, indent=2))
@@ -92,18 +92,13 @@ class _Runs:
             self.waiting = {folder for name in names for folder in build.trainings(name)}
 
     def state(self, folder: Path) -> State:
-        stored, job_log = self.stored_state(folder), str(folder / "train.log")
-        if stored == "done":
-            return State(stored)
+        if any((folder / name).exists() for name in LAST_FILES):
+            return State("done")
+        job_log = str(folder / "train.log")
         if job := self.running.get(job_log):
             return State("running", job.position)
         if cause := failure_of(job_log):
             return State("failed", cause)
-        return State("waiting" if folder in self.waiting else stored)
-
-    def stored_state(self, folder: Path) -> str:
-        """Returns one of the three states that --json gives."""
-        if any((folder / name).exists() for name in LAST_FILES):
-            return "done"
-        begun = (folder / "train").with_suffix(UNFINISHED).exists()
-        return "partial" if begun or str(folder / "train.log") in self.running else "missing"
+        if folder in self.waiting:
+            return State("waiting")
+        return State("partial" if Path(job_log).with_suffix(UNFINISHED).exists() else "missing")

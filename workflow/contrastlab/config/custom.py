@@ -1,9 +1,10 @@
 """User-supplied functions, environments and files, each identified by a hash of its content."""
 
 import ast
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import JsonValue
 
@@ -11,6 +12,8 @@ from contrastlab.config.sections import Section, suggest
 from contrastlab.config.user_code import dependencies_of, environment_digest, parsed
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.contents import content_hash
+
+NATIVE_FRAMES = re.compile(r"^ +native_frames(: bool)? = True$", re.MULTILINE)
 
 
 class CustomFunction(Section):
@@ -28,23 +31,14 @@ class CustomFunction(Section):
         check_call(parsed(Path(file)), place, given, list(options))
         return cls(file=file, name=name, options=options, code=code)
 
+    def takes_native_frames(self) -> bool:
+        """Whether a class that it uses says so. Planning must not run the code to ask."""
+        trees = dependencies_of(Path(self.file), self.name, self.options).code.values()
+        return any(NATIVE_FRAMES.search(ast.unparse(tree)) for tree in trees)
+
     def code_now(self, with_classes: bool = False) -> str:
         """Returns what `code` would be for the files as they are now."""
         return dependencies_of(Path(self.file), self.name, self.options, with_classes).digest()
-
-
-PluginKind = Literal[
-    "loss", "miner", "encoder", "transition", "world_model_method", "encoder_method"
-]
-
-
-class Plugin(Section):
-    """Custom code that replaces one part of the built-in method `base`, or is a whole method."""
-
-    kind: PluginKind
-    base: str | None
-    function: CustomFunction | None
-    """None when the code is passed from Python."""
 
 
 class GymSource(Section):
@@ -100,12 +94,12 @@ def check_call(tree: ast.Module, place: str, given: Sequence[str], options: Sequ
             raise ContrastlabError(f"{place} needs {option}: give it in `options`, or a default")
 
 
-def takes_option(place: str, option: str) -> bool:
+def takes_option(place: str, option: str, by_name: bool = False) -> bool:
+    """Unless it must be taken `by_name`, code whose signature leaves it open takes any."""
     file, _, name = place.rpartition(":")
     taken = _signature(parsed(Path(file)), name)
-    return (
-        not taken or bool(taken.kwarg) or option in [a.arg for a in taken.args + taken.kwonlyargs]
-    )
+    is_named = bool(taken and option in [a.arg for a in taken.args + taken.kwonlyargs])
+    return is_named or (not by_name and (not taken or bool(taken.kwarg)))
 
 
 def _signature(tree: ast.Module, name: str) -> ast.arguments | None:

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, FiniteFloat, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, JsonValue, model_validator
 
 from contrastlab.config.sections import Section
 from contrastlab.config.values import (
@@ -14,6 +14,7 @@ from contrastlab.config.values import (
     DistinctList,
     Interval,
     NonNegativeInt,
+    SmallCount,
     Text,
     UserPath,
     as_list,
@@ -48,6 +49,12 @@ def _grey_or_colour(given: tuple[int, ...]) -> tuple[int, ...]:
     if len(given) not in (1, 3):
         raise ValueError("give one grey channel, or those of red, green and blue")
     return given
+
+
+def _height_and_width(given: Any) -> Any:
+    """One number stands for a square, and text such as 84x84 for two numbers."""
+    sides = re.split(r"\s*[x,\u00d7]\s*", given) if isinstance(given, str) else as_list(given)
+    return [*sides] * 2 if len(sides) == 1 else sides
 
 
 class ArrayKeys(Section):
@@ -98,6 +105,19 @@ class CustomDataset(Reading):
     video: UserPath | None = None
     minari: Text | None = None
 
+    # With None, these are those of the papers' Atari data, at the preset.
+    train_episodes: Annotated[Count, Field(ge=2)] | None = None
+    test_episodes: Count | None = None
+    steps: Annotated[Count, Field(ge=2)] | None = None
+    pool: Annotated[Count, Field(ge=2)] | None = None
+    pretraining_frames: Count | None = None
+    probing_frames: Count | None = None
+
+    size: Annotated[tuple[SmallCount, SmallCount], BeforeValidator(_height_and_width)] | None = None
+    """For a method that takes native frames."""
+    objects: SmallCount | None = None
+    """If an action moves one of so many objects."""
+
     @property
     def file(self) -> Path:
         """The file or folder. Not available for a Gym environment."""
@@ -124,6 +144,8 @@ class CustomDataset(Reading):
         goes_with |= {key: ["episodes", "minari"] for key in Reading.model_fields}
         goes_with |= {"labels": ["images"], "pixel_range": ["episodes", "minari", "images"]}
         goes_with |= {"short_episodes": ["episodes", "minari", "video"], "read_as": [*KINDS]}
+        goes_with |= {f"{split}_episodes": ["gym"] for split in ("train", "test")}
+        goes_with |= {f"{purpose}_frames": ["gym"] for purpose in ("pretraining", "probing")}
         goes_with |= {"read_again": [*KINDS, "minari"]}
         for key, sources in goes_with.items():
             if (
@@ -138,6 +160,10 @@ class CustomDataset(Reading):
         if self.warmup[0] < 1:
             raise ValueError("the first observation needs a step of warm-up")
         return self
+
+
+BUILT_IN: dict[str, CustomDataset] = {}
+"""The data sets of worlds/. An entry of the user's with the same name replaces one."""
 
 
 def minari_folder(name: str) -> Path:

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import reprlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -49,14 +49,20 @@ class LoadedSettings:
     selection: Selection
     root: Path
     preset_values: Mapping[str, Any]
+    undone: tuple[str, ...] = ()
+
+    def undoing(self, keys: Sequence[str]) -> Self:
+        """Returns them with the preset's values at these dotted keys. Nothing is checked again."""
+        settings, usual = self.settings, _preset_settings(json.dumps(self.preset_values))
+        for key in keys:
+            settings = _with_value_of(usual, settings, key.split("."))
+        return replace(self, settings=settings, undone=tuple(keys))
 
     @cached_property
     def changes(self) -> tuple[str, ...]:
         """The user's departures from the preset, as `key=value`, for listing in table captions."""
-        usual, values = (
-            _preset_settings(json.dumps(self.preset_values)),
-            _result_settings(self.settings),
-        )
+        usual = _result_settings(_preset_settings(json.dumps(self.preset_values)))
+        values = _result_settings(self.settings)
         edited = ["config.yaml was edited"] * (checksum(self.root) != revisions().config_checksum)
         return (
             *edited,
@@ -96,8 +102,19 @@ def checksum(root: Path) -> str:
 
 
 @lru_cache
-def _preset_settings(values_as_json: str) -> dict[str, Any]:
-    return _result_settings(validated(Settings, json.loads(values_as_json)))
+def _preset_settings(values_as_json: str) -> Settings:
+    return validated(Settings, json.loads(values_as_json))
+
+
+def _with_value_of(usual: Any, section: Any, path: Sequence[str]) -> Any:
+    if not path:
+        return usual
+    (key, *rest), values = path, dict(section)
+    if key in dict(usual):
+        values[key] = _with_value_of(dict(usual)[key], values[key], rest)
+    else:  # such as the user's own game
+        values.pop(key, None)
+    return values if isinstance(section, dict) else section.model_copy(update=values)
 
 
 def _result_settings(settings: Settings) -> dict[str, Any]:

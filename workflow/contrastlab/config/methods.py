@@ -3,160 +3,162 @@
 import re
 from typing import Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import JsonValue
 
-from contrastlab.config.custom import CustomFunction, Plugin
-from contrastlab.config.sections import Section, stored_as, suggest
+from contrastlab.config.custom import CustomFunction
+from contrastlab.config.sections import Section, suggest
 
-SamplerName = Literal["baseline", "time_aligned", "episodic", "many", "own"]
-_CSWM, _INFOMAX = "contrastlab.methods.cswm.contrastive", "contrastlab.methods.infomax.losses"
-_ATARIARI = "contrastlab.methods.atariari"
-PLUGIN = "plugin"
-"""The method that runs a user's loss, miner, module or whole method."""
+WholeMethod = Literal["world_model_method", "encoder_method"]
+Part = Literal["sampler", "views", "loss", "miner", "encoder", "transition", WholeMethod]
+"""What a user's code can be: one part of a built-in method, or a whole method."""
 
 
-class WorldModelInfo(NamedTuple):
+class BuiltIn(NamedTuple):
     label: str
-    code: str
-    """Its subclass of WorldModelMethod, as `module:name`."""
-    sampler: SamplerName | None = None
-    """Its negative sampler's name in run settings. None if it has no contrastive loss."""
-
-
-class EncoderInfo(NamedTuple):
-    label: str
-    code: str
-    """Its subclass of EncoderMethod, as `module:name`."""
-    views: str | None = None
-    """The name of its view type in run settings. None if it is not an InfoMax method."""
-    local_local: bool = False
+    place: str
+    """`module:Class` in methods/."""
+    settings: tuple[str, ...] = ()
+    """The keys of the settings that it gets as options, each by its last word."""
+    parts: tuple[Part, ...] = ()
+    """Those that a user may replace."""
+    one_slot: bool = False
     needs_time_order: bool = False
+    native_frames: bool = False
+
+    @property
+    def code(self) -> str:
+        return f"contrastlab.methods.{self.place}"
+
+    @property
+    def option_keys(self) -> dict[str, str]:
+        return {key.rpartition(".")[2]: key for key in self.settings}
 
 
-WORLD_MODEL_METHODS = {
-    "cswm": WorldModelInfo("C-SWM", f"{_CSWM}:BaselineCSWM", "baseline"),
-    "cswm_ta": WorldModelInfo("C-SWM-TA", f"{_CSWM}:TimeAlignedCSWM", "time_aligned"),
-    "cswm_er": WorldModelInfo("C-SWM-ER", f"{_CSWM}:EpisodicCSWM", "episodic"),
-    "cswm_many": WorldModelInfo("C-SWM", f"{_CSWM}:ManyNegativesCSWM", "many"),
-    "cswm_own": WorldModelInfo("C-SWM", f"{_CSWM}:CustomSamplerCSWM", "own"),
-    "srn": WorldModelInfo("SRN", f"{_CSWM}:BaselineCSWM", "baseline"),
-    "world_model_ae": WorldModelInfo(
-        "World Model (AE)", "contrastlab.methods.cswm.autoencoder:Autoencoder"
+def _keys(section: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{section}.{name}" for name in names.split())
+
+
+_HINGE = _keys("cswm", "margin sigma")
+_REFINER = _keys("set_refiner", "summary_size steps rate momentum")
+_NCE = (
+    *_keys("cswm_nce", "network.width network.channels slot_size updates batch_episodes"),
+    *_keys("cswm_nce", "optimizer learning_rate schedule"),
+    *_keys("cswm_nce.loss", "rollout time_aligned_weight within_episode_weight temperature"),
+)
+_MODULES: tuple[Part, ...] = ("encoder", "transition")
+
+WORLD_MODELS = {
+    "cswm": BuiltIn("C-SWM", "cswm:CSWM", _HINGE, ("loss", "miner", *_MODULES)),
+    "cswm_ta": BuiltIn("C-SWM-TA", "cswm:TimeAligned", _HINGE, ("loss", *_MODULES)),
+    "cswm_er": BuiltIn("C-SWM-ER", "cswm:Episodic", (*_HINGE, "cswm.beta"), ("loss", *_MODULES)),
+    "cswm_many": BuiltIn("C-SWM", "cswm:ManyNegatives", _HINGE),
+    "cswm_own": BuiltIn("C-SWM", "cswm:Sampled", _HINGE, ("sampler",)),
+    "srn": BuiltIn("SRN", "cswm:SRN", (*_HINGE, *_REFINER)),
+    "world_model_ae": BuiltIn(
+        "World Model (AE)",
+        "world_model_ae:Autoencoder",
+        ("world_model_ae.code_size",),
+        one_slot=True,
     ),
-    "cswm_nce": WorldModelInfo("C-SWM-NCE", "contrastlab.methods.cswm.nce:NCE"),
-    "cswm_no_edges": WorldModelInfo("C-SWM, no edges", f"{_CSWM}:BaselineCSWM", "baseline"),
-    "cswm_no_slots": WorldModelInfo("C-SWM, no slots", f"{_CSWM}:BaselineCSWM", "baseline"),
-    "cswm_pixel_loss": WorldModelInfo(
-        "C-SWM, pixel loss", "contrastlab.methods.cswm.pixel_loss:PixelLoss"
-    ),
-    PLUGIN: WorldModelInfo(PLUGIN, "contrastlab.methods.custom:custom_world_model"),
+    "cswm_nce": BuiltIn("C-SWM-NCE", "cswm_nce:NCE", _NCE, _MODULES),
+    "cswm_no_edges": BuiltIn("C-SWM, no edges", "cswm:NoEdges", _HINGE),
+    "cswm_no_slots": BuiltIn("C-SWM, no slots", "cswm:NoSlots", _HINGE, one_slot=True),
+    "cswm_pixel_loss": BuiltIn("C-SWM, pixel loss", "pixel_loss:PixelLoss"),
 }
-ENCODER_METHODS = {
-    "stdim_c": EncoderInfo("ST-DIM (C)", f"{_INFOMAX}:STDIM", "previous", True, True),
-    "stdim_r": EncoderInfo("ST-DIM (R)", f"{_INFOMAX}:RandomPairSTDIM", "member", True),
-    "amdim": EncoderInfo("AMDIM", f"{_INFOMAX}:AMDIM", "augmented", True),
-    "bvsdim_consecutive": EncoderInfo(
-        "BVS-DIM (GL, consecutive)", f"{_INFOMAX}:ConsecutiveBVSDIM", "neighbours", False, True
+ENCODERS = {
+    "stdim_c": BuiltIn("ST-DIM (C)", "infomax:STDIM", parts=("loss",), needs_time_order=True),
+    "stdim_r": BuiltIn("ST-DIM (R)", "infomax:RandomPairSTDIM", parts=("loss",)),
+    "amdim": BuiltIn("AMDIM", "infomax:AMDIM", parts=("loss",)),
+    "bvsdim_consecutive": BuiltIn(
+        "BVS-DIM (GL, consecutive)",
+        "infomax:ConsecutiveBVSDIM",
+        parts=("loss",),
+        needs_time_order=True,
     ),
-    "bvsdim": EncoderInfo("BVS-DIM", f"{_INFOMAX}:BVSDIM", "balanced"),
-    "bvsdim_noise": EncoderInfo("BVS-DIM-N", f"{_INFOMAX}:NoiseBVSDIM", "noise"),
-    "custom_views": EncoderInfo("Custom views", f"{_INFOMAX}:CustomViewsDIM", "own"),
-    "vae": EncoderInfo("VAE", f"{_ATARIARI}.vae:VAE"),
-    "pixel_prediction": EncoderInfo(
-        "Pixel prediction", f"{_ATARIARI}.pixel_prediction:PixelPrediction", needs_time_order=True
+    "bvsdim": BuiltIn("BVS-DIM", "infomax:BVSDIM", parts=("loss",)),
+    "bvsdim_noise": BuiltIn("BVS-DIM-N", "infomax:NoiseBVSDIM", parts=("loss",)),
+    "custom_views": BuiltIn("Custom views", "infomax:InfoMax", parts=("views",)),
+    "vae": BuiltIn("VAE", "vae:VAE"),
+    "pixel_prediction": BuiltIn(
+        "Pixel prediction",
+        "pixel_prediction:PixelPrediction",
+        parts=("encoder",),
+        needs_time_order=True,
     ),
-    "cpc": EncoderInfo("CPC", f"{_ATARIARI}.cpc:CPC", needs_time_order=True),
-    "global_tdim": EncoderInfo(
-        "Global-T-DIM", f"{_ATARIARI}.global_tdim:GlobalTDIM", needs_time_order=True
+    "cpc": BuiltIn("CPC", "cpc:CPC", parts=("encoder",), needs_time_order=True),
+    "global_tdim": BuiltIn(
+        "Global-T-DIM", "global_tdim:GlobalTDIM", parts=("encoder",), needs_time_order=True
     ),
-    "jsd_stdim": EncoderInfo(
-        "JSD-ST-DIM", f"{_ATARIARI}.jsd_stdim:JSDSTDIM", needs_time_order=True
-    ),
-    "static_dim": EncoderInfo("Static-DIM", f"{_ATARIARI}.static_dim:StaticDIM"),
-    PLUGIN: EncoderInfo(PLUGIN, "contrastlab.methods.custom:custom_encoder"),
+    "jsd_stdim": BuiltIn("JSD-ST-DIM", "jsd_stdim:JSDSTDIM", needs_time_order=True),
+    "static_dim": BuiltIn("Static-DIM", "static_dim:StaticDIM"),
 }
+METHODS = WORLD_MODELS | ENCODERS
 BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}
 """These are probed too, but are not pretrained."""
 REFERENCE_METHOD = "stdim_c"
 """The method that Mengistu et al. compare every other one with."""
+BASE_OF = {"sampler": "cswm_own", "views": "custom_views"}
 
 # These need more than a name: a count of negatives, a ratio, or a function of the user's.
-_NEED_ARGUMENTS = ("cswm_many", "cswm_own", "bvsdim", "bvsdim_noise", "custom_views", PLUGIN)
-WORLD_MODEL_NAMES = [name for name in WORLD_MODEL_METHODS if name not in _NEED_ARGUMENTS]
-ENCODER_NAMES = [name for name in ENCODER_METHODS if name not in _NEED_ARGUMENTS]
-ORIGINAL_METHODS = {
-    *("cswm", "cswm_ta", "cswm_er", "cswm_many", "cswm_own", "srn", "world_model_ae"),
-    *(
-        "stdim_c",
-        "stdim_r",
-        "amdim",
-        "bvsdim_consecutive",
-        "bvsdim",
-        "bvsdim_noise",
-        "custom_views",
-    ),
-}
-"""Those of release 1c0e7d4. Never add to it: users' files and settings predate later methods."""
-ANY_BVSDIM = "bvsdim_<loss>_<ratio>"
-_HINGE = ("cswm", "cswm_ta", "cswm_er")
-PLUGIN_BASES = {
-    "loss": (*_HINGE, "stdim_c", "stdim_r", "amdim", "bvsdim_consecutive", ANY_BVSDIM),
-    "miner": ("cswm",),
-    "encoder": (*_HINGE, "cswm_nce", "cpc", "global_tdim", "pixel_prediction"),
-    "transition": (*_HINGE, "cswm_nce"),
-}
-"""For each part that a user may replace, the methods that have it."""
+_NEED_ARGUMENTS = ("cswm_many", "bvsdim", "bvsdim_noise", *BASE_OF.values())
+WORLD_MODEL_NAMES = [name for name in WORLD_MODELS if name not in _NEED_ARGUMENTS]
+ENCODER_NAMES = [name for name in ENCODERS if name not in _NEED_ARGUMENTS]
 WITH_RATIO = re.compile(
     r"(?P<stem>(?P<method>bvsdim(_noise)?)_gl(?P<ll>_ll)?)_(?P<ratio>\d*\.?\d+)"
 )
 
 
-class Recipe(Section):
-    """The method that pretrains an encoder, with its options."""
+class Method(Section):
+    """A class and its options. A user's `code` replaces one `part` of it, or is the class."""
 
-    views: str | None
-    ratio: float | None
-    local_local: bool
-    custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
-    name: str | None = Field(default=None, exclude_if=lambda x: x is None)
-    """Set only for methods without views, such as the VAE. Others are identified by `views`."""
-    plugin: Plugin | None = Field(default=None, exclude_if=lambda x: x is None)
+    name: str | None
+    """Its key in METHODS. None for a user's whole method."""
+    options: dict[str, JsonValue] = {}  # noqa: RUF012
+    part: Part | None = None
+    code: CustomFunction | None = None
+    """None also if the part is passed from Python."""
+    native_frames: bool = False
 
     @property
-    def method(self) -> str:
-        """Its key in ENCODER_METHODS."""
-        return self.name or next(
-            k for k, info in ENCODER_METHODS.items() if info.views == self.views
-        )
+    def predicts(self) -> bool:
+        return self.name in WORLD_MODELS or self.part == "world_model_method"
+
+    @property
+    def built_in(self) -> BuiltIn:
+        return METHODS[self.name] if self.name else BuiltIn("", "")
+
+    @property
+    def spelled(self) -> str:
+        """Its name as the settings have it."""
+        if (ratio := self.options.get("ratio")) and self.name in ("bvsdim", "bvsdim_noise"):
+            loss = "gl_ll" if self.options["local_local"] else "gl"
+            return with_ratio(f"{self.name}_{loss}", float(str(ratio)))
+        return self.name or str(self.part)
+
+    def with_options(self, **options: JsonValue) -> "Method":
+        return self.model_copy(update={"options": self.options | options})
 
 
-def recipe_of(method: str) -> Recipe:
-    """Returns the recipe for a name from `encoder_method_name`."""
-    if match := WITH_RATIO.fullmatch(method):
-        views = ENCODER_METHODS[match["method"]].views
-        return Recipe(views=views, ratio=float(match["ratio"]), local_local=bool(match["ll"]))
-    info = ENCODER_METHODS[method]
-    name = None if info.views else method
-    return Recipe(views=info.views, ratio=None, local_local=info.local_local, name=name)
+def method_named(name: str) -> Method:
+    """Returns a built-in method. The name of a BVS-DIM holds its options."""
+    if match := WITH_RATIO.fullmatch(name):
+        method = Method(name=match["method"])
+        return method.with_options(ratio=float(match["ratio"]), local_local=bool(match["ll"]))
+    return Method(name=name, native_frames=METHODS[name].native_frames)
 
 
-def custom_recipe(local_local: bool, function: CustomFunction | None = None) -> Recipe:
-    return Recipe(views="own", ratio=None, local_local=local_local, custom=function)
-
-
-def plugin_recipe(plugin: Plugin) -> Recipe:
-    """Returns the recipe of the plugin's base, if it has one, with the plugin in it."""
-    base = recipe_of(plugin.base or PLUGIN)
-    return base.model_copy(update={"name": PLUGIN, "plugin": plugin})
-
-
-def check_base(kind: str, base: str) -> None:
-    """Raises ValueError unless this part of the built-in method `base` can be replaced."""
-    if (base if not WITH_RATIO.fullmatch(base) else ANY_BVSDIM) not in PLUGIN_BASES[kind]:
+def with_part(base: str, part: Part, code: CustomFunction | None = None) -> Method:
+    """Returns the method with a user's code in it. Raises ValueError if that cannot go there."""
+    if part.endswith("_method"):
+        return Method(name=None, part=part, code=code)
+    method = method_named(BASE_OF.get(part, base))
+    if part not in method.built_in.parts:
+        bases = (name for name, one in METHODS.items() if part in one.parts)
+        listed = (f"{name}_<loss>_<ratio>" if name in _NEED_ARGUMENTS else name for name in bases)
         raise ValueError(
-            f"a custom {kind} cannot go with {base}: its base may be "
-            + ", ".join(PLUGIN_BASES[kind])
+            f"a custom {part} cannot go with {base}: its base may be {', '.join(listed)}"
         )
+    return method.model_copy(update={"part": part, "code": code})
 
 
 def with_ratio(stem: str, ratio: float) -> str:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from contrastlab.config import sections
 from contrastlab.config.bvsdim import BVSDIMSettings, CodeProbe
-from contrastlab.config.datasets import CustomDataset
+from contrastlab.config.datasets import BUILT_IN, CustomDataset
 from contrastlab.config.experiments import Experiment, Label
 from contrastlab.config.games import emulated_games, labelled_games
 from contrastlab.config.machine import GpuUse
@@ -71,6 +71,11 @@ class Settings(Section):
     experiments: dict[Label, Experiment]
 
     @property
+    def entries(self) -> dict[str, CustomDataset]:
+        """The data sets that are not the papers'."""
+        return BUILT_IN | self.datasets
+
+    @property
     def arithmetic(self) -> sections.ComputeSettings:
         return sections.ComputeSettings(compute=self.compute, precision=self.precision)
 
@@ -109,7 +114,10 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _sizes_suffice(self) -> Self:
-        longest, negatives = (max(HORIZONS), "the longest horizon"), (2, "to draw negatives")
+        longest, negatives = (
+            (max(HORIZONS), "the papers' longest horizon"),
+            (2, "to draw negatives"),
+        )
         ranked = (2, "to have something to rank")
         minimums = {
             "full_atari.steps": longest,

@@ -1,9 +1,16 @@
 """The sections of config.yaml. Default values are defined in that file, never here."""
 
 from difflib import get_close_matches
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    field_validator,
+    model_validator,
+)
 
 from contrastlab.config.values import (
     MAX_VALUES,
@@ -33,6 +40,7 @@ Precision = Literal["float32", "tf32", "bfloat16"]
 
 MAX_DATA_GB = 64
 HORIZONS = (1, 5, 10)
+"""The papers' own, which their data must be long enough for."""
 GRID_OBJECTS = 5
 SCREEN_ROWS = 250
 
@@ -49,7 +57,7 @@ class UnknownKey(ValueError):
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
+    model_config = ConfigDict(frozen=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -57,22 +65,16 @@ class Section(BaseModel):
         known = cls.model_fields
         if isinstance(given, dict):
             for key in (key for key in given if key not in known):
-                if all(key != field.serialization_alias for field in known.values()):
-                    raise UnknownKey(str(key), list(known))
+                raise UnknownKey(str(key), list(known))
             # A key that is left empty keeps its default.
             return {
                 key: value
                 for key, value in given.items()
-                if value is not None or key not in known or known[key].is_required()
+                if value is not None or known[key].is_required()
             }
         if not isinstance(given, cls):
             raise ValueError(f"expected a mapping with keys among {', '.join(known)}")
         return given
-
-
-def stored_as(key: str, **options: Any) -> Any:
-    """Returns a field serialised as `key`, so that renaming it changes no file or result name."""
-    return Field(validation_alias=key, serialization_alias=key, **options)
 
 
 class Slurm(Section):
@@ -250,11 +252,19 @@ class NCEUpdates(Section):
     full_atari: Count
 
 
+def _for_all_data(given: Any) -> Any:
+    return (
+        given
+        if isinstance(given, dict | Section)
+        else dict.fromkeys(NCEUpdates.model_fields, given)
+    )
+
+
 class NCESettings(Section):
     network: Network
     slot_size: SmallCount
     loss: NCELoss
-    updates: NCEUpdates
+    updates: Annotated[NCEUpdates, BeforeValidator(_for_all_data)]
     batch_episodes: BatchSize
     optimizer: Literal["adam", "soap"]
     learning_rate: Positive
@@ -272,6 +282,7 @@ class Planning(Section):
 
 class Ranking(Section):
     pool: Count
+    horizons: Annotated[ShortList[SmallCount], AfterValidator(lambda steps: tuple(sorted(steps)))]
 
 
 class Table3(Section):

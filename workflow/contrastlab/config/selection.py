@@ -8,9 +8,8 @@ from typing import Any, get_args
 
 from contrastlab.config.methods import (
     BASELINES,
-    ENCODER_METHODS,
     ENCODER_NAMES,
-    WORLD_MODEL_METHODS,
+    METHODS,
     WORLD_MODEL_NAMES,
     encoder_method_name,
 )
@@ -22,8 +21,7 @@ from contrastlab.errors import ContrastlabError
 # A comma inside a name such as "2D Shapes, immovable" does not part a list.
 _COMMA_IN_A_LABEL = re.compile(r",(?= (no \w+|pixel loss|consecutive\)|(im)?movable))", re.I)
 _LABELS = {
-    **{name: WORLD_MODEL_METHODS[name].label for name in WORLD_MODEL_NAMES},
-    **{name: ENCODER_METHODS[name].label for name in ENCODER_NAMES},
+    **{name: METHODS[name].label for name in (*WORLD_MODEL_NAMES, *ENCODER_NAMES)},
     **BASELINES,
 }
 

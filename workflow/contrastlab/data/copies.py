@@ -13,14 +13,14 @@ SHARED_STEPS = 6  # most of the ranked steps. In a small world, shorter runs rec
 
 
 def without_copies(
-    test: Iterable[Episodes], train: Iterable[Episodes], fewest: int
+    test: Iterable[Episodes], train: Iterable[Episodes], fewest: int, ranked: int = max(HORIZONS)
 ) -> Iterator[Episodes]:
-    """Yields the test episodes whose ranked steps hold no SHARED_STEPS successive training ones."""
+    """Yields test episodes whose `ranked` steps hold no SHARED_STEPS successive training ones."""
     # Joined end to end, as the pieces of one recording are, so that a shifted copy is found too.
     known = set(_runs([step for part in train for steps in _steps(part) for step in steps]))
     total = kept = 0
     for part in test:
-        new = np.array([known.isdisjoint(_runs(steps[: max(HORIZONS)])) for steps in _steps(part)])
+        new = np.array([known.isdisjoint(_runs(steps[:ranked])) for steps in _steps(part)])
         total, kept = total + len(part), kept + int(new.sum())
         if new.any():
             yield part.chosen(new)

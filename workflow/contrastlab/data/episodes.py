@@ -225,7 +225,7 @@ def concatenate(parts: Iterable[Episodes]) -> Episodes:
     if len(shapes := {part.frames.shape[1:] for part in every}) > 1:
         raise ContrastlabError(
             f"frames of {min(shapes)} and of {max(shapes)} cannot be joined: "
-            "contrastlab.collect resizes them"
+            "give the data set a `size`, and use contrastlab.collect"
         )
     arrays = {
         name: np.concatenate([getattr(part, name) for part in every])

@@ -2,7 +2,7 @@
 
 import importlib
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,8 @@ from contrastlab.config.custom import GymSource, changed_during_build
 from contrastlab.config.games import emulated_games
 from contrastlab.config.values import game_name
 from contrastlab.data.episodes import Episodes, episode_rng, padded_actions, padded_rewards
-from contrastlab.data.pixels import Frame, to_50x50, to_grey_screen
+from contrastlab.data.pixels import for_encoder, for_world_model
+from contrastlab.data.reader import check_size
 from contrastlab.data.sources.source import import_extra
 from contrastlab.data.writer import collecting
 from contrastlab.errors import ContrastlabError
@@ -182,7 +183,11 @@ def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
             steps_taken = list(world.play(rng, warmup + spec.steps, unseen=warmup + 1 - STACK))
             if len(steps_taken) == spec.steps + STACK:
                 details = {"discarded_game_over": np.array([attempt])}
-                yield _episode(steps_taken, to_50x50, world, spec, stack=STACK, details=details)
+                fitted = [
+                    s._replace(frame=for_world_model(s.frame, spec.size)) for s in steps_taken
+                ]
+                _check_size(fitted[0], spec.episodes * len(fitted), spec.dataset)
+                yield _episode(fitted, world, spec, stack=STACK, details=details)
                 break
         else:
             raise ContrastlabError(
@@ -201,16 +206,22 @@ def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Itera
         rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
         steps = min(LONGEST, max(longest, 1), spec.steps - frames) - 1
         steps_taken = [
-            one._replace(frame=to_grey_screen(one.frame)) for one in world.play(rng, steps)
+            one._replace(frame=for_encoder(one.frame, spec.size)) for one in world.play(rng, steps)
         ]
-        yield _episode(steps_taken, to_grey_screen, world, spec)
+        _check_size(steps_taken[0], spec.steps, spec.game)
+        yield _episode(steps_taken, world, spec)
         number, frames = number + 1, frames + len(steps_taken)
         progress.update(frames - sum(stored))
 
 
+def _check_size(step: Step, frames: int, name: str) -> None:
+    _, height, width = step.frame.shape
+    advice = f"lower the count of these {height}x{width} frames, or set datasets.{name}.size"
+    check_size(step.frame.nbytes * frames / 1e9, advice)
+
+
 def _episode(
     steps_taken: list[Step],
-    fitted: Callable[[Frame], Frame],
     world: GymEnvironment,
     spec: GymSpec | GymFramesSpec,
     stack: int = 1,
@@ -218,7 +229,7 @@ def _episode(
 ) -> Episodes:
     actions, frames, states, rewards = zip(*steps_taken, strict=True)
     return Episodes(
-        frames=np.stack(list(map(fitted, frames))),
+        frames=np.stack(frames),
         actions=padded_actions(np.array(actions)[stack:], stack),
         states=None if states[0] is None else np.stack(states),
         lengths=np.array([len(frames)]),

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from contrastlab.config.custom import UserFile
 from contrastlab.config.datasets import Reading, usual_kind
 from contrastlab.config.own_splits import TEST, TRAIN
-from contrastlab.config.sections import HORIZONS
 from contrastlab.data.doubts import Doubt, as_line
 from contrastlab.data.episodes import Episodes, in_parts
-from contrastlab.data.pixels import to_50x50, to_grey_screen
+from contrastlab.data.pixels import for_encoder, for_world_model
 from contrastlab.data.sources import open_source
 from contrastlab.data.sources.source import Source
 from contrastlab.data.writer import stream_episodes
@@ -30,7 +29,7 @@ MIN_TO_SPLIT = 9  # so that probing has one each for training, validation and te
 
 
 def import_split(spec: ImportSpec) -> Iterator[Episodes]:
-    """Yields episodes for a world model: of one length, with frames of 50x50."""
+    """Yields episodes for a world model, all of one length."""
     source = _opened(spec.file, spec.reading)
     if spec.other and spec.split == "test":
         check_alike(_opened(spec.other, spec.reading), source, spec.file.path)
@@ -49,11 +48,13 @@ def import_split(spec: ImportSpec) -> Iterator[Episodes]:
     _check_size(spec, steps, [length - stack for length in source.lengths])
 
     about = spec.model_dump(mode="json", exclude={"other"})
-    yield from in_parts(
-        replace(piece, about=about)
+    fitted = (
+        replace(
+            one, frames=np.stack([for_world_model(f, spec.size) for f in one.frames]), about=about
+        )
         for one in source.episodes()
-        for piece in _pieces(replace(one, frames=np.stack(list(map(to_50x50, one.frames)))), steps)
     )
+    yield from in_parts(piece for one in fitted for piece in _pieces(one, steps))
 
 
 def _cut_in_two(source: Source, stack: int) -> Source:
@@ -87,9 +88,9 @@ def check_alike(train: Source, test: Source, path: str | Path) -> None:
 
 
 def _check_size(spec: ImportSpec, steps: int, actions: Sequence[int]) -> None:
-    if steps < max(HORIZONS):
+    if steps < spec.horizon:
         raise ContrastlabError(
-            f"{spec.file.path} has episodes of {steps} actions, and ranking needs {max(HORIZONS)}"
+            f"{spec.file.path} has episodes of {steps} actions, and ranking needs {spec.horizon}"
         )
     short = sum(taken < steps for taken in actions)
     if (
@@ -124,16 +125,16 @@ def _pieces(episode: Episodes, steps: int) -> Iterable[Episodes]:
 
 
 def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
-    """Yields episodes for an encoder, with grey frames of 210x160 and no actions."""
+    """Yields episodes for an encoder, without actions."""
     reading = spec.reading.model_copy(update={"actions": "none"})
-    for_encoder = partial(_for_encoder, reading.encoder_channels)
+    fitted = partial(_for_encoder, spec)
     source = _opened(spec.file, reading)
     if not source.splits:
         source = source.chosen(_drawn(spec, source))
     elif spec.purpose == "pretraining":
         source = source.of_split("train")
     episodes: Iterable[Episodes]
-    episodes = (for_encoder(one, one.details.get("split")) for one in source.episodes())
+    episodes = (fitted(one, one.details.get("split")) for one in source.episodes())
     if spec.test:
         tested = _opened(spec.test, reading).of_split("test")
         check_alike(source, tested, spec.test.path)
@@ -142,18 +143,17 @@ def import_frames(spec: ImportedFramesSpec) -> Iterator[Episodes]:
                 f"{spec.test.path} has states of another shape or type than {spec.file.path}"
             )
         episodes = chain(
-            (for_encoder(one, [TRAIN]) for one in source.of_split("train").episodes()),
-            (for_encoder(one, [TEST]) for one in tested.episodes()),
+            (fitted(one, [TRAIN]) for one in source.of_split("train").episodes()),
+            (fitted(one, [TEST]) for one in tested.episodes()),
         )
     yield from in_parts(episodes)
 
 
-def _for_encoder(
-    channels: Sequence[int] | None, episode: Episodes, split: ArrayLike | None
-) -> Episodes:
+def _for_encoder(spec: ImportedFramesSpec, episode: Episodes, split: ArrayLike | None) -> Episodes:
+    frames = episode.with_channels(spec.reading.encoder_channels).frames
     return replace(
         episode.without_actions(),
-        frames=np.stack(list(map(to_grey_screen, episode.with_channels(channels).frames))),
+        frames=np.stack([for_encoder(frame, spec.size) for frame in frames]),
         stack=1,
         newest_first=False,
         rewards=None,

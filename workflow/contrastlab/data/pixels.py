@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from contrastlab.data.doubts import Doubt
+from contrastlab.jobs.specs import FrameSize
 
 Frame = NDArray[np.uint8]
 
@@ -12,13 +13,15 @@ SMALL = (50, 50)
 SCREEN = (210, 160)
 
 
-def to_50x50(frame: Frame) -> Frame:
-    """Resizes a frame for a world model."""
-    return resized(frame, SMALL)
+def for_world_model(frame: Frame, size: FrameSize = None) -> Frame:
+    return frame if size == "native" else resized(frame, size or SMALL)
 
 
-def to_grey_screen(frame: Frame) -> Frame:
-    """Returns a grey 210x160 frame for an encoder."""
+def for_encoder(frame: Frame, size: FrameSize = None) -> Frame:
+    return for_world_model(frame, size) if size else to_grey_screen(frame)
+
+
+def to_grey_screen(frame: Frame, size: tuple[int, int] = SCREEN) -> Frame:
     if (count := len(frame)) == 3:
         frame = np.asarray(Image.fromarray(frame.transpose(1, 2, 0)).convert("L"))[None]
     elif count > 1:
@@ -29,7 +32,7 @@ def to_grey_screen(frame: Frame) -> Frame:
             f"an encoder sees one picture, and {count} channels may be a stack of several",
             [("encoder_channels", *choice) for choice in choices],
         )
-    return resized(frame, SCREEN)
+    return resized(frame, size)
 
 
 def resized(frame: Frame, size: tuple[int, int]) -> Frame:

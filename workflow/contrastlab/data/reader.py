@@ -55,13 +55,13 @@ def _check(file: h5py.File, path: Path) -> None:
     check_size(sum(math.prod(a.shape or ()) * a.dtype.itemsize for a in arrays) / 1e9)
 
 
-def check_size(size: float) -> None:
+def check_size(size: float, advice: str = "use fewer episodes") -> None:
     """Refuses data of more than MAX_DATA_GB. `size` is in GB."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 1e9
     if size > min(MAX_DATA_GB, memory):
         raise ContrastlabError(
             f"it would fill {size:,.0f} GB; the limit is {MAX_DATA_GB}, and this machine has "
-            f"{memory:.0f}: use fewer episodes"
+            f"{memory:.0f}: {advice}"
         )
 
 

@@ -8,20 +8,19 @@ from typing import NamedTuple
 import torch
 from torch import Generator, Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.games import Variable
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.splits import Splits, state_labels
-from contrastlab.methods.base import Method
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import to_device
-from contrastlab.training.loop import LossTerms, Stage, seeded
-from contrastlab.training.state import Learner
+from contrastlab.training.loop import LossTerms, Stage, Staged, seeded
+from contrastlab.training.state import Learner, adam
 
 CLASSES = 256
 CLASSIFIER_EPSILON = 1e-5  # of Adam
-PLATEAU = {"factor": 0.2, "patience": 5, "min_lr": 1e-5}
 PREDICT_BATCH_SIZE = 128
 
 Predictor = Callable[[Tensor], Tensor]
@@ -37,7 +36,9 @@ class ProbeTask(NamedTuple):
 
 
 def probe_task(episodes: Episodes, splits: Splits, variables: Sequence[Variable]) -> ProbeTask:
-    labels = torch.from_numpy(state_labels(episodes)[:, [v.address for v in variables]]).long()
+    labels = torch.from_numpy(
+        state_labels(episodes.states)[:, [v.address for v in variables]]
+    ).long()
     pools = {
         name: FrameSampler.by_episode(splits.frames(episodes, name)) for name in splits.episodes
     }
@@ -50,7 +51,7 @@ def new_head(variable: Variable, size: int, seed: int) -> nn.Linear:
         return nn.Linear(size, CLASSES)
 
 
-class Classifiers(Method):
+class Classifiers(Staged):
     """One network for each variable, with an optimiser and early stopping of its own.
 
     The loss is a sum over variables, so each network gets the gradient that it would get alone.
@@ -82,12 +83,11 @@ class Classifiers(Method):
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         task, schedule = self.task, self.schedule
-        learners = [
-            Learner(
-                one, schedule.learning_rate, CLASSIFIER_EPSILON, "max", schedule.patience, PLATEAU
-            )
-            for one in self.networks
-        ]
+        learners = []
+        for network in self.networks:
+            optimizer = adam(network, schedule.learning_rate, CLASSIFIER_EPSILON)
+            plateau = ReduceLROnPlateau(optimizer, "max", factor=0.2, patience=5, min_lr=1e-5)
+            learners.append(Learner(network, optimizer, plateau, "max", schedule.patience))
 
         def active() -> list[int]:
             return [number for number, learner in enumerate(learners) if not learner.stopped]

@@ -9,14 +9,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.config.custom import CustomFunction
 from contrastlab.data.reader import read_parts, read_without_frames
-from contrastlab.data.splits import entropy
+from contrastlab.data.splits import entropy, state_labels, whole_state
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
 from contrastlab.evaluation.probes import fit_probes, score_predictions, standardised
+from contrastlab.interface.model_files import load_world_model
 from contrastlab.jobs.specs import CodeProbeSpec
-from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import ProbeScore, write_probe_scores
 from contrastlab.training.batches import FrameSampler
 
@@ -53,8 +54,8 @@ def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:
     codes, states, digests = [], [], list[bytes]()
     for part in read_parts(path, min(wanted, EPISODES_AT_ONCE)):
         codes.append(encode_episodes(model, part).flatten(0, 1).flatten(1))
-        true = part.observation_states()
-        assert true is not None
+        if (true := part.observation_states()) is None:
+            raise ContrastlabError(f"{path.parent.name} has no true states to probe for")
         states.append(np.concatenate(true))
         frames = [hashlib.sha256(frame).digest() for frame in part.frames]
         stacks = np.concatenate(part.observation_frames())
@@ -66,10 +67,15 @@ def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:
 
 
 def _task(spec: CodeProbeSpec, training: Encoded, testing: Encoded) -> ProbeTask:
-    states, count = np.concatenate([training.states, testing.states]), len(training.codes)
+    states, count = (
+        state_labels(np.concatenate([training.states, testing.states])),
+        len(training.codes),
+    )
     entropy_threshold = spec.settings.min_entropy
     variables = [
-        one for one in spec.variables if entropy(states[:, one.address]) >= entropy_threshold
+        one
+        for one in spec.variables or whole_state(None, states.shape[1])
+        if entropy(states[:, one.address]) >= entropy_threshold
     ]
     if not any(variable.categories for variable in variables):
         raise ContrastlabError(
@@ -103,6 +109,8 @@ def write_code_probe(
     seed: int,
     device: torch.device,
     out: Path,
+    custom: CustomFunction | None = None,
 ) -> None:
     """Job: probes one world model's frozen codes for the true state."""
-    write_probe_scores(out, probe_codes(spec, load_model(model).to(device), train, test, seed))
+    loaded = load_world_model(model, custom).to(device)
+    write_probe_scores(out, probe_codes(spec, loaded, train, test, seed))

@@ -13,26 +13,25 @@ from contrastlab.config.sections import HORIZONS
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_episodes, read_parts
 from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
+from contrastlab.fast.decoder import Decoder
 from contrastlab.fast.observations import DenseObservations
+from contrastlab.interface.model_files import load_world_model
 from contrastlab.jobs.specs import DecoderSpec
-from contrastlab.methods.base import Method, fit
-from contrastlab.methods.cswm.decoder import Decoder, reconstruction_loss
-from contrastlab.methods.cswm.model_file import load_model
-from contrastlab.methods.cswm.networks import WorldModel
+from contrastlab.networks.world_model import WorldModel
 from contrastlab.storage.arrays import write_arrays
 from contrastlab.storage.files import Format
 from contrastlab.storage.weights import load_checked, load_weights, save_weights
 from contrastlab.training.batches import EpochSampler, Index
 from contrastlab.training.device import take
-from contrastlab.training.loop import History, LossTerms, Stage
+from contrastlab.training.loop import History, LossTerms, Stage, Staged, fit
 from contrastlab.training.run_record import RunRecord
-from contrastlab.training.state import Learner
+from contrastlab.training.state import Learner, adam
 
 DECODER = Format("contrastlab.decoder", 1)
 SHOWN_EPISODES = 3
 
 
-class CodeDecoder(Method):
+class CodeDecoder(Staged):
     def __init__(
         self, spec: DecoderSpec, model: WorldModel, codes: Tensor, targets: DenseObservations
     ) -> None:
@@ -44,13 +43,11 @@ class CodeDecoder(Method):
         batch = Index.of_rows(rows, self.codes.shape[1] - 1)
         places = batch.episode * self.codes.shape[1] + batch.step
         code = take(self.codes.flatten(0, 1), places, self.codes.device)
-        return {
-            "reconstruction": reconstruction_loss(self.decoder(code), self.targets.pixels(batch))
-        }
+        return {"reconstruction": self.decoder.loss(code, self.targets.pixels(batch))}
 
     def stages(self, rng: Generator) -> Iterator[Stage]:
         training, rows = self.spec.training, self.codes[:, 1:].shape[:2].numel()
-        learner = Learner(self.decoder, training.learning_rate)
+        learner = Learner(self.decoder, adam(self.decoder, training.learning_rate))
         yield Stage(
             "reconstruction", [learner], self.loss, EpochSampler.shuffled(rows, training, rng)
         )
@@ -89,7 +86,7 @@ def write_decoder(
     """Job: trains a decoder, and writes it with its loss curve and run.json."""
     record = RunRecord(device)
     decoder, history = fit_decoder(
-        spec, load_model(model).to(device), read_episodes(episodes), seed
+        spec, load_world_model(model).to(device), read_episodes(episodes), seed
     )
     record.write(out.parent, spec, history, seed=seed)
     save_weights(out, DECODER, decoder)
@@ -99,7 +96,7 @@ def write_decoded(
     model: Path, decoder: Path, episodes: Path, device: torch.device, out: Path
 ) -> None:
     """Job: decodes a model's 10-step predictions for the first test episodes."""
-    trained = load_model(model).to(device)
+    trained = load_world_model(model).to(device)
     network = Decoder(trained.architecture)
     load_checked(network, load_weights(decoder, DECODER), f"{decoder} is not a decoder for {model}")
     shown = next(read_parts(episodes, SHOWN_EPISODES))

@@ -41,12 +41,15 @@ def encode_episodes(model: SupportsEncode, episodes: Episodes) -> Tensor:
 
 def roll_out(model: SupportsPredict, first: Tensor, actions: Tensor) -> Tensor:
     """Returns `first` and the prediction after each action: (episodes, steps + 1, ...)."""
-    codes = [first]
-    for action in actions.unbind(1):
-        keys = np.column_stack([codes[-1].flatten(1).cpu().numpy(), action.numpy()])
+    codes, history = [first], getattr(getattr(model, "architecture", None), "history", 1)
+    for step in range(actions.shape[1]):
+        code, action = codes[-1], actions[:, step]
+        if history > 1:
+            code, action = torch.stack(codes[-history:], 1), actions[:, : step + 1][:, -history:]
+        keys = np.column_stack([one.reshape(len(one), -1).cpu().numpy() for one in (code, action)])
         _, unique_indices, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         batches = torch.from_numpy(unique_indices).split(BATCH)
-        predicted = torch.cat([model.predict(codes[-1][rows], action[rows]) for rows in batches])
+        predicted = torch.cat([model.predict(code[rows], action[rows]) for rows in batches])
         codes.append(predicted[torch.from_numpy(inverse.reshape(-1))])
     return torch.stack(codes, 1)
 

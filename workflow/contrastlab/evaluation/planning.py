@@ -15,10 +15,9 @@ from contrastlab.data.episodes import episode_rng
 from contrastlab.data.grid_worlds import ACTIONS, GridWorld
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.encoding import BATCH, SupportsPredict
+from contrastlab.interface.model_files import load_world_model
 from contrastlab.jobs.specs import PlanningSpec
-from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.storage.scores import PlanningScore, write_planning_scores
-from contrastlab.training.plugins import classes_of
 
 Integers = NDArray[np.int64]
 Policy = Callable[[Integers], Integers]
@@ -97,6 +96,4 @@ def write_planning(
     custom: CustomFunction | None = None,
 ) -> None:
     """Job: scores one model's planning. `custom` is the user's code that it was trained with."""
-    with classes_of(custom):
-        loaded = load_model(model).to(device)
-    write_planning_scores(out, score_planning(loaded, spec))
+    write_planning_scores(out, score_planning(load_world_model(model, custom).to(device), spec))

@@ -11,7 +11,7 @@ from torch.nn import Module
 from torch.nn.functional import linear
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
-from contrastlab.config.custom import CustomFunction, UserFile
+from contrastlab.config.custom import CustomFunction
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import (
@@ -24,15 +24,16 @@ from contrastlab.evaluation.classifiers import (
 )
 from contrastlab.evaluation.encoding import BATCH, SupportsEncode, tied_pairs
 from contrastlab.evaluation.outside_models import OutsideModel
+from contrastlab.fast.encoder import FastEncoder
+from contrastlab.interface.model_files import load_model
 from contrastlab.jobs.specs import ProbeSpec
-from contrastlab.methods.base import fit
-from contrastlab.methods.infomax.network import Encoder, load_encoder
+from contrastlab.networks.encoder import for_grey_screens
 from contrastlab.progress import log
 from contrastlab.storage.scores import COLLAPSED_FROM, ProbeScore, write_probe_scores
 from contrastlab.training.device import take
 from contrastlab.training.gpus import explaining_full_gpu
-from contrastlab.training.loop import History, seeded
-from contrastlab.training.plugins import UserCode, classes_of
+from contrastlab.training.loop import History, fit, seeded
+from contrastlab.training.plugins import UserCode
 
 
 class LinearProbes(Classifiers):
@@ -78,11 +79,11 @@ def features_of(model: SupportsEncode, frames: Tensor) -> Tensor:
     return torch.cat([model.encode(batch).flatten(1) for batch in frames.split(BATCH)])
 
 
-def load_frozen(
-    load: CustomFunction, weights: UserFile | None, device: torch.device
-) -> OutsideModel:
-    """Returns the encoder from elsewhere that the user's function `load` gives."""
-    code, arguments = UserCode.load(load), [weights.verified_path()] if weights else []
+def untrained_encoder(spec: ProbeSpec, device: torch.device) -> SupportsEncode:
+    """Returns a random CNN, or the encoder from elsewhere that the user's function gives."""
+    if not spec.frozen:
+        return FastEncoder(for_grey_screens(spec.channels or 1)).to(device)
+    code, arguments = UserCode.load(spec.frozen), [spec.file.verified_path()] if spec.file else []
     with code.located():
         model = code.call(*arguments)
         return OutsideModel(model.to(device) if isinstance(model, Module) else model, code.located)
@@ -95,12 +96,12 @@ def write_probe(
     seed: int,
     device: torch.device,
     out: Path,
-    encoder: Path | None = None,
+    model: Path | None = None,
     custom: CustomFunction | None = None,
 ) -> None:
     """Job: probes an encoder at one seed.
 
-    `encoder` is None unless the workflow trained it, with the user's code `custom` if any.
+    `model` is None unless the workflow trained it, with the user's code `custom` if any.
     """
     chosen, data = read_splits(splits), read_without_frames(episodes)
     if not chosen.variables:
@@ -112,13 +113,10 @@ def write_probe(
         write_probe_scores(out, score_predictions(task, majority(task)))
         return
     # The random CNN has this seed's initial weights.
-    with seeded(seed), classes_of(custom), explaining_full_gpu():
-        if spec.frozen:
-            model: SupportsEncode = load_frozen(spec.frozen, spec.file, device)
-        else:
-            model = (load_encoder(encoder) if encoder else Encoder(spec.channels or 0)).to(device)
+    with seeded(seed), explaining_full_gpu():
+        encoder = load_model(model, custom).to(device) if model else untrained_encoder(spec, device)
         parts = map(torch.from_numpy, read_frames(episodes, data.spans()))
-        features = torch.cat([features_of(model, frames) for frames in parts]).to(device)
+        features = torch.cat([features_of(encoder, frames) for frames in parts]).to(device)
     if spec.standardised:
         features = standardised(features, features[task.pools["train"].rows])
     predict, history = fit_probes(task, features, spec.training, seed)

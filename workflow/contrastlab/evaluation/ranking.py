@@ -25,11 +25,10 @@ from contrastlab.evaluation.encoding import (
     tied_pairs,
 )
 from contrastlab.evaluation.protocols import Floats
+from contrastlab.interface.model_files import load_world_model
 from contrastlab.jobs.specs import RankingSpec
-from contrastlab.methods.cswm.model_file import load_model
 from contrastlab.progress import log
 from contrastlab.storage.scores import COLLAPSED_FROM, DIVERGED, Score, write_scores
-from contrastlab.training.plugins import classes_of
 
 # The frames of 10,000 episodes would need 0.8 GB at once, and so would each array of distances.
 EPISODES_AT_ONCE = 1000
@@ -203,10 +202,10 @@ def write_ranking(
     """Job: ranks one model's predictions. `custom` is the user's code that it was trained with."""
     parts = read_parts(episodes, EPISODES_AT_ONCE)
     if train:
-        parts = without_copies(parts, read_parts(train, EPISODES_AT_ONCE), spec.pool)
+        ranked = max(*spec.horizons, *HORIZONS)
+        parts = without_copies(parts, read_parts(train, EPISODES_AT_ONCE), spec.pool, ranked)
     try:
-        with classes_of(custom):
-            trained = load_model(model).to(device)
+        trained = load_world_model(model, custom).to(device)
         scores = score_model(trained, parts, spec.horizons, spec.pool, spec.forgive_duplicates)
     except Diverged:
         if not for_tuning:

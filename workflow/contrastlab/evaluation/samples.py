@@ -1,19 +1,19 @@
 """Arrays for the figures that show a model's codes (Figures 2 and 7), or a method's views."""
 
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import torch
 from torch import Generator
 
+from contrastlab.config.methods import method_named
 from contrastlab.config.sections import DEFAULT_COMPUTE
 from contrastlab.data.reader import read_parts
 from contrastlab.evaluation.encoding import encode_episodes
-from contrastlab.jobs.specs import EncoderSpec, ViewSampleSpec
-from contrastlab.methods.cswm.model_file import load_model
-from contrastlab.methods.encoder import FrameBatch, encoder_method, read_pretraining_frames
-from contrastlab.methods.infomax.losses import InfoMax
+from contrastlab.interface.encoders import FrameBatch, Frames
+from contrastlab.interface.model_files import load_world_model
+from contrastlab.interface.trainings import build_method
+from contrastlab.jobs.specs import RunSpec, ViewSampleSpec
 from contrastlab.storage.arrays import write_arrays
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU
@@ -28,7 +28,7 @@ def write_latents(model: Path, episodes: Path, device: torch.device, out: Path) 
 
     It adds the first frame, and the extractor's maps of that frame.
     """
-    trained, data = load_model(model).to(device), next(read_parts(episodes, LATENT_EPISODES))
+    trained, data = load_world_model(model).to(device), next(read_parts(episodes, LATENT_EPISODES))
     codes = encode_episodes(trained, data)[:, :-1].flatten(0, 1)
     actions = torch.from_numpy(data.observation_actions()).flatten()
     states = data.observation_states()
@@ -45,16 +45,16 @@ def write_latents(model: Path, episodes: Path, device: torch.device, out: Path) 
 
 def write_view_sample(spec: ViewSampleSpec, episodes: Path, splits: Path, out: Path) -> None:
     """Job: writes each method's views of one anchor, and the share of pixels that views change."""
-    data, rng = read_pretraining_frames(episodes, splits, CPU), Generator().manual_seed(0)
+    data, rng = Frames.read(episodes, splits, CPU), Generator().manual_seed(0)
     rows = FrameSampler.by_episode(data.train, before=1, after=1).batches(ANCHORS, rng)[0]
     arrays, changed = {}, []
-    for name, recipe in spec.recipes.items():
-        untrained = EncoderSpec.model_construct(
-            recipe=recipe, channels=1, arithmetic=DEFAULT_COMPUTE
+    for name in spec.methods:
+        untrained = RunSpec.model_construct(
+            method=method_named(name), channels=1, arithmetic=DEFAULT_COMPUTE
         )
-        method = cast(InfoMax, encoder_method(recipe)(untrained, data))
+        method = build_method(untrained, data)
         anchors, views = method.make_views(FrameBatch(data, rows, method.context), rng)
         arrays[name] = torch.cat([anchors[:1], views[:, 0]])[:, 0].numpy()
         changed.append(np.mean((views != anchors).numpy()))
-    about = {"game": spec.game, "anchors": ANCHORS, "methods": [*spec.recipes], "changed": changed}
+    about = {"game": spec.game, "anchors": ANCHORS, "methods": spec.methods, "changed": changed}
     write_arrays(out, arrays | {name: np.array(value) for name, value in about.items()})

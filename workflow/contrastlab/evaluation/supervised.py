@@ -11,14 +11,14 @@ from contrastlab.data.reader import read_episodes, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import Classifiers, ProbeTask, new_head, probe_task
 from contrastlab.evaluation.probes import score_predictions
+from contrastlab.fast.encoder import FastEncoder
 from contrastlab.jobs.specs import SupervisedSpec
-from contrastlab.methods.base import fit
-from contrastlab.methods.infomax.network import FEATURES, Encoder
+from contrastlab.networks.encoder import FEATURES, for_grey_screens
 from contrastlab.progress import log
 from contrastlab.storage.arrays import read_arrays, write_arrays
 from contrastlab.storage.scores import write_probe_scores
 from contrastlab.training.device import place_data, take
-from contrastlab.training.loop import History
+from contrastlab.training.loop import History, fit
 from contrastlab.training.run_record import RunRecord
 
 
@@ -27,9 +27,8 @@ class Supervised(Classifiers):
 
     def __init__(self, spec: SupervisedSpec, task: ProbeTask, frames: Tensor, seed: int) -> None:
         [variable] = task.variables
-        network = nn.Sequential(
-            Encoder(spec.channels, spec.arithmetic), new_head(variable, FEATURES, seed)
-        )
+        encoder = FastEncoder(for_grey_screens(spec.channels), spec.arithmetic)
+        network = nn.Sequential(encoder, new_head(variable, FEATURES, seed))
         super().__init__(task, [network], spec.training, seed)
         self.frames = frames
 

@@ -10,10 +10,10 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.specs import TuningSpec
 from contrastlab.progress import log
 from contrastlab.storage.files import write_json
-from contrastlab.storage.scores import CHOICE, DIVERGED, read_scores
+from contrastlab.storage.scores import CHOICE, DIVERGED, Score, read_scores, require_whole
 
 # Not the authors' protocol, under which a candidate that collapsed would win.
-CRITERION = ("described", "global", 10, "mrr")
+CRITERION = ("described", "global", "mrr")  # at the longest horizon
 
 
 def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
@@ -21,9 +21,9 @@ def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
 
     A candidate that diverged at any seed has no score.
     """
-    values, tried = iter([_criterion(path) for path in files]), []
+    values, tried = (max(_criteria(path), default=None) for path in files), []
     for candidate in spec.candidates:
-        score = fmean(next(values) for _ in spec.seeds)
+        score = fmean(getattr(next(values), "value", nan) for _ in spec.seeds)
         tried.append({**candidate.model_dump(), "score": None if isnan(score) else score})
     if not (scored := [candidate for candidate in tried if candidate["score"] is not None]):
         raise ContrastlabError("every candidate of this tuning diverged: add a lower learning rate")
@@ -31,20 +31,19 @@ def choose(spec: TuningSpec, files: Sequence[Path]) -> dict[str, Any]:
     return {
         "batch_size": best["batch_size"],
         "learning_rate": best["learning_rate"],
-        "criterion": CRITERION,
+        "criterion": max((one.key for file in files for one in _criteria(file)), default=None),
         "scoring": spec.scoring,
         "seeds": spec.seeds,
         "candidates": tried,
     }
 
 
-def _criterion(path: Path) -> float:
-    for score in read_scores(path):
-        if score == DIVERGED:
-            return nan
-        if score.key == CRITERION:
-            return score.value
-    raise ContrastlabError(f"{path} lacks a score: delete it to score again")
+def _criteria(path: Path) -> list[Score]:
+    """Returns the criterion at each horizon, or nothing if the candidate diverged."""
+    scores = read_scores(path)
+    found = [one for one in scores if (one.protocol, one.scope, one.metric) == CRITERION]
+    require_whole(path, bool(found) or scores == [DIVERGED])
+    return found
 
 
 def write_choice(spec: TuningSpec, scores: list[Path], out: Path) -> None:

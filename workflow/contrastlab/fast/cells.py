@@ -5,9 +5,7 @@ Only the first convolution's responses are stored, once for all passes. Each loo
 again, in the cache. Either the first convolution's stride is 1, or a patch is one window.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,9 +15,7 @@ from contrastlab.fast import cell_loops
 from contrastlab.fast.batch_norm import track
 from contrastlab.fast.cell_loops import LANES, Changes, Layers, Reach
 from contrastlab.fast.distinct import Array
-
-if TYPE_CHECKING:
-    from contrastlab.methods.cswm.networks import TwoLayerExtractor
+from contrastlab.networks.world_model import TwoLayerExtractor
 
 
 def cell_logits(

@@ -1,23 +1,18 @@
-"""The MLPs of networks.py with fewer multiplications, and the same results to rounding.
+"""The MLPs of a world model with fewer multiplications, and the same results to rounding.
 
 Each of the first layer's ReLUs is usually off, or usually on. If all were in their usual state, the
 first two layers would fold into one linear map. That map is computed, and then a sparse product
 corrects it for the exceptions, which are about a tenth.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from contrastlab.fast import mlp_loops
-
-if TYPE_CHECKING:
-    from contrastlab.methods.cswm.networks import Transition, WorldModel
-
+from contrastlab.networks.world_model import Transition, WorldModel
 
 LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
 SAMPLED_ROWS = 128  # that decide a ReLU's usual state. Any choice gives the same result.

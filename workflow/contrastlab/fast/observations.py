@@ -4,11 +4,9 @@ Each class takes one Index per forward pass. Passes are kept apart because each 
 batch-norm statistics. Results are concatenated, and the paths agree to rounding.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,12 +14,15 @@ from torch import Tensor
 
 from contrastlab.config.sections import ComputeSettings, ExtractorName, Precision
 from contrastlab.data.episodes import Episodes
+from contrastlab.data.pixels import SMALL
 from contrastlab.fast.cells import cell_logits, pad_to_rgb
 from contrastlab.fast.check import fast_path_agrees
 from contrastlab.fast.distinct import distinct_rows
 from contrastlab.fast.mlp import fast_code, fast_transition
-from contrastlab.fast.patch_index import GEOMETRIES, PatchIndex, index_patches, patches_repeat
+from contrastlab.fast.patch_index import PatchIndex, index_patches, patches_repeat
 from contrastlab.fast.shared_maps import SharedMaps, gather_rows
+from contrastlab.networks.architecture import GEOMETRIES
+from contrastlab.networks.world_model import Transition, WorldModel
 from contrastlab.training.batches import Index
 from contrastlab.training.device import (
     CPU,
@@ -30,9 +31,6 @@ from contrastlab.training.device import (
     place_data,
     take,
 )
-
-if TYPE_CHECKING:
-    from contrastlab.methods.cswm.networks import WorldModel
 
 CHECKED_ROWS = 6
 
@@ -48,16 +46,15 @@ class DenseObservations:
         self._frames_of = torch.from_numpy(episodes.observation_frames())
 
     def pixels(self, index: Index) -> Tensor:
-        """Returns (batch, channels, height, width), in [0, 1]."""
+        """Returns (..., channels, height, width), in [0, 1]."""
         rows = self._frames_of[index.episode, index.step]
-        return take(self._frames, rows, self._device).flatten(1, 2) / 255
+        return take(self._frames, rows, self._device).flatten(-4, -3) / 255
 
     def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
         return model.code(self.maps(model.extractor, passes))
 
     def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
-        predicted: Tensor = model.transition(code, action)
-        return predicted
+        return model.next_code(code, action)
 
     def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
         pixels = self.pixels(Index(*map(torch.cat, zip(*passes, strict=True))))
@@ -68,6 +65,8 @@ class DenseObservations:
 
 class FastObservations:
     def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
+        if type(model.transition) is not Transition:
+            return model.next_code(code, action)
         return fast_transition(model.transition, code, action)
 
 
@@ -149,9 +148,8 @@ def choose_path(
     index: PatchIndex | None = None,
 ) -> Observations:
     """Returns the fast path if it applies, or else the plain one. `index` may be a stored one."""
-    if can_use_fast_path(arithmetic, device) and (
-        index or arithmetic.compute == "patches" or patches_repeat(episodes.frames)
-    ):
+    fits = episodes.frames.shape[2:] == SMALL and can_use_fast_path(arithmetic, device)
+    if fits and (index or arithmetic.compute == "patches" or patches_repeat(episodes.frames)):
         if extractor == "large":
             return WindowObservations(episodes)
         index = index or index_patches([episodes.frames], GEOMETRIES[extractor])

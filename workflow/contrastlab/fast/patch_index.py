@@ -12,27 +12,9 @@ from numpy.typing import NDArray
 
 from contrastlab.config.sections import ExtractorName
 from contrastlab.data.reader import open_hdf5, read_frames, read_sample, read_without_frames
+from contrastlab.networks.architecture import GEOMETRIES, Geometry
 from contrastlab.progress import log
 from contrastlab.storage.files import Format, write_bytes
-
-IMAGE_SIZE = 50
-MAP_SIZES: dict[ExtractorName, int] = {"small": 5, "medium": 10, "large": 50}
-
-
-class Geometry(NamedTuple):
-    """Of a two-layer extractor. The second convolution tiles the first's output with cells."""
-
-    kernel: int
-    stride: int
-    padding: int
-    cell: int
-
-
-GEOMETRIES: dict[ExtractorName, Geometry] = {
-    "small": Geometry(kernel=10, stride=10, padding=0, cell=1),
-    "medium": Geometry(kernel=9, stride=1, padding=4, cell=5),
-}
-
 
 PATCHES = Format("contrastlab.patches", 1)
 ENCODE_BATCH_SIZE = 256

@@ -4,13 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, cast, get_args
 
+from contrastlab.config.bvsdim import EarlyStoppingTraining, EncoderNetwork
 from contrastlab.config.custom import GymSource
 from contrastlab.config.games import emulated_games, screen_rows, unknown_dataset_message
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import (
     GRID_OBJECTS,
     HORIZONS,
-    MAX_DATA_GB,
     SCREEN_ROWS,
     ExtractorName,
     GameSettings,
@@ -20,10 +20,10 @@ from contrastlab.config.sections import (
 )
 from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.episodes import add_episodes, add_training_and_plot
 from contrastlab.jobs.graph import Job, Plan
 from contrastlab.jobs.specs import (
     AgentSpec,
-    FramesSpec,
     FullAtariSpec,
     GridSpec,
     GymSpec,
@@ -34,7 +34,6 @@ from contrastlab.jobs.specs import (
     ThreeBodiesSpec,
 )
 
-MAX_SHARDS = 2000
 THREE_BODIES = "three_bodies"
 
 
@@ -43,38 +42,36 @@ class Dataset:
     name: str
     splits: dict[str, str]
     """The result name of train, test and, except for a user's own data, validation."""
-    extractor: ExtractorName
-    slot_size: int
-    network: Network
-    training: Training
-    pool: int
-    forgive_duplicates: bool
-    horizons: tuple[int, ...] = HORIZONS
+    network: Network | EncoderNetwork
+    training: Training | EarlyStoppingTraining
+
+    # For world models.
+    slot_size: int = 0
+    extractor: ExtractorName = "medium"
+    objects: int = 0
+    """If an action moves one of so many objects, a model gets a slot for each."""
+    pool: int = 0
+    horizons: tuple[int, ...] = ()
+    forgive_duplicates: bool = False
     policy: Policy | None = None
 
-    def slots_for(self, method: str, wanted: int) -> int:
-        if method == "world_model_ae":
-            if self.extractor != "medium":
-                raise ContrastlabError("the AE has one slot, and a grid world needs one per object")
-            return 1
-        return wanted if self.extractor == "medium" else GRID_OBJECTS
+    # For encoders.
+    frame_skip: int | None = None
+    folder_label: str = ""
+
+    @property
+    def label(self) -> str:
+        """The start of its runs' names."""
+        return self.folder_label or self.name
 
 
-def episodes_path(name: str) -> str:
-    return f"results/data/{name}/episodes.h5"
+def dataset_by_name(plan: Plan, given: str, native: bool = False) -> Dataset:
+    """Returns a custom data set, or a built-in one by its name in a table.
 
-
-def data_mb(spec: SplitSpec | FramesSpec) -> int:
-    """Returns the size of its frames in memory."""
-    if isinstance(spec, SplitSpec):
-        return spec.episodes * (spec.steps + 2) * 3 * 50 * 50 // 10**6
-    return spec.steps * 210 * 160 // 10**6
-
-
-def dataset_by_name(plan: Plan, given: str) -> Dataset:
-    """Returns a custom data set, or a built-in one by its name in a table."""
-    if given in plan.settings.datasets:
-        return _custom_dataset(plan, given)
+    `native` keeps the size of a user's frames. The papers' are 50x50 in any case.
+    """
+    if given in plan.settings.entries:
+        return _custom_dataset(plan, given, native)
     if game_name(given) == THREE_BODIES:
         return three_bodies_dataset(plan)
     kind = next((end for end in ("_full", "_immovable") if given.endswith(end)), "")
@@ -85,7 +82,7 @@ def dataset_by_name(plan: Plan, given: str) -> Dataset:
         return full_atari_dataset(plan, world) if kind else short_atari_dataset(plan, world)
     known = [f"{grid}{end}" for grid in get_args(GridName) for end in ("", "_immovable")]
     known += [THREE_BODIES, *(f"{game}{end}" for game in games for end in ("", "_full"))]
-    raise ContrastlabError(unknown_dataset_message(given, [*plan.settings.datasets, *known]))
+    raise ContrastlabError(unknown_dataset_message(given, [*plan.settings.entries, *known]))
 
 
 def default_dataset(settings: Settings, name: str, splits: dict[str, str]) -> Dataset:
@@ -93,12 +90,11 @@ def default_dataset(settings: Settings, name: str, splits: dict[str, str]) -> Da
     return Dataset(
         name,
         splits,
-        extractor="medium",
         slot_size=settings.cswm.slot_size,
         network=settings.network,
         training=settings.training,
         pool=settings.ranking.pool,
-        forgive_duplicates=False,
+        horizons=settings.ranking.horizons,
     )
 
 
@@ -117,9 +113,9 @@ def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
         )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
     overrides = grids.shapes if world == "shapes" else grids.cubes
-    return Dataset(
-        name,
-        splits,
+    return replace(
+        default_dataset(settings, name, splits),
+        objects=GRID_OBJECTS,
         extractor="small" if world == "shapes" else "large",
         slot_size=grids.slot_size,
         network=overrides.network.applied_to(settings.network),
@@ -171,7 +167,7 @@ def short_atari_dataset(plan: Plan, game: str, test_episodes: int | None = None)
         default_dataset(settings, game, splits),
         network=data.network.applied_to(settings.network),
         training=data.training.applied_to(settings.training),
-        horizons=tuple(range(1, max(HORIZONS) + 1)),  # Figure 3 draws every step
+        horizons=tuple(range(1, max(settings.ranking.horizons) + 1)),  # Figure 3 draws every step
     )
 
 
@@ -204,17 +200,20 @@ def full_atari_dataset(plan: Plan, game: str) -> Dataset:
     )
 
 
-def _custom_dataset(plan: Plan, name: str) -> Dataset:
-    """Plans a user's data set, with the episode counts of full Atari."""
-    settings, source, data = plan.settings, plan.settings.datasets[name], plan.settings.full_atari
+def _custom_dataset(plan: Plan, name: str, native: bool) -> Dataset:
+    """Plans a user's data set. Sizes that its entry leaves open are those of full Atari."""
+    settings, source, data = plan.settings, plan.settings.entries[name], plan.settings.full_atari
     if source.images:
         raise ContrastlabError(f"{name} is a folder of images, and a world model needs episodes")
-    splits = {}
-    for split, file, fewest in [("train", None, 2), ("test", source.test, settings.ranking.pool)]:
+    splits, pool, horizon = {}, source.pool or settings.ranking.pool, max(settings.ranking.horizons)
+    common: dict[str, Any] = {"dataset": name, "steps": source.steps or max(data.steps, horizon)}
+    common["size"] = (source.size or "native") if native else None
+    for split, file, fewest in [("train", None, 2), ("test", source.test, pool)]:
         spec: SplitSpec
-        common: dict[str, Any] = {"dataset": name, "split": split, "steps": data.steps}
+        common["split"] = split
         if source.gym:
-            world, count = GymSource.of(source.gym, source.options), getattr(data.episodes, split)
+            world = GymSource.of(source.gym, source.options)
+            count = getattr(source, f"{split}_episodes") or getattr(data.episodes, split)
             spec = GymSpec(
                 **common, episodes=count, seed=data.seed, world=world, warmup=source.warmup
             )
@@ -231,9 +230,10 @@ def _custom_dataset(plan: Plan, name: str) -> Dataset:
                 reading=plan.graph.reading_of(source, file or source.file),
                 other=plan.graph.user_file(other) if other else None,
                 own_split=plan.graph.may_be_split(file or source.file),
+                horizon=horizon,
             )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
-    return default_dataset(settings, name, splits)
+    return replace(default_dataset(settings, name, splits), pool=pool, objects=source.objects or 0)
 
 
 def _game_settings(plan: Plan, game: str) -> GameSettings:
@@ -259,63 +259,3 @@ def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:
     job = Job("train_agent", "train_agent", output, spec, memory_mb=300 * a3c.workers)
     add_training_and_plot(plan, job, "plot_agent", "curve", title=name)
     return "a3c", name
-
-
-def add_training_and_plot(plan: Plan, job: Job, rule: str, stem: str, title: str) -> None:
-    """Adds a training job, and the job that draws its <stem>.csv as <stem>.png."""
-    folder = job.output.rpartition("/")[0]
-    picture, options = f"{folder}/{stem}.png", {"curve": f"{folder}/{stem}.csv", "title": title}
-    plan.graph.add(replace(job, diagnostic=picture))
-    plot = Job(rule, rule, picture, options=options, after=[job.output], rebuilt=[picture])
-    plan.graph.add(plot)
-
-
-def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
-    """Adds the jobs that collect and describe some episodes, and returns their name."""
-    name = plan.graph.name(label, spec.step, spec)
-    folder, output = f"results/data/{name}", episodes_path(name)
-    if output in plan.graph.jobs:
-        return name
-    _check_size(spec)
-    if isinstance(spec, FullAtariSpec):
-        shards = _add_shards(plan, folder, spec)
-        job = Job("merge", "merge", output, inputs={"shards": shards})
-    else:
-        memory = 1000 if isinstance(spec, FramesSpec) else 0
-        job = Job("collect", spec.step, output, spec, memory_mb=memory)
-    sheet = f"{folder}/sheet.png"
-    inputs, options = {"episodes": output}, {"title": label.replace("-", ", ")}
-    plan.graph.add(replace(job, diagnostic=sheet))
-    made = [sheet, f"{folder}/summary.json"]
-    plan.graph.add(Job("describe", "describe", sheet, None, inputs, options, rebuilt=made))
-    return name
-
-
-def _add_shards(plan: Plan, folder: str, spec: FullAtariSpec) -> list[str]:
-    inputs: dict[str, Any] = {"earlier": list(map(episodes_path, spec.earlier))}
-    given = {}
-    if spec.policy == "a3c":
-        inputs["agent"] = f"results/agents/{spec.agent}/agent.pt"
-    elif spec.policy == "checkpoint":
-        given["agent"] = plan.settings.full_atari.checkpoints[spec.game].resolve()
-    paths = [f"{folder}/shards/{number}.h5" for number in range(len(spec.shards))]
-    for number, path in enumerate(paths):
-        options = {"shard": number, **given}
-        plan.graph.add(Job("collect_shard", "collect", path, spec, inputs, options))
-    return paths
-
-
-def _check_size(spec: SplitSpec | FramesSpec) -> None:
-    if isinstance(spec, SplitSpec):
-        name, keys = f"the {spec.split} split of {spec.dataset}", "its episodes or steps"
-    else:
-        name, keys = f"the {spec.purpose} frames of {spec.game}", "bvsdim.data.steps"
-    if data_mb(spec) > MAX_DATA_GB * 1000:
-        raise ContrastlabError(
-            f"{name} would fill {data_mb(spec) // 1000:,} GB, and the limit is {MAX_DATA_GB}: "
-            f"lower {keys}"
-        )
-    if isinstance(spec, FullAtariSpec) and spec.episodes > MAX_SHARDS * spec.shard_size:
-        raise ContrastlabError(
-            f"{name} would have more than {MAX_SHARDS:,} shards: raise full_atari.shard_size"
-        )

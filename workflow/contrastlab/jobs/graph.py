@@ -18,6 +18,7 @@ from contrastlab.config.own_splits import may_be_split
 from contrastlab.config.schema import Settings
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.names import result_name
+from contrastlab.jobs.stored_specs import stored_form
 
 SEED = "{seed}"
 """The placeholder for the seed in a job's paths, so that one Job serves all seeds of a run."""
@@ -132,7 +133,7 @@ class Graph:
 
     def name(self, label: str, step: str, spec: BaseModel | None = None) -> str:
         """Returns the name of a result. Equal specs get the same one, and so share their job."""
-        name = result_name(label, step, spec)
+        name = result_name(label, step, stored_form(spec) if spec else None)
         self.specs[name] = spec
         return name
 

@@ -15,20 +15,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
-
 from contrastlab.config.revisions import revisions
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.code_digest import clear_caches, code_digest, source_checksum
-from contrastlab.jobs.steps import RESULT_STEPS, code_of_step
+from contrastlab.jobs.steps import code_of_step, left_out_of
 from contrastlab.storage.files import RESULTS
 
 PLANNED_CODE = "CONTRASTLAB_PLANNED_CODE"
 """The environment variable that passes the code digests at the build's start to its jobs."""
-METHOD_REGISTRIES = tuple(
-    f"contrastlab.config.methods.{name}" for name in ("WORLD_MODEL_METHODS", "ENCODER_METHODS")
-)
-"""Excluded from code digests, so that adding a method does not rename other methods' runs."""
 NAME = re.compile(r"(?<![\w.-])[\w.-]+-[0-9a-f]{10}")
 
 
@@ -47,9 +41,7 @@ _earlier_names: dict[str, list[str]] = {}
 
 
 def digest_on_disk(step: str) -> str:
-    return code_digest(
-        *code_of_step(step), skipped=METHOD_REGISTRIES if step in RESULT_STEPS else ()
-    )
+    return code_digest(*code_of_step(step), skipped=left_out_of(step))
 
 
 def planned_digest(step: str) -> str:
@@ -110,10 +102,8 @@ def kept_runs() -> dict[str, str]:
     return {name: kept for name, kept in _revision_aliases.items() if NAME.fullmatch(name)}
 
 
-def result_name(label: str, step: str, spec: BaseModel | None = None) -> str:
-    """Returns the name of a job's folder or file. Settings at their defaults are left out."""
-    paths: dict[str, Any] = {"file": {"path"}, "test": {"path"}, "other": True}
-    settings = spec and spec.model_dump(mode="json", exclude=paths, exclude_defaults=True)
+def result_name(label: str, step: str, settings: Mapping[str, Any] | None = None) -> str:
+    """Returns the name of a job's folder or file, from the stored form of its spec."""
     text = json.dumps([revision_of(step), settings], sort_keys=True)
     name = _hashed(label, step, text, settings or {})
     for digest in (digest for digest in _earlier_digests if digest in text):

@@ -1,12 +1,14 @@
 """Tables and figures: how a paper declares them, and the runs that each one reads."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from contrastlab.config.load import LoadedSettings
-from contrastlab.config.sections import ProbeName, Section
-from contrastlab.jobs.graph import Plan
+from contrastlab.config.sections import HORIZONS, ProbeName, Section
+from contrastlab.errors import ContrastlabError
+from contrastlab.jobs.graph import Graph, Plan
 from contrastlab.jobs.specs import Policy
 
 
@@ -19,12 +21,15 @@ class Row(Section):
     """Its folder in results/runs. None until hyperparameter tuning has selected a run."""
     file: str
     """The file to read in each seed's folder: usually the scores."""
+    more_files: tuple[str, ...] = ()
+    """Those of its other scores."""
     seeds: tuple[int, ...]
     at_scale: bool = False
     """Whether it is trained and scored with the paper's own settings and data."""
     preset: str | None = None
     """Set only in a table that joins the rows of several presets, as are its `changes`."""
     changes: tuple[str, ...] = ()
+    """In an experiment, these are instead the method's own settings."""
 
     # For world models.
     slots: int | None = None
@@ -34,25 +39,29 @@ class Row(Section):
     tuning: str | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    probe_file: str | None = None
-    planning_file: str | None = None
 
     # For encoders.
     frame_skip: int | None = None
 
     # For experiments.
+    label: str | None = None
+    """The name that the user gave the method."""
     swept: dict[str, str] = {}  # noqa: RUF012
     """The values of those swept keys that alter its result."""
     baselines: tuple[int, ...] = ()
     """The indices of the rows that it is compared with in significance tests."""
+
+    @property
+    def is_majority(self) -> bool:
+        """Whether it is the baseline that answers the commonest label, under any name."""
+        return "majority" in (self.method, *str(self.run).split("-")[-2:-1])
 
     def path(self, seed: int, file: str | None = None) -> str:
         """Returns its file's path, relative to results/ or to a folder of recorded results."""
         return f"runs/{self.run}/seed{seed}/{file or self.file}"
 
     def paths(self, seed: int) -> list[str]:
-        files = (self.file, self.probe_file, self.planning_file)
-        return [self.path(seed, file) for file in files if file and self.run]
+        return [self.path(seed, file) for file in (self.file, *self.more_files) if self.run]
 
 
 class Output(Section):
@@ -71,6 +80,7 @@ class Output(Section):
     protocol: Literal["authors", "described"] | None = None
     """An experiment's ranking protocol. None for encoders, which are evaluated by probes."""
     probe: ProbeName = "benchmark"
+    horizons: tuple[int, ...] = HORIZONS
 
     @property
     def short_name(self) -> str:
@@ -86,9 +96,18 @@ class Output(Section):
         of_rows = (path for row in self.rows for seed in row.seeds for path in row.paths(seed))
         return [*of_rows, *self.sources]
 
+    def files(self) -> list[object]:
+        """Returns what tells whether two outputs read the same files, before any tuning too."""
+        of_rows = (
+            (row.tuning or row.run, row.file, row.more_files, row.seeds) for row in self.rows
+        )
+        return [*of_rows, *(source for source in self.sources if source.startswith("data/"))]
+
     def origin_of(self, row: Row) -> tuple[str, tuple[str, ...]]:
         """Returns the row's preset and its changes to that."""
-        return (row.preset, row.changes) if row.preset else (self.preset, self.changes)
+        return (
+            (row.preset, row.changes) if row.preset else (self.preset, self.changes + row.changes)
+        )
 
     def with_rows(self, rows: Iterable[Row]) -> Self:
         return self.model_copy(update={"rows": tuple(rows)})
@@ -141,8 +160,6 @@ class OutputDefinition:
     sources: Callable[[Plan], Sequence[str]] = lambda plan: ()
     tables: tuple[str, ...] = ()
     """The tables whose per-seed scores it reads."""
-    settings: tuple[str, ...] = ()
-    """The keys or sections of the settings that affect it. Its caption lists changes to them."""
     when_unfinished: Literal["own_seeds", "same_seeds", "same_methods", "hide"] = "own_seeds"
     """Which results to show when only some runs have finished: see records/finished.py."""
     plotted_along: Callable[[Row], Any] | None = None
@@ -159,7 +176,10 @@ class OutputDefinition:
         return [f"results/{self.name}{suffix}" for suffix in SUFFIXES[self.rule]]
 
     def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
-        """Adds the jobs that it needs to the plan. `earlier` are the outputs planned before it."""
+        """Adds the jobs that it needs to the plan. `earlier` are the outputs planned before it.
+
+        Its `changes` are all of the user's: see `relevant_changes`.
+        """
         # A figure compares its methods, and so keeps them all.
         selection, is_table = loaded.selection, self.rule.startswith("table")
         rows = tuple(
@@ -172,16 +192,30 @@ class OutputDefinition:
         return Output(
             name=self.name,
             preset=plan.settings.preset,
-            changes=tuple(change for change in loaded.changes if self._depends_on(change, rows)),
+            changes=loaded.changes,
+            horizons=plan.settings.ranking.horizons,
             rows=rows,
             sources=(*self.sources(plan), *tables),
         )
 
-    def _depends_on(self, change: str, rows: Sequence[Row]) -> bool:
-        key, is_setting, _ = change.partition("=")
-        if key.endswith("training.learning_rate") and all(row.tuning for row in rows):
-            return False
-        return not is_setting or f"{key}.".startswith(tuple(f"{name}." for name in self.settings))
+    def relevant_changes(self, output: Output, loaded: LoadedSettings) -> tuple[str, ...]:
+        """Returns those of the output's changes without which it would read other files."""
+        undone: list[str] = []
+
+        def undo(keys: list[str]) -> None:
+            less = loaded.undoing([*undone, *keys])
+            with suppress(ContrastlabError):
+                if self.plan(Plan(less.settings, graph), less, self.tables).files() == wanted:
+                    undone.extend(keys)
+                    return
+            for half in (keys[: len(keys) // 2], keys[len(keys) // 2 :]) if len(keys) > 1 else ():
+                undo(half)
+
+        keys = {change: change.partition("=")[0] for change in output.changes if "=" in change}
+        graph, wanted = Graph(), output.files()
+        if keys:  # the longest first, so that of two which say the same, the general one stays
+            undo(sorted(keys.values(), key=len, reverse=True))
+        return tuple(change for change in output.changes if keys.get(change) not in undone)
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,37 @@
 """A spec holds the settings that decide a job's result, and no others.
 
-A result is named by its spec, so renaming a field renames results, unless `stored_as` keeps its
-key. A new field needs a default that keeps the earlier behaviour.
+A result is named by its spec, in the form of stored_specs.py. A new field needs a default that
+keeps the earlier behaviour.
 """
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from contrastlab.config.bvsdim import CodeProbe, EarlyStoppingTraining
-from contrastlab.config.custom import CustomFunction, GymSource, Plugin, UserFile
+from contrastlab.config.custom import CustomFunction, GymSource, UserFile
 from contrastlab.config.datasets import Reading
 from contrastlab.config.games import Variable
-from contrastlab.config.methods import Recipe, SamplerName
+from contrastlab.config.methods import Method
 from contrastlab.config.sections import (
     A3C,
+    HORIZONS,
     ComputeSettings,
     ExtractorName,
     GameSettings,
     GridName,
-    NCELoss,
-    Network,
     Section,
-    SetRefiner,
     Training,
-    stored_as,
 )
 
 Policy = Literal["a3c", "checkpoint", "random"]
+FrameSize = tuple[int, int] | Literal["native"] | None
+"""None is as the papers' methods take them: 50x50, or grey at 210x160."""
 
 
 def _optional(default: Any = None) -> Any:
-    """Returns a field that is left out of run.json while it has its default."""
+    """Returns a field that is left out of the episodes' `about` while it has its default."""
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
@@ -102,6 +102,7 @@ class GymSpec(SplitSpec):
     step = "collect_gym"
     world: GymSource
     warmup: tuple[int, int]
+    size: FrameSize = _optional()
 
 
 class ImportSpec(SplitSpec):
@@ -117,46 +118,36 @@ class ImportSpec(SplitSpec):
     """Whether the file may hold a split. Results from before those were honoured do not have it."""
     other: UserFile | None = _optional()
     """The other split's file, which must be read alike. It is no part of the name."""
+    size: FrameSize = _optional()
+    horizon: int = _optional(max(HORIZONS))
+    """The fewest actions that an episode needs. It is no part of the name either."""
 
 
-class ContrastiveLossSpec(Section):
-    """The contrastive loss and the source of its negatives."""
+class RunSpec(Section):
+    """What a method is given as `spec`: the settings of a model to train, at any seed.
 
-    sampler: SamplerName
-    beta: float | None
-    negatives: int | None
-    custom: CustomFunction | None = stored_as("own", default=None, exclude_if=lambda x: x is None)
-    margin: float
-    sigma: float
-
-
-class NCESpec(Section):
-    """What C-SWM-NCE needs beside `Training`, whose batch size counts episodes for it."""
-
-    loss: NCELoss
-    updates: int
-    optimizer: Literal["adam", "soap"]
-    schedule: bool
-
-
-class WorldModelSpec(Section):
-    """A model to train, at any seed."""
+    `spec.training` has `epochs`, `batch_size` and `learning_rate`. `spec.channels` is the setting
+    of that name, and `spec.arithmetic` is for `Decoder`. The rest is internal.
+    """
 
     dataset: str
     data: str
-    method: str
-    extractor: ExtractorName
-    slots: int
-    slot_size: int
-    network: Network
-    refiner: SetRefiner | None
-    contrast: ContrastiveLossSpec | None
-    """None for a method without C-SWM's hinge loss."""
-    training: Training
+    """The name of its training episodes or, for an encoder, of their splits."""
+    method: Method
+    training: Training | EarlyStoppingTraining
     arithmetic: ComputeSettings
-    edges: bool = _optional(True)
-    nce: NCESpec | None = _optional()
-    plugin: Plugin | None = _optional()
+    channels: int
+
+    # For world models.
+    width: int = 0
+    slots: int = 0
+    slot_size: int = 0
+    objects: int = 0
+    extractor: ExtractorName = "medium"
+
+    @property
+    def slots_shown(self) -> int:
+        return 1 if self.method.built_in.one_slot else self.slots
 
     def with_hyperparameters(self, batch_size: int, learning_rate: float) -> Self:
         changes = {"batch_size": batch_size, "learning_rate": learning_rate}
@@ -205,7 +196,18 @@ class CodeProbeSpec(Section):
     train: str
     test: str
     variables: tuple[Variable, ...]
+    """If empty, each number of the state is one."""
     settings: CodeProbe
+
+
+class MeasureSpec(Section):
+    """A score that is one function: a key of config/scores.py, or the user's."""
+
+    score: str | CustomFunction
+    train: str
+    test: str
+    fewest: int | None = None
+    """If set, copies of training episodes are left out, and so many must remain."""
 
 
 class DecoderSpec(Section):
@@ -225,6 +227,7 @@ class FramesSpec(Section):
     steps: int
     emulators: int
     seed: int
+    size: FrameSize = _optional()
 
 
 class GymFramesSpec(FramesSpec):
@@ -255,18 +258,8 @@ class SplittingSpec(Section):
     min_entropy: float | None
 
 
-class EncoderSpec(Section):
-    """An encoder to pretrain, at any seed."""
-
-    splits: str = stored_as("division")
-    recipe: Recipe
-    channels: int
-    training: EarlyStoppingTraining
-    arithmetic: ComputeSettings
-
-
 class ProbeSpec(Section):
-    splits: str = stored_as("division")
+    splits: str
     features: Literal["encoder", "random_cnn", "majority", "frozen"]
     channels: int | None
     """The random CNN's channels. None for other features."""
@@ -282,7 +275,7 @@ class ProbeSpec(Section):
 class SupervisedSpec(Section):
     """An encoder for each variable, trained on its labels."""
 
-    splits: str = stored_as("division")
+    splits: str
     channels: int
     training: EarlyStoppingTraining
     arithmetic: ComputeSettings
@@ -292,5 +285,5 @@ class ViewSampleSpec(Section):
     """Anchors and their views, for a figure."""
 
     game: str
-    splits: str = stored_as("division")
-    recipes: dict[str, Recipe]
+    splits: str
+    methods: Sequence[str]

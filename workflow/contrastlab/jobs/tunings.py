@@ -7,23 +7,21 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset
 from contrastlab.jobs.graph import Graph, Job, Plan
 from contrastlab.jobs.outputs import Row
-from contrastlab.jobs.specs import (
-    Candidate,
-    TuningSpec,
-    WorldModelSpec,
-)
-from contrastlab.jobs.world_models import add_ranking, add_training, label_of, plan_world_model_row
+from contrastlab.jobs.rows import plan_run_row
+from contrastlab.jobs.runs import add_training, label_of
+from contrastlab.jobs.scores import add_ranking
+from contrastlab.jobs.specs import Candidate, RunSpec, TuningSpec
 
 
 def plan_tuned_row(
     plan: Plan,
     data: Dataset,
-    spec: WorldModelSpec,
+    spec: RunSpec,
     batch_sizes: Sequence[int],
     rates: Sequence[float],
     max_seeds: int | None = None,
 ) -> Row:
-    """Like `plan_world_model_row`, with the batch size and learning rate tuned on validation."""
+    """Like `plan_run_row`, with the batch size and learning rate tuned on validation."""
     candidates, scores, seeds = [], [], plan.settings.tuning.seeds
     for size, rate in product(sorted(batch_sizes), sorted(rates)):
         run = add_training(plan, data, spec.with_hyperparameters(size, rate))
@@ -32,9 +30,9 @@ def plan_tuned_row(
         candidates.append(Candidate(batch_size=size, learning_rate=rate, run=run))
         scores += [f"results/runs/{run}/seed{seed}/scores-{scoring}.csv" for seed in seeds]
     tuning = TuningSpec(candidates=tuple(candidates), scoring=scoring, seeds=seeds)
-    name = plan.graph.name(label_of(spec), "tune", tuning)
+    name = plan.graph.name(label_of(data, spec), "tune", tuning)
     plan.graph.add(Job("tune", "tune", choice_path(name), tuning, {"scores": scores}))
-    return plan_world_model_row(plan, data, spec, max_seeds).model_copy(
+    return plan_run_row(plan, data, spec, max_seeds).model_copy(
         update={"run": None, "tuning": name}
     )
 

@@ -1,1 +1,1 @@
-"""Models and their losses. base.py has the interface that they all implement."""
+"""The built-in methods. Each imports only what `contrastlab` exports, so any can be copied."""

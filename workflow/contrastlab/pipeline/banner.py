@@ -6,7 +6,7 @@ from contextlib import suppress
 from contrastlab.errors import ContrastlabError
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import correction_notices
-from contrastlab.report.labels import changes_note, dataset_label, method_label
+from contrastlab.report.labels import dataset_label, listed_changes, method_label
 
 MOST_NAMED = 6
 
@@ -29,14 +29,15 @@ def banner(build: Build, targets: Iterable[str]) -> str:
         lines[0] += f". {size} is scaled down. For the papers' size, add --config preset=paper"
     parts = [
         _listed("Data:", (dataset_label(row.dataset) for row in rows), between="; "),
-        _listed("Methods:", (method_label(row.method) for row in rows), between="; "),
+        _listed("Methods:", (row.label or method_label(row.method) for row in rows), between="; "),
         _listed("Slots:", (str(row.slots) for row in rows if row.slots)),
         f"Seeds: {max(len(row.seeds) for row in rows)}" if rows else "",
     ]
     lines += [". ".join(filter(None, parts))] if rows else []
-    changes = [change for one in used for change in one.changes] if used else build.loaded.changes
+    changes = [change for one in used for change in build.captioned(one.name).changes]
+    changes = changes if used else [*build.loaded.changes]
     if changes:
-        lines.append(changes_note(changes).strip().removesuffix("."))
+        lines.append(f"Changed from the preset: {'; '.join(listed_changes(changes))}")
     return "\n".join([*(f"{line}." for line in lines), *correction_notices(build.graph.specs)])
 
 

@@ -15,9 +15,9 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
 from contrastlab.jobs.names import set_revision_aliases
 from contrastlab.jobs.outputs import CAPTION, Output, Row
+from contrastlab.jobs.scores import check_rankings
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.jobs.tunings import choice_path, with_choice
-from contrastlab.jobs.world_models import check_pools
 from contrastlab.papers import DEFINITIONS, PAPERS
 from contrastlab.papers.experiments import experiment_definition
 from contrastlab.pipeline.history import read_history
@@ -53,6 +53,7 @@ class Build:
         experiments = list(map(experiment_definition, self.settings.experiments))
         self.definitions = DEFINITIONS | {one.name: one for one in experiments}
         self._at_paper: dict[str, set[tuple[str | None, str]]] = {}
+        self._changes: dict[str, tuple[str, ...]] = {}
         self.assume_tuning_choices = False
         """Whether to assume the middle candidate for a tuning that has not finished."""
 
@@ -89,11 +90,19 @@ class Build:
             for row in self.outputs[name].rows
         )
 
+    def captioned(self, name: str) -> Output:
+        """Returns `output(name)` with only the changes of settings that affect it."""
+        output = self.output(name)
+        if name not in self._changes:
+            relevant = self.definitions[name].relevant_changes(self.outputs[name], self.loaded)
+            self._changes[name] = relevant
+        return output.model_copy(update={"changes": self._changes[name]})
+
     def check(self, name: str) -> None:
         """Raises if this output cannot be built. Problems with other outputs are ignored."""
         rows = self.outputs[name].rows if name in self.outputs else self.output(name).rows
         for row in rows:
-            check_pools(self.graph, row)
+            check_rankings(self.graph, row)
             if row.tuning and (shared := {*row.seeds} & {*self.settings.tuning.seeds}):
                 raise ContrastlabError(
                     f"{name} would report seed {min(shared)}, which it is tuned on: change "
@@ -206,7 +215,7 @@ class Build:
 
     def _output_job(self, name: str) -> Job:
         self.check(name)
-        definition, output = self.definitions[name], self.output(name)
+        definition, output = self.definitions[name], self.captioned(name)
         needed = _inputs_of(output)
         if self.settings.pictures and definition.rule in ("table", "experiment"):
             needed += self._diagnostics([f"results/{path}" for path in output.paths()])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from contrastlab.jobs.graph import Job, result_name_in
-from contrastlab.jobs.specs import WorldModelSpec
+from contrastlab.jobs.specs import RunSpec
 from contrastlab.pipeline import trials
 from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.samples import (
@@ -61,7 +61,7 @@ def trial_of(job: Job, build: Build) -> Trial | None:
     read = job.inputs.get("episodes") or job.inputs.get("train")
     source = specs[result_name_in(str(read))] if read else None
     run: Any = specs[job.folder] if job.output.startswith("results/runs/") else None
-    if isinstance(run, WorldModelSpec):  # the learning rate does not affect the cost
+    if isinstance(run, RunSpec):  # the learning rate does not affect the cost
         run = run.with_hyperparameters(run.training.batch_size, TRIAL_LEARNING_RATE)
     match job.rule, job.step:
         case "train_agent", _:
@@ -75,7 +75,7 @@ def trial_of(job: Job, build: Build) -> Trial | None:
             work = partial(trials.try_indexing, job.options["extractor"])
         case "train", _:
             return Trial(
-                partial(trials.try_world_model, run, settings), source, spec.training.batch_size
+                partial(trials.try_training, run, settings), source, spec.training.batch_size
             )
         case "train_decoder", _:
             work = partial(trials.try_decoder, spec, run, settings)
@@ -86,11 +86,11 @@ def trial_of(job: Job, build: Build) -> Trial | None:
         case _, "probe_codes":
             work = partial(trials.try_code_probe, spec, run)
         case "pretrain", _:
-            work = partial(trials.try_encoder, spec, settings)
+            work = partial(trials.try_training, spec, settings)
         case "train_supervised", _:
             work = partial(trials.try_supervised, spec, settings)
         case "probe", _ if spec.training:
-            work = partial(trials.try_probe, spec.training, spec.frozen, spec.file, settings)
+            work = partial(trials.try_probe, spec, settings)
         case _:
             return None
     return Trial(work, source)

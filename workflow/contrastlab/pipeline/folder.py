@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import BaseFileLock, Timeout
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.datasets import episodes_path
+from contrastlab.jobs.episodes import episodes_path
 from contrastlab.jobs.graph import LARGE_FOLDERS, Graph, is_finished
 from contrastlab.storage.checkpoints import FINISHED, UNFINISHED, lock_of
 from contrastlab.storage.files import RESULTS

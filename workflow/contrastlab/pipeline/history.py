@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
-from contrastlab.config.methods import ORIGINAL_METHODS
+from contrastlab.config.revisions import revisions
 from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.jobs.names import kept_runs, renamings, revision_of
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.storage.files import RESULTS, Format, read_json, write_json
+from contrastlab.storage.upgrades import upgraded_digests
 
 BUILDS = Format("contrastlab.builds", 1)
 HISTORY_FILE = RESULTS / "builds.json"
@@ -24,17 +25,16 @@ class Version(BaseModel):
     built: dict[str, str] = {}
     """When each preset was last built with it."""
 
-    def revision_of(self, step: str) -> str | None:
-        """Release 1c0e7d4 stored one revision for all of its methods, without the `/method`."""
-        shared, _, method = step.partition("/")
-        return self.digests.get(step) or self.digests.get(
-            shared if method in ORIGINAL_METHODS else step
-        )
+    @field_validator("digests")
+    @classmethod
+    def _upgraded(cls, digests: dict[str, str]) -> dict[str, str]:
+        released = {step: one.revision for step, one in revisions().code.items()}
+        return upgraded_digests(digests, released)
 
     def changed_steps(self) -> list[str]:
         """Returns the steps whose code has changed since this version."""
         return [
-            step for step in RESULT_STEPS if self.revision_of(step) not in (None, revision_of(step))
+            step for step in RESULT_STEPS if self.digests.get(step) not in (None, revision_of(step))
         ]
 
 

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 
 from contrastlab.config.machine import GpuUse
 from contrastlab.errors import USER_ERRORS, error_message
-from contrastlab.jobs.datasets import episodes_path
+from contrastlab.jobs.episodes import episodes_path
 from contrastlab.jobs.names import require_planned_code
 from contrastlab.jobs.specs import WatchSpec
 from contrastlab.jobs.steps import code_of_step

@@ -4,16 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from contrastlab.config.custom import CustomFunction
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs import specs
 from contrastlab.jobs.names import kept_runs, result_name
-from contrastlab.jobs.steps import encoder_step, world_model_step
+from contrastlab.jobs.stored_specs import own_code, training_step
 from contrastlab.storage.files import RUN, read_json
-
-TRAINED: TypeAdapter[Any] = TypeAdapter(specs.WorldModelSpec | specs.EncoderSpec | specs.AgentSpec)
 
 
 def holds_no_work(folder: Path) -> bool:
@@ -33,27 +28,13 @@ def name_today(folder: Path) -> str:
     if folder.name in kept_runs().values():
         return folder.name
     for path in sorted([*folder.glob("run.json"), *folder.glob("seed*/run.json")]):
-        with suppress(ContrastlabError, ValidationError):
-            spec = TRAINED.validate_python(
-                read_json(path, RUN, lambda run: run["settings"], "train")
-            )
-            step, custom = _step_and_code(spec)
-            if custom and custom.code not in map(custom.code_now, (False, True)):
-                return ""
-            return result_name(folder.name.rpartition("-")[0], step, spec)
+        with suppress(ContrastlabError):
+            return read_json(path, RUN, lambda run: _name_of(folder, run["settings"]), "train")
     return folder.name
 
 
-def _step_and_code(spec: Any) -> tuple[str, CustomFunction | None]:
-    if isinstance(spec, specs.AgentSpec):
-        return "train_agent", None
-    if isinstance(spec, specs.EncoderSpec):
-        plugin, custom, step = (
-            spec.recipe.plugin,
-            spec.recipe.custom,
-            encoder_step(spec.recipe.method),
-        )
-    else:
-        plugin, custom = spec.plugin, spec.contrast and spec.contrast.custom
-        step = world_model_step(spec.method)
-    return step, plugin.function if plugin else custom
+def _name_of(folder: Path, stored: dict[str, Any]) -> str:
+    custom = (function := own_code(stored)) and CustomFunction(**function)
+    if custom and custom.code not in map(custom.code_now, (False, True)):
+        return ""
+    return result_name(folder.name.rpartition("-")[0], training_step(stored), stored)

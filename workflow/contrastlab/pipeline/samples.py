@@ -21,6 +21,7 @@ from contrastlab.jobs.specs import (
     ImportSpec,
     SplitSpec,
 )
+from contrastlab.jobs.stored_specs import stored_form
 from contrastlab.pipeline.timing import seconds_of
 
 Source = SplitSpec | FramesSpec
@@ -47,10 +48,9 @@ def steps_of(source: Source) -> int:
 def sample_name(source: Source) -> str:
     """Returns the sample's key. Data sets that differ only in size and seed share a sample."""
     if isinstance(source, ImportSpec | ImportedFramesSpec):
-        return result_name("imported", source.step, source)
-    if isinstance(source, SplitSpec):
-        return source.dataset
-    return f"{source.game}_skip{source.frame_skip}"
+        return result_name("imported", source.step, stored_form(source))
+    name = source.dataset if isinstance(source, SplitSpec) else f"{source.game}_{source.frame_skip}"
+    return f"{name}-{getattr(source, 'size', None)}"
 
 
 def take_sample(source: Source, batch_size: int, folder: Path) -> DataSample:

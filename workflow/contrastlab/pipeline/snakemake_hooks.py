@@ -15,7 +15,7 @@ from typing import Literal
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.machine import require_gpu, tune_allocator
-from contrastlab.config.methods import Recipe
+from contrastlab.config.methods import BASE_OF
 from contrastlab.config.sources import parse_overrides, read_yaml, user_settings
 from contrastlab.errors import USER_ERRORS, ContrastlabError, error_message
 from contrastlab.jobs.code_digest import source_checksum
@@ -23,11 +23,10 @@ from contrastlab.jobs.graph import Job, is_finished, result_name_in
 from contrastlab.jobs.names import freeze_code
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.specs import (
-    EncoderSpec,
     ImportedFramesSpec,
     ImportSpec,
     ProbeSpec,
-    WorldModelSpec,
+    RunSpec,
 )
 from contrastlab.pipeline.activity import announce_build
 from contrastlab.pipeline.banner import banner
@@ -101,7 +100,7 @@ class Session:
         self._asked.add(path)
         if isinstance(job.spec, Output):
             self._outputs.add(job.spec.name)
-        elif (found := _custom_code(job.spec)) and not is_finished(job):
+        elif job.rule != "score" and (found := _custom_code(job.spec)) and not is_finished(job):
             place = f"{found[0].file}:{found[0].name}"
             self._to_try[place, repr(found), str(job.inputs["episodes"])] = job.output
         return job
@@ -159,10 +158,10 @@ class Session:
 
 
 def _custom_code(spec: object) -> tuple[CustomFunction, object] | None:
-    """Returns the plugin that a job trains and its base, or a frozen encoder and its weights."""
+    """Returns the user's code in a job and its base, or a frozen encoder and its weights."""
     match spec:
-        case WorldModelSpec(plugin=plugin) | EncoderSpec(recipe=Recipe(plugin=plugin)) if plugin:
-            return (plugin.function, plugin.base) if plugin.function else None
+        case RunSpec(method=method) if method.code and method.part not in BASE_OF:
+            return method.code, method.name
         case ProbeSpec(frozen=frozen, file=weights) if frozen:
             return frozen, weights
     return None

@@ -39,7 +39,10 @@ class _StopTiming(Exception):
 
 
 def training_cost(
-    train: Callable[[], object], steps: float, device: torch.device, more_bytes: float = 0
+    train: Callable[[], object],
+    steps: float | Callable[[], float],
+    device: torch.device,
+    more_bytes: float = 0,
 ) -> Cost:
     """Times the first steps of `train`, extrapolates to `steps`, and adds `more_bytes` of data."""
     ends: list[float] = []
@@ -57,7 +60,7 @@ def training_cost(
         train()
     each = median([later - earlier for earlier, later in pairwise(ends)] or [0])
     return Cost(
-        seconds=ends[0] - began + max(steps - 1, 0) * each,
+        seconds=ends[0] - began + max((steps() if callable(steps) else steps) - 1, 0) * each,
         memory_mb=peak_memory_mb() + more_bytes / 1e6,
         disk_mb=sum(weight.nbytes for weight in weights) / 1e6,
         cores=torch.get_num_threads(),

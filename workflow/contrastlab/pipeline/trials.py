@@ -7,57 +7,59 @@ variable, so it is an upper bound: the real job may stop early, and leaves some 
 import math
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
-from contrastlab.config.custom import CustomFunction, UserFile
 from contrastlab.config.games import Variable, ram_variables
 from contrastlab.config.machine import peak_memory_mb
-from contrastlab.config.methods import recipe_of
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import ExtractorName, Training
 from contrastlab.data.atari.agent import Agent
 from contrastlab.data.atari.emulator import Atari
+from contrastlab.data.episodes import Episodes
+from contrastlab.data.pixels import SCREEN
 from contrastlab.data.reader import read_episodes
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.decoding import fit_decoder
-from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
+from contrastlab.evaluation.encoding import encode_episodes
 from contrastlab.evaluation.planning import score_planning
-from contrastlab.evaluation.probes import features_of, fit_probes, load_frozen
+from contrastlab.evaluation.probes import features_of, fit_probes, untrained_encoder
 from contrastlab.evaluation.ranking import EPISODES_AT_ONCE, score_model
 from contrastlab.evaluation.supervised import fit_supervised
 from contrastlab.fast.observations import PatchObservations
-from contrastlab.fast.patch_index import GEOMETRIES, index_patches, write_index
-from contrastlab.jobs.encoders import SPLIT_PERCENTS
+from contrastlab.fast.patch_index import index_patches, write_index
+from contrastlab.interface.encoders import Frames
+from contrastlab.interface.trainings import Data, build_method
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs.frames import SPLIT_PERCENTS
 from contrastlab.jobs.specs import (
     AgentSpec,
     CodeProbeSpec,
     DecoderSpec,
-    EncoderSpec,
     FramesSpec,
     PlanningSpec,
+    ProbeSpec,
     RankingSpec,
+    RunSpec,
     SplitSpec,
     SupervisedSpec,
-    WorldModelSpec,
 )
-from contrastlab.methods.a3c import RolloutCollector, a3c_loss
-from contrastlab.methods.atariari.cpc import WINDOW
-from contrastlab.methods.cswm.networks import Architecture, WorldModel
-from contrastlab.methods.encoder import Frames, encoder_method, fit_encoder
-from contrastlab.methods.infomax.network import Encoder
-from contrastlab.methods.world_model import fit_world_model, transitions_of
+from contrastlab.networks.architecture import GEOMETRIES
+from contrastlab.networks.world_model import WorldModel
 from contrastlab.pipeline.samples import DataSample, Source, steps_of
 from contrastlab.pipeline.timing import Cost, seconds_of, training_cost, weights_mb
+from contrastlab.training.a3c import RolloutCollector, a3c_loss
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU, choose_device
+from contrastlab.training.loop import fit
 
 # The number of distinct patches grows as frames ** PATCH_GROWTH, as measured on full Space
 # Invaders between 1,000 and 10,000 episodes.
 PATCH_GROWTH = 0.87
-FROZEN_FRAMES = 32
+FROZEN_FRAMES, VALIDATION_FRAMES = 32, 100
 FORWARD_SHARE = 1 / 3  # the cost of a validation batch, relative to a training step
 
 
@@ -96,41 +98,60 @@ def try_indexing(extractor: ExtractorName, source: SplitSpec, sample: DataSample
     return Cost(seconds * scale, memory, path.stat().st_size * scale**PATCH_GROWTH / 1e6)
 
 
-def try_world_model(
-    spec: WorldModelSpec, settings: Settings, source: SplitSpec, sample: DataSample
-) -> Cost:
-    """The autoencoder's second stage, on codes alone, is left out."""
-    device, episodes = _device(settings), read_episodes(sample.path)
-    data, scale, extra_bytes = transitions_of(spec, episodes, device), 1 / sample.share(source), 0.0
-    if isinstance(data.observations, PatchObservations):
-        extra_bytes += data.observations.nbytes * (scale**PATCH_GROWTH - 1)
-    if not (isinstance(data.observations, PatchObservations) and (spec.contrast or spec.nce)):
-        extra_bytes += episodes.frames.nbytes * (scale - 1)
-    steps = spec.nce.updates if spec.nce else _world_model_steps(spec.training, source)
-    cost = training_cost(lambda: fit_world_model(spec, data, 0), steps, device, max(extra_bytes, 0))
-    return cost._replace(disk_mb=weights_mb(WorldModel(data.architecture)))
+def try_training(spec: RunSpec, settings: Settings, source: Source, sample: DataSample) -> Cost:
+    """Only a method's first stage is counted."""
+    device, episodes, built = _device(settings), read_episodes(sample.path), []
+    data: Data
+    if isinstance(source, SplitSpec):
+        data, steps = Transitions(spec, episodes, device), _world_model_steps(spec.training, source)
+    else:
+        every, steps = range(len(episodes.frames)), _encoder_steps(spec.training, source)
+        data = Frames(
+            torch.from_numpy(episodes.frames), [every], [every[:VALIDATION_FRAMES]], device
+        )
+
+    def build() -> Any:
+        built.append(build_method(spec, data))
+        return built[0]
+
+    def planned() -> float:
+        method = getattr(built[0], "method", built[0])
+        return float(method.updates or steps / getattr(method, "frames_per_draw", 1))
+
+    cost = training_cost(lambda: fit(build, 0, device), planned, device)
+    scale, path = 1 / sample.share(source), getattr(data, "observations", None)
+    more = episodes.frames.nbytes * (scale - 1)
+    if isinstance(path, PatchObservations):
+        more = path.nbytes * (scale**PATCH_GROWTH - 1) + more * ("plain" in vars(data))
+    memory = cost.memory_mb + max(more, 0) / 1e6
+    return cost._replace(memory_mb=memory, disk_mb=weights_mb(built[0].scored_model()))
+
+
+def _untrained(run: RunSpec, episodes: Episodes) -> WorldModel:
+    dense = run.arithmetic.model_copy(update={"compute": "dense"})
+    data = Transitions(run.model_copy(update={"arithmetic": dense}), episodes, CPU)
+    model: WorldModel = build_method(run, data).scored_model()
+    return model
 
 
 def try_decoder(
     spec: DecoderSpec,
-    run: WorldModelSpec,
+    run: RunSpec,
     settings: Settings,
     source: SplitSpec,
     sample: DataSample,
 ) -> Cost:
     device, episodes = _device(settings), read_episodes(sample.path)
-    model = WorldModel(Architecture.of(run, episodes)).to(device)
+    model = _untrained(run, episodes).to(device)
     extra_bytes = episodes.frames.nbytes * max(1 / sample.share(source) - 1, 0)
     steps = _world_model_steps(spec.training, source)
     return training_cost(lambda: fit_decoder(spec, model, episodes, 0), steps, device, extra_bytes)
 
 
-def try_ranking(
-    spec: RankingSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
-) -> Cost:
+def try_ranking(spec: RankingSpec, run: RunSpec, source: SplitSpec, sample: DataSample) -> Cost:
     torch.set_num_threads(1)
     episodes = read_episodes(sample.path)
-    model, pool = WorldModel(Architecture.of(run, episodes)), min(spec.pool, len(episodes))
+    model, pool = _untrained(run, episodes), min(spec.pool, len(episodes))
     first, again = (
         seconds_of(lambda: score_model(model, [episodes], spec.horizons, pool, False))
         for _ in range(2)
@@ -143,11 +164,9 @@ def try_ranking(
     )
 
 
-def try_planning(
-    spec: PlanningSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
-) -> Cost:
+def try_planning(spec: PlanningSpec, run: RunSpec, source: SplitSpec, sample: DataSample) -> Cost:
     torch.set_num_threads(1)
-    model = WorldModel(Architecture.of(run, read_episodes(sample.path)))
+    model = _untrained(run, read_episodes(sample.path))
     few = spec.model_copy(update={"horizons": (1,), "episodes": min(spec.episodes, 200)})
     first, again = (seconds_of(lambda: score_planning(model, few)) for _ in range(2))
     scale = sum(spec.horizons) * spec.episodes / few.episodes
@@ -155,34 +174,18 @@ def try_planning(
 
 
 def try_code_probe(
-    spec: CodeProbeSpec, run: WorldModelSpec, source: SplitSpec, sample: DataSample
+    spec: CodeProbeSpec, run: RunSpec, source: SplitSpec, sample: DataSample
 ) -> Cost:
     """An upper bound: assumes that every variable is probed, with no early stopping."""
     torch.set_num_threads(1)
     episodes, schedule = read_episodes(sample.path), spec.settings.training
-    model = WorldModel(Architecture.of(run, episodes))
+    model = _untrained(run, episodes)
     states = min(spec.settings.states, steps_of(source))
     codes = encode_episodes(model, episodes).flatten(0, 1).flatten(1)
     encoding = seconds_of(lambda: encode_episodes(model, episodes)) * states / len(codes)
     task, steps = _dummy_task(spec.variables, len(codes)), states / schedule.batch_size
     cost = training_cost(lambda: fit_probes(task, codes, schedule, 0), schedule.epochs * steps, CPU)
     return cost._replace(seconds=cost.seconds + encoding, disk_mb=0)
-
-
-def try_encoder(
-    spec: EncoderSpec, settings: Settings, source: FramesSpec, sample: DataSample
-) -> Cost:
-    device, frames = _device(settings), _frames(sample)
-    every = range(len(frames))
-    data = Frames(frames, train=[every], validation=[every[:WINDOW]], device=device)
-    base = spec.recipe.plugin and spec.recipe.plugin.base
-    method = encoder_method(recipe_of(base) if base else spec.recipe)
-    per_draw = getattr(method, "frames_per_draw", 1)
-    steps, extra_bytes = (
-        _encoder_steps(spec.training, source) / per_draw,
-        _more_bytes(frames, source),
-    )
-    return training_cost(lambda: fit_encoder(spec, data, 0), steps, device, extra_bytes)
 
 
 def try_supervised(
@@ -200,18 +203,14 @@ def try_supervised(
     return cost._replace(disk_mb=0)  # its weights are not kept
 
 
-def try_probe(
-    schedule: EarlyStoppingTraining,
-    frozen: CustomFunction | None,
-    weights: UserFile | None,
-    settings: Settings,
-    source: FramesSpec,
-    sample: DataSample,
-) -> Cost:
-    device, frames = _device(settings), _frames(sample)
-    encoder: SupportsEncode = Encoder(settings.bvsdim.network.channels).to(device)
-    if frozen:  # which may be large
-        encoder, frames = load_frozen(frozen, weights, device), frames[:FROZEN_FRAMES]
+def try_probe(spec: ProbeSpec, settings: Settings, source: FramesSpec, sample: DataSample) -> Cost:
+    device, schedule = _device(settings), spec.training
+    assert schedule is not None
+    frames = _frames(sample)[: FROZEN_FRAMES if spec.frozen else None]  # which may be large
+    sized = spec.model_copy(update={"channels": settings.bvsdim.network.channels})
+    encoder = untrained_encoder(sized, device)
+    if not spec.frozen:  # a trained encoder may take other frames than this one
+        frames = frames[:, :1].new_zeros(len(frames), 1, *SCREEN) if source.size else frames
     features = features_of(encoder, frames).to(device)
     task = _dummy_task(ram_variables(source.game), len(frames))
     encoding = seconds_of(lambda: features_of(encoder, frames).cpu()) * source.steps / len(frames)
@@ -237,13 +236,13 @@ def _dummy_task(variables: Sequence[Variable], frames: int) -> ProbeTask:
     return ProbeTask(variables, torch.zeros(frames, len(variables), dtype=torch.long), pools)
 
 
-def _encoder_steps(schedule: EarlyStoppingTraining, source: FramesSpec) -> float:
+def _encoder_steps(schedule: Training | EarlyStoppingTraining, source: FramesSpec) -> float:
     percents = SPLIT_PERCENTS[source.purpose]
     share = (percents["train"] + FORWARD_SHARE * percents["validation"]) / 100
     return schedule.epochs * source.steps * share / schedule.batch_size
 
 
-def _world_model_steps(training: Training, source: SplitSpec) -> int:
+def _world_model_steps(training: Training | EarlyStoppingTraining, source: SplitSpec) -> float:
     return training.epochs * math.ceil(steps_of(source) / training.batch_size)
 
 

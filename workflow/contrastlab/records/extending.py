@@ -10,6 +10,7 @@ from contrastlab.pipeline.build import Build
 from contrastlab.records.finished import finished_part
 from contrastlab.records.merging import joined_parts
 from contrastlab.records.record import Record, files_in_record
+from contrastlab.records.snapshot import with_settings
 from contrastlab.storage.files import RESULTS, write_json
 from contrastlab.storage.inputs import SUFFIX, read_inputs
 from contrastlab.storage.scores import CHOICE
@@ -56,9 +57,11 @@ def require_same_rows(
     build: Build, names: Sequence[str], parts: Sequence[Record], folder: Path
 ) -> None:
     """Raises if the record has one of these rows from other settings or code."""
-    planned = {name: finished_part(build.output(name), lambda path: True) for name in names}
+    planned = {name: finished_part(build.captioned(name), lambda path: True) for name in names}
     outputs = {name: output for name, output in planned.items() if output}
-    joined_parts(parts, Record(preset=build.settings.preset, outputs=outputs), folder)
+    joined_parts(
+        parts, with_settings(Record(preset=build.settings.preset, outputs=outputs), build), folder
+    )
 
 
 def require_same_data(episodes: Sequence[str], parts: Sequence[Record], folder: Path) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from contrastlab.config.sources import leaves
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.papers import definition_of
@@ -101,7 +102,9 @@ def _part_for(new: Record, parts: Sequence[Record], replace: bool) -> Record | N
     alike = []
     for part in own:
         pairs = [(old, new.outputs[n]) for n, old in part.outputs.items() if n in new.outputs]
-        if not (clashes := [pair for pair in pairs if _clashing(*pair)]):
+        if not (
+            clashes := [pair for pair in pairs if _clashing(*pair, _shared_settings(part, new))]
+        ):
             return part
         # Two versions of a row can stand side by side only if their labels tell them apart.
         if any(before.changes == after.changes for before, after in clashes):
@@ -120,9 +123,9 @@ def _without(record: Record, sources: set[str]) -> Record:
 
 
 def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
-    outputs = dict(old.outputs)
+    outputs, shared = dict(old.outputs), _shared_settings(old, new)
     for name, output in new.outputs.items():
-        clashing = _clashing(outputs[name], output) if name in outputs else []
+        clashing = _clashing(outputs[name], output, shared) if name in outputs else []
         if clashing and not replace:
             data = ", ".join(dict.fromkeys(row.dataset for row in clashing))
             raise ContrastlabError(
@@ -143,7 +146,13 @@ def _merged(old: Record, new: Record, folder: Path, replace: bool) -> Record:
     )
 
 
-def _clashing(old: Output, new: Output) -> list[Row]:
+def _shared_settings(old: Record, new: Record) -> set[str]:
+    """Returns each `key=value` that all of their builds had. An output lists only those it uses."""
+    builds = [{f"{k}={v}" for k, v in leaves(one)} for one in [*old.settings, *new.settings]]
+    return set.intersection(*builds) if old.settings and new.settings else set()
+
+
+def _clashing(old: Output, new: Output, shared_settings: set[str]) -> list[Row]:
     """Returns the old rows that cannot stand beside the new ones. Other data sets' always can."""
     definition, clashing = definition_of(new.name), []
     is_experiment = definition.rule == "experiment"  # which is one whole, whatever its data sets
@@ -158,7 +167,7 @@ def _clashing(old: Output, new: Output) -> list[Row]:
             before[place] for place in shared if files_of(before[place]) != files_of(after[place])
         ]
         # Methods that were trained or scored with different settings must not be compared.
-        differing = set(old.changes) ^ set(new.changes)
+        differing = (set(old.changes) ^ set(new.changes)) - shared_settings
         if not any(row.policy for row in (*before.values(), *after.values())):
             differing = {change for change in differing if not change.startswith("full_atari.")}
         unfair = bool(differing) and len(renamed) == len(shared)

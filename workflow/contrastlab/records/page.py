@@ -38,9 +38,8 @@ from contrastlab.report.claims import Case, describe_case
 from contrastlab.report.comparison import DIFFERS
 from contrastlab.report.comparison_figure import draw_comparison, drawn_cells
 from contrastlab.report.findings import draw_effects, findings_of, summary_of
-from contrastlab.report.labels import mark_collapsed, mean_and_std
 from contrastlab.report.style import caption_file
-from contrastlab.report.typeset import to_html
+from contrastlab.report.typeset import Mean, to_html
 from contrastlab.storage.files import write_text
 
 
@@ -187,8 +186,9 @@ def compared_tables(comparison: pd.DataFrame) -> Iterator[ComparedTable]:
 
 
 def _compared_cell(cell: Mapping[Any, Any], decimals: int) -> ComparedCell:
-    ours = mark_collapsed(mean_and_std(cell["mean"], cell["std"], decimals), cell["collapsed"])
-    published = mean_and_std(cell["published_mean"], cell["published_std"], decimals)
+    collapsed = bool(cell["scale"] and cell["collapsed"])
+    ours = str(Mean(cell["mean"], cell["std"], decimals, collapsed=collapsed))
+    published = str(Mean(cell["published_mean"], cell["published_std"], decimals))
     return ComparedCell(ours if cell["scale"] else "", published, cell["reading"] == DIFFERS)
 
 

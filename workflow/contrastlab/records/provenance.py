@@ -14,7 +14,7 @@ from contrastlab.report.diagnostics import draw_agent_curve
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.style import COLUMN, LOOKS, PALETTE, new_figure
 from contrastlab.report.typeset import TextTable
-from contrastlab.storage.files import RUN, SUMMARY, read_json
+from contrastlab.storage.files import LOGGED, RUN, SUMMARY, read_json
 
 
 def files_named(record: Record, folder: Path, file: str) -> list[Path]:
@@ -121,7 +121,7 @@ def _labels(run: str) -> tuple[str, str]:
 
 def _stages(curve: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[float]"]]:
     """Returns the total loss of each stage. The AE has two stages, with one term each."""
-    curve = curve[~curve["term"].str.startswith("validation")]
+    curve = curve[~curve["term"].str.startswith(("validation", LOGGED))]
     terms = curve["term"].unique()
     apart = "reconstruction" in terms
     for stage in [[term] for term in terms] if apart else [list(terms)]:

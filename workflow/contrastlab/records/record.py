@@ -13,8 +13,9 @@ from pydantic import BaseModel, model_validator
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.storage.files import Format, read_json, write_json
+from contrastlab.storage.upgrades import upgraded_record
 
-RECORD = Format("contrastlab.record", 4)
+RECORD = Format("contrastlab.record", 5)
 INDEX = "record.json"
 
 
@@ -54,7 +55,7 @@ def place_of(row: Row) -> str:
 
 
 def files_of(row: Row) -> tuple[str | None, ...]:
-    return row.run, row.file, row.probe_file, row.planning_file
+    return row.run, row.file, *row.more_files
 
 
 def files_in_record(parts: Sequence[Record]) -> set[str]:
@@ -83,35 +84,5 @@ def read_record(folder: Path) -> list[Record]:
 
 
 def _parse(content: dict[str, Any]) -> list[Record]:
-    if content["version"] >= 3:
-        first, *others = map(Record.model_validate, content["parts"])
-        return [first, *others]
-    if content["version"] == 1:
-        content["outputs"] = {
-            name: _from_version_1(name, o) for name, o in content["outputs"].items()
-        }
-    record = Record.model_validate(content)
-    for name, output in record.outputs.items():
-        runs = content.get("at_scale", {}).get(name, ())
-        rows = (row.model_copy(update={"at_scale": row.run in runs}) for row in output.rows)
-        record.outputs[name] = output.with_rows(rows)
-    return [record]
-
-
-def _from_version_1(name: str, old: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had `rows` for Biza et al., `entries` for Mengistu et al. and `lines` otherwise."""
-    rows = []
-    for part in old.get("rows") or old.get("entries") or old["lines"]:
-        stem = (
-            f"scores-{part['scoring']}" if "rows" in old else part.get("probe") or part["scoring"]
-        )
-        rows.append(
-            {key: value for key, value in part.items() if key in Row.model_fields}
-            | {"dataset": part.get("dataset") or part["game"], "file": f"{stem}.csv"}
-            | {"seeds": part.get("seeds") or old["seeds"]}
-            | {"probe_file": part.get("probing") and f"{part['probing']}.csv"}
-        )
-    kept: dict[str, Any] = {
-        key: old[key] for key in ("preset", "changes", "protocol") if key in old
-    }
-    return {"name": name, "rows": rows, "sweep": old.get("keys", ()), **kept}
+    first, *others = map(Record.model_validate, upgraded_record(content))
+    return [first, *others]

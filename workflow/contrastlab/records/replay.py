@@ -18,8 +18,8 @@ from contrastlab.records.record import Record
 from contrastlab.report.claims import judge_claims, read_claims
 from contrastlab.report.comparison import CELL_COLUMNS, KEY, compare_cells
 from contrastlab.report.comparison_figure import draw_comparison, drawn_cells
-from contrastlab.report.scores import count_collapsed
 from contrastlab.report.statistics import Sample
+from contrastlab.report.summaries import count_collapsed
 from contrastlab.report.writer import SHORT_FLOATS, NothingToShow, Writer, require_comparable
 from contrastlab.storage.files import write_bytes
 
@@ -49,9 +49,9 @@ def write_outputs(record: Record, source: Path, folder: Path, **formats: Sequenc
     outputs, written = shown_outputs(record), set()
     for definition in DEFINITIONS.values():
         if sources := tuple(f"{name}_seeds.csv" for name in definition.tables if name in outputs):
-            outputs[definition.name] = Output(
-                name=definition.name, preset=record.preset, changes=(), sources=sources
-            )
+            first = next(outputs[name] for name in definition.tables if name in outputs)
+            update = {"name": definition.name, "rows": (), "sources": sources}
+            outputs[definition.name] = first.model_copy(update=update)
         for suffix in (".png", "_caption.txt"):
             if (file := f"figures/{definition.name.rpartition('/')[2]}{suffix}") in record.figures:
                 write_bytes(folder / f"{definition.name}{suffix}", (source / file).read_bytes())

@@ -59,11 +59,17 @@ def _index(
     for name, planned in _scored_outputs(build).items():
         output = finished_part(planned, lambda path: path in recorded or _exists(path))
         if output and (name in wanted or not recorded.keys() >= set(output.paths())):
-            record.outputs[name] = output
+            changes = build.captioned(name).changes
+            record.outputs[name] = output.model_copy(update={"changes": changes})
             for scores in output.paths():
                 record.files[scores] = (
                     recorded[scores] if scores in recorded else _companions(build, scores, sheets)
                 )
+    return with_settings(record, build)
+
+
+def with_settings(record: Record, build: Build) -> Record:
+    """Adds the build's settings, without the experiments and data sets that it does not show."""
     settings = build.settings.model_dump(mode="json", exclude={"scratch", "slurm"})
     shown = {*record.outputs, *(row.dataset for one in record.outputs.values() for row in one.rows)}
     for key, prefix in [("experiments", "experiments/"), ("datasets", "")]:
@@ -85,7 +91,7 @@ def _companions(build: Build, scores: str, sheets: bool) -> list[str]:
     """Returns the curves, run records and data summaries that go with a file of scores."""
     folder, jobs = (RESULTS / scores).parent, list(build.graph.upstream([f"results/{scores}"]))
     found = inputs_behind(RESULTS / scores)
-    if Path(scores).name.startswith("codes-"):  # a probe, whose run's ranking has the rest
+    if Path(scores).name.startswith(("codes-", "measure-")):  # whose run's ranking has the rest
         jobs = []
     else:
         found = [folder / "loss.csv", *sorted(folder.rglob("run.json")), *found]
@@ -107,6 +113,6 @@ def _draw_images(build: Build, folder: Path) -> Iterator[str]:
             stem = f"figures/{output.short_name}"
             writer = Writer(stem, RESULTS, folder, figure_formats=[".png"])
             resolve_name(build.definitions[name].writer)(
-                output.model_copy(update={"sources": sources}), writer
+                build.captioned(name).model_copy(update={"sources": sources}), writer
             )
             yield from (f"{stem}.png", f"{stem}_caption.txt")

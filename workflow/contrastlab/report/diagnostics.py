@@ -15,7 +15,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.progress import log
 from contrastlab.report.style import PALETTE, new_figure, plain
-from contrastlab.storage.files import SUMMARY, write_json
+from contrastlab.storage.files import LOGGED, SUMMARY, write_json
 
 ROWS, COLUMNS = 8, 12
 GAP = 2  # white pixels around a frame
@@ -104,7 +104,7 @@ def describe_data(episodes: Path, title: str, out: Path) -> None:
 
 
 def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
-    """Job: draws a panel for each term of the loss, and one for the validation scores."""
+    """Job: draws a panel for each loss term and logged value, and one for validation scores."""
     terms, validation = (
         pd.read_csv(curve).groupby("term", sort=False),
         curve.with_name("validation.csv"),
@@ -118,11 +118,9 @@ def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
         for axes, (term, points) in zip(panels, terms, strict=False):
             axes.plot(points["step"], points["value"])
             scale = "log" if (points["value"] > 0).all() else "linear"
-            axes.set(
-                xlabel="Training step",
-                ylabel=TERM_LABELS.get(str(term), f"Loss: {term}"),
-                yscale=scale,
-            )
+            label = TERM_LABELS.get(name := str(term), f"Loss: {name}")
+            label = name.removeprefix(LOGGED) if name.startswith(LOGGED) else label
+            axes.set(xlabel="Training step", ylabel=label, yscale=scale)
 
 
 def _draw_validation(axes: Axes, scores: pd.DataFrame) -> None:

@@ -1,17 +1,9 @@
 """Display names of data sets and methods, and the parts that captions share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import isnan
 from typing import Any
 
-from contrastlab.config.methods import (
-    BASELINES,
-    ENCODER_METHODS,
-    ENCODER_NAMES,
-    WITH_RATIO,
-    WORLD_MODEL_METHODS,
-    recipe_of,
-)
+from contrastlab.config.methods import BASELINES, METHODS, WITH_RATIO, method_named
 from contrastlab.jobs.outputs import Output, Row
 
 COLLAPSE_MARK = "†"
@@ -25,6 +17,18 @@ GRID_LABELS = {
     "shapes_immovable": "2D Shapes, immovable",
     "cubes_immovable": "3D Cubes, immovable",
 }
+SECTIONS = {
+    **{name: METHODS[name].label for name in ("cswm", "cswm_nce", "world_model_ae")},
+    **{"full_atari": "full Atari", "short_atari": "short Atari", "grids": "the grid worlds"},
+    **{"shapes": "2D Shapes", "cubes": "3D Cubes", "three_bodies": "three bodies"},
+    **{"bvsdim": "encoders", "probe": "probes", "probes": "probes", "set_refiner": "SRN"},
+    **{"a3c": "the warm-up agent", "planning": "planning", "ranking": "ranking"},
+    **{f"{kind}{n}": f"{kind.title()} {n}" for kind in ("table", "figure") for n in range(1, 8)},
+}
+"""The words for the sections of the settings."""
+SILENT = ("training", "network", "data", "games", "loss")
+PARTS = {"train": "training", "default": "usual", "full_atari": "full-Atari"}
+PARTS |= {split: split for split in ("test", "validation", "pretraining", "probing")}
 
 
 def dataset_label(name: str) -> str:
@@ -37,19 +41,19 @@ def dataset_label(name: str) -> str:
 def method_label(name: str, beta: float | None = None) -> str:
     """Returns the paper's name for a method. A custom method keeps its own."""
     if match := WITH_RATIO.fullmatch(name):
-        return (
-            f"{ENCODER_METHODS[match['method']].label} ({objective_label(name)}-{match['ratio']})"
-        )
-    label = BASELINES.get(name, name)
-    if name in WORLD_MODEL_METHODS:
-        label = WORLD_MODEL_METHODS[name].label
-    elif name in ENCODER_NAMES:
-        label = ENCODER_METHODS[name].label
+        return f"{METHODS[match['method']].label} ({objective_label(name)}-{match['ratio']})"
+    label = METHODS[name].label if name in METHODS else BASELINES.get(name, name)
     return label + ("" if beta is None else f" (β = {beta:g})")
 
 
+def row_label(row: Row) -> str:
+    return row.label or method_label(row.method, row.beta)
+
+
 def objective_label(method: str) -> str:
-    return "GL-LL" if recipe_of(method).local_local else "GL"
+    """ST-DIM has the local-local term unless its options say otherwise."""
+    usual = method != "bvsdim_consecutive"
+    return "GL-LL" if method_named(method).options.get("local_local", usual) else "GL"
 
 
 def count_of(number: int, noun: str) -> str:
@@ -58,12 +62,6 @@ def count_of(number: int, noun: str) -> str:
 
 def over_seeds(seeds: Sequence[int]) -> str:
     return "mean ± standard deviation over " * (len(seeds) > 1) + count_of(len(seeds), "seed")
-
-
-def mean_and_std(mean: float, std: float, decimals: int = 1) -> str:
-    if isnan(mean):
-        return "-"
-    return f"{mean:.{decimals}f}" + ("" if isnan(std) else f" ± {std:.{decimals}f}")
 
 
 def mark_collapsed(text: str, collapsed: object) -> str:
@@ -128,12 +126,34 @@ def scale_name(preset: str, at_scale: bool) -> str:
     return "changed" if preset == "paper" else preset
 
 
-def changes_note(cells: Iterable[str]) -> str:
-    """Returns a sentence to append that lists the changes in these `changes` cells, or nothing."""
+def listed_changes(cells: Iterable[str]) -> list[str]:
+    """Returns the changes in these `changes` cells."""
     listed = dict.fromkeys(change for cell in cells if cell for change in cell.split("; "))
     # The user's `training.epochs` is copied into each data set's settings, and is said only once.
-    shown = [one for one in listed if not any(one.endswith(f".{other}") for other in listed)]
-    return f" Changed from the preset: {'; '.join(shown)}." if shown else ""
+    return [one for one in listed if not any(one.endswith(f".{other}") for other in listed)]
+
+
+def changes_note(cells: Iterable[str]) -> str:
+    """Returns a sentence to append to a caption, or nothing."""
+    changes = listed_changes(cells)
+    return f" Changed from the preset: {in_words(changes)}." if changes else ""
+
+
+def in_words(changes: Iterable[str]) -> str:
+    """`full_atari.episodes.train=50` becomes "for full Atari, training episodes 50"."""
+    phrases: dict[str, list[str]] = {"": []}
+    for key, _, value in (change.partition("=") for change in changes):
+        *sections, last = key.split(".")
+        where = [SECTIONS[part] for part in sections if part in SECTIONS]
+        words = [part for part in sections if part not in {*SECTIONS, *SILENT}]
+        if last in PARTS or words in (["checkpoints"], ["warmup"]):  # `last` says whose it is
+            words.insert(0, PARTS.get(last) or f"{dataset_label(last)}'s")
+        else:
+            words.append(last)
+        phrase = f"{' '.join(words).replace('_', ' ').replace('checkpoints', 'agent')} {value}"
+        phrases.setdefault(where[-1] if where else "", []).append(phrase if value else key)
+    groups = (f"for {at}, " * bool(at) + ", ".join(of) for at, of in phrases.items() if of)
+    return "; ".join(groups)
 
 
 def welch_cells(test: Mapping[Any, Any], decimals: int) -> list[str]:

@@ -5,7 +5,8 @@ import textwrap
 import unicodedata
 from itertools import groupby
 
-from contrastlab.report.typeset import TextTable, mean_in, one_line
+from contrastlab.report.labels import mark_collapsed
+from contrastlab.report.typeset import Mean, TextTable, one_line
 
 MATH = {"±": "pm", "†": "dagger", "≥": "geq", "≤": "leq", "≠": "neq", "≈": "approx", "·": "cdot"}
 MATH |= {"→": "to", "∞": "infty", "λ": "lambda", "Λ": "Lambda", "\u00b5": "mu", "\u00d7": "times"}
@@ -85,7 +86,7 @@ def figure_to_latex(file: str, caption: str, label: str, wide: bool) -> str:
 def _body(table: TextTable, skipped: int, std_size: str) -> list[str]:
     lines, best, before = list[str](), table.best_cells(), None
     for number, row in enumerate(table.rows):
-        cells = [_cell(cell, (number, n) in best, std_size) for n, cell in enumerate(row)]
+        cells = [_cell(cell, cell in best, std_size) for cell in row]
         if row[0] == before:
             cells[0] = ""
         elif table.text_columns > 1:
@@ -93,19 +94,21 @@ def _body(table: TextTable, skipped: int, std_size: str) -> list[str]:
             if skipped:
                 lines.append(rf"\multicolumn{{{len(row) - 1}}}{{l}}{{\emph{{{cells[0]}}}}} \\")
         else:  # each row is a block of its own, so only the summary is ruled off
-            lines += [r"\midrule"] * (not lines or bool(re.match(r"Mean($| \()", row[0])))
-            cells[0] = _stacked(_wrapped(row[0], LONGEST_LINE), "l")
+            lines += [r"\midrule"] * (number in (0, table.summary_row))
+            cells[0] = _stacked(_wrapped(str(row[0]), LONGEST_LINE), "l")
         lines.append(" & ".join(cells[skipped:]) + r" \\")
         before = row[0]
     return lines
 
 
-def _cell(text: str, bold: bool, std_size: str) -> str:
-    if not mean_in(text):
-        return _latex(text)
-    mean, _, std = text.replace("-", "\u2212").partition(" ± ")
-    spread = rf"{{\{std_size}$\pm${_latex(std)}}}" if std else ""
-    return (rf"\textbf{{{_latex(mean)}}}" if bold else _latex(mean)) + spread
+def _cell(cell: str | Mean, bold: bool, std_size: str) -> str:
+    if isinstance(cell, str):
+        return _latex(re.sub(r"(?<!\S)-(?=\d)", "\u2212", cell))
+    mean, std = cell.parts()
+    mean = _latex(mean.replace("-", "\u2212") if cell.mean < 0 else mean)
+    spread = rf"{{\{std_size}$\pm${std}}}" if std else ""
+    mark = _latex(mark_collapsed("", cell.collapsed))
+    return (rf"\textbf{{{mean}}}" if bold else mean) + spread + mark
 
 
 def _font(table: TextTable, skipped: int) -> str:
@@ -119,8 +122,8 @@ def _font(table: TextTable, skipped: int) -> str:
 
 
 def _cell_widths(table: TextTable) -> list[float]:
-    def width(cell: str) -> float:
-        mean, _, std = cell.partition(" ± ")
+    def width(cell: str | Mean) -> float:
+        mean, std = (cell, "") if isinstance(cell, str) else cell.parts()
         return 1.1 * len(mean) + 1.5 * bool(std) + 0.8 * len(std)
 
     return [

@@ -44,6 +44,8 @@ RESULTS = Path("results")
 SUMMARY = Format("contrastlab.summary", 1)
 RUN = Format("contrastlab.run", 1)
 """Here, so that reading a run's record needs no torch."""
+LOGGED = "log/"
+"""In a loss.csv, the start of a term that is no part of the loss."""
 VALIDATION = Format("contrastlab.validation", 1)
 
 

@@ -142,3 +142,17 @@ def read_choice(path: Path) -> tuple[int, float]:
     return read_json(
         path, CHOICE, lambda c: (int(c["batch_size"]), float(c["learning_rate"])), "choose"
     )
+
+
+NUMBERS = Format("contrastlab.numbers", 1)
+
+
+def write_numbers(path: Path, numbers: Mapping[str, float]) -> None:
+    write_rows(path, NUMBERS, ("score", "value"), numbers.items())
+
+
+def read_numbers(path: Path) -> dict[str, float]:
+    """Returns what a score's function returned."""
+    numbers = read_rows(path, NUMBERS, lambda row: (row["score"], float(row["value"])))
+    require_whole(path, 0 < len(dict(numbers)) == len(numbers))
+    return dict(numbers)

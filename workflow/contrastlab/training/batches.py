@@ -20,7 +20,11 @@ class Shape(NamedTuple):
 
 
 class Index(NamedTuple):
-    """The indices of a batch of states. `episode` and `step` both have shape (batch,)."""
+    """The indices of a batch of states. `episode` and `step` both have shape (batch,).
+
+    `batch.following()` is their next states, and `batch.window(n)` is n successive states from
+    each, as (batch, n). `Index.of_rows(rows, n)` numbers states through episodes of n.
+    """
 
     episode: Tensor
     step: Tensor
@@ -33,11 +37,18 @@ class Index(NamedTuple):
     def following(self) -> Self:
         return self._replace(step=self.step + 1)
 
+    def window(self, count: int) -> Self:
+        steps = self.step[:, None] + torch.arange(count, device=self.step.device)
+        return type(self)(self.episode[:, None].expand_as(steps), steps)
+
     def checked(self, last: int) -> Self:
         """Returns it on the CPU. A step beyond `last` would read a neighbouring episode."""
         episode, step = self.episode.cpu(), self.step.cpu()
         if ((step < 0) | (step > last)).any():
-            raise ContrastlabError(f"the steps of these states must be from 0 to {last}")
+            raise ContrastlabError(
+                f"the steps of these states must be from 0 to {last}. A loss that reads more than "
+                "two successive states needs `window`, and the last of those has no action"
+            )
         return type(self)(episode, step)
 
 
@@ -123,10 +134,10 @@ class FrameSampler(NamedTuple):
     def steps(self, batch_size: int) -> int:
         return max(self.size // batch_size, 1)
 
-    def batches(self, batch_size: int, rng: Generator) -> tuple[Tensor, ...]:
-        """Samples one epoch of batches, with replacement."""
-        count = self.steps(batch_size) * batch_size
-        drawn = torch.multinomial(self.weights, count, replacement=True, generator=rng)
+    def batches(self, batch_size: int, rng: Generator, count: int = 0) -> tuple[Tensor, ...]:
+        """Samples `count` batches or else an epoch's, with replacement."""
+        rows = (count or self.steps(batch_size)) * batch_size
+        drawn = torch.multinomial(self.weights, rows, replacement=True, generator=rng)
         return tuple(self.rows[drawn].split(batch_size))
 
     def epochs(self, schedule: EarlyStoppingTraining, rng: Generator) -> EpochSampler:

@@ -1,16 +1,19 @@
 """The training loop that all methods use, except A3C."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Generator, Tensor, nn
 
 from contrastlab.storage.checkpoints import resumable
 from contrastlab.training.batches import EpochSampler
+from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.state import CurvePoint, Learner, TrainState, joined
 from contrastlab.training.watching import current_watcher
 
@@ -34,6 +37,19 @@ class Stage:
     score_name: str = "validation"
     watched: nn.Module | None = None
     """What a Watcher scores."""
+    after_step: Callable[[], dict[str, Tensor]] = dict
+    """Returns the values to log for the step."""
+
+
+class Staged(nn.Module, ABC):
+    """Networks, and how they are trained."""
+
+    @abstractmethod
+    def stages(self, rng: Generator) -> Iterator[Stage]:
+        """Yields the training stages, in order. Batches are drawn with `rng`, on the CPU."""
+
+
+S = TypeVar("S", bound=Staged)
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,13 @@ def seeded(seed: int) -> Iterator[Generator]:
         yield torch.Generator().manual_seed(int(torch.randint(2**32, ())))
 
 
+def fit(build: Callable[[], S], seed: int, device: torch.device) -> tuple[S, dict[str, History]]:
+    """Seeds, builds and trains. Returns what was built, and the history of each stage."""
+    with seeded(seed) as rng, explaining_full_gpu():
+        built = build().to(device)
+        return built, {stage.name: train_stage(stage) for stage in built.stages(rng)}
+
+
 def train_stage(stage: Stage) -> History:
     """Trains until the epochs end or all learners have stopped, and restores their best epochs."""
     learners, epochs = stage.learners, stage.epochs
@@ -74,7 +97,8 @@ def train_stage(stage: Stage) -> History:
                 checkpoint.save_if_due()
                 with around_step.get()():
                     terms = optimize(together, stage.loss(state.batches.popleft()))
-                state.add(terms)
+                    logged = stage.after_step()
+                state.add(terms, logged)
                 if watcher := current_watcher.get():
                     watcher.after_step(stage.name, state, stage.watched)
             scores = [state.end_epoch()]

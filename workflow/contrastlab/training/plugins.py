@@ -44,7 +44,7 @@ class UserCode(NamedTuple):
         return cls(partial(defined, **custom.options), custom.file, custom.name)
 
     @classmethod
-    def of(cls, call: Callable[..., Any]) -> Self:
+    def of(cls, call: Any) -> Self:
         """Wraps code that was passed from Python."""
         defined = unbound(call)
         file = "your code"
@@ -57,15 +57,14 @@ class UserCode(NamedTuple):
         return _errors_with_location(self.file, self.name)
 
     @contextmanager
-    def running(self, torch_generator_is_saved: bool = True) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         """Locates errors in the block, and refuses random draws that could not be repeated."""
-        before = _global_random_state(with_torch=not torch_generator_is_saved)
-        seed = torch.initial_seed()
+        before, seed = _unsaved_random_state(), torch.initial_seed()
         with self.located():
             yield
-            if torch_generator_is_saved and torch.initial_seed() != seed:
+            if torch.initial_seed() != seed:
                 raise ContrastlabError("do not seed PyTorch: each run has a seed of its own")
-        if _global_random_state(with_torch=not torch_generator_is_saved) != before:
+        if _unsaved_random_state() != before:
             raise ContrastlabError(
                 f"{self.file}:{self.name} draws from a global random generator, so its runs "
                 "could be neither repeated nor resumed: draw with torch, and pass generator=rng"
@@ -92,24 +91,6 @@ def unbound(call: Any) -> Any:
     return call.func if isinstance(call, partial) else call
 
 
-def load_function(custom: CustomFunction) -> Callable[..., Any]:
-    """Returns a sampler or view builder, which must draw only from its own generator."""
-    code = UserCode.load(custom)
-
-    def call(*arguments: Any) -> Any:
-        with code.running(torch_generator_is_saved=False):
-            return code.call(*arguments)
-
-    return call
-
-
-@contextmanager
-def classes_of(custom: CustomFunction | None) -> Iterator[object]:
-    """Keeps the classes of the user's file defined in the block, so that a model can be loaded."""
-    code = UserCode.load(custom) if custom else None
-    yield code
-
-
 def describe(value: object) -> str:
     """Says what a user's code returned, for an error message."""
     if isinstance(value, torch.Tensor):
@@ -117,16 +98,9 @@ def describe(value: object) -> str:
     return "None" if value is None else f"a {type(value).__name__}"
 
 
-def _global_random_state(with_torch: bool) -> tuple[object, ...]:
-    torch_states = [torch.get_rng_state()] if with_torch else []
-    if with_torch and torch.cuda.is_initialized():
-        torch_states.append(torch.cuda.get_rng_state())  # kept on the host, so nothing waits
+def _unsaved_random_state() -> tuple[object, ...]:
     numpy_state = np.random.get_state(legacy=False)["state"]  # noqa: NPY002
-    return (
-        random.getstate(),
-        [state.numpy().tobytes() for state in torch_states],
-        np.append(*numpy_state.values()).tobytes(),
-    )
+    return random.getstate(), np.append(*numpy_state.values()).tobytes()
 
 
 @contextmanager

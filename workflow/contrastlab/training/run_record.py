@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 import contrastlab
 from contrastlab.config.machine import commit, peak_memory_mb
+from contrastlab.jobs.stored_specs import stored_form
 from contrastlab.storage.checkpoints import current_checkpoint
 from contrastlab.storage.files import RUN, VALIDATION, write_csv, write_json, write_rows
 from contrastlab.training.loop import History
@@ -46,7 +47,7 @@ class RunRecord:
             name: {"steps": s.steps, "kept_epoch": s.kept_epochs[0], "epoch_losses": s.epoch_losses}
             for name, s in stages.items()
         }
-        content = {"settings": spec.model_dump(mode="json"), **facts, **self.finish()}
+        content = {"settings": stored_form(spec), **facts, **self.finish()}
         write_json(folder / "run.json", RUN, content | {"stages": summaries})
 
 

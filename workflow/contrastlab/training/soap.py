@@ -14,7 +14,10 @@ MAX_SIDE = 1024  # a longer side of a matrix is not rotated, as its eigenvectors
 
 
 class SOAP(torch.optim.Optimizer):
-    """A convolution counts as a matrix with a row per output. A vector gets plain Adam."""
+    """The optimiser of Vyas et al. (2024).
+
+    A convolution counts as a matrix with a row per output. A vector gets plain Adam.
+    """
 
     def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
         super().__init__(parameters, {"lr": learning_rate})

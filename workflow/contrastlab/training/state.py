@@ -4,48 +4,42 @@ import io
 import math
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy, deepcopy
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Generator, Tensor, nn
-from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from contrastlab.errors import ContrastlabError, Diverged
 from contrastlab.progress import Progress
-from contrastlab.training.soap import SOAP
+from contrastlab.storage.files import LOGGED
+from contrastlab.storage.upgrades import upgraded_learner
+
+
+def adam(module: nn.Module, learning_rate: float, epsilon: float = 1e-8) -> Optimizer:
+    return torch.optim.Adam(module.parameters(), learning_rate, eps=epsilon, fused=True)
 
 
 class Learner:
     def __init__(
         self,
         module: nn.Module,
-        learning_rate: float,
-        epsilon: float = 1e-8,
+        optimizer: Optimizer,
+        scheduler: LRScheduler | None = None,
         best: Literal["min", "max"] = "min",
         patience: float = math.inf,
-        plateau: dict[str, Any] | None = None,
-        schedule: Callable[[int], float] | None = None,
         max_gradient_norm: float | None = None,
         keeps_last_epoch: bool = False,
-        optimizer: Literal["adam", "soap"] = "adam",
     ) -> None:
-        """Stops early after `patience` epochs.
+        """Stops after `patience` epochs without a gain.
 
-        The rate follows `plateau`, ReduceLROnPlateau's options, or `schedule`, a factor by step.
+        ReduceLROnPlateau is stepped after each epoch, and any other scheduler after each update.
         """
-        self.module, self.patience, self.max_gradient_norm = module, patience, max_gradient_norm
-        self.optimizer = (
-            SOAP(module.parameters(), learning_rate)
-            if optimizer == "soap"
-            else torch.optim.Adam(module.parameters(), lr=learning_rate, eps=epsilon, fused=True)
-        )
-        self.scheduler: ReduceLROnPlateau | LambdaLR | None = None
-        if plateau:
-            self.scheduler = ReduceLROnPlateau(self.optimizer, best, **plateau)
-        elif schedule:
-            self.scheduler = LambdaLR(self.optimizer, schedule)
+        self.module, self.optimizer, self.scheduler = module, optimizer, scheduler
+        self.patience, self.max_gradient_norm = patience, max_gradient_norm
         self.sign, self.keeps_last_epoch = 1 if best == "min" else -1, keeps_last_epoch
         self.epochs = self.kept_epoch = 0
         self._best_score, self._best_weights = math.inf, dict[str, Any]()
@@ -60,7 +54,7 @@ class Learner:
         if self.max_gradient_norm:
             nn.utils.clip_grad_norm_(self.module.parameters(), self.max_gradient_norm)
         self.optimizer.step()
-        if isinstance(self.scheduler, LambdaLR):
+        if self.scheduler and not isinstance(self.scheduler, ReduceLROnPlateau):
             self.scheduler.step()
 
     def end_epoch(self, score: float) -> None:
@@ -82,6 +76,9 @@ class Learner:
     def state(self) -> dict[str, Any]:
         counts = self.epochs, self.kept_epoch, self._best_score, self._finished
         state = {"counts": counts, "weights": self.module.state_dict()}
+        # Such as a method's own count of its steps.
+        attributes = vars(self.module).items()
+        state["numbers"] = {name: one for name, one in attributes if type(one) in (int, float)}
         if self._finished:
             return state
         scheduler = self.scheduler and self.scheduler.state_dict()
@@ -92,7 +89,9 @@ class Learner:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
+        state = upgraded_learner(state, self.module.state_dict())
         self.epochs, self.kept_epoch, self._best_score, self._finished = state["counts"]
+        vars(self.module).update(state["numbers"])
         self.module.load_state_dict(state["weights"])
         if not self._finished:
             self._best_weights = state["kept"]
@@ -124,7 +123,7 @@ CURVE_POINTS = 200
 
 
 class CurvePoint(NamedTuple):
-    """A term of the loss, averaged over the steps since the last point."""
+    """A term of the loss, or a logged value, averaged over the steps since the last point."""
 
     step: int
     term: str
@@ -143,13 +142,16 @@ class TrainState:
         """The batches that remain in this epoch."""
         self.names: list[str] = []
         self.pending: list[Tensor] = []
+        self.logged: dict[str, list[Tensor]] = {}
         self.epoch: list[float] = []
         self.epoch_losses: list[float] = []
         self.curve: list[CurvePoint] = []
         self.validation: list[CurvePoint] = []
 
-    def add(self, terms: dict[str, Tensor]) -> None:
+    def add(self, terms: dict[str, Tensor], logged: dict[str, Tensor]) -> None:
         self.step += 1
+        for name, value in logged.items():
+            self.logged.setdefault(name, []).append(value)
         self.names = list(terms)
         self.pending.append(torch.stack(list(terms.values())).detach())
         if len(self.pending) == self.steps_per_point:
@@ -174,6 +176,7 @@ class TrainState:
             "rngs": [rng.get_state() for rng in self.rngs],
             "batches": list(self.batches),
             "pending": self.pending,
+            "logged": self.logged,
             "counts": (self.step, self.names, self.epoch, self.epoch_losses),
             "curve": [tuple(point) for point in self.curve],
             "validation": [tuple(point) for point in self.validation],
@@ -191,13 +194,14 @@ class TrainState:
             )
         for learner, saved in zip(self.learners, state["learners"], strict=True):
             learner.restore(saved)
-        for rng, saved, device in zip(self.rngs, state["rngs"], rng_devices, strict=True):
+        for rng, saved, device in zip(self.rngs, state["rngs"], rng_devices, strict=False):
             if device == rng.device.type:
                 rng.set_state(saved)
             else:  # the first release drew batches on the GPU, whose state no CPU can continue
                 rng.manual_seed(zlib.crc32(saved.numpy().tobytes()))
         self.batches.extend(state["batches"])
         self.pending = [terms.to(self.learners[0].device) for terms in state["pending"]]
+        self.logged = state.get("logged", {})
         self.step, self.names, self.epoch, self.epoch_losses = state["counts"]
         self.curve = [CurvePoint(*point) for point in state["curve"]]
         self.validation = [CurvePoint(*point) for point in state.get("validation", ())]
@@ -215,5 +219,8 @@ class TrainState:
         self._require_finite(values)
         self.epoch += values.sum(1).tolist()
         means = dict(zip(self.names, values.mean(0).tolist(), strict=True))
+        for name, logged in self.logged.items():
+            means[LOGGED + name] = torch.stack([one.cpu() for one in logged]).mean().item()
+        self.logged = {}
         self.curve += [CurvePoint(self.step, name, mean) for name, mean in means.items()]
         self.progress.update(self.step, ", ".join(f"{n} {mean:.4g}" for n, mean in means.items()))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contrastlab.data.atari.emulator import Atari
-from contrastlab.data.atari.screens import GreyScreens
+from contrastlab.data.atari.screens import ColourScreens, GreyScreens
 from contrastlab.data.episodes import NO_ACTION, Episodes, episode_rng
 from contrastlab.data.pixels import to_grey_screen
 from contrastlab.data.writer import collecting
@@ -21,15 +21,17 @@ OPENING = (1, 2)  # many games wait for FIRE, and some for a move
 
 
 class Lives:
-    def __init__(self, game: str, frame_skip: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, game: str, frame_skip: int, rng: np.random.Generator, in_colour: bool = False
+    ) -> None:
         self._atari, self._frame_skip, self._rng = Atari(game, frame_skip=1), frame_skip, rng
         self.action_count, self.ram = self._atari.action_count, self._atari.ram
-        self._greyer = GreyScreens()
+        self._screens = ColourScreens() if in_colour else GreyScreens()
         self._new_game()
         self._open()
 
     def step(self, action: int) -> NDArray[np.uint8] | None:
-        """Returns the (210, 160) frame after `action`, or None if the action ends the episode."""
+        """Returns the frame after `action`, or None if the action ends the episode."""
         frame = self._hold(action)
         if frame is None:
             self._go_on()
@@ -44,11 +46,11 @@ class Lives:
             if atari.over():
                 return None
             if count in (3 * self._frame_skip // 4, self._frame_skip):
-                self._greyer.note(atari.colour_numbers(), atari.screen)
+                self._screens.note(atari.colour_numbers(), atari.screen)
         # Qbert shows no lives for some frames before its game is over, which is one end, not two.
         if 0 < atari.lives() < lives:
             return None
-        return self._greyer.frame()
+        return self._screens.frame()
 
     def _new_game(self) -> None:
         self._atari.restart()
@@ -97,7 +99,7 @@ def _lives(
 ) -> Iterator[tuple[int, list[LifeStep], int]]:
     """Yields each life's last step, its steps and the action count. The last is cut short."""
     rng = episode_rng(spec.seed, f"{spec.game}/skip{spec.frame_skip}", spec.purpose, emulator)
-    game, steps_taken = Lives(spec.game, spec.frame_skip, rng), list[LifeStep]()
+    game, steps_taken = Lives(spec.game, spec.frame_skip, rng, bool(spec.size)), list[LifeStep]()
     for step in range(1, steps + 1):
         action = int(rng.integers(1, game.action_count))  # any but the no-op
         frame = game.step(action)
@@ -113,9 +115,8 @@ def _episode(
 ) -> Episodes:
     actions, frames, states = zip(*steps_taken, strict=True)
     return Episodes(
-        frames=np.stack(
-            [to_grey_screen(frame[None]) for frame in frames]
-        ),  # some games' screens are taller
+        # Some games' screens are taller.
+        frames=np.stack(frames if spec.size else [to_grey_screen(one[None]) for one in frames]),
         actions=np.array([*actions[1:], NO_ACTION], np.int8),
         states=np.stack(states),
         lengths=np.array([len(frames)]),

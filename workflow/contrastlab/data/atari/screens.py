@@ -3,6 +3,7 @@
 A screen comes as the console's colour numbers, with a function that gives it as RGB if need be.
 """
 
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
@@ -65,3 +66,16 @@ class GreyScreens:
         frame = self._grey.copy()
         frame.put(self._changed, self._greys[self._before, self._now])
         return frame
+
+
+class ColourScreens:
+    def __init__(self) -> None:
+        self._screens = deque[Pixels](maxlen=2)
+
+    def note(self, numbers: Pixels, colours: Callable[[], Pixels]) -> None:
+        self._screens.append(colours())
+
+    def frame(self) -> Pixels:
+        """Returns the per-channel maximum of the last two screens: (3, rows, columns)."""
+        brighter: Pixels = np.max(self._screens, 0)
+        return brighter.transpose(2, 0, 1)

@@ -4,9 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import binary_dilation
 
-from contrastlab.config.methods import REFERENCE_METHOD, recipe_of
+from contrastlab.config.methods import REFERENCE_METHOD, method_named
 from contrastlab.jobs.outputs import Output
-from contrastlab.papers.bvsdim.scores import at_level, how_made, interval_over_games, probe_scores
+from contrastlab.papers.bvsdim.scores import (
+    at_level,
+    how_made,
+    interval_over_games,
+    probe_scores,
+    provenance_columns,
+)
 from contrastlab.report.labels import (
     collapsed_points_note,
     count_of,
@@ -15,7 +21,7 @@ from contrastlab.report.labels import (
     objective_label,
     preset_note,
 )
-from contrastlab.report.scores import PROBE_SPLITS, count_collapsed, provenance_columns
+from contrastlab.report.scores import PROBE_SPLITS
 from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import (
     COLUMN,
@@ -26,6 +32,7 @@ from contrastlab.report.style import (
     line_with_interval,
     new_figure,
 )
+from contrastlab.report.summaries import count_collapsed
 from contrastlab.report.writer import SHORT_FLOATS, Writer
 from contrastlab.storage.arrays import read_arrays
 
@@ -110,7 +117,7 @@ def _write_points(output: Output, writer: Writer) -> pd.DataFrame:
                 sample = Sample.of(part.groupby("seed")["f1"].mean().tolist())
                 low, high = interval(sample)
                 records.append(
-                    {"game": game, **labels, "ratio": recipe_of(name).ratio, "split": split}
+                    {"game": game, **labels, "ratio": _ratio(name), "split": split}
                     | {"f1_mean": sample.mean, "ci_low": low, "ci_high": high}
                     | {"games": games if game == "mean" else 1, "seeds": sample.size}
                     | {"collapsed": count_collapsed(part)}
@@ -169,7 +176,11 @@ def draw_views(output: Output, writer: Writer) -> None:
 
 def _title(method: str) -> str:
     """Returns a method's label without its loss, which does not change the views."""
-    name, ratio = method_label(method), recipe_of(method).ratio
+    name, ratio = method_label(method), _ratio(method)
     if not method.startswith("bvsdim"):
         return name
     return f"{name.partition(' ')[0]},\n" + (f"ratio {ratio:g}" if ratio else "consecutive")
+
+
+def _ratio(method: str) -> object:
+    return method_named(method).options.get("ratio")

@@ -9,9 +9,9 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.outputs import Output
 from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 from contrastlab.report.labels import PROBE_NOTES, changes_note, scale_note
-from contrastlab.report.scores import PROBE_SPLITS, has_collapsed, probe_levels, provenance_columns
+from contrastlab.report.scores import Level, read_long_table
 from contrastlab.report.statistics import bootstrap_interval
-from contrastlab.storage.scores import read_probe_scores
+from contrastlab.report.summaries import Scores
 
 # The games that the paper's Table 1 leaves out at the larger frame skip.
 NOT_AT_LARGER_SKIP = {"berzerk", "breakout", "frostbite", "qbert", "riverraid", "seaquest"}
@@ -26,29 +26,28 @@ CATEGORIES = {
 
 def probe_scores(output: Output, source: Path) -> pd.DataFrame:
     """Returns a row for each seed, split, and variable, category or game."""
-    records, variables = [], dict[tuple[str, int | None], list[str]]()
-    for row in output.rows:
-        for seed in row.seeds:
-            found = read_probe_scores(source / row.path(seed))
-            for split in PROBE_SPLITS:
-                names = [score.variable for score in found if score.split == split]
-                if not names or names != variables.setdefault((row.dataset, row.frame_skip), names):
-                    raise ContrastlabError(
-                        f"the scores in {row.run}/seed{seed} are not of the same variables as "
-                        f"the others of {row.dataset}: delete the damaged ones to score again"
-                    )
-            before = {
-                "game": row.dataset,
-                "frame_skip": row.frame_skip,
-                "method": row.method,
-                "seed": seed,
-            }
-            after = {"tied": found[0].tied, **provenance_columns(output), "run": row.run}
-            after["collapsed"] = int(has_collapsed(found, row.method))
-            records += [
-                before | one._asdict() | after for one in probe_levels(found, "game", row.dataset)
-            ]
-    return pd.DataFrame(records)
+    rows = [(row.dataset, row.frame_skip, row.method) for row in output.rows]
+    labels = pd.DataFrame(rows, columns=["game", "frame_skip", "method"])
+    origin = pd.DataFrame([provenance_columns(output)] * len(rows))
+    scores = Scores(read_long_table(output, source), labels, origin)
+    table = scores.by_seed("probe", [*Level._fields, "tied"]).reset_index(drop=True)
+    variables: dict[object, list[str]] = {}
+    for (game, skip, run, seed), part in table.groupby(
+        ["game", "frame_skip", "run", "seed"], sort=False
+    ):
+        names = part["name"].dropna().tolist()
+        if not names or names != variables.setdefault((game, skip), names):
+            raise ContrastlabError(
+                f"the scores in {run}/seed{seed} are not of the same variables as the others of "
+                f"{game}: delete the damaged ones to score again"
+            )
+    is_whole = table["level"] == "dataset"
+    table.loc[is_whole, "level"], table.loc[is_whole, "name"] = "game", table["game"]
+    return table
+
+
+def provenance_columns(output: Output) -> dict[str, str]:
+    return {"preset": output.preset, "changes": "; ".join(output.changes)}
 
 
 def at_level(per_seed: pd.DataFrame, level: str, split: str = "test") -> pd.DataFrame:

@@ -18,8 +18,8 @@ from contrastlab.report.labels import (
     method_label,
     preset_note,
 )
-from contrastlab.report.scores import count_collapsed
-from contrastlab.report.statistics import Sample, tally, welch, wilcoxon, with_holm
+from contrastlab.report.statistics import Sample, tally, wilcoxon, with_holm
+from contrastlab.report.summaries import compare, count_collapsed
 from contrastlab.report.typeset import TextTable
 from contrastlab.report.writer import NothingToShow, Writer
 
@@ -63,11 +63,10 @@ def _tests(table: str, per_seed: pd.DataFrame) -> Iterator[dict[str, Any]]:
             labels |= {"seeds": scores["seed"].nunique()}
             labels |= {name: scores[name].iloc[0] for name in ("preset", "changes")}
             both = scores[scores["method"].isin([method, REFERENCE_METHOD])]
-            for game, seeds in pair.groupby("game"):
-                a, b = (Sample.of(seeds[name].tolist()) for name in pair)
-                means = {"game": game, "games": 1, "mean_a": a.mean, "mean_b": b.mean}
-                means["collapsed"] = count_collapsed(both[both["game"] == game])
-                yield labels | means | {"test": "welch"} | welch(a, b)._asdict()
+            for game, part in both.assign(score="f1", value=both["f1"]).groupby("game"):
+                a, b = (part[part["method"] == name] for name in pair)
+                [test] = compare(a, b, ["f1"], capped=False)
+                yield labels | {"test": "welch", "game": game, "games": 1} | test
             labels["collapsed"] = count_collapsed(both)
             leads = (pair[method] - pair[REFERENCE_METHOD]).rename("lead").reset_index()
             labels["ci_low"], labels["ci_high"] = interval_over_games(leads, "lead")

@@ -16,20 +16,18 @@ from contrastlab.papers.bvsdim.scores import (
     how_made,
     interval_over_games,
     probe_scores,
+    provenance_columns,
     published_games,
     skip_label,
 )
 from contrastlab.report.labels import (
     collapse_note,
     dataset_label,
-    mark_collapsed,
-    mean_and_std,
     method_label,
     over_seeds,
 )
-from contrastlab.report.scores import provenance_columns
 from contrastlab.report.statistics import Sample, outcome, tally
-from contrastlab.report.typeset import Place, TextTable
+from contrastlab.report.typeset import Line, Mean, TextTable
 from contrastlab.report.writer import Writer
 
 
@@ -93,7 +91,6 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
         records.append(record)
     table = pd.DataFrame(records, columns=list(records[-1]))  # the last row has every column
     table = table.assign(seeds=len(output.seeds), **provenance_columns(output))
-    # Last, so that the columns of earlier releases keep their places.
     for column in columns(output) if level != "variable" else ():
         chosen = (scores["frame_skip"] == column.frame_skip) & (scores["method"] == column.method)
         parts = (part[chosen[part.index]] for part in rows.values())
@@ -105,30 +102,17 @@ def summarise(output: Output, per_seed: pd.DataFrame) -> pd.DataFrame:
 def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     """Returns the table with the paper's labels, and a caption that says how it was made."""
     level, _, shown = TABLES.get(output.short_name, BY_GAME)
-    grouped, lines, first = (
-        output.short_name == "table1",
-        list[list[str]](),
-        1 + (level == "category"),
-    )
-    rivals: list[list[Place]] = []
+    grouped, lines, summary_row = output.short_name == "table1", list[Line](), None
     for row in table.to_dict("records"):
-        cells = [
-            mark_collapsed(
-                mean_and_std(row[f"{key}_mean"], row[f"{key}_std"], 2),
-                key in row["collapsed"].split(),
+        cells = []
+        for column in columns(output):
+            mean, std = row[f"{column.key}_mean"], row[f"{column.key}_std"]
+            contest = None if column.method == "supervised" else (row[level], column.frame_skip)
+            cells.append(
+                Mean(mean, std, 2, contest, collapsed=column.key in row["collapsed"].split())
             )
-            for key in (column.key for column in columns(output))
-        ]
         games = [str(row["games"])] if level == "category" else []
-        for skip in dict.fromkeys(column.frame_skip for column in columns(output)):
-            numbered = enumerate(columns(output), first)
-            rivals.append(
-                [
-                    (len(lines), n)
-                    for n, one in numbered
-                    if one.frame_skip == skip and one.method != "supervised"
-                ]
-            )
+        summary_row = len(lines) if level == "game" else None
         lines.append([_label(level, row[level]), *games, *cells])
         if any(intervals := [_interval(row, column.key) for column in columns(output)]):
             lines.append([INTERVAL, *[""] * len(games), *intervals])
@@ -156,7 +140,7 @@ def text_table(output: Output, table: pd.DataFrame) -> TextTable:
     caption.append(how_made(output) + collapse_note(table["collapsed"], probed=True))
     has_labels = any(column.method == "supervised" for column in columns(output))
     bold = f"Bold marks a row's best mean{' among the unsupervised methods' * has_labels}."
-    return TextTable(headings, lines, " ".join(caption), 1, rivals, bold)
+    return TextTable(headings, lines, " ".join(caption), 1, bold, summary_row)
 
 
 def _interval(row: Mapping[Any, Any], key: str) -> str:

@@ -4,33 +4,32 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-from contrastlab.config.schema import Settings
-from contrastlab.config.sections import GRID_OBJECTS, NCESettings
-from contrastlab.config.sources import overlay
+from contrastlab.config.methods import method_named
+from contrastlab.config.sections import GRID_OBJECTS
 from contrastlab.jobs.datasets import (
     Dataset,
     grid_dataset,
     short_atari_dataset,
     three_bodies_dataset,
 )
-from contrastlab.jobs.encoders import plan_encoder_row
-from contrastlab.jobs.evaluations import with_planning
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Row
-from contrastlab.jobs.world_models import plan_world_model_row, world_model_spec
+from contrastlab.jobs.rows import plan_run_row
+from contrastlab.jobs.runs import run_spec
+from contrastlab.jobs.scores import with_score
 from contrastlab.papers import bvsdim
 from contrastlab.papers import negative_sampling as biza
 
 RECIPE = "cswm_nce"
 ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
-    "rollout": {"loss": {"rollout": False}},
-    "time-aligned term": {"loss": {"time_aligned_weight": 0}},
-    "within-episode term": {"loss": {"within_episode_weight": 0}},
+    "rollout": {"rollout": False},
+    "time-aligned term": {"time_aligned_weight": 0.0},
+    "within-episode term": {"within_episode_weight": 0.0},
     "SOAP (Adam at 0.002)": {"optimizer": "adam", "learning_rate": 2e-3},
     "schedule and clipping": {"schedule": False},
 }
-"""What each row of the ablation goes without, as changes to the settings `cswm_nce`."""
+"""What each row of the ablation goes without, as options of the recipe."""
 KIPF_METHODS = ("cswm", "cswm_no_edges", "cswm_no_slots", "cswm_pixel_loss")
 ATARIARI_METHODS = ("random_cnn", "vae", "pixel_prediction", "cpc")
 ATARIARI_ABLATIONS = ("static_dim", "global_tdim", "jsd_stdim", "stdim_c")
@@ -50,9 +49,9 @@ def ablation_rows(plan: Plan) -> list[Row]:
     """Ranked on validation episodes, since an ablation is a way of choosing settings."""
     rows = []
     for data, (without, changes) in product(_atari(plan), ABLATIONS.items()):
-        settings = _with_recipe(plan.settings, changes)
-        spec = world_model_spec(settings, data, RECIPE, settings.figures.slots)
-        row = plan_world_model_row(plan, data, spec, split="validation")
+        method = method_named(RECIPE).with_options(**changes)
+        spec = run_spec(plan.settings, data, method, plan.settings.figures.slots)
+        row = plan_run_row(plan, data, spec, split="validation")
         rows.append(row.model_copy(update={"swept": {"without": without}}))
     return rows
 
@@ -60,7 +59,7 @@ def ablation_rows(plan: Plan) -> list[Row]:
 def planning_rows(plan: Plan) -> list[Row]:
     grids = (grid_dataset(plan, world, immovable=True) for world in biza.grid_worlds(plan))
     return [
-        with_planning(plan, row, data)
+        with_score(plan, row, data, "planning")
         for data in grids
         for row in biza.rows_of(plan, data, ["cswm", "cswm_er", RECIPE], GRID_OBJECTS)
     ]
@@ -71,18 +70,12 @@ def three_bodies_rows(plan: Plan) -> list[Row]:
 
 
 def baseline_rows(plan: Plan) -> list[Row]:
-    pairs = product(plan.settings.bvsdim.games, ATARIARI_METHODS + ATARIARI_ABLATIONS)
-    return [plan_encoder_row(plan, game, method) for game, method in pairs]
+    return bvsdim.rows_of(plan, plan.settings.bvsdim.games, ATARIARI_METHODS + ATARIARI_ABLATIONS)
 
 
 def _atari(plan: Plan) -> list[Dataset]:
     short = [short_atari_dataset(plan, game) for game in biza.short_games(plan)]
     return [*short, *biza.full_atari(plan)]
-
-
-def _with_recipe(settings: Settings, changes: dict[str, Any]) -> Settings:
-    recipe = NCESettings.model_validate(overlay(settings.cswm_nce.model_dump(), changes))
-    return settings.model_copy(update={"cswm_nce": recipe})
 
 
 _table = partial(OutputDefinition, rule="table", in_paper=False)
@@ -94,7 +87,6 @@ OUTPUTS = [
         "Our recipe beside the papers' methods",
         writer=f"{_RANKED}:write_leaderboard",
         rows=leaderboard_rows,
-        settings=(*biza.SHORT_SETTINGS, *biza.FULL_SETTINGS, "cswm_nce", "figures"),
         row_order=lambda row: (row.dataset.endswith("_full"), row.dataset, row.method == RECIPE),
     ),
     _table(
@@ -102,7 +94,6 @@ OUTPUTS = [
         "Which parts of the recipe matter",
         writer=f"{_RANKED}:write_ablation",
         rows=ablation_rows,
-        settings=(*biza.SHORT_SETTINGS, *biza.FULL_SETTINGS, "cswm_nce", "figures"),
         row_order=lambda row: (
             row.dataset.endswith("_full"),
             row.dataset,
@@ -114,21 +105,18 @@ OUTPUTS = [
         "Planning in the grid worlds",
         writer=f"{_RANKED}:write_planning",
         rows=planning_rows,
-        settings=(*biza.GRID_SETTINGS, "cswm_nce", "planning"),
     ),
     _table(
         "three_bodies",
         "Kipf et al.'s three bodies and ablations",
         writer=f"{_RANKED}:write_three_bodies",
         rows=three_bodies_rows,
-        settings=(*biza.MODEL_SETTINGS, "three_bodies"),
     ),
     _table(
         "baselines",
         "The baselines of Anand et al.",
         writer=f"{__name__}.atariari:write_baselines",
         rows=baseline_rows,
-        settings=bvsdim.SETTINGS,
         when_unfinished="same_methods",
     ),
 ]

@@ -8,6 +8,8 @@ import pandas as pd
 from contrastlab.jobs.outputs import Output
 from contrastlab.papers.bvsdim.scores import probe_scores
 from contrastlab.papers.bvsdim.tables import INTERVAL, columns, summarise, text_table
+from contrastlab.report.labels import dataset_label
+from contrastlab.report.typeset import Line, Mean
 from contrastlab.report.writer import Writer
 
 
@@ -19,21 +21,23 @@ def write_baselines(output: Output, writer: Writer) -> None:
     published = by_game.loc[table["game"][:-1]]
     published.loc["mean"] = published.mean()
 
-    text, lines = text_table(output, table), list[list[str]]()
-    for line, theirs in zip(text.rows, published.to_numpy(), strict=False):
-        lines += [
-            line,
-            [f"{line[0].partition(' (')[0]}, published", *(f"{f1:.2f}" for f1 in theirs)],
-        ]
-    rivals = [[(row, n + 1) for n in range(len(methods))] for row in range(len(lines))]
-    lines[-1:-1] = [line for line in text.rows if line[0] == INTERVAL]
-    rivals[-1] = [(len(lines) - 1, column) for _, column in rivals[-1]]
-    lines += [line for line in text.rows[len(published) :] if line[0] != INTERVAL]
+    text = text_table(output, table)
+    labels = [*map(dataset_label, table["game"][:-1]), "Mean"]
+    below: list[Line] = [
+        [f"{label}, published", *(Mean(f1, decimals=2, contest=label) for f1 in theirs)]
+        for label, theirs in zip(labels, published.to_numpy(), strict=True)
+    ]
+    games = len(below) - 1
+    lines = [line for pair in zip(text.rows[:games], below, strict=False) for line in pair]
+    end = games + 1 + sum(line[0] == INTERVAL for line in text.rows)
+    lines += [*text.rows[games:end], below[-1], *text.rows[end:]]
     caption = f"{text.caption} Published scores are those of Anand et al. (2019)."
     for method in methods:
         place = list(table).index(f"{method}_std") + 1
         table.insert(place, f"{method}_published", published[method].to_numpy())
     writer.csv(scores, "_seeds")
     writer.table(
-        table.round(4), replace(text, rows=lines, caption=caption, rivals=rivals), floats=None
+        table.round(4),
+        replace(text, rows=lines, caption=caption, summary_row=2 * games),
+        floats=None,
     )

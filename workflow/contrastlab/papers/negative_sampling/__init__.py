@@ -4,22 +4,24 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
-from contrastlab.config.sections import GRID_OBJECTS, GridName
+from contrastlab.config.methods import Method, method_named
+from contrastlab.config.sections import GRID_OBJECTS, GridName, Training
 from contrastlab.jobs.datasets import (
     Dataset,
-    episodes_path,
     full_atari_dataset,
     grid_dataset,
     short_atari_dataset,
 )
-from contrastlab.jobs.evaluations import with_decoded, with_latents, with_probe
+from contrastlab.jobs.episodes import episodes_path
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Paper, Row
+from contrastlab.jobs.rows import plan_row
+from contrastlab.jobs.runs import run_spec
+from contrastlab.jobs.scores import with_decoded, with_latents, with_score
 from contrastlab.jobs.specs import DecoderSpec
 from contrastlab.jobs.tunings import plan_tuned_row
-from contrastlab.jobs.world_models import plan_world_model_row, world_model_spec
 
 DATASET_ORDER = ("shapes", "cubes", "pong", "space_invaders")
 
@@ -72,20 +74,20 @@ def figure3_rows(plan: Plan) -> list[Row]:
 
 
 def figure4_rows(plan: Plan) -> list[Row]:
-    settings, slots, rows = plan.settings, plan.settings.figures.slots, []
-    for data in full_atari(plan):
-        specs = [world_model_spec(settings, data, "cswm", slots)]
-        for beta in sorted(settings.figure4.betas):
-            specs.append(world_model_spec(settings, data, "cswm_er", slots, beta=beta))
-        rows += [plan_world_model_row(plan, data, spec, settings.figure4.seeds) for spec in specs]
-    return rows
+    figure, slots = plan.settings.figure4, plan.settings.figures.slots
+    episodic = [method_named("cswm_er").with_options(beta=beta) for beta in sorted(figure.betas)]
+    return [
+        row
+        for data in full_atari(plan)
+        for row in rows_of(plan, data, ["cswm", *episodic], slots, figure.seeds)
+    ]
 
 
 def figure5_rows(plan: Plan) -> list[Row]:
     if "space_invaders" not in plan.settings.games:
         return []
     settings, data = plan.settings, full_atari_dataset(plan, "space_invaders")
-    training = settings.figure5.training.applied_to(data.training)
+    training = settings.figure5.training.applied_to(cast(Training, data.training))
     decoder = DecoderSpec(training=training, arithmetic=settings.arithmetic)
     rows = rows_of(plan, data, ["cswm", "cswm_er"], settings.figures.slots, max_seeds=1)
     return [with_decoded(plan, row, data, decoder) for row in rows]
@@ -97,9 +99,8 @@ def figure6_rows(plan: Plan) -> list[Row]:
     settings, figure, data = plan.settings, plan.settings.figure6, full_atari_dataset(plan, "pong")
     data, rows = replace(data, training=figure.training.applied_to(data.training)), []
     for count in sorted(figure.negatives):
-        spec = world_model_spec(
-            settings, data, "cswm_many", settings.figures.slots, negatives=count
-        )
+        method = method_named("cswm_many").with_options(negatives=count)
+        spec = run_spec(settings, data, method, settings.figures.slots)
         rows.append(
             plan_tuned_row(plan, data, spec, [data.training.batch_size], figure.learning_rates)
         )
@@ -111,14 +112,20 @@ def untuned_rows(plan: Plan) -> list[Row]:
 
 
 def probe_rows(plan: Plan) -> list[Row]:
-    return [with_probe(plan, row) for row in untuned_rows(plan)]
+    datasets = [grid_dataset(plan, world, immovable=True) for world in grid_worlds(plan)]
+    datasets += [short_atari_dataset(plan, game) for game in short_games(plan)] + full_atari(plan)
+    by_name = {data.name: data for data in datasets}
+    return [with_score(plan, row, by_name[row.dataset], "probe") for row in untuned_rows(plan)]
 
 
 def rows_of(
-    plan: Plan, data: Dataset, methods: Iterable[str], slots: int, max_seeds: int | None = None
+    plan: Plan,
+    data: Dataset,
+    methods: Iterable[Method | str],
+    slots: int,
+    max_seeds: int | None = None,
 ) -> list[Row]:
-    specs = (world_model_spec(plan.settings, data, method, slots) for method in methods)
-    return [plan_world_model_row(plan, data, spec, max_seeds) for spec in specs]
+    return [plan_row(plan, data, method, slots, max_seeds) for method in methods]
 
 
 def _short_atari_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
@@ -135,7 +142,7 @@ def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
         data = short_atari_dataset(plan, game, table.test_episodes)
         network = table.network.applied_to(data.network)
         training = table.training.applied_to(data.training)
-        spec = world_model_spec(
+        spec = run_spec(
             plan.settings, replace(data, network=network, training=training), method, slots
         )
         seeds = table.srn_seeds if method == "srn" else None
@@ -169,18 +176,6 @@ def _table_order(row: Row) -> tuple[Any, ...]:
     return *block, -(row.slots or 0), row.method != "srn", row.method != "cswm"
 
 
-# The settings that affect each kind of output.
-MODEL_SETTINGS = ("network", "cswm", "training", "ranking", "compute", "precision")
-GRID_SETTINGS, SHORT_SETTINGS = (
-    (*MODEL_SETTINGS, "grids"),
-    (*MODEL_SETTINGS, "short_atari", "full_atari.games"),
-)
-FULL_SETTINGS, _TUNED = (
-    (*MODEL_SETTINGS, "full_atari", "a3c"),
-    (*SHORT_SETTINGS, "set_refiner", "tuning", "table2"),
-)
-_UNTUNED = (*GRID_SETTINGS, *SHORT_SETTINGS, *FULL_SETTINGS, "world_model_ae")
-
 _TABLES, _PLOTS, _IMAGES = (f"{__name__}.{module}" for module in ("tables", "plots", "images"))
 _table = partial(
     OutputDefinition, rule="table", writer=f"{_TABLES}:write_table", row_order=_table_order
@@ -197,31 +192,27 @@ PAPER = Paper(
             "table1",
             "Table 1: immovable grid worlds and short Atari",
             rows=table1_rows,
-            settings=GRID_SETTINGS + SHORT_SETTINGS,
         ),
         _table(
             "table2",
             "Table 2: short Atari with tuned settings, and SRN",
             rows=table2_rows,
-            settings=_TUNED,
         ),
         _table(
             "table3",
             "Table 3: full Atari, global and local",
             rows=table3_rows,
-            settings=(*FULL_SETTINGS, "world_model_ae"),
         ),
         _table(
             "control",
             "Section 4.1: grid worlds with and without immovable objects",
             rows=control_rows,
-            settings=GRID_SETTINGS,
         ),
         OutputDefinition(
             "welch",
             "Welch's tests between methods",
             "welch",
-            f"{_TABLES}:write_welch",
+            f"{__name__}.significance:write_welch",
             tables=("table1", "table2", "table3"),
         ),
         _image(
@@ -235,35 +226,30 @@ PAPER = Paper(
             "Figure 2: codes of an immovable and a movable object",
             writer=f"{_IMAGES}:draw_figure2",
             rows=latent_rows,
-            settings=GRID_SETTINGS,
         ),
         _plot(
             "figure3",
             "Figure 3: Hits@1 by prediction steps",
             writer=f"{_PLOTS}:draw_figure3",
             rows=figure3_rows,
-            settings=(*_TUNED, "figures"),
         ),
         _plot(
             "figure4",
             "Figure 4: the sweep of β",
             writer=f"{_PLOTS}:draw_figure4",
             rows=figure4_rows,
-            settings=(*FULL_SETTINGS, "figures", "figure4"),
         ),
         _image(
             "figure5",
             "Figure 5: decoded predictions",
             writer=f"{_IMAGES}:draw_figure5",
             rows=figure5_rows,
-            settings=(*FULL_SETTINGS, "figures", "figure5"),
         ),
         _plot(
             "figure6",
             "Figure 6: more negatives",
             writer=f"{_PLOTS}:draw_figure6",
             rows=figure6_rows,
-            settings=(*FULL_SETTINGS, "figures", "figure6", "tuning"),
             plotted_along=lambda row: row.negatives,
         ),
         _image(
@@ -271,14 +257,12 @@ PAPER = Paper(
             "Figure 7: maps and codes of each slot",
             writer=f"{_IMAGES}:draw_figure7",
             rows=latent_rows,
-            settings=GRID_SETTINGS,
         ),
         _table(
             "protocols",
             "The two ranking protocols",
             writer=f"{__name__}.other_measures:write_protocols",
             rows=untuned_rows,
-            settings=_UNTUNED,
             in_paper=False,
         ),
         _table(
@@ -287,7 +271,6 @@ PAPER = Paper(
             rule="table_and_figure",
             writer=f"{__name__}.other_measures:write_probes",
             rows=probe_rows,
-            settings=(*_UNTUNED, "probes"),
             in_paper=False,
         ),
     ],

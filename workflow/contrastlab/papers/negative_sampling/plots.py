@@ -9,15 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from contrastlab.jobs.outputs import Output
-from contrastlab.papers.negative_sampling.scores import (
-    cell_values,
-    origin_note,
-    ranking_scores,
-    seed_counts,
-    summary_row,
-)
+from contrastlab.papers.negative_sampling.scores import origin_note, scores_of, seed_counts
 from contrastlab.report.labels import collapsed_points_note, dataset_label, method_label
-from contrastlab.report.scores import Cell
+from contrastlab.report.scores import Cell, ranking_cells
 from contrastlab.report.statistics import Sample, interval
 from contrastlab.report.style import (
     BLUE,
@@ -31,20 +25,21 @@ from contrastlab.report.writer import SHORT_FLOATS, Writer
 
 
 def draw_figure3(output: Output, writer: Writer) -> None:
-    cells = [Cell("global", steps, "hits1") for steps in range(1, 11)]
+    cells = ranking_cells(range(1, max(output.horizons) + 1), ["global"])
     shown = "Global Hits@1 by the number of predicted steps, with the settings of Tables 1 and 2."
     _write(output, writer, cells, _by_steps, 3.3, shown)
 
 
 def draw_figure4(output: Output, writer: Writer) -> None:
-    cells = [Cell(scope, 10, "hits1") for scope in ("global", "local")]
-    shown = "10-step Hits@1 by β, the share of negatives that come from the same episode."
+    cells = ranking_cells([steps := max(output.horizons)])
+    shown = f"{steps}-step Hits@1 by β, the share of negatives that come from the same episode."
     _write(output, writer, cells, _by_beta, 3.4, shown)
 
 
 def draw_figure6(output: Output, writer: Writer) -> None:
-    shown = "Global 10-step Hits@1 of C-SWM by its number of negatives."
-    _write(output, writer, [Cell("global", 10, "hits1")], _by_negatives, 2.1, shown)
+    cells = ranking_cells([steps := max(output.horizons)], ["global"])
+    shown = f"Global {steps}-step Hits@1 of C-SWM by its number of negatives."
+    _write(output, writer, cells, _by_negatives, 2.1, shown)
 
 
 def _write(
@@ -56,15 +51,15 @@ def _write(
     shown: str,
 ) -> None:
     """Writes the means over seeds with their 95% intervals, and draws them."""
-    records = []
-    for (_, run), cell in product(
-        ranking_scores(output, writer.source, cells).groupby("row"), cells
-    ):
-        sample = Sample.of(cell_values(run, cell).tolist())
-        low, high = interval(sample)
-        figures = {"mean": sample.mean, "ci_low": low, "ci_high": high}
-        records.append(summary_row(run, cell._asdict() | figures))
-    points = pd.DataFrame(records)
+    scores, records = scores_of(output, writer.source), []
+    summary = scores.summary().to_dict("index")
+    for number, cell in product(range(len(output.rows)), cells):
+        point = summary[number, cell.name]
+        low, high = interval(Sample(point["mean"], point["std"], point["seeds"]))
+        figures = {"row": number, **cell._asdict(), "mean": point["mean"]}
+        counts = {key: point[key] for key in ("seeds", "collapsed")}
+        records.append(figures | {"ci_low": low, "ci_high": high} | counts)
+    points = scores.labelled(pd.DataFrame(records).set_index("row")).reset_index(drop=True)
     writer.csv(points, floats=SHORT_FLOATS)
 
     bands = " and 95% intervals" if points["seeds"].max() > 1 else ""
@@ -92,7 +87,10 @@ def _by_steps(drawn: Figure, table: pd.DataFrame) -> None:
         for axes, game in zip(panels[row], games, strict=True):
             for method, line in part[part["dataset"] == game].groupby("model"):
                 _line(axes, line, "steps", str(method), method_label(str(method)))
-            axes.set(title=f"{dataset_label(game)}, as {settings}", xticks=[1, 5, 10])
+            axes.set(
+                title=f"{dataset_label(game)}, as {settings}",
+                xticks=[1, *range(5, table["steps"].max() + 1, 5)],
+            )
         panels[row, 0].set_ylabel("Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("Prediction steps")
@@ -108,7 +106,7 @@ def _by_beta(drawn: Figure, table: pd.DataFrame) -> None:
             axes.axhline(part[part["model"] == "cswm"]["mean"].item(), color=BLUE, label="C-SWM")
             _line(axes, part[part["model"] == "cswm_er"], "beta", "cswm_er", "C-SWM-ER")
             axes.set(title=f"{dataset_label(game)},\n{scope}", xticks=[0, 0.5, 1])
-        row[0].set_ylabel("10-step Hits@1 (%)")
+        row[0].set_ylabel(f"{table['steps'].max()}-step Hits@1 (%)")
     for axes in panels[-1]:
         axes.set_xlabel("β")
     legend_above(drawn)
@@ -120,7 +118,8 @@ def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(table["negatives"], map(str, table["negatives"]))
     title = dataset_label(table["dataset"].iloc[0])
-    axes.set(title=title, xlabel="Negatives per state", ylabel="Global 10-step Hits@1 (%)")
+    score = f"Global {table['steps'].max()}-step Hits@1 (%)"
+    axes.set(title=title, xlabel="Negatives per state", ylabel=score)
 
 
 def _line(axes: Axes, line: pd.DataFrame, x: str, method: str, label: str | None) -> None:

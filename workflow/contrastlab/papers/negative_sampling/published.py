@@ -1,34 +1,28 @@
 """How this paper's outputs map to the cells of published.csv, and how the report labels those."""
 
 from collections.abc import Iterator, Mapping
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from contrastlab.jobs.outputs import Output
-from contrastlab.papers.negative_sampling.scores import (
-    ALL_CELLS,
-    ROW_HEADINGS,
-    cell_values,
-    ranking_scores,
-)
+from contrastlab.report.columns import ranking_column
 from contrastlab.report.comparison import OurCell
 from contrastlab.report.labels import dataset_label, method_label
-from contrastlab.report.scores import Cell
+from contrastlab.report.scores import Cell, read_long_table
 
 DECIMALS = 1
-HEADINGS = ROW_HEADINGS
+HEADINGS = ["Data set", "Model", "Slots"]
 COMPARED = ("table1", "table2", "table3", "control", "figure6")
 
 
 def our_cells(output: Output, source: Path) -> Iterator[OurCell]:
     if output.name not in COMPARED:
         return
-    scores = ranking_scores(output, source, ALL_CELLS)
-    for (number, row), cell in product(enumerate(output.rows), ALL_CELLS):
-        run, model = scores.loc[[number]], {"model": row.method, "slots": row.slots}
-        key = {"row": row.dataset, **model, "negatives": row.negatives or "", **cell._asdict()}
-        yield OurCell(key, cell_values(run, cell).tolist(), run)
+    scores = read_long_table(output, source).query("protocol == 'authors'")
+    for _, part in scores.groupby(["row", "score"], sort=False):
+        row, cell = output.rows[part["row"].iloc[0]], {k: part[k].iloc[0] for k in Cell._fields}
+        key = {"row": row.dataset, "model": row.method, "slots": row.slots, **cell}
+        yield OurCell(key | {"negatives": row.negatives or ""}, part["value"].tolist(), part)
 
 
 def row_labels_of(cell: Mapping[Any, Any]) -> tuple[str, ...]:
@@ -37,4 +31,4 @@ def row_labels_of(cell: Mapping[Any, Any]) -> tuple[str, ...]:
 
 def heading_of(cell: Mapping[Any, Any]) -> tuple[str, str]:
     shown = Cell(cell["scope"], int(cell["steps"]), cell["metric"])
-    return shown.heading(with_scope=cell["table"] == "table3")
+    return ranking_column(shown, with_scope=cell["table"] == "table3")[1:3]

@@ -1,1 +1,0 @@
-"""The baselines and ablations of Anand et al. (2019). ST-DIM itself is in infomax/."""

@@ -1,0 +1,103 @@
+"""C-SWM-NCE, contrastlab's own recipe: C-SWM's networks, trained on whole episodes with InfoNCE.
+
+The hinge loss sees one negative and one step at a time, and so trades global against local
+ranking. Here each prediction, over one step or many, must find its target among all states.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Generator, Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
+
+import contrastlab as cl
+
+MAX_STEPS = 10  # of a longer episode, a batch takes a random stretch
+WARMUP_SHARE = 0.05
+
+
+class NCE(cl.WorldModelMethod):
+    samples_on_cpu = True
+
+    def __init__(
+        self,
+        spec: cl.RunSpec,
+        data: cl.Transitions,
+        width: int = 128,
+        channels: int = 16,
+        slot_size: int = 16,
+        rollout: bool = True,
+        time_aligned_weight: float = 4,
+        within_episode_weight: float = 2,
+        temperature: float = 0.5,
+        updates: int = 1500,
+        batch_episodes: int = 64,
+        optimizer: str = "soap",
+        learning_rate: float = 6e-3,
+        schedule: bool = True,
+    ) -> None:
+        super().__init__(spec, data, width=width, channels=channels, slot_size=slot_size)
+        self.rollout, self.temperature = rollout, temperature
+        self.weights = time_aligned_weight, within_episode_weight
+        self.window, self.updates = min(MAX_STEPS, data.shape.steps) + 1, updates
+        self.batch_episodes = min(batch_episodes, data.shape.episodes)
+        self.uses_soap, self.learning_rate = optimizer == "soap", learning_rate
+        self.schedule, self.max_gradient_norm = schedule, 1.0 if schedule else None
+        # It starts by predicting no change, so that the first rollouts do not drift.
+        for weight in self.model.transition.get_submodule("node.5").parameters():
+            nn.init.zeros_(weight)
+
+    def loss(self, batch: cl.Index, rng: Generator) -> dict[str, Tensor]:
+        """`batch` holds the first state of each episode. Tensors here are (step, episode, ...)."""
+        episode, step = (numbers.T for numbers in batch.window(self.window))
+        [codes] = self.encode(cl.Index(episode, step))
+        actions = self.data.actions(cl.Index(episode[:-1], step[:-1]))
+
+        one_step = self.predict(codes[:-1].flatten(0, 1), actions.flatten(0, 1)).view_as(codes[1:])
+        terms = {"one_step": self.info_nce(one_step, codes)}
+        if self.rollout:
+            rollout = [one_step[0]]
+            for action in actions[1:]:
+                rollout.append(self.model.transition(rollout[-1], action))
+            terms["rollout"] = self.info_nce(torch.stack(rollout), codes)
+        return terms
+
+    def info_nce(self, predicted: Tensor, codes: Tensor) -> Tensor:
+        """Returns the cross-entropy of matching predicted[t, e] with codes[t + 1, e]."""
+        queries, keys, slots = predicted.flatten(2), codes.flatten(2), codes.shape[2]
+        products = torch.einsum("ted,ufd->teuf", queries, keys)
+        distances = queries.square().sum(2)[..., None, None] + keys.square().sum(2) - 2 * products
+        logits = -distances / (slots * self.temperature)
+
+        same_step = logits[:, :, 1:].diagonal(dim1=0, dim2=2)  # (predicted, true episode, step)
+        same_episode = logits.diagonal(dim1=1, dim2=3)  # (predicted step, true step, episode)
+        target = same_step.diagonal().mean()
+        among_all = logits.logsumexp((2, 3)).mean() - target
+        time_aligned = (same_step.logsumexp(0) + same_step.logsumexp(1)).mean() / 2 - target
+        within_episode = same_episode.logsumexp(1).mean() - target
+        return among_all + self.weights[0] * time_aligned + self.weights[1] * within_episode
+
+    def optimizer(self, steps: int) -> Any:
+        def rate(step: int) -> float:
+            warmup = min((step + 1) / (WARMUP_SHARE * steps), 1)
+            return warmup * (1 + math.cos(math.pi * step / steps)) / 2
+
+        optimizer = (
+            cl.SOAP(self.parameters(), self.learning_rate)
+            if self.uses_soap
+            else torch.optim.Adam(self.parameters(), self.learning_rate, fused=True)
+        )
+        return (optimizer, LambdaLR(optimizer, rate)) if self.schedule else optimizer
+
+    def batches(self, count: int, rng: Generator) -> list[cl.Index]:
+        """The states of a batch are of distinct episodes."""
+        (episodes, steps), size = self.data.shape, self.batch_episodes
+        per_pass = episodes // size
+        passes = [
+            torch.randperm(episodes, generator=rng)[: per_pass * size]
+            for _ in range(math.ceil(count / per_pass))
+        ]
+        chosen = torch.cat(passes)[: count * size]
+        first = torch.randint(steps + 2 - self.window, chosen.shape, generator=rng)
+        return list(map(cl.Index, torch.split(chosen, size), torch.split(first, size)))

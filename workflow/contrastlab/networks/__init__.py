@@ -1,0 +1,1 @@
+"""The networks in plain PyTorch. fast/ has subclasses that compute the same with less work."""
