@@ -162,7 +162,9 @@ class CustomDataset(Reading):
         return self
 
 
-BUILT_IN: dict[str, CustomDataset] = {}
+BUILT_IN: dict[str, CustomDataset] = {
+    "two_rooms": CustomDataset(gym="contrastlab.worlds.two_rooms:contrastlab/TwoRooms-v0"),
+}
 """The data sets of worlds/. An entry of the user's with the same name replaces one."""
 
 
