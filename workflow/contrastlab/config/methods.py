@@ -64,6 +64,7 @@ WORLD_MODELS = {
     "cswm_no_edges": BuiltIn("C-SWM, no edges", "cswm:NoEdges", _HINGE),
     "cswm_no_slots": BuiltIn("C-SWM, no slots", "cswm:NoSlots", _HINGE, one_slot=True),
     "cswm_pixel_loss": BuiltIn("C-SWM, pixel loss", "pixel_loss:PixelLoss"),
+    "inverse_dynamics": BuiltIn("Inverse dynamics", "inverse_dynamics:InverseDynamics"),
 }
 ENCODERS = {
     "stdim_c": BuiltIn("ST-DIM (C)", "infomax:STDIM", parts=("loss",), needs_time_order=True),
