@@ -1,7 +1,7 @@
 """Fills in the generated parts of the README and the manual: `make docs`.
 
 A page marks each as `<!-- generated: NAME -->`, up to `<!-- end -->`. NAME is a part of the
-reference, a path in examples/, or a table that `contrastlab replay` writes from results/recorded.
+reference, an example, or a table that `contrastlab replay` writes from results/recorded.
 `beside_published/NAME` adds the published rows to such a table.
 """
 
@@ -52,7 +52,7 @@ def filled(page: Path, replayed: Path) -> str:
             return reference.PARTS[name]()
         if name == "benchmark":
             return to_markdown(benchmark.table(ROOT / "results/benchmark.json"))
-        if name.startswith("examples/"):
+        if name.startswith(("examples/", "workflow/")):
             return reference.example(ROOT / name)
         if name.startswith("beside_published/"):
             return to_markdown(_beside_published(replayed, name.partition("/")[2]))

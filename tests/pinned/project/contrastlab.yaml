@@ -88,3 +88,7 @@ experiments:
       - {loss: "plugins.py:absolute"}
       - {miner: "plugins.py:nearest"}
       - {world_model_method: "plugins.py:Inverse"}
+  inverse:
+    datasets: [two_rooms]
+    methods: [{method: inverse_dynamics, options: {weight: 2}}]
+    scores: [r2]
