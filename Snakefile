@@ -21,7 +21,7 @@ rule default:
 # would pass for built as soon as it exists.
 for target in [
     *build.groups,
-    *(f"results/{name}{end}" for name in build.groups["experiments"] for end in ("", "/")),
+    *(folder + end for folder in EXPERIMENTS for end in ("", "/")),
 ]:
 
     rule:

@@ -30,7 +30,10 @@ jobs_per_gpu: 2  # the most trainings that share a GPU. Under SLURM, also the se
 cudnn_autotune: false  # whether cuDNN times its algorithms and takes the fastest, using more memory
 checkpoint_minutes: 5  # between a long job's checkpoints
 scratch: null  # a folder for the data, agents and runs, in place of results/
-pictures: true  # whether a table also draws sample frames of its data, and its runs' curves
+# Where `full_atari.policy: published` fetches its agents from, such as a mirror of yours.
+agents_url: https://raw.githubusercontent.com/greydanus/baby-a3c/bbb18213de72b9b7ddb9252295e3e80e45dd4483
+pictures: true  # whether a collection also draws sample frames, and a training its curves
+style: null  # of figures: Matplotlib's styles or .mplstyle files, applied after your matplotlibrc
 validation_checks: 10  # how often a world model is ranked on validation episodes as it trains
 tensorboard: false  # whether trainings also write their curves for TensorBoard
 slurm:  # for the SLURM profile. null leaves the choice to the cluster.
@@ -38,6 +41,12 @@ slurm:  # for the SLURM profile. null leaves the choice to the cluster.
   cpu_partition: null
   gpu_partition: null
   minutes: 240  # a long job's first time limit
+  gpu_type: null  # a100 asks for --gpus=a100:1
+  gres: null  # such as gpu:1 or gpu:a100:1, for a cluster that takes --gres and not --gpus
+  qos: null
+  gpu_qos: null  # if jobs with a GPU need another
+  constraint: null
+  gpu_constraint: null
 
 ## Data for world models
 
@@ -67,7 +76,9 @@ full_atari:
   # A split that is ranked must be a multiple of ranking.pool.
   episodes: {train: 10000, validation: 1000, test: 1000}
   steps: 10  # random actions stored per episode; at least 10
-  policy: a3c  # who plays the warm-up: a3c (an agent that the workflow trains) or random
+  # Who plays the warm-up: a3c (an agent that the workflow trains, in many hours), published
+  # (baby-a3c's ready-trained agents for Pong and Space Invaders, which it fetches) or random.
+  policy: a3c
   # Agents that you already have, as in {pong: agents/pong.tar}: checkpoints of baby-a3c, which
   # replace `policy` for their games. A file is recognised by its content, so you can move it.
   checkpoints: {}

@@ -67,7 +67,9 @@ def run_in_process(build, target):
         waiting.remove(job := next(j for j in waiting if unmade.isdisjoint(j.needs())))
         Path(job.log).parent.mkdir(parents=True, exist_ok=True)
         with (
-            mock.patch.object(sys, "argv", ["run_job", *command_of(job), "--log", job.log]),
+            mock.patch.object(
+                sys, "argv", ["run_job", *command_of(job, build.graph), "--log", job.log]
+            ),
             mock.patch.object(log, "handlers", []),
         ):
             run_job.main()

@@ -86,7 +86,7 @@ def test_settings_as_windows_saves_them(tmp_path, name):
     output = snakemake(tmp_path, "pictures=false", options=options, dry=True)
     assert "Data: Full Space Invaders." in output
     assert "a3c.steps=1000000." in output
-    assert (jobs(output)["train"], "plot_loss" in jobs(output)) == (7, False)
+    assert (jobs(output)["train"], '"picture"' in output) == (7, False)
 
 
 def test_game_may_be_spelt_in_any_way_as_a_key():

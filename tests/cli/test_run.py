@@ -41,7 +41,7 @@ def test_pipe_gets_a_few_plain_lines_and_the_table(folder):
     assert status == 0
     assert "\x1b" not in output
     assert len(output.splitlines()) <= 25
-    assert re.search(r"^\d+ of 10 jobs done.* left", output, re.MULTILINE)
+    assert re.search(r"^\d+ of 7 jobs done.* left", output, re.MULTILINE)
     row = next(line for line in output.splitlines() if line.startswith("Full Pong  C-SWM "))
     written = (folder / "results/table3.md").read_text().splitlines()[2]
     assert row.split() == written.replace("|", "").split()
@@ -130,7 +130,7 @@ def test_terminal_shows_steps_and_ctrl_c_gives_one_line(folder):
         assert re.search(r"^running +\S+ +step [\d,]+ of 40,000$", listed, re.MULTILINE)
         assert len(re.findall(r"^waiting ", listed, re.MULTILINE)) == 1
         states = json.loads(contrastlab(folder, "status", "table3", "--json", "--config", *ENDLESS))
-        assert sorted(states["table3"].values()) == ["missing", "partial"]
+        assert sorted(states["table3"].values()) == ["running", "waiting"]
         os.killpg(build.pid, signal.SIGINT)
         while read():
             pass

@@ -1,6 +1,7 @@
 """Small worlds for A3C. They have a module of their own, which its workers can import."""
 
 import os
+import time
 
 import numpy as np
 
@@ -34,3 +35,17 @@ class Signposts:
 class Crash(Signposts):
     def step(self, action):
         os._exit(7)
+
+
+class Alone(Signposts):
+    """It fails if two take a step at once."""
+
+    def __init__(self, mark):
+        super().__init__()
+        self.mark = mark
+
+    def step(self, action):
+        self.mark.mkdir()
+        time.sleep(0.002)
+        self.mark.rmdir()
+        return super().step(action)

@@ -9,6 +9,7 @@ from torch import nn
 import contrastlab as cl
 from contrastlab.data.pixels import to_grey_screen
 from contrastlab.fast.decoder import Decoder
+from contrastlab.fast.distinct import compiled
 from contrastlab.fast.observations import DenseObservations
 from contrastlab.fast.world_model import FastWorldModel
 from contrastlab.interface.transitions import Transitions
@@ -102,3 +103,8 @@ def test_decoder_uses_its_own_layers(edited, caplog):
     expected = decoder.pixels(decoder.maps(code).view(5, 1, 10, 10))
     torch.testing.assert_close(decoder(code), expected)
     assert (WARNING in caplog.text) == edited
+
+
+def test_loop_is_compiled_where_no_cache_can_be_written():
+    exec("def twice(x): return 2 * x", defined := {})  # without a file, as without a folder for one
+    assert compiled(defined["twice"])(2) == 4

@@ -68,7 +68,7 @@ def changed_by(tmp_path, monkeypatch):
         ),
         ("papers/negative_sampling/images.py", "lw=0.3", "lw=3", {WRITERS["figure2"]}),
         ("papers/negative_sampling/plots.py", "base=2", "base=4", {WRITERS["figure6"]}),
-        ("report/diagnostics.py", "SMOOTHING = 50", "SMOOTHING = 5", {"plot_agent"}),
+        ("report/diagnostics.py", "SMOOTHING = 50", "SMOOTHING = 5", set()),
         ("methods/cswm.py", "", "\nTensor.relu = Tensor.abs\n", HINGE),
         ("methods/cswm.py", "", "\n@register\ndef unnamed(): ...\n", HINGE),
     ],

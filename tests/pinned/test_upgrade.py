@@ -42,7 +42,10 @@ def test_only_the_interrupted_run_is_left_to_train(tmp_path):
     assert resumed[: 2 * STEPS_DONE].equals(unbroken[: 2 * STEPS_DONE])
     for name, table in zip(TABLES, before, strict=True):
         rows = len(table) - (name == "table3.csv")  # its last is the run that ended on this CPU
-        pd.testing.assert_frame_equal(pd.read_csv(results / name)[list(table)][:rows], table[:rows])
+        now = pd.read_csv(results / name)[list(table)]
+        # The settings that do not affect a table are no longer listed.
+        assert {*now.pop("changes")[0].split("; ")} <= {*table.pop("changes")[0].split("; ")}
+        pd.testing.assert_frame_equal(now[:rows], table[:rows])
 
 
 def test_keep_finds_no_changed_code(tmp_path):

@@ -1,17 +1,12 @@
-"""What an estimate counts and how it scales. Its accuracy is a measurement: docs/performance.md."""
+"""What an estimate counts and how it scales. Its accuracy is a measurement: docs/running.md."""
 
 import json
-from itertools import count
-from types import SimpleNamespace
 
 import pytest
-import torch
 
 from contrastlab.errors import ContrastlabError
-from contrastlab.pipeline import timing
-from contrastlab.pipeline.estimate import peak_memory_gb, trial_of, wall_hours
-from contrastlab.pipeline.samples import sample_name, take_sample
-from contrastlab.pipeline.timing import Cost, training_cost
+from contrastlab.pipeline.estimate import START_SECONDS, Cost, job_costs, peak_memory_gb, wall_hours
+from contrastlab.pipeline.timings import OWN_TIMINGS, note_timing, work_of
 from tests.builds import contrastlab
 from tests.samples import build_of
 
@@ -28,30 +23,32 @@ def test_command_counts_the_jobs_and_builds_nothing(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.slow
-def test_every_costly_step_has_a_trial_that_runs(tmp_path, monkeypatch):
+def test_every_costly_job_has_a_timing_to_go_by(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(timing, "MIN_SECONDS", 0)
-    planned = build_of(games=["shapes", "pong"], slots=3, seeds=2)
-    planned.assume_tuning_choices = True
-    jobs = planned.pending([*planned.files_of("negative_sampling"), "results/bvsdim/table2.csv"])
+    planned = build_of("quick", games=["shapes", "pong"], slots=3, seeds=2)
+    jobs = planned.foreseen([*planned.files_of("negative_sampling"), "results/bvsdim/table2.csv"])
+    # Table 2 has three methods, of which SRN has one seed.
+    assert sum("/runs/pong-" in job.output and "scores-test" in job.output for job in jobs) >= 5
+    costs = zip(jobs, job_costs(jobs, planned, 1), strict=True)
+    long = [cost for job, cost in costs if job.rule.count("train") or job.rule.count("collect")]
+    assert min(cost.seconds for cost in long) > START_SECONDS
 
-    # Table 2 has three methods, of which SRN has one seed, and Figure 6 two counts of negatives.
-    tuned = [row for name in ("table2", "figure6") for row in planned.output(name).rows]
-    later = {f"results/{row.path(seed)}" for row in tuned for seed in row.seeds}
-    assert len(later & {job.output for job in jobs}) == (2 + 2 + 1) + 2 * 2
 
-    samples, tried = {}, {}
-    for job in jobs:
-        if (step := job.step.partition("/")[0]) not in tried and (trial := trial_of(job, planned)):
-            work, source, batch_size = trial
-            if source and sample_name(source) not in samples:
-                samples[sample_name(source)] = take_sample(source, batch_size, tmp_path)
-            tried[step] = work(source, samples[sample_name(source)]) if source else work()
-    steps = {job.step.partition("/")[0] for job in jobs}
-    assert {step for step in steps if "train" in step or "collect" in step} < tried.keys()
-    assert {"score", "probe", "index_patches"} < tried.keys()
-    assert all(cost.seconds > 0 and cost.memory_mb > 0 for cost in tried.values())
+def test_own_timings_replace_ours_and_scale_with_the_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def seconds(slowness, **settings):
+        build = build_of("quick", games="pong", methods="cswm", seeds=1, **settings)
+        [job] = (job for job in build.pending(build.files_of("table3")) if job.rule == "train")
+        [cost] = job_costs([job], build, slowness)
+        return cost.seconds - slowness * START_SECONDS, work_of(job, build.graph)
+
+    (ours, work), (slower, _) = seconds(1), seconds(3)
+    assert slower == pytest.approx(3 * ours)
+    note_timing(work, 1000)
+    OWN_TIMINGS.write_text(f"half a li{OWN_TIMINGS.read_text()[:5]}\n{OWN_TIMINGS.read_text()}")
+    assert seconds(3)[0] == pytest.approx(1000)
+    assert seconds(3, training={"epochs": 33})[0] == pytest.approx(1100)
 
 
 def test_unknown_target_is_named():
@@ -59,18 +56,9 @@ def test_unknown_target_is_named():
         build_of().files_of("results/table9.csv")
 
 
-def test_training_is_cut_short_and_scaled_up(monkeypatch):
-    times = iter([0, 12, 14, 16])  # of the start, and of each step's end
-    optimizer = torch.optim.SGD(torch.nn.Linear(249, 1000).parameters())
-    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: next(times)))
-    cost = training_cost(lambda: [optimizer.step() for _ in count()], 101, torch.device("cpu"))
-    assert (cost.seconds, cost.disk_mb) == (12 + 100 * 2, 1)
-
-
 def test_hours_are_those_of_the_narrowest_resource():
     hour = Cost(3600, memory_mb=1000)
-    assert wall_hours([hour] * 8, cores=4, gpu_slots=0) == 2
-    assert wall_hours([hour._replace(cores=20)], cores=4, gpu_slots=0) == 5
-    assert wall_hours([hour._replace(on_gpu=True)] * 8, cores=16, gpu_slots=2) == 4
-    assert wall_hours([hour], cores=16, gpu_slots=0) == 1
+    assert wall_hours([hour] * 8, cores=4) == 2
+    assert wall_hours([hour._replace(cores=20)], cores=4) == 5
+    assert wall_hours([hour], cores=16) == 1
     assert peak_memory_gb([hour, hour, hour._replace(memory_mb=4000)], cores=2) == 5

@@ -74,7 +74,6 @@ def test_ten_kills_at_random_moments_end_in_the_same_table(small_build, start, t
 def test_build_deletes_the_checkpoints_of_jobs_killed_after_their_output(small_build, tmp_path):
     folder = shutil.copytree(small_build[0], tmp_path / "build")
     logs = [*folder.glob("results/data/**/*.log"), *folder.glob("results/runs/**/*.log")]
-    logs = [log for log in logs if log.stem not in ("describe", "plot")]  # pictures keep none
     assert {"shard0", "merge", "train"} <= {log.stem for log in logs}
     for log in logs:
         log.with_suffix(".checkpoint").touch()

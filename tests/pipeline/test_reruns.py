@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 import contrastlab as cl
 from contrastlab.config.revisions import revisions
@@ -40,7 +41,14 @@ def models(folder):
 
 def test_plotting_style_reruns_only_figures(folder, edited):
     project = edited(("contrastlab/report/style.py", EDIT))
-    assert planned(folder, project=project) == {"image_figure": 1, "plot_loss": 3, "describe": 3}
+    assert planned(folder, project=project) == {"image_figure": 1}
+
+
+def test_users_style_redraws_only_figures(folder):
+    (folder / "matplotlibrc").write_text("figure.facecolor: black\n")
+    assert jobs(snakemake(folder, *SMALL, target=BOTH)) == {"image_figure": 1}
+    assert Image.open(folder / "results/figure1.png").getpixel((0, 0))[:3] == (0, 0, 0)
+    assert planned(folder, "style=ggplot") == {"image_figure": 1}
 
 
 def test_comments_docstrings_and_touch_rerun_nothing(folder, edited):
@@ -72,7 +80,7 @@ def test_ranking_code_reruns_scoring_onward(folder, edited):
     [("cswm={beta: 0.2}", 1), ("cswm={margin: 2}", 2), ("training={epochs: 1}", 3), ("seeds=2", 3)],
 )
 def test_setting_or_seed_trains_only_its_own_runs(folder, setting, runs):
-    assert planned(folder, setting) == {"train": runs, "score": runs, "plot_loss": runs, "table": 1}
+    assert planned(folder, setting) == {"train": runs, "score": runs, "table": 1}
 
 
 def test_another_preset_and_back_trains_nothing(folder, edited):
@@ -106,12 +114,10 @@ def test_changed_score_remakes_the_table(folder):
     assert planned(folder) == {"table": 1}
 
 
-def test_edited_rule_and_forcing_delete_no_finished_run(folder, edited):
+def test_edited_rule_reruns_nothing(folder, edited):
     rules = (project := edited()) / "workflow/rules/common.smk"
     rules.write_text(rules.read_text().replace('"python -m', '"nice python -m'))
-    assert not {"train", "score", "collect"} & set(
-        planned(folder, project=project, options=["--forceall"])
-    )
+    assert planned(folder, project=project) == {}
 
 
 def test_deleted_data_is_collected_for_a_new_run_alone(folder):
@@ -126,32 +132,30 @@ def test_model_outlasts_its_side_files(folder):
     assert planned(folder, "ranking={pool: 2}", "device=auto") == {"score": 3, "table": 1}
 
 
-def test_asking_for_a_side_file_never_trains_a_finished_run_again(folder):
-    run, before = next(folder.glob("results/runs/*/*")), models(folder)
-    target = str((run / "loss.csv").relative_to(folder))
-    (run / "loss.csv").unlink()
-    assert "model.pt is finished" in snakemake(folder, *SMALL, target=target, fails=True)
-    assert models(folder) == before
+def test_asking_for_a_lost_side_file_makes_it_again(folder):
+    (curve := next(folder.glob("results/runs/*/*/loss.csv"))).unlink()
+    target = str(curve.relative_to(folder))
+    assert jobs(snakemake(folder, *SMALL, target=target, dry=True)) == {"train": 1}
 
 
 def test_deleted_run_is_trained_again_and_never_dropped(folder):
     shutil.rmtree(next(folder.glob("results/runs/*-cswm-*/seed0")))
-    assert planned(folder) == {"train": 1, "score": 1, "plot_loss": 1, "table": 1}
+    assert planned(folder) == {"train": 1, "score": 1, "table": 1}
 
 
 def test_keep_carries_results_over_a_harmless_change_and_no_further(folder, edited):
     project = edited(("contrastlab/training/negatives.py", EDIT))
-    assert "differs in train_cswm/cswm, train_cswm/cswm_ta" in contrastlab(
+    assert "differs in train_cswm/cswm_ta, train_cswm/cswm_er" in contrastlab(
         folder, "keep", project=project
     )
-    assert planned(folder, project=project)["train"] == 2
+    assert planned(folder, project=project)["train"] == 1
     contrastlab(folder, "keep", 1, project=project)
     assert planned(folder, project=project) == {}
     assert "differs in" in contrastlab(folder, "keep", "--undo", project=project)
     assert "results are in use" in contrastlab(folder, "keep", 1, project=project)
     with (project / "workflow/contrastlab/training/negatives.py").open("a") as file:
         file.write(EDIT)
-    assert planned(folder, project=project)["train"] == 2
+    assert planned(folder, project=project)["train"] == 1
 
 
 def test_status_tells_done_partial_and_missing(folder):
@@ -261,7 +265,6 @@ def test_curve_of_a_stopped_training_is_not_taken_for_built(folder):
     [seed] = folder.glob("results/runs/*-cswm-*/seed0")
     target = str((seed / "loss.csv").relative_to(folder))
     (seed / "model.pt").unlink()
-    assert not jobs(snakemake(folder, *SMALL, target=target, dry=True)), "it had finished"
     (seed / "run.json").unlink()
     assert jobs(snakemake(folder, *SMALL, target=target, dry=True)) == {"train": 1}
 

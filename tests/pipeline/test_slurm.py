@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -19,12 +20,29 @@ from tests.samples import ROOT
 
 pytestmark = pytest.mark.slurm
 
+HOST = socket.gethostname().partition(".")[0]
 SCRIPTS = ROOT / "tests/slurm"
 # More games, slots or methods would add minutes, and no rule. More epochs leave time to interfere.
 CONFIG = ["preset=smoke", "games=pong", "slots=3", "table3={methods: [cswm_er]}", "pictures=false"]
 CONFIG += ["checkpoint_minutes=0.002", "slurm={cpu_partition: cpu, gpu_partition: gpu}"]
-HASTE = ["--slurm-init-seconds-before-status-checks=2", "--seconds-between-status-checks=2"]
+HASTE = [
+    "--contrastlab-slurm-init-seconds-before-status-checks=2",
+    "--seconds-between-status-checks=2",
+]
 URGENT = ["srun", "--partition=urgent", "--cpus-per-task=8", "--mem=100", "true"]
+# A limit of a QOS needs an accounting database. This refuses a third job with the same words.
+LIMIT_OF_TWO = """
+function slurm_job_submit(job, partitions, user)
+    local queued = 0
+    for _, other in pairs(slurm.jobs) do
+        if other.job_state % 256 < 3 then queued = queued + 1 end
+    end
+    if queued < 2 or job.partition == "urgent" then return slurm.SUCCESS end
+    slurm.log_user("QOSMaxSubmitJobPerUserLimit")
+    return slurm.ERROR
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
 SITECUSTOMIZE = """
 import os, sys
 if "contrastlab.pipeline.run_job" in sys.orig_argv and os.getenv("SLURM_STEP_GPUS"):
@@ -70,15 +88,14 @@ class Cluster:
 
     def jobs_until_the_end(self):
         """Each job's rule, partition, GPUs, memory, time limit and restarts."""
-        fields = (
-            "JobID:|,Comment:200|,Partition:|,tres-per-job:|,MinMemory:|,TimeLimit:|,RestartCnt:"
-        )
+        fields = "JobID:|,Comment:200|,Partition:|,tres-per-node:|,MinMemory:|,TimeLimit:|,"
+        fields += "RestartCnt:|,Feature:"
         jobs = {}
 
         def ended():
             with suppress(subprocess.TimeoutExpired):
                 self.build.wait(5)
-            listed = self.run("squeue", "--noheader", "--states=all", f"--Format={fields}")
+            listed = self.run("squeue", "--all", "--noheader", "--states=all", f"--Format={fields}")
             for line in listed.splitlines():
                 number, comment, *rest = (field.strip() for field in line.split("|"))
                 jobs[int(number)] = [comment, *rest]
@@ -98,6 +115,7 @@ def running_cluster(folder, *slurm_conf):
     namespace = f"contrastlab-{os.getpid()}"
     with tempfile.TemporaryDirectory() as state:
         Path(state).chmod(0o755)  # or munged will not start
+        Path(state, "job_submit.lua").write_text(LIMIT_OF_TWO)
         cluster = Cluster(namespace, folder)
         try:
             subprocess.run([SCRIPTS / "up.sh", namespace, state, *slurm_conf], check=True)
@@ -113,7 +131,15 @@ def test_two_seeds_share_a_gpu_through_a_preemption_and_a_retry(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(SITECUSTOMIZE)
     os.environ["PYTHONPATH"] = f"{tmp_path}:{ROOT}:{os.environ['PYTHONPATH']}"
     with running_cluster(tmp_path) as cluster:
-        cluster.start_build(TABLE, *CONFIG, "seeds=2", "training={epochs: 20}")
+        asking = ["slurm.gres=gpu:fake:1", "slurm.gpu_constraint=fast"]
+        cluster.run(
+            "scontrol",
+            "update",
+            f"NodeName={HOST}",
+            "AvailableFeatures=fast",
+            "ActiveFeatures=fast",
+        )
+        cluster.start_build(TABLE, *CONFIG, *asking, "seeds=2", "training={epochs: 20}")
         # Held still, so that it cannot end first. SLURM wakes a job before it sends SIGTERM.
         (first := cluster.next_training()).suspend()
         cluster.run(*URGENT)
@@ -124,20 +150,20 @@ def test_two_seeds_share_a_gpu_through_a_preemption_and_a_retry(tmp_path):
 
     assert pd.read_csv(tmp_path / TABLE)["seeds"].tolist() == [2]
     run = cluster.run_record()
-    assert (run["device"], run["resumed"], run["stages"]["contrastive"]["steps"]) == ("cuda", 2, 80)
+    assert (run["device"], run["resumed"], run["stages"]["training"]["steps"]) == ("cuda", 2, 80)
     on_cpu = [rule for rule, partition, gpus, *_ in jobs if (partition, gpus) == ("cpu", "N/A")]
     assert sum("score" in rule for rule in on_cpu) == 1, "one job scores both seeds"
     assert not any("table" in rule for rule, *_ in jobs), "the table is made locally"
     first_try, retry = (job[2:] for job in jobs if job[1] == "gpu")
-    assert first_try == ["gres:gpu:1", first_try[1], "8:00", "1"]
-    assert retry == ["gres:gpu:1", f"{2 * int(first_try[1][:-1])}M", "16:00", "0"]
+    assert first_try == ["gres:gpu:fake:1", first_try[1], "8:00", "1", "fast"]
+    assert retry == ["gres:gpu:fake:1", f"{2 * int(first_try[1][:-1])}M", "16:00", "0", "fast"]
 
 
-def test_job_that_is_cancelled_by_preemption_or_leaves_the_queue_is_tried_again(tmp_path):
+def test_jobs_wait_for_room_and_are_followed_in_a_hidden_partition_to_any_end(tmp_path):
     config = [*CONFIG, "seeds=1", "device=cpu", "compute=dense", "training={epochs: 50}"]
-    config += ["full_atari={policy: random, shard_size: 12}"]
-    with running_cluster(tmp_path, "MinJobAge=10") as cluster:
-        cluster.run("scontrol", "update", "PartitionName=cpu", "PreemptMode=CANCEL")
+    config += ["full_atari={policy: random, shard_size: 4}"]
+    with running_cluster(tmp_path, "MinJobAge=10", "JobSubmitPlugins=lua") as cluster:
+        cluster.run("scontrol", "update", "PartitionName=cpu", "PreemptMode=CANCEL", "Hidden=YES")
         cluster.start_build(TABLE, *config)
         (first := cluster.next_training()).suspend()
         cluster.run(*URGENT)
@@ -146,8 +172,23 @@ def test_job_that_is_cancelled_by_preemption_or_leaves_the_queue_is_tried_again(
 
         cluster.build.send_signal(signal.SIGSTOP)  # as if its polls were far apart
         second.kill()
-        wait_for(lambda: time.sleep(1) or not cluster.run("squeue", "--noheader", "--states=all"))
+        wait_for(
+            lambda: (
+                time.sleep(1) or not cluster.run("squeue", "--all", "--noheader", "--states=all")
+            )
+        )
         cluster.build.send_signal(signal.SIGCONT)
         cluster.jobs_until_the_end()
     assert "left the queue without its output" in cluster.output
     assert cluster.run_record()["resumed"] == 2
+    assert "The queue is full" in cluster.output
+    assert "sbatch failed" not in cluster.output
+
+
+def test_pending_task_of_an_array_is_in_the_queue(tmp_path):
+    asking = "from snakemake_executor_plugin_contrastlab_slurm.executor import states_of\n"
+    with running_cluster(tmp_path) as cluster:
+        task = cluster.run("sbatch", "--parsable", "--hold", "--array=1-3", "-Jmine", "--wrap=true")
+        task = f"{task.strip()}_2"
+        asking += f"print(states_of(['{task}'], 'mine')['{task}'][0])"
+        assert cluster.run(sys.executable, "-c", asking) == "PENDING\n"

@@ -13,9 +13,12 @@ from PIL import Image
 
 from contrastlab.cli import main
 from contrastlab.config.games import labelled_games
+from contrastlab.config.sources import user_settings
 from contrastlab.data.reader import read_episodes
 from contrastlab.pipeline.build import Build
 from tests.builds import TABLE, jobs, snakemake
+from tests.pinned import tiny_build
+from tests.samples import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -98,7 +101,9 @@ def test_each_trainings_curve_and_record_are_targets(tmp_path, monkeypatch):
     target = " ".join(map(str, [*curves, *(folder / "run.json" for folder in folders)]))
     output = snakemake(tmp_path, "preset=smoke", target=target, dry=True)
     for rule, curve in zip(rules, curves, strict=True):
-        assert re.search(rf"rule {rule}:\n( .*\n){{1,2}} +log: .*{re.escape(str(curve))}", output)
+        assert re.search(
+            rf"rule {rule}:\n( .*\n){{0,1}} +output: .*{re.escape(str(curve))}", output
+        )
 
 
 def test_rank_reads_what_the_workflow_wrote(smoke, capsys):
@@ -115,11 +120,10 @@ def test_second_run_has_nothing_to_do(smoke):
     assert "Nothing to be done" in snakemake(smoke, *SMOKE, "threads=2", "device=cpu")
 
 
-def test_narrowing_remakes_the_table_even_while_a_picture_is_redrawn(smoke, tmp_path):
+def test_narrowing_remakes_the_table(smoke, tmp_path):
     copy = shutil.copytree(smoke, tmp_path / "copy")
-    next(copy.glob("results/agents/pong-*/plot.log")).unlink()
     output = snakemake(copy, "preset=smoke", "games=Pong", "slots=3", "seeds=[1]")
-    assert jobs(output) == {"plot_agent": 1, "table": 1}
+    assert jobs(output) == {"table": 1}
     assert pd.read_csv(copy / TABLE)["seeds"].tolist() == [1, 1, 1]
 
 
@@ -180,3 +184,25 @@ def test_snakefile_imports_nothing_heavy(tmp_path, monkeypatch):
     loaded = set(re.findall(r"^import time:.*\| +([\w.]+)$", output, re.MULTILINE))
     assert "contrastlab.jobs.graph" in loaded
     assert not {"torch", "pandas", "ale_py"} & loaded
+
+
+def test_rules_name_every_input_of_their_jobs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "".join(path.read_text() for path in ROOT.glob("workflow/rules/*.smk"))
+    named = set(re.findall(r'upstream\("(\w+)", "(\w+)"\)', text))
+    tiny_build.make_project(tmp_path)
+    build = Build(user_settings())
+    planned = [
+        *build.graph.jobs.values(),
+        *(build.graph[build.files_of(n)[0]] for n in build.outputs),
+    ]
+    needed = {(j.rule, name) for j in planned for name in [*j.inputs, *j.after] if j.needs(name)}
+    assert needed == named
+
+
+def test_build_at_the_paper_preset_starts_with_its_cost(tmp_path):
+    config = ["preset=paper", "games=pong_full", "methods=cswm", "slots=3", "seeds=1"]
+    config += ["full_atari={policy: published}", f"agents_url=file://{tmp_path}"]
+    output = snakemake(tmp_path, *config, fails=True)
+    assert re.search(r"this build takes about \d+\.\d core-hours.* on 2 core", output)
+    assert "pong-v4/model.40.tar could not be fetched" in output

@@ -149,7 +149,7 @@ def test_games_are_recorded_one_by_one_and_each_is_replaced_alone(capsys):
     assert "and dropped 6;" in capsys.readouterr().out
     figure = output("figure4")
     assert [row.dataset for row in figure.rows] == ["space_invaders_full"] * 6 + ["pong_full"] * 6
-    assert "training.epochs=2" in figure.changes
+    assert "full_atari.training.epochs=2" in figure.changes
 
 
 def test_tuned_rows_and_an_experiments_baselines_survive_a_second_record():
@@ -208,7 +208,7 @@ def test_seeds_on_other_episodes_are_refused_or_replace_the_recorded_ones(capsys
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda index: index.update(version=5), "upgrade contrastlab"),
+        (lambda index: index.update(version=6), "upgrade contrastlab"),
         (lambda index: index["parts"][0].update(figures=["lost.png"]), "lost.png is missing"),
         (lambda index: index["parts"][0].update(figures=["../mine.txt"]), "is damaged"),
         (lambda index: index["parts"][0].update(preset="../.."), "is damaged"),

@@ -12,7 +12,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.storage.checkpoints import Interrupted, checkpointing
 from contrastlab.training.a3c import Rollout, RolloutCollector, Trainer, a3c_loss, train_agent
 from tests.api.test_library import same_weights
-from tests.data.toys import Crash, Signposts
+from tests.data.toys import Alone, Crash, Signposts
 from tests.samples import plan
 from tests.training.test_resume import NEVER, terminate
 
@@ -106,3 +106,11 @@ def test_dead_worker_stops_the_training():
 def test_divergence_names_the_setting():
     with pytest.raises(ContrastlabError, match=r"lower a3c\.learning_rate"):
         train_agent(Signposts, settings(steps=1000, workers=1, learning_rate=1e30))
+
+
+@pytest.mark.slow
+def test_on_one_core_workers_take_turns_and_train_the_same_agent(tmp_path):
+    chosen = settings(steps=400, workers=3)
+    together, _ = train_agent(Signposts, chosen)
+    in_turn, _ = train_agent(partial(Alone, tmp_path / "busy"), chosen, threads=1)
+    torch.testing.assert_close(in_turn.state_dict(), together.state_dict(), rtol=0, atol=0)

@@ -13,7 +13,6 @@ RUN_JOB = (
 )
 # Priority of data and scoring jobs over training, so that a partial build has scores to report.
 SCORING_PRIORITY = 1
-BASE_MB = 1500  # memory of Python, PyTorch and the Snakemake process that wraps a cluster job
 SUMMARIES = ("results/comparison.", "results/claims", "results/report.html")
 JOBS = {}  # by rule and wildcards, as Snakemake asks about each job several times
 
@@ -34,33 +33,29 @@ for variable, folder in [("PYTHONPATH", SOURCE), ("PATH", Path(sys.executable).p
 os.environ.update(CONTRASTLAB_HOME=str(SOURCE))
 shell.prefix('set -euo pipefail; export PYTHONPATH="${{PYTHONPATH:-$CONTRASTLAB_HOME}}"; ')
 
+from contrastlab.jobs.graph import BASE_MB
 from contrastlab.jobs.outputs import SUFFIXES
 from contrastlab.pipeline.snakemake_hooks import Session, command_of, exit_on_user_error
-from contrastlab.pipeline.stamps import is_current
+from contrastlab.pipeline.snakemake_internals import Invocation
 from contrastlab.storage.checkpoints import UNFINISHED
 
-# Snakemake does not document the attributes of `workflow` that this file uses. pyproject.toml
-# bounds its version for that reason.
-IS_MAIN, given = workflow.is_main_process, workflow.config_settings
-
 with exit_on_user_error():
-    session = Session(
-        given.configfiles, given.config_args, lambda: workflow.dag_settings.targets, IS_MAIN
-    )
+    session = Session(called := Invocation(workflow))
 build, settings = session.build, session.build.settings
 SEEDS_PER_GPU = 1 if settings.device == "cpu" else settings.jobs_per_gpu
+EXPERIMENTS = [f"results/{name}" for name in build.groups["experiments"]]
 SHORT_JOBS_TOGETHER = 4  # each on a core of its own
 
 # A dummy input that forces a rerun. It is rewritten at every build, with new content, because
 # Snakemake compares checksums as well as modification times.
 FORCE_RERUN, STARTED = ".snakemake/contrastlab/now", time.time()
-if IS_MAIN:
+if called.is_main:
     Path(FORCE_RERUN).parent.mkdir(parents=True, exist_ok=True)
     Path(FORCE_RERUN).write_text(str(STARTED))
 
 
 onstart:
-    session.on_start(runs_locally=workflow.local_exec)
+    session.on_start(workflow.cores if called.runs_locally else None)
 
 
 onsuccess:
@@ -88,68 +83,67 @@ def job_of(rule, wildcards):
 
 
 def command(rule):
-    return lambda wildcards: command_of(job_of(rule, wildcards))
+    return lambda wildcards: command_of(job_of(rule, wildcards), build.graph)
 
 
-def inputs(rule):
-    """Returns the rule's input function. Modification times never decide whether a job runs."""
+def upstream(rule, name):
+    """Returns the input function for the files that the rule's jobs need under this name.
 
-    def of(wildcards):
+    A job that is up to date gets them as `ancient`, so that their times do not count. It is not
+    given one that was deleted, or making that again for another job would rerun this one.
+    """
+
+    def paths(wildcards):
         job = job_of(rule, wildcards)
-        if not job.rebuilt_when_stale:
-            # Snakemake keeps an existing output if one of its inputs cannot be made, so a finished
-            # job is given a nonexistent input, whose name explains this to the user.
-            finished = IS_MAIN and os.path.exists(job.output)
-            impossible_input = f"{job.output} is finished, and is only made again if you delete it"
-            if IS_MAIN and not finished and rule.count("train") and has_partial_target(job):
-                workflow.dag.forcefiles.add(job.output)
-            return [impossible_input] if finished else job.needs()
-        if is_current(job, build.graph):
-            return [ancient(path) for path in [*job.needs(), FORCE_RERUN]]
-        for output in map(Path, outputs_of(rule, wildcards)):
-            if output.exists() and output.stat().st_mtime >= STARTED:
-                os.utime(output, (STARTED - 60,) * 2)  # clock skew dated it in the future
-        return [*job.needs(), FORCE_RERUN]
+        if session.will_run(job):
+            return job.needs(name)
+        return [
+            ancient(path) for path in job.needs(name) if name == "shards" or Path(path).exists()
+        ]
 
-    return of
+    return paths
 
 
-def has_partial_target(job):
-    """Whether a stopped training's curve or log is asked for. Snakemake would take it as built."""
-    record = Path(job.output).with_name("run.json")  # which is empty after a failure
-    asked = (Path(os.path.relpath(target)).parent for target in workflow.dag_settings.targets)
-    return record.parent in asked and not (record.exists() and record.stat().st_size)
+def when_stale(rule):
+    """Returns an input function that reruns an outdated table, or a stopped training's curve."""
+
+    def paths(wildcards):
+        job = job_of(rule, wildcards)
+        found = [path for path in map(Path, job.files) if path.exists()]
+        if not (found and called.is_main and session.will_run(job)):
+            return []
+        for path in (path for path in found if path.stat().st_mtime >= STARTED):
+            os.utime(path, (STARTED - 60,) * 2)  # clock skew dated it in the future
+        return [FORCE_RERUN]
+
+    return paths
 
 
 def other_targets(wildcards):
     """Returns the other requested targets, as inputs that make a summary job run last."""
     files = []
-    for target in workflow.dag_settings.targets if IS_MAIN else ():
-        if workflow.is_rule(target):
-            files += [file for file in workflow.get_rule(target).input if not callable(file)]
-        elif not os.path.relpath(target).startswith(SUMMARIES):
-            files.append(target)
-    return [FORCE_RERUN, *files]
+    for target in called.targets if called.is_main else ():
+        is_rule = target in (*build.groups, "default") or target.rstrip("/") in EXPERIMENTS
+        files += build.files_of(target) if is_rule else [target]
+    others = [file for file in files if file not in ("compare", "page")]
+    return [FORCE_RERUN, *(f for f in others if not os.path.relpath(f).startswith(SUMMARIES))]
 
 
 def cluster_resources(rule, long=False, gpu=False):
     """Memory and time grow linearly with the attempt. `long` jobs get 4 times the time limit."""
     slurm, gpu = settings.slurm, gpu and settings.device != "cpu"
     minutes = slurm.minutes if long else -(-slurm.minutes // 4)
-    chosen = {
-        "slurm_account": slurm.account,
-        "slurm_partition": slurm.gpu_partition if gpu else slurm.cpu_partition,
-    }
-    # On a cluster as text, or a group of jobs would ask for the sum. Snakemake knows its executor
-    # only after it has read this file. Inside a cluster's job, a step gets the job's GPU unasked.
-    one_gpu = lambda wildcards: 1 if workflow.local_exec else "1"
+    # Inside a cluster's job, a step gets the job's GPU unasked.
+    chosen = slurm.resources(gpu) if called.is_main else {}
+    # On a cluster as text, or a group of jobs would ask for the sum.
+    one_gpu = lambda wildcards: 1 if called.runs_locally else "1"
     return {
-        **({"gpu": one_gpu} if gpu and IS_MAIN else {}),
+        **({"gpu": one_gpu} if gpu and called.is_main and not slurm.gres else {}),
         "mem_mb": lambda wildcards, attempt: attempt
         * (BASE_MB + job_of(rule, wildcards).memory_mb),
         "runtime": lambda wildcards, attempt: attempt * minutes,
         # Passed as functions, because Snakemake would evaluate a plain string as an expression.
-        **{key: lambda wildcards, value=value: value for key, value in chosen.items() if value},
+        **{key: lambda wildcards, value=value: value for key, value in chosen.items()},
     }
 
 
@@ -165,22 +159,11 @@ def begun_first(rule):
 
 def seeds_together(rule, count):
     """Returns a group, in which up to `count` seeds of a run share one job of a cluster."""
-
-    def group(wildcards):
-        given = workflow.group_settings  # which Snakemake sets after it has read this file
-        given.group_components = {rule: count, **given.group_components}
-        workflow.parent_groupids[name := f"{rule}-{wildcards.run}"] = rule
-        return name
-
-    return group if count > 1 else None
+    return (lambda wildcards: called.group(rule, wildcards.run, count)) if count > 1 else None
 
 
 def regex_of(names):
     return "|".join(sorted(set(names))) or "(?!)"
-
-
-def any_name_but(regex):
-    return f"(?!(?:{regex})/)[^/]+"
 
 
 def planned_outputs_regex(rule, part):
@@ -194,9 +177,12 @@ def declared_outputs_regex(rule):
     return regex_of(name for name, output in build.definitions.items() if output.rule == rule)
 
 
-def training_logs(folder, curve="loss.csv"):
-    """As logs, the curve and run.json can be targets, and Snakemake keeps them if a job fails."""
-    return [f"{folder}/{name}" for name in ("train.log", curve, "run.json")]
+def trained(weights, curve="loss.csv"):
+    """A training's outputs. With `update`, a forced job keeps the old ones until it has new ones."""
+    return [
+        update(str(Path(weights).with_name(name)))
+        for name in (Path(weights).name, curve, "run.json")
+    ]
 
 
 def report_files(rule, stem="results/{output}"):
@@ -204,4 +190,4 @@ def report_files(rule, stem="results/{output}"):
     shown = [SUFFIXES[rule][0], *(s for s in SUFFIXES[rule] if s.endswith((".png", "welch.csv")))]
     category = lambda wildcards: os.path.dirname(stem.format(**wildcards))
     reported = {suffix: report(stem + suffix, category=category) for suffix in shown}
-    return [reported.get(suffix, stem + suffix) for suffix in SUFFIXES[rule]]
+    return [update(reported.get(suffix, stem + suffix)) for suffix in SUFFIXES[rule]]

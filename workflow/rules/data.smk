@@ -4,11 +4,11 @@
 rule train_agent:
     """Train a game's warm-up agent. GPUs are hidden, so that no worker initialises CUDA."""
     input:
-        inputs("train_agent"),
+        stale=when_stale("train_agent"),
     output:
-        "results/agents/{agent}/agent.pt",
+        trained("results/agents/{agent}/agent.pt", "curve.csv"),
     log:
-        training_logs("results/agents/{agent}", "curve.csv"),
+        "results/agents/{agent}/train.log",
     conda:
         CONDA_ENV
     threads: settings.a3c.workers
@@ -20,10 +20,26 @@ rule train_agent:
         f"CUDA_VISIBLE_DEVICES= {RUN_JOB}"
 
 
+rule download_agent:
+    """Fetch a ready-trained warm-up agent. It is local, as a cluster's nodes may be offline."""
+    output:
+        update("results/agents/{agent}/published.pt"),
+    log:
+        "results/agents/{agent}/download_agent.log",
+    localrule: True
+    conda:
+        CONDA_ENV
+    params:
+        job=command("download_agent"),
+    shell:
+        RUN_JOB
+
+
 rule collect_shard:
     """Collect one shard of a split of a full Atari set."""
     input:
-        inputs("collect_shard"),
+        agent=upstream("collect_shard", "agent"),
+        earlier=upstream("collect_shard", "earlier"),
     output:
         temp("results/data/{data}/shards/{part}.h5"),
     log:
@@ -42,9 +58,9 @@ rule collect_shard:
 rule merge:
     """Join a split's shards."""
     input:
-        inputs("merge"),
+        shards=upstream("merge", "shards"),
     output:
-        "results/data/{data}/episodes.h5",
+        update("results/data/{data}/episodes.h5"),
     log:
         "results/data/{data}/logs/merge.log",
     wildcard_constraints:
@@ -61,10 +77,8 @@ rule merge:
 
 rule collect:
     """Collect or import a data set that is small enough to need no shards."""
-    input:
-        inputs("collect"),
     output:
-        "results/data/{data}/episodes.h5",
+        update("results/data/{data}/episodes.h5"),
     log:
         "results/data/{data}/logs/collect.log",
     wildcard_constraints:
@@ -83,9 +97,10 @@ rule collect:
 rule split:
     """Split an encoder's episodes into train, validation and test, and select probe variables."""
     input:
-        inputs("split"),
+        episodes=upstream("split", "episodes"),
+        pretraining=upstream("split", "pretraining"),
     output:
-        "results/data/{data}/splits-{name}.json",
+        update("results/data/{data}/splits-{name}.json"),
     log:
         "results/data/{data}/logs/splits-{name}.log",
     conda:
@@ -101,9 +116,9 @@ rule split:
 rule index_patches:
     """Index the distinct image patches of a training split, once for all runs on it."""
     input:
-        inputs("index_patches"),
+        episodes=upstream("index_patches", "episodes"),
     output:
-        "results/data/{data}/patches-{name}.h5",
+        update("results/data/{data}/patches-{name}.h5"),
     log:
         "results/data/{data}/logs/patches-{name}.log",
     conda:

@@ -4,9 +4,14 @@
 rule score:
     """Compute a world model's ranking or probe scores, or score a baseline that has no probe."""
     input:
-        inputs("score"),
+        model=upstream("score", "model"),
+        episodes=upstream("score", "episodes"),
+        train=upstream("score", "train"),
+        test=upstream("score", "test"),
+        splits=upstream("score", "splits"),
+        predictions=upstream("score", "predictions"),
     output:
-        "results/runs/{run}/seed{seed}/{name}.csv",
+        update("results/runs/{run}/seed{seed}/{name}.csv"),
     log:
         "results/runs/{run}/seed{seed}/{name}.log",
     wildcard_constraints:
@@ -27,9 +32,11 @@ rule score:
 rule probe:
     """Train and score the linear probes of an encoder, or of an untrained baseline."""
     input:
-        inputs("probe"),
+        model=upstream("probe", "model"),
+        episodes=upstream("probe", "episodes"),
+        splits=upstream("probe", "splits"),
     output:
-        "results/runs/{run}/seed{seed}/{name}.csv",
+        update("results/runs/{run}/seed{seed}/{name}.csv"),
     log:
         "results/runs/{run}/seed{seed}/{name}.log",
     wildcard_constraints:
@@ -51,9 +58,9 @@ rule probe:
 checkpoint tune:
     """Choose a batch size and learning rate on validation episodes."""
     input:
-        inputs("tune"),
+        scores=upstream("tune", "scores"),
     output:
-        "results/tunings/{tuning}/choice.json",
+        update("results/tunings/{tuning}/choice.json"),
     log:
         "results/tunings/{tuning}/tune.log",
     localrule: True
@@ -68,9 +75,11 @@ checkpoint tune:
 rule embed:
     """Store a world model's latent codes of test states, or its decoded predictions."""
     input:
-        inputs("embed"),
+        model=upstream("embed", "model"),
+        decoder=upstream("embed", "decoder"),
+        episodes=upstream("embed", "episodes"),
     output:
-        "results/runs/{run}/seed{seed}/{name}.npz",
+        update("results/runs/{run}/seed{seed}/{name}.npz"),
     log:
         "results/runs/{run}/seed{seed}/{name}.log",
     conda:
@@ -86,9 +95,10 @@ rule embed:
 rule sample_views:
     """Store each method's views of the same frames."""
     input:
-        inputs("sample_views"),
+        episodes=upstream("sample_views", "episodes"),
+        splits=upstream("sample_views", "splits"),
     output:
-        "results/data/{data}/views-{name}.npz",
+        update("results/data/{data}/views-{name}.npz"),
     log:
         "results/data/{data}/logs/views-{name}.log",
     conda:

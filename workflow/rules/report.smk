@@ -4,7 +4,9 @@
 rule table:
     """A table, and the per-seed scores behind it."""
     input:
-        inputs("table"),
+        scores=upstream("table", "results"),
+        choices=upstream("table", "choices"),
+        stale=when_stale("table"),
     output:
         report_files("table"),
     log:
@@ -23,7 +25,8 @@ rule table:
 rule welch:
     """Significance tests between the methods of some tables."""
     input:
-        inputs("welch"),
+        tables=upstream("welch", "results"),
+        stale=when_stale("welch"),
     output:
         report_files("welch"),
     log:
@@ -42,7 +45,9 @@ rule welch:
 rule figure:
     """A plot of scores, and a CSV of the plotted values."""
     input:
-        inputs("figure"),
+        scores=upstream("figure", "results"),
+        choices=upstream("figure", "choices"),
+        stale=when_stale("figure"),
     output:
         report_files("figure"),
     log:
@@ -61,7 +66,8 @@ rule figure:
 rule image_figure:
     """A figure of frames or codes, and its arrays."""
     input:
-        inputs("image_figure"),
+        arrays=upstream("image_figure", "results"),
+        stale=when_stale("image_figure"),
     output:
         report_files("image_figure"),
     log:
@@ -80,7 +86,8 @@ rule image_figure:
 rule table_and_figure:
     """A table with its per-seed scores, and a figure of it."""
     input:
-        inputs("table_and_figure"),
+        scores=upstream("table_and_figure", "results"),
+        stale=when_stale("table_and_figure"),
     output:
         report_files("table_and_figure"),
     log:
@@ -99,7 +106,8 @@ rule table_and_figure:
 rule experiment:
     """An experiment's table, Welch's tests and plot."""
     input:
-        inputs("experiment"),
+        scores=upstream("experiment", "results"),
+        stale=when_stale("experiment"),
     output:
         report_files("experiment", "results/experiments/{name}"),
     log:
@@ -109,58 +117,6 @@ rule experiment:
         CONDA_ENV
     params:
         job=command("experiment"),
-    shell:
-        RUN_JOB
-
-
-rule describe:
-    """A data set's contact sheet and summary."""
-    input:
-        inputs("describe"),
-    output:
-        "results/data/{data}/sheet.png",
-        "results/data/{data}/summary.json",
-    log:
-        "results/data/{data}/logs/describe.log",
-    localrule: True
-    conda:
-        CONDA_ENV
-    params:
-        job=command("describe"),
-    shell:
-        RUN_JOB
-
-
-rule plot_loss:
-    """A run's loss curve."""
-    input:
-        inputs("plot_loss"),
-    output:
-        "results/runs/{run}/seed{seed}/loss.png",
-    log:
-        "results/runs/{run}/seed{seed}/plot.log",
-    localrule: True
-    conda:
-        CONDA_ENV
-    params:
-        job=command("plot_loss"),
-    shell:
-        RUN_JOB
-
-
-rule plot_agent:
-    """An agent's learning curve."""
-    input:
-        inputs("plot_agent"),
-    output:
-        "results/agents/{agent}/curve.png",
-    log:
-        "results/agents/{agent}/plot.log",
-    localrule: True
-    conda:
-        CONDA_ENV
-    params:
-        job=command("plot_agent"),
     shell:
         RUN_JOB
 

@@ -1,6 +1,6 @@
 # Each job trains one model at one seed.
 
-# These tell apart the rules whose logs have the same paths.
+# These tell apart the rules whose curves have the same paths.
 ENCODER_RUNS = planned_outputs_regex("pretrain", "folder")
 DECODERS = "decoder-[^/]+"
 
@@ -8,13 +8,16 @@ DECODERS = "decoder-[^/]+"
 rule train:
     """Train a world model."""
     input:
-        inputs("train"),
+        episodes=upstream("train", "episodes"),
+        patches=upstream("train", "patches"),
+        validation=upstream("train", "validation"),
+        stale=when_stale("train"),
     output:
-        "results/runs/{run}/seed{seed}/model.pt",
+        trained("results/runs/{run}/seed{seed}/model.pt"),
     log:
-        training_logs("results/runs/{run}/seed{seed}"),
+        "results/runs/{run}/seed{seed}/train.log",
     wildcard_constraints:
-        run=any_name_but(ENCODER_RUNS),
+        run=f"(?!(?:{ENCODER_RUNS})/)[^/]+",
     priority: begun_first("train")
     group:
         seeds_together("train", SEEDS_PER_GPU)
@@ -32,11 +35,13 @@ rule train:
 rule pretrain:
     """Train an encoder without labels."""
     input:
-        inputs("pretrain"),
+        episodes=upstream("pretrain", "episodes"),
+        splits=upstream("pretrain", "splits"),
+        stale=when_stale("pretrain"),
     output:
-        "results/runs/{run}/seed{seed}/encoder.pt",
+        trained("results/runs/{run}/seed{seed}/encoder.pt"),
     log:
-        training_logs("results/runs/{run}/seed{seed}"),
+        "results/runs/{run}/seed{seed}/train.log",
     wildcard_constraints:
         run=ENCODER_RUNS,
     priority: begun_first("pretrain")
@@ -56,13 +61,15 @@ rule pretrain:
 rule train_supervised:
     """Train an encoder on the labels of one variable."""
     input:
-        inputs("train_supervised"),
+        episodes=upstream("train_supervised", "episodes"),
+        splits=upstream("train_supervised", "splits"),
+        stale=when_stale("train_supervised"),
     output:
-        "results/runs/{run}/seed{seed}/{name}/predictions.npz",
+        trained("results/runs/{run}/seed{seed}/{name}/predictions.npz"),
     log:
-        training_logs("results/runs/{run}/seed{seed}/{name}"),
+        "results/runs/{run}/seed{seed}/{name}/train.log",
     wildcard_constraints:
-        name=any_name_but(DECODERS),
+        name=f"(?!{DECODERS}/)[^/]+",
     priority: begun_first("train_supervised")
     group:
         seeds_together("train_supervised", SEEDS_PER_GPU)
@@ -80,11 +87,13 @@ rule train_supervised:
 rule train_decoder:
     """Train a decoder on a frozen world model's codes."""
     input:
-        inputs("train_decoder"),
+        model=upstream("train_decoder", "model"),
+        episodes=upstream("train_decoder", "episodes"),
+        stale=when_stale("train_decoder"),
     output:
-        "results/runs/{run}/seed{seed}/{name}/decoder.pt",
+        trained("results/runs/{run}/seed{seed}/{name}/decoder.pt"),
     log:
-        training_logs("results/runs/{run}/seed{seed}/{name}"),
+        "results/runs/{run}/seed{seed}/{name}/train.log",
     wildcard_constraints:
         name=DECODERS,
     priority: begun_first("train_decoder")

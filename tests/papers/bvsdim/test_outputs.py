@@ -24,7 +24,7 @@ def built(tmp_path_factory):
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
     names = {"collect", "split", "pretrain", "train_supervised", "probe", "score", "sample_views"}
-    names |= {"bvsdim", "describe", "plot_loss", "table", "welch", "figure", "image_figure"}
+    names |= {"bvsdim", "table", "welch", "figure", "image_figure"}
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="bvsdim")
 

@@ -26,9 +26,8 @@ def built(tmp_path_factory):
 
 def test_every_rule_runs_and_a_second_build_has_nothing_to_do(built):
     of_encoders = ("split", "pretrain", "train_supervised", "probe", "sample_views")
-    pictures = ("describe", "plot_loss", "plot_agent")
     others = ("table_and_figure", "experiment", "compare", "page")
-    names = {"negative_sampling", *rules_besides(*of_encoders, *pictures, *others)}
+    names = {"negative_sampling", *rules_besides(*of_encoders, "download_agent", *others)}
     assert set(jobs((built / "output.txt").read_text())) == names
     assert "Nothing to be done" in snakemake(built, *CONFIG, target="negative_sampling")
 

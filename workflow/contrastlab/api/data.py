@@ -128,12 +128,12 @@ def variables_of(episodes: Episodes, game: str | None) -> tuple[Variable, ...]:
 
 def _full_atari(spec: FullAtariSpec, plan: Plan) -> Episodes:
     """Collects a split after the earlier ones, whose starting states it must avoid."""
-    if spec.policy == "a3c":
-        raise ContrastlabError(
-            "only the workflow trains an agent: give full_atari={'policy': 'random'}, or "
-            f"full_atari={{'checkpoints': {{'{spec.game}': PATH}}}}, which may be an agent.pt"
-        )
     checkpoint, avoid = plan.settings.full_atari.checkpoints.get(spec.game), set[bytes]()
+    if spec.policy != "random" and not checkpoint:
+        raise ContrastlabError(
+            "only the workflow trains or fetches an agent: give full_atari={'policy': 'random'}, "
+            f"or full_atari={{'checkpoints': {{'{spec.game}': PATH}}}}"
+        )
     policy = load_policy(checkpoint, spec) if checkpoint else None
     for split in (*(plan.graph.specs[name] for name in spec.earlier), spec):
         shards = (collect_parts(split, shard, policy, avoid) for shard in split.shards)

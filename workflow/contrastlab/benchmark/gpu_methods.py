@@ -3,7 +3,7 @@
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -38,7 +38,7 @@ from contrastlab.jobs.specs import DecoderSpec, SupervisedSpec
 from contrastlab.storage.checkpoints import Interrupted, checkpointing
 from contrastlab.training.batches import FrameSampler
 from contrastlab.training.device import CPU, place_data
-from contrastlab.training.loop import History, around_step, seeded
+from contrastlab.training.loop import History, each_step, seeded
 
 EPISODES, STEPS, FRAMES = 4, 10, 24
 SCHEDULE = {"epochs": 2, "batch_size": 4}
@@ -106,15 +106,6 @@ def _resumed(train: Callable[[], Trained]) -> Mapping[str, History]:
         assert path.exists(), "the training was not interrupted"
         with checkpointing(path, inf):
             return train()[0]
-
-
-@contextmanager
-def each_step(context: Callable[[], AbstractContextManager[object]]) -> Iterator[None]:
-    token = around_step.set(context)
-    try:
-        yield
-    finally:
-        around_step.reset(token)
 
 
 def _curve(stages: Mapping[str, History], points: int | None = None) -> list[float]:

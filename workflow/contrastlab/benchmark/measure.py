@@ -1,7 +1,10 @@
 """Measures a row. The plain and tuned runs alternate, so that the machine's load affects both."""
 
+import multiprocessing
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -12,9 +15,10 @@ import torch
 
 from contrastlab.benchmark import worker
 from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps
+from contrastlab.config.machine import tune_allocator
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
-from contrastlab.pipeline.timing import fresh_process
+from contrastlab.errors import ContrastlabError
 from contrastlab.training.device import CPU
 
 
@@ -119,3 +123,15 @@ def counting_waits(counts: list[int]) -> Iterator[None]:
         finally:
             torch.cuda.set_sync_debug_mode("default")
     counts.append(sum("called a synchronizing" in str(one.message) for one in caught))
+
+
+@contextmanager
+def fresh_process() -> Iterator[ProcessPoolExecutor]:
+    tune_allocator()
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch"])
+    try:
+        with ProcessPoolExecutor(1, context) as process:
+            yield process
+    except BrokenProcessPool as error:
+        raise ContrastlabError("a measuring process was killed: it may need more memory") from error

@@ -39,12 +39,10 @@ DETAILS = {
     "rank": "It ranks as `cl.rank` does, at 1, 5 and 10 steps. The episodes of a grid world or of "
     "three bodies form one pool, and others pools of 100, or one if they are fewer. --json gives a "
     "list of `steps`, `hits1`, `mrr` and `hits1_local`, in percent.",
-    "estimate": "It runs each kind of job for a few steps on a sample, and scales up to hours, "
-    "memory and disk. That takes about a minute, or up to 15 at the paper preset. It counts every "
-    "epoch, frame and variable of BVS-DIM, though jobs may stop early, and 128 variables for a "
-    "probe on other data. It reads your own files whole. An untrained agent plays the warm-up, "
-    "the middle candidate stands in for a tuning's choice, and a small job counts as its start-up "
-    "time. --json gives `preset`, `cores`, `hours` and `memory_gb` (of the largest jobs together); "
+    "estimate": "It scales the time of the most similar job that this folder or we have run. It "
+    "counts every epoch of BVS-DIM, though jobs may stop early, and takes the middle candidate for "
+    "a tuning's choice. "
+    "--json gives `preset`, `cores`, `hours` and `memory_gb` (of the largest jobs together); "
     "and `jobs`, `core_hours`, `largest_job_gb` and `disk_gb`, in all and for each of the `steps`.",
     "bench": "It runs at the paper preset, on the CPU, and takes about 20 minutes and 16 GB. The "
     "kinds of row are cswm, stdim, bvsdim, probe and collect. --json gives the machine as run.json "
@@ -149,7 +147,7 @@ def parser() -> argparse.ArgumentParser:
     )
     rank.add_argument("--json", action="store_true", help="print the result as JSON")
 
-    estimate = command("estimate", "estimate:estimate", "time a few steps, and cost a target")
+    estimate = command("estimate", "estimate:estimate", "say what a target will cost")
     estimate.add_argument("targets", nargs="*", metavar="TARGET", help="as for snakemake")
     estimate.add_argument(
         "--cores",

@@ -11,14 +11,13 @@ from typing import Any
 from tabulate import tabulate
 
 from contrastlab.benchmark.data import prepared, times_smaller
-from contrastlab.benchmark.measure import Measurement, measure
+from contrastlab.benchmark.measure import Measurement, fresh_process, measure
 from contrastlab.benchmark.work import BenchmarkRow, chosen_rows
 from contrastlab.config.load import PROJECT, LoadedSettings, load_settings
 from contrastlab.config.machine import tune_allocator
 from contrastlab.config.sections import Device
 from contrastlab.config.sources import parse_overrides
 from contrastlab.errors import ContrastlabError
-from contrastlab.pipeline.timing import fresh_process
 from contrastlab.progress import log
 from contrastlab.training.device import choose_device
 from contrastlab.training.run_record import describe_machine

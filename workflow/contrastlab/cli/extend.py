@@ -6,10 +6,9 @@ from pathlib import Path
 
 from contrastlab.cli.arguments import RECORDED
 from contrastlab.cli.report import add_finished
-from contrastlab.cli.run import build_files, ordinary_build, snakemake_arguments
+from contrastlab.cli.run import build_with_display, ordinary_build, snakemake_arguments
 from contrastlab.config.sources import command_line_settings
 from contrastlab.errors import ContrastlabError
-from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.progress import log
 from contrastlab.records.best import with_all_seeds
@@ -43,16 +42,15 @@ def extend(options: Namespace) -> None:
     if not lacking_files(build, names, before) and recorded.issuperset(names):
         log.info("%s has all of these seeds: raise `seeds` to add more.", own.record)
         return
-    log.info("%s", banner(build, targets))
     # It takes a second round if a tuning must first choose a row's settings.
     for _ in range(2):
         require_same_rows(build, names, before, own.record)
         files = [file for file in lacking_files(build, names, before) if not Path(file).exists()]
         needed = (path for job in build.pending(files) for path in job.needs())
         episodes = sorted({path for path in needed if path.endswith("/episodes.h5")})
-        _build_missing(build, episodes, flags)
+        _build_missing(episodes, flags)
         require_same_data(episodes, before, own.record)
-        _build_missing(build, files, flags)
+        _build_missing(files, flags)
     add_finished(build, own.record, replace=False, extended=names)
 
     old, new = (_claims(parts, own.record) for parts in (before, read_record(own.record)))
@@ -61,9 +59,9 @@ def extend(options: Namespace) -> None:
     print(f"`contrastlab replay {own.record}` writes its tables and report.")
 
 
-def _build_missing(build: Build, files: list[str], flags: list[str]) -> None:
+def _build_missing(files: list[str], flags: list[str]) -> None:
     if missing := [file for file in files if not Path(file).exists()]:
-        build_files(build, missing, [*missing, *flags])
+        build_with_display([*missing, *flags])
 
 
 def _claims(parts: Sequence[Record], folder: Path) -> list[list[str]]:

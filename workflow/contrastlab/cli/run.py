@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -15,25 +14,17 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
-from contrastlab.cli.display import build_display, print_table
+from contrastlab.cli.display import print_table
 from contrastlab.config.load import PROJECT
 from contrastlab.config.sources import command_line_settings, parse_overrides, read_yaml
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import LARGE_FOLDERS
-from contrastlab.pipeline.banner import banner
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
-from contrastlab.pipeline.folder import error_file, lock_folder
-from contrastlab.pipeline.monitor import Monitor
+from contrastlab.pipeline.folder import lock_folder
 from contrastlab.progress import clock, log
-from contrastlab.storage.files import RESULTS
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
 SLURM_PROFILE = PROJECT / "workflow/profiles/slurm"
-SNAKEMAKE_LOG = RESULTS / "logs/snakemake.log"
-SECONDS_BETWEEN_POLLS = 0.5
-POLLING_SHARE = 0.03  # of a core, however large the build is
-MOST_MESSAGES = 5
-LAST_LINES = 20
 PR_SET_PDEATHSIG = 1
 
 
@@ -50,21 +41,10 @@ def run(options: Namespace) -> None:
     if not (files := [file for target in targets for file in build.files_of(target)]):
         log.info("There is nothing to build for %s with these settings.", " ".join(targets))
         return
-    began = time.monotonic()
-    log.info("%s", banner(build, targets))
-    paths = _paths(build, targets)
-    build_files(build, files, [*paths, *(word for word in arguments if word not in targets)])
+    began, others = time.monotonic(), [word for word in arguments if word not in targets]
+    build_with_display([*_paths(build, targets), *others])
     _show_results(build, files)
     log.info("Finished in %s.", clock(time.monotonic() - began))
-
-
-def build_files(build: Build, files: list[str], arguments: list[str]) -> None:
-    """Runs Snakemake with arguments that ask for these files."""
-    monitor = Monitor(build, files)
-    with lock_folder():
-        for job in monitor.pending:
-            error_file(Path(job.log)).unlink(missing_ok=True)
-    _follow([*SNAKEMAKE, *arguments], monitor)
 
 
 def _paths(build: Build, targets: list[str]) -> list[str]:
@@ -114,13 +94,11 @@ def _become_snakemake(arguments: list[str]) -> NoReturn:
     os.execv(sys.executable, [*SNAKEMAKE, *arguments])
 
 
-def _follow(command: list[str], monitor: Monitor) -> None:
-    """Runs Snakemake with its output in a file, and raises unless it succeeds."""
-    SNAKEMAKE_LOG.parent.mkdir(parents=True, exist_ok=True)
-    with SNAKEMAKE_LOG.open("wb") as output:
-        snakemake = subprocess.Popen(
-            command, stdout=output, stderr=output, preexec_fn=_end_with_parent
-        )
+def build_with_display(arguments: list[str]) -> None:
+    """Runs Snakemake with our logger, and exits unless it succeeds."""
+    lock_folder().release()  # before the logger replaces the log of a build that is running
+    command = [*SNAKEMAKE, *arguments, "--logger", "contrastlab", "--quiet", "host"]
+    snakemake = subprocess.Popen(command, preexec_fn=_end_with_parent)
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -129,25 +107,15 @@ def _follow(command: list[str], monitor: Monitor) -> None:
             snakemake.send_signal(number)
 
     usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    with build_display() as show:
-        while snakemake.poll() is None:
-            began = time.process_time()
-            with suppress(ContrastlabError, OSError):  # the build itself reports a damaged file
-                show(monitor.poll())
-            pause = max(SECONDS_BETWEEN_POLLS, (time.process_time() - began) / POLLING_SHARE)
-            with suppress(subprocess.TimeoutExpired):
-                snakemake.wait(pause)
+    snakemake.wait()
     for number, handler in usual.items():
         signal.signal(number, handler)
 
     if stops:
         log.info("Stopped. Run the same command to continue: no finished work is lost.")
         sys.exit(128 + stops[0])
-    printed = SNAKEMAKE_LOG.read_text(encoding="utf-8", errors="replace")
-    for line in _first(re.findall(r"^\[\S+\] warning: .*", printed, re.MULTILINE)):
-        log.warning("%s", line)
     if snakemake.returncode:
-        raise ContrastlabError(_cause(monitor, printed))
+        sys.exit(1)
 
 
 def _end_with_parent() -> None:
@@ -161,24 +129,6 @@ def _gets_ctrl_c() -> bool:
     with suppress(OSError), Path("/dev/tty").open() as terminal:
         return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     return False
-
-
-def _cause(monitor: Monitor, printed: str) -> str:
-    """Returns each distinct error of a job or, if none failed, the end of Snakemake's output."""
-    causes = {cause: path for path, cause in monitor.poll().failures.items()}
-    if causes:
-        lines = _first([f"{cause} (from {path})" for cause, path in causes.items()])
-        return "\ncontrastlab: ".join(lines)
-    ours = printed.rpartition("contrastlab: ")[2]
-    if not ours.startswith(("preset ", "trying ")) and ours != printed:
-        return "\n".join(ours.strip().splitlines()[:LAST_LINES])
-    last = "\n".join(line[:300] for line in printed.strip().splitlines()[-LAST_LINES:])
-    return f"Snakemake failed. {SNAKEMAKE_LOG} ends with:\n{last}"
-
-
-def _first(lines: list[str]) -> list[str]:
-    more = len(lines) - MOST_MESSAGES
-    return lines[:MOST_MESSAGES] + [f"and {more:,} more, in {SNAKEMAKE_LOG}"] * (more > 0)
 
 
 def _show_results(build: Build, files: list[str]) -> None:

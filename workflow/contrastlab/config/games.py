@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from contrastlab.config.sections import GRID_OBJECTS, Section
 
@@ -68,3 +69,20 @@ def labelled_games() -> dict[str, tuple[Variable, ...]]:
             one = Variable(name=row["variable"], address=int(row["address"]), categories=categories)
             games[row["game"]] = (*games.get(row["game"], ()), one)
     return games
+
+
+class PublishedAgent(NamedTuple):
+    path: str
+    sha256: str
+
+
+PUBLISHED_AGENTS = {
+    "pong": PublishedAgent(
+        "pong-v4/model.40.tar", "7d9f2bfece0c1a16734bb42f920db65a09362cb53403985f927a9b1b2096a495"
+    ),
+    "space_invaders": PublishedAgent(
+        "spaceinvaders-v4/model.40.tar",
+        "01bd5946f34f51a9c8e285f89262c7d5cb53c29c373afec1fc4645750a3f7ea8",
+    ),
+}
+"""Those of baby-a3c (Greydanus, Apache-2.0), which were trained as the paper's were."""

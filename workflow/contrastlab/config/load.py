@@ -33,7 +33,7 @@ SELECTION_KEYS = {
     *("preset", "seeds", "slots", "games", "methods", "table3.methods", "leaderboard.methods"),
     *("device", "threads", "jobs_per_gpu", "cudnn_autotune", "checkpoint_minutes", "scratch"),
     *("pictures", "validation_checks", "tensorboard", "experiments", "datasets"),
-    *("slurm.account", "slurm.cpu_partition", "slurm.gpu_partition", "slurm.minutes"),
+    *("slurm", "style", "agents_url"),
     *("bvsdim.games", "bvsdim.seeds", "bvsdim.methods", "bvsdim.table1.frameskip.games"),
 }
 SHARED = ("training", "network", "cswm")

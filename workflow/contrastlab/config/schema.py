@@ -39,6 +39,8 @@ class Settings(Section):
     checkpoint_minutes: Positive
     scratch: UserPath | None
     pictures: bool
+    style: ShortList[Text] | None
+    agents_url: Text
     validation_checks: Annotated[NonNegativeInt, Field(le=1000)]
     tensorboard: bool
     slurm: sections.Slurm

@@ -27,6 +27,7 @@ from contrastlab.config.values import (
     Seeds,
     ShortList,
     SmallCount,
+    Text,
     UserPath,
 )
 
@@ -82,6 +83,31 @@ class Slurm(Section):
     cpu_partition: Name | None
     gpu_partition: Name | None
     minutes: Count
+    gpu_type: Name | None
+    gres: Text | None
+    qos: Name | None
+    gpu_qos: Name | None
+    constraint: Text | None
+    gpu_constraint: Text | None
+
+    @model_validator(mode="after")
+    def _asks_for_a_gpu_once(self) -> Self:
+        if self.gres and self.gpu_type:
+            raise ValueError(
+                f"put the type into gres, as in gpu:{self.gpu_type}:1, and drop gpu_type"
+            )
+        return self
+
+    def resources(self, gpu: bool) -> dict[str, str]:
+        """Returns a job's resources, by the names that Snakemake's executor knows."""
+        chosen = {"slurm_account": self.account, "slurm_partition": self.cpu_partition}
+        chosen |= {"qos": self.qos, "constraint": self.constraint}
+        if gpu:
+            own = {"qos": self.gpu_qos, "constraint": self.gpu_constraint}
+            chosen |= {key: value for key, value in own.items() if value}
+            chosen |= {"slurm_partition": self.gpu_partition}
+            chosen |= {"gres": self.gres, "gpu_model": self.gpu_type}
+        return {key: value for key, value in chosen.items() if value}
 
 
 class GameSettings(Section):
@@ -221,7 +247,7 @@ class ShortAtari(Section):
 class FullAtari(Section):
     episodes: SplitSizes
     steps: Count
-    policy: Literal["a3c", "random"]
+    policy: Literal["a3c", "published", "random"]
     checkpoints: dict[GameName, UserPath]
     epsilon: Fraction
     seed: NonNegativeInt

@@ -1,6 +1,7 @@
 """Numbers the distinct windows of integer grids, with loops that Numba compiles."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -13,8 +14,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def compiled(function: Function) -> Function:
     """Sums may be reordered, to use vector instructions. NaN and infinity still spread."""
-    options = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
-    return cast(Function, options(function))
+    jitted = numba.njit(fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")(function)
+    with suppress(RuntimeError):  # with no folder to write to, each process compiles it anew
+        jitted.enable_caching()
+    return cast(Function, jitted)
 
 
 EMPTY = -1

@@ -6,7 +6,12 @@ from typing import Any, cast, get_args
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining, EncoderNetwork
 from contrastlab.config.custom import GymSource
-from contrastlab.config.games import emulated_games, screen_rows, unknown_dataset_message
+from contrastlab.config.games import (
+    PUBLISHED_AGENTS,
+    emulated_games,
+    screen_rows,
+    unknown_dataset_message,
+)
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import (
     GRID_OBJECTS,
@@ -20,7 +25,7 @@ from contrastlab.config.sections import (
 )
 from contrastlab.config.values import game_name
 from contrastlab.errors import ContrastlabError
-from contrastlab.jobs.episodes import add_episodes, add_training_and_plot
+from contrastlab.jobs.episodes import add_episodes
 from contrastlab.jobs.graph import Job, Plan
 from contrastlab.jobs.specs import (
     AgentSpec,
@@ -253,9 +258,16 @@ def _warmup_policy(plan: Plan, game: str) -> tuple[Policy, str | None]:
         return "checkpoint", hashlib.sha256(data.checkpoints[game].read_bytes()).hexdigest()
     if data.policy == "random":
         return "random", None
+    if data.policy == "published":
+        if game not in PUBLISHED_AGENTS:
+            raise ContrastlabError(
+                f"only {' and '.join(PUBLISHED_AGENTS)} have a published agent, and {game} does "
+                "not: set full_atari.policy to a3c or random for it"
+            )
+        return "checkpoint", PUBLISHED_AGENTS[game].sha256
     spec = AgentSpec(game=game, frame_skip=_game_settings(plan, game).frame_skip, a3c=a3c)
     name = plan.graph.name(game, "train_agent", spec)
     output = f"results/agents/{name}/agent.pt"
     job = Job("train_agent", "train_agent", output, spec, memory_mb=300 * a3c.workers)
-    add_training_and_plot(plan, job, "plot_agent", "curve", title=name)
+    plan.add_training(job, "curve.csv", title=name)
     return "a3c", name

@@ -1,6 +1,5 @@
-"""Plans the jobs that collect or import episodes, and that describe them."""
+"""Plans the jobs that collect or import episodes."""
 
-from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -30,33 +29,22 @@ def data_mb(plan: Plan, name: str) -> int:
     return int(frames * frame_bytes // 10**6)
 
 
-def add_training_and_plot(plan: Plan, job: Job, rule: str, stem: str, title: str) -> None:
-    """Adds a training job, and the job that draws its <stem>.csv as <stem>.png."""
-    folder = job.output.rpartition("/")[0]
-    picture, options = f"{folder}/{stem}.png", {"curve": f"{folder}/{stem}.csv", "title": title}
-    plan.graph.add(replace(job, diagnostic=picture))
-    plot = Job(rule, rule, picture, options=options, after=[job.output], rebuilt=[picture])
-    plan.graph.add(plot)
-
-
 def add_episodes(plan: Plan, label: str, spec: SplitSpec | FramesSpec) -> str:
-    """Adds the jobs that collect and describe some episodes, and returns their name."""
+    """Adds the jobs that collect some episodes, and returns their name."""
     name = plan.graph.name(label, spec.step, spec)
     folder, output = f"results/data/{name}", episodes_path(name)
     if output in plan.graph.jobs:
         return name
     _check_size(spec, data_mb(plan, name))
+    options = plan.picture(label.replace("-", ", "))
     if isinstance(spec, FullAtariSpec):
-        shards = _add_shards(plan, folder, spec)
-        job = Job("merge", "merge", output, inputs={"shards": shards})
+        job = Job(
+            "merge", "merge", output, None, {"shards": _add_shards(plan, folder, spec)}, options
+        )
     else:
         memory = 1000 if isinstance(spec, FramesSpec) else 0
-        job = Job("collect", spec.step, output, spec, memory_mb=memory)
-    sheet = f"{folder}/sheet.png"
-    inputs, options = {"episodes": output}, {"title": label.replace("-", ", ")}
-    plan.graph.add(replace(job, diagnostic=sheet))
-    made = [sheet, f"{folder}/summary.json"]
-    plan.graph.add(Job("describe", "describe", sheet, None, inputs, options, rebuilt=made))
+        job = Job("collect", spec.step, output, spec, options=options, memory_mb=memory)
+    plan.graph.add(job)
     return name
 
 
@@ -65,8 +53,13 @@ def _add_shards(plan: Plan, folder: str, spec: FullAtariSpec) -> list[str]:
     given = {}
     if spec.policy == "a3c":
         inputs["agent"] = f"results/agents/{spec.agent}/agent.pt"
+    elif own := plan.settings.full_atari.checkpoints.get(spec.game):
+        given["agent"] = own.resolve()
     elif spec.policy == "checkpoint":
-        given["agent"] = plan.settings.full_atari.checkpoints[spec.game].resolve()
+        folder_of_agent = f"results/agents/{plan.graph.name(spec.game, 'download_agent')}"
+        inputs["agent"] = output = f"{folder_of_agent}/published.pt"
+        source = {"game": spec.game, "mirror": plan.settings.agents_url}
+        plan.graph.add(Job("download_agent", "download_agent", output, options=source))
     paths = [f"{folder}/shards/{number}.h5" for number in range(len(spec.shards))]
     for number, path in enumerate(paths):
         options = {"shard": number, **given}

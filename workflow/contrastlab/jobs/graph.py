@@ -25,11 +25,11 @@ SEED = "{seed}"
 _SEED_FOLDER = re.compile(r"/seed(\d+)/")
 LARGE_FOLDERS = ("agents", "data", "runs", "tunings")
 """The folders of results/ that hold named results."""
+BASE_MB = 1500  # memory of Python, PyTorch and the Snakemake process that wraps a cluster job
 TRAINING_RULES = ("train", "pretrain", "train_supervised")
 _LOG_NAMES = {
     **dict.fromkeys([*TRAINING_RULES, "train_decoder", "train_agent"], "train"),
-    **dict.fromkeys(["plot_loss", "plot_agent"], "plot"),
-    **{rule: rule for rule in ("collect", "merge", "describe", "tune")},
+    **{rule: rule for rule in ("collect", "merge", "tune", "download_agent")},
     "collect_shard": "shard{}",
 }
 """Other rules' logs are named as their outputs."""
@@ -49,18 +49,18 @@ class Job:
     """The outputs of other jobs that are passed to the entry point, by parameter."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its other arguments."""
-    after: Sequence[str] = ()
+    after: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Outputs of other jobs that it needs, but that are not passed to it."""
     memory_mb: int = 0
     """Memory needed in addition to that of Python and PyTorch."""
-    rebuilt: Sequence[str] = ()
-    """All files of a table or figure, which keep their paths and are replaced when out of date."""
-    diagnostic: str | None = None
-    """The path of its diagnostic image: a learning curve or a sheet of sample frames."""
+    beside: Sequence[str] = ()
+    """Its other outputs."""
+    rebuilt_when_stale: bool = False
+    """A table or figure keeps its path, and is replaced when it is out of date."""
 
     @property
-    def rebuilt_when_stale(self) -> bool:
-        return bool(self.rebuilt)
+    def files(self) -> list[str]:
+        return [self.output, *self.beside]
 
     @property
     def folder(self) -> str:
@@ -78,9 +78,11 @@ class Job:
             return f"{output.parent}/{name}.log"
         return f"results/logs/{self.spec.name if self.spec else self.step}.log"
 
-    def needs(self) -> list[str]:
-        lists = ([one] if isinstance(one, str) else one for one in self.inputs.values())
-        return [*chain.from_iterable(lists), *self.after]
+    def needs(self, name: str | None = None) -> list[str]:
+        """Returns the outputs of other jobs that it needs: all, or those under one name."""
+        named = {**self.inputs, **self.after}
+        chosen = [named.get(name, ())] if name else named.values()
+        return [*chain.from_iterable([one] if isinstance(one, str) else one for one in chosen)]
 
     def arguments(self) -> str:
         """Returns the entry point's arguments as JSON."""
@@ -97,7 +99,7 @@ class Job:
                 return list(map(fill, value))
             return value.replace(SEED, seed) if isinstance(value, str) else value
 
-        names = ("output", "inputs", "options", "after", "rebuilt", "diagnostic")
+        names = ("output", "inputs", "options", "beside")
         return replace(self, **{name: fill(getattr(self, name)) for name in names})
 
 
@@ -189,6 +191,15 @@ class Plan:
         use = self.settings.gpu_use
         use = use._replace(memory_mb=gpu_mb, tf32=use.tf32 and not always_float32)
         return {"seed": SEED, "device": self.settings.device, "gpu": use._asdict()}
+
+    def add_training(self, job: Job, curve: str = "loss.csv", title: str = "") -> None:
+        """Adds a job that also writes a curve and run.json and, given a `title`, draws it."""
+        beside = [f"{job.output.rpartition('/')[0]}/{name}" for name in (curve, "run.json")]
+        self.graph.add(replace(job, beside=beside, options={**job.options, **self.picture(title)}))
+
+    def picture(self, title: str) -> dict[str, str]:
+        """Returns the option with which a job draws what it has made."""
+        return {"picture": title} if title and self.settings.pictures else {}
 
     def with_settings(self, settings: Settings) -> Self:
         """Returns a plan that adds to the same graph."""

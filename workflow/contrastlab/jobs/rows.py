@@ -94,7 +94,7 @@ def _supervised_row(plan: Plan, data: Dataset) -> Row:
     for variable in (one.name for one in graph.specs[spec.splits].variables):
         output = run_file(run, f"{variable}/predictions.npz")
         options = {"variable": variable, **plan.training_options(memory + ENCODER_STEP_MB)}
-        graph.add(Job(step, step, output, spec, inputs, options, memory_mb=memory))
+        plan.add_training(Job(step, step, output, spec, inputs, options, memory_mb=memory))
         predictions.append(output)
     file, needed = f"{graph.name('probe', 'score_supervised')}.csv", {"predictions": predictions}
     graph.add(Job("score", "score_supervised", run_file(run, file), inputs={**inputs, **needed}))

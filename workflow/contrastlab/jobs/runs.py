@@ -8,7 +8,7 @@ from contrastlab.config.methods import Method, method_named
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import NCEUpdates
 from contrastlab.jobs.datasets import Dataset
-from contrastlab.jobs.episodes import add_training_and_plot, data_mb, episodes_path
+from contrastlab.jobs.episodes import data_mb, episodes_path
 from contrastlab.jobs.frames import split_files
 from contrastlab.jobs.graph import SEED, Job, Plan, run_file
 from contrastlab.jobs.specs import RunSpec, WatchSpec
@@ -52,7 +52,7 @@ def weights_file(spec: RunSpec) -> str:
 
 
 def add_training(plan: Plan, data: Dataset, spec: RunSpec) -> str:
-    """Adds the jobs that train `spec` and draw its curves, and returns the name of the run."""
+    """Adds the job that trains `spec`, and returns the name of the run."""
     settings, step, label = plan.settings, training_step(stored_form(spec)), label_of(data, spec)
     run, inputs = plan.graph.name(label, step, spec), _training_inputs(plan, data, spec)
     watch = WatchSpec(
@@ -68,7 +68,7 @@ def add_training(plan: Plan, data: Dataset, spec: RunSpec) -> str:
         run_file(run, weights_file(spec)),
     )
     job = Job(rule, step, output, spec, inputs, options, memory_mb=training_mb(plan, spec))
-    add_training_and_plot(plan, job, "plot_loss", "loss", title=f"{label}, seed {SEED}")
+    plan.add_training(job, title=f"{label}, seed {SEED}")
     return run
 
 

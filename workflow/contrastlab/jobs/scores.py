@@ -186,7 +186,7 @@ def with_decoded(plan: Plan, row: Row, data: Dataset, spec: DecoderSpec) -> Row:
     decoder, memory = run_file(run, f"{name}/decoder.pt"), training_mb(plan, plan.graph.specs[run])
     inputs = {"model": run_file(run, "model.pt"), "episodes": episodes_path(data.splits["train"])}
     options = plan.training_options(gpu_mb(plan, plan.graph.specs[run]))
-    plan.graph.add(Job(step, step, decoder, spec, inputs, options, memory_mb=memory))
+    plan.add_training(Job(step, step, decoder, spec, inputs, options, memory_mb=memory))
     file = f"{plan.graph.name('decoded', 'decode', ArraysSpec(data=test, decoder=name))}.npz"
     inputs = {"decoder": decoder, "episodes": episodes_path(test)}
     add_evaluation(plan, "embed", "decode", run, file, None, inputs)

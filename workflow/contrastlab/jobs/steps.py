@@ -10,6 +10,7 @@ _WORLDS = [f"worlds.{name}" for name in BUILT_IN]
 _VIEWS = [f"methods.{one.place}" for one in ENCODERS.values() if one.place.startswith("infomax:")]
 _STEPS = {
     "train_agent": ["training.a3c:write_agent"],
+    "download_agent": ["data.atari.published:download_agent"],
     "collect": ["data.atari.full:write_shard", "data.atari.full:merge_shards"],
     "collect_short": ["data.atari.short:write_short_split"],
     "collect_long": ["data.atari.lives:write_atari_frames"],
@@ -37,9 +38,6 @@ _STEPS = {
 # These steps do not hash their code into an output path, so they need no revision.
 _UNVERSIONED_STEPS = {
     "merge": ["data.atari.full:merge_shards"],
-    "describe": ["report.diagnostics:describe_data"],
-    "plot_loss": ["report.diagnostics:draw_loss_curve"],
-    "plot_agent": ["report.diagnostics:draw_agent_curve"],
     "compare": ["records.page:write_comparison"],
     "page": ["records.page:write_report"],
 }

@@ -61,7 +61,8 @@ def _world_model(spec: RunSpec) -> dict[str, Any]:
     def taken(names: str) -> dict[str, Any]:
         return {name: options.pop(name, None) for name in names.split()}
 
-    stored = spec.model_dump(mode="json", exclude={"method", "width", "channels", "objects"})
+    stored = {key: getattr(spec, key) for key in ("dataset", "data", "slots", "slot_size")}
+    stored |= {"extractor": spec.extractor, **_how_trained(spec)}
     stored |= {"method": method.name, "refiner": None, "contrast": None}
     stored["network"] = {"width": spec.width, "channels": spec.channels}
     if method.name in SAMPLERS:
@@ -88,8 +89,12 @@ def _world_model(spec: RunSpec) -> dict[str, Any]:
 
 
 def _encoder(spec: RunSpec) -> dict[str, Any]:
-    stored = spec.model_dump(mode="json", include={"channels", "training", "arithmetic"})
-    return {"division": spec.data, "recipe": _recipe(spec.method), **stored}
+    stored = {"division": spec.data, "recipe": _recipe(spec.method), "channels": spec.channels}
+    return stored | _how_trained(spec)
+
+
+def _how_trained(spec: RunSpec) -> dict[str, Any]:
+    return spec.model_dump(mode="json", include={"training", "arithmetic"}, exclude_defaults=True)
 
 
 def _recipe(method: Method) -> dict[str, Any]:

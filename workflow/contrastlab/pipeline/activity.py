@@ -1,7 +1,7 @@
 """What is running in this folder. A build and its jobs leave notes in results/.running/."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ NOTE = Format("contrastlab.running", 1)
 NOTES = RESULTS / ".running"
 BUILD_NOTE = NOTES / "build.json"
 SECONDS_BETWEEN_NOTES = 1
+QUIET = "CONTRASTLAB_QUIET"
+"""If this variable is set, jobs write only to their logs, as a display shows them."""
 
 
 class RunningJob(BaseModel):
@@ -37,6 +39,8 @@ class RunningJob(BaseModel):
 class RunningBuild(BaseModel):
     overrides: dict[str, Any]
     outputs: list[str]
+    seconds: dict[str, float] = {}
+    """The estimated time of each job, by its log."""
 
 
 @contextmanager
@@ -72,8 +76,7 @@ def running_jobs() -> dict[str, RunningJob]:
     return {job.log: job for job in found if is_held(lock_of(Path(job.log)))}
 
 
-def announce_build(overrides: Mapping[str, Any], outputs: Iterable[str]) -> None:
-    note = RunningBuild(overrides=dict(overrides), outputs=sorted(outputs))
+def announce_build(note: RunningBuild) -> None:
     write_json(BUILD_NOTE, NOTE, note.model_dump(mode="json"))
 
 

@@ -4,16 +4,19 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from contrastlab.config.games import PUBLISHED_AGENTS
 from contrastlab.config.load import PROJECT, LoadedSettings, load_settings
 from contrastlab.config.sections import suggest
+from contrastlab.config.styles import pass_on_styles, user_styles
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
-from contrastlab.jobs.names import set_revision_aliases
+from contrastlab.jobs.names import set_revision_aliases, short_hash
 from contrastlab.jobs.outputs import CAPTION, Output, Row
 from contrastlab.jobs.scores import check_rankings
 from contrastlab.jobs.steps import RESULT_STEPS
@@ -32,12 +35,7 @@ RULE_TARGETS = {
     "compare": "results/comparison.csv",
     "page": "results/report.html",
 }
-PUBLISHED_AGENTS = {
-    "pong": "7d9f2bfece0c1a16734bb42f920db65a09362cb53403985f927a9b1b2096a495",
-    "space_invaders": "01bd5946f34f51a9c8e285f89262c7d5cb53c29c373afec1fc4645750a3f7ea8",
-}
-"""The SHA-256 of baby-a3c's own agents, which were trained as the paper's were."""
-SAME_SCALE = ("compute=", "full_atari.checkpoints.")
+SAME_SCALE = ("compute=", "full_atari.checkpoints.", "full_atari.policy=published")
 
 
 class Build:
@@ -50,12 +48,12 @@ class Build:
         set_revision_aliases(read_history().same_code)
         self.loaded = load_settings(PROJECT, overrides)
         self.settings, self.graph = self.loaded.settings, Graph()
+        pass_on_styles(self.settings.style or ())
         experiments = list(map(experiment_definition, self.settings.experiments))
         self.definitions = DEFINITIONS | {one.name: one for one in experiments}
         self._at_paper: dict[str, set[tuple[str | None, str]]] = {}
         self._changes: dict[str, tuple[str, ...]] = {}
-        self.assume_tuning_choices = False
-        """Whether to assume the middle candidate for a tuning that has not finished."""
+        self._assumes_choices = False
 
         self.outputs: dict[str, Output] = {}
         """The non-empty tables and figures, before tuning results are filled in."""
@@ -119,7 +117,9 @@ class Build:
     def trainings(self, name: str) -> Iterator[Path]:
         """Yields each training job's folder. Runs that await tuning use the tuning's name."""
         output = self.output(name)
-        jobs = self.graph.upstream(_inputs_of(output), stop_at=lambda job: job.rebuilt_when_stale)
+        jobs = self.graph.upstream(
+            chain(*_inputs_of(output).values()), stop_at=lambda job: job.rebuilt_when_stale
+        )
         yield from (Path(job.output).parent for job in jobs if job.rule in TRAINING_RULES)
         for row in (row for row in output.rows if not row.run):
             yield from (RESULTS / f"runs/{row.tuning}/seed{seed}" for seed in row.seeds)
@@ -161,6 +161,14 @@ class Build:
             if not (job.rebuilt_when_stale and is_current(job, self.graph))
         ]
 
+    def foreseen(self, paths: Iterable[str]) -> list[Job]:
+        """As `pending`, with the middle candidate standing in for a tuning's choice to come."""
+        self._assumes_choices = True
+        try:
+            return self.pending(paths)
+        finally:
+            self._assumes_choices = False
+
     def steps(self) -> set[str]:
         """Returns the step names of all jobs."""
         writers = {definition.writer for definition in self.definitions.values()}
@@ -200,15 +208,16 @@ class Build:
         agents = {
             game: path
             for game, path in settings.full_atari.checkpoints.items()
-            if hashlib.sha256(path.read_bytes()).hexdigest() == PUBLISHED_AGENTS.get(game)
+            if hashlib.sha256(path.read_bytes()).hexdigest() in PUBLISHED_AGENTS.get(game, ())
         }
-        same = {"compute": settings.compute, "full_atari": {"checkpoints": agents}}
+        policy = {"policy": "published"} if settings.full_atari.policy == "published" else {}
+        same = {"compute": settings.compute, "full_atari": {"checkpoints": agents, **policy}}
         return load_settings(PROJECT, {"preset": "paper", **same, **methods})
 
     def _with_choice(self, row: Row) -> Row:
         if row.tuning and (path := Path(choice_path(row.tuning))).exists():
             return with_choice(self.graph, row, read_choice(path))
-        if row.tuning and self.assume_tuning_choices:
+        if row.tuning and self._assumes_choices:
             candidates = self.graph.specs[row.tuning].candidates
             return row.model_copy(update=candidates[len(candidates) // 2].model_dump())
         return row
@@ -216,29 +225,21 @@ class Build:
     def _output_job(self, name: str) -> Job:
         self.check(name)
         definition, output = self.definitions[name], self.captioned(name)
-        needed = _inputs_of(output)
-        if self.settings.pictures and definition.rule in ("table", "experiment"):
-            needed += self._diagnostics([f"results/{path}" for path in output.paths()])
-        return Job(
-            definition.rule,
-            definition.writer,
-            definition.paths[0],
-            output,
-            options={"writer": definition.writer},
-            after=needed,
-            rebuilt=definition.paths,
-        )
+        first, *others = definition.paths
+        options: dict[str, Any] = {"writer": definition.writer}
+        if definition.rule not in ("table", "welch") and self._style:
+            options["style"] = self._style  # only so that its stamp changes
+        after = _inputs_of(output)
+        job = Job(definition.rule, definition.writer, first, output, options=options, after=after)
+        return replace(job, beside=others, rebuilt_when_stale=True)
 
-    def _diagnostics(self, paths: list[str]) -> list[str]:
-        """Returns the diagnostic images of upstream jobs, unless their data was deleted."""
-        pending = {job.output for job in self.graph.upstream(paths, stop_at=is_finished)}
-        pictures = []
-        for job in self.graph.upstream(paths):
-            if job.diagnostic:
-                drawn_from = self.graph[job.diagnostic].options.get("curve", job.output)
-                if job.output in pending or (is_finished(job) and Path(drawn_from).exists()):
-                    pictures.append(job.diagnostic)
-        return pictures
+    @cached_property
+    def _style(self) -> list[str]:
+        """Returns the name or the checksum of each of the user's styles."""
+        return [
+            short_hash(Path(one).read_bytes().hex()) if Path(one).is_file() else one
+            for one in user_styles(self.settings.style or ())
+        ]
 
     def _add_summaries(self) -> None:
         """Adds the jobs that report on whatever has finished, and so need no other job."""
@@ -254,6 +255,6 @@ def _identity(row: Row) -> tuple[str | None, str]:
     return row.tuning or row.run, row.file
 
 
-def _inputs_of(output: Output) -> list[str]:
+def _inputs_of(output: Output) -> dict[str, list[str]]:
     choices = [choice_path(row.tuning) for row in output.rows if row.tuning]
-    return [*(f"results/{path}" for path in output.paths()), *choices]
+    return {"results": [f"results/{path}" for path in output.paths()], "choices": choices}

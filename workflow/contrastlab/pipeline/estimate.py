@@ -1,42 +1,33 @@
-"""Estimates what the pending jobs cost. Each distinct trial runs once, in a process of its own."""
+"""Estimates what jobs cost, each from the most similar one that has been timed."""
 
-import os
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+import math
+from collections.abc import Sequence
+from functools import cache
+from statistics import median
+from typing import NamedTuple
 
-from contrastlab.jobs.graph import Job, result_name_in
-from contrastlab.jobs.specs import RunSpec
-from contrastlab.pipeline import trials
+from contrastlab.jobs.episodes import data_mb
+from contrastlab.jobs.graph import BASE_MB, Job, Plan
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.samples import (
-    DataSample,
-    Source,
-    sample_name,
-    steps_of,
-    take_sample,
-    with_true_size,
+from contrastlab.pipeline.timings import (
+    OWN_TIMINGS,
+    RECORDED_TIMINGS,
+    Work,
+    read_timings,
+    work_of,
 )
-from contrastlab.pipeline.timing import Cost, fresh_process, start_seconds
-from contrastlab.progress import Progress, log
 
-T = TypeVar("T")
-
-MAX_PARALLEL_TRIALS = (
-    4  # parallel trials: enough for realistic contention, few enough to fit in memory
-)
-TRIAL_LEARNING_RATE = 1e-4
+START_SECONDS = 0.6  # of a job, and of Snakemake's work for it
+STORED_SHARE = 0.03  # of frames' bytes, once they are compressed
+RUN_MB = 3
+LATEST = 5  # of equal jobs, so many count
 
 
-class Trial(NamedTuple):
-    """`work` takes `source` and its sample, if there is one, and gives a `Cost`."""
-
-    work: "partial[Cost]"
-    source: Source | None = None
-    batch_size: int = 0
+class Cost(NamedTuple):
+    seconds: float
+    memory_mb: float = 0
+    disk_mb: float = 0
+    cores: int = 1
 
 
 class Total(NamedTuple):
@@ -55,76 +46,48 @@ class Total(NamedTuple):
         )
 
 
-def trial_of(job: Job, build: Build) -> Trial | None:
-    """Returns the job's timing trial, or None for a small job that costs only its start-up."""
-    settings, specs, spec = build.settings, build.graph.specs, job.spec
-    read = job.inputs.get("episodes") or job.inputs.get("train")
-    source = specs[result_name_in(str(read))] if read else None
-    run: Any = specs[job.folder] if job.output.startswith("results/runs/") else None
-    if isinstance(run, RunSpec):  # the learning rate does not affect the cost
-        run = run.with_hyperparameters(run.training.batch_size, TRIAL_LEARNING_RATE)
-    match job.rule, job.step:
-        case "train_agent", _:
-            return Trial(partial(trials.try_agent, spec))
-        case "collect_shard", _:
-            shard = {"episodes": len(spec.shards[job.options["shard"]])}
-            return Trial(partial(trials.try_collecting), spec.model_copy(update=shard))
-        case "collect", _:
-            return Trial(partial(trials.try_collecting), spec)
-        case "index_patches", _:
-            work = partial(trials.try_indexing, job.options["extractor"])
-        case "train", _:
-            return Trial(
-                partial(trials.try_training, run, settings), source, spec.training.batch_size
-            )
-        case "train_decoder", _:
-            work = partial(trials.try_decoder, spec, run, settings)
-        case _, "score":
-            work = partial(trials.try_ranking, spec, run)
-        case _, "plan":
-            return Trial(partial(trials.try_planning, spec, run), specs[run.data])
-        case _, "probe_codes":
-            work = partial(trials.try_code_probe, spec, run)
-        case "pretrain", _:
-            work = partial(trials.try_training, spec, settings)
-        case "train_supervised", _:
-            work = partial(trials.try_supervised, spec, settings)
-        case "probe", _ if spec.training:
-            work = partial(trials.try_probe, spec, settings)
-        case _:
-            return None
-    return Trial(work, source)
+def job_costs(jobs: Sequence[Job], build: Build, slowness: float) -> list[Cost]:
+    """This folder's own timings replace the recorded ones, which are scaled by `slowness`."""
+    known = {work: [seconds * slowness] for work, seconds in read_timings(RECORDED_TIMINGS)}
+    own: dict[Work, list[float]] = {}
+    for work, seconds in read_timings(OWN_TIMINGS):
+        own.setdefault(work, []).append(seconds)
+    known |= own
 
+    @cache
+    def core_seconds(work: Work) -> float:
+        nearest = min(known, key=lambda timed: _distance(work, timed))
+        scale = work.amount * work.size / (nearest.amount * nearest.size)
+        return median(known[nearest][-LATEST:]) * (scale if _are_akin(work, nearest) else 0)
 
-def job_costs(jobs: Sequence[Job], build: Build, cores: int) -> list[Cost]:
-    wanted = [trial_of(job, build) for job in jobs]
-    distinct = {repr(trial): trial for trial in wanted if trial}
-    at_once = max(min(cores, os.cpu_count() or 1, MAX_PARALLEL_TRIALS) // build.settings.threads, 1)
-    with tempfile.TemporaryDirectory() as folder:
-        samples = _in_processes(
-            "sample", _sample_collectors([*distinct.values()], Path(folder)), at_once
+    costs, plan = [], Plan(build.settings, build.graph)
+    for job in jobs:
+        cores = build.settings.a3c.workers if job.rule == "train_agent" else 1
+        seconds = core_seconds(work_of(job, build.graph)) / cores + START_SECONDS * slowness
+        is_data = job.rule in ("collect", "merge", "index_patches")
+        disk = (
+            STORED_SHARE * data_mb(plan, job.folder) if is_data else RUN_MB * ("train" in job.rule)
         )
-        works: dict[str, Callable[[], Cost]] = {}
-        for key, (work, source, _) in distinct.items():
-            sample = source and samples[sample_name(source)]
-            works[key] = (
-                partial(work, with_true_size(source, sample), sample) if source and sample else work
-            )
-        found = _in_processes("trial", works, at_once)
-    steps = dict.fromkeys(job.step for job in jobs)
-    with ThreadPoolExecutor(at_once) as threads:
-        starts = dict(zip(steps, threads.map(start_seconds, steps), strict=True))
-    costs = [found[repr(trial)] if trial else Cost(0) for trial in wanted]
-    return [
-        c._replace(seconds=c.seconds + starts[j.step]) for c, j in zip(costs, jobs, strict=True)
-    ]
+        costs.append(Cost(seconds, BASE_MB + job.memory_mb, disk, cores))
+    return costs
 
 
-def wall_hours(costs: Sequence[Cost], cores: int, gpu_slots: int) -> float:
-    """Returns wall-clock hours: the maximum of the CPU load, the GPU load and the longest job."""
-    on_gpu = sum(cost.seconds for cost in costs if cost.on_gpu) / max(gpu_slots, 1)
+def _distance(work: Work, timed: Work) -> float:
+    """A tiny job is mostly overhead, so a like amount counts for more than the same method."""
+    apart = abs(math.log(work.size / timed.size)) + abs(math.log(work.amount / timed.amount)) / 2
+    differences = (work.step != timed.step) + (work.data != timed.data)
+    return apart + differences + 1000 * (not _are_akin(work, timed))
+
+
+def _are_akin(work: Work, timed: Work) -> bool:
+    """Whether both are one step, or train the same kind of model."""
+    kinds = (one.step.replace("autoencoder", "cswm").partition("/")[0] for one in (work, timed))
+    return len(set(kinds)) == 1
+
+
+def wall_hours(costs: Sequence[Cost], cores: int) -> float:
     longest = max((cost.seconds for cost in costs), default=0)
-    return max(Total.of(costs).core_hours / cores, on_gpu / 3600, longest / 3600)
+    return max(Total.of(costs).core_hours / cores, longest / 3600)
 
 
 def peak_memory_gb(costs: Sequence[Cost], cores: int) -> float:
@@ -136,26 +99,11 @@ def peak_memory_gb(costs: Sequence[Cost], cores: int) -> float:
     return total / 1000
 
 
-def _sample_collectors(wanted: list[Trial], folder: Path) -> dict[str, Callable[[], DataSample]]:
-    """Returns a function per data set that samples its largest split, for its largest batch."""
-    sources, batches = dict[str, Source](), dict[str, int]()
-    for _, source, batch_size in wanted:
-        if source:
-            name = sample_name(source)
-            sources[name] = max(sources.get(name, source), source, key=steps_of)
-            batches[name] = max(batches.get(name, 0), batch_size)
-    return {name: partial(take_sample, sources[name], batches[name], folder) for name in sources}
-
-
-def _in_processes(unit: str, works: Mapping[str, Callable[[], T]], at_once: int) -> dict[str, T]:
-    def alone(work: Callable[[], T]) -> T:
-        with fresh_process() as process:
-            return process.submit(work).result()
-
-    log.info("%d %s(s) to go", len(works), unit)
-    progress, results = Progress(unit, len(works)), {}
-    with ThreadPoolExecutor(at_once) as threads:
-        for key, result in zip(works, threads.map(alone, works.values()), strict=True):
-            results[key] = result
-            progress.update(len(results))
-    return results
+def cost_in_words(costs: Sequence[Cost], cores: int | None) -> str:
+    total = Total.of(costs)
+    words = f"takes about {total.core_hours:,.1f} core-hours and {total.disk_gb:.1f} GB of disk"
+    if not cores:
+        return f"{words}."
+    hours, memory = wall_hours(costs, cores), peak_memory_gb(costs, cores)
+    span = f"{hours:,.1f} hours" if hours >= 1 else f"{hours * 60:.1f} minutes"
+    return f"{words}: on {cores} core(s), {span} and up to {memory:.1f} GB of memory."

@@ -1,7 +1,10 @@
 """Manages results/: symlinks to scratch storage, the build lock, and checkpoint clean-up."""
 
+import hashlib
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import BaseFileLock, Timeout
@@ -19,6 +22,8 @@ SCRATCH_MARK = ".scratch"
 RESULT_FILE = re.compile(
     r".*\.(pt|npz)|(episodes|patches-.*)\.h5|(choice|splits-.*)\.json|.*-\w{10}\.csv"
 )
+SOURCES = ("model.pt", "encoder.pt", "episodes.h5")
+"""The other results in the folder of one of these are made from it."""
 
 
 def link_scratch(scratch: Path | None) -> None:
@@ -45,6 +50,25 @@ def link_scratch(scratch: Path | None) -> None:
 def is_result(file: Path) -> bool:
     """Whether a job writes this file only as it finishes, unlike a curve, log or checkpoint."""
     return bool(RESULT_FILE.fullmatch(file.name))
+
+
+@contextmanager
+def dropping_what_followed(result: Path) -> Iterator[None]:
+    """If the block replaces a model or episodes with others, deletes what was made from the old.
+
+    Snakemake redoes only what this build's targets need, and only if it is not stopped first.
+    """
+    before = result.name in SOURCES and result.exists() and _checksum(result)
+    yield
+    if before and before != _checksum(result):
+        for file in [file for file in result.parent.rglob("*") if is_result(file)]:
+            if file != result:
+                file.unlink()
+
+
+def _checksum(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def lock_folder() -> BaseFileLock:

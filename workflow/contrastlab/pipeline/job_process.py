@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -24,11 +25,18 @@ from contrastlab.jobs.episodes import episodes_path
 from contrastlab.jobs.names import require_planned_code
 from contrastlab.jobs.specs import WatchSpec
 from contrastlab.jobs.steps import code_of_step
-from contrastlab.pipeline.activity import announcing
-from contrastlab.pipeline.folder import error_file
+from contrastlab.pipeline.activity import QUIET, announcing
+from contrastlab.pipeline.folder import dropping_what_followed, error_file
 from contrastlab.pipeline.stamps import last_log_line
+from contrastlab.pipeline.timings import Work, note_timing
 from contrastlab.progress import log
-from contrastlab.storage.checkpoints import SECONDS_BETWEEN, UNFINISHED, checkpointing, lock_of
+from contrastlab.storage.checkpoints import (
+    FINISHED,
+    SECONDS_BETWEEN,
+    UNFINISHED,
+    checkpointing,
+    lock_of,
+)
 from contrastlab.storage.files import RESULTS
 from contrastlab.storage.inputs import (
     SUFFIX,
@@ -39,6 +47,8 @@ from contrastlab.storage.inputs import (
 )
 from contrastlab.storage.locks import lock_at
 
+DRAW_RESULT = "contrastlab.report.diagnostics:draw_result"
+
 
 def parse(arguments: Sequence[str]) -> Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -46,6 +56,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     parser.add_argument("arguments", type=json.loads, help="the entry point's arguments, as JSON")
     parser.add_argument("--stamp", help="a hash to write at the end of the log on success")
     parser.add_argument("--made", nargs="*", help="the files that the stamp vouches for")
+    parser.add_argument("--work", type=json.loads, help="what its time is noted under, as JSON")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--log", type=Path, required=True, help="checkpoints are saved beside it")
     return parser.parse_args(arguments)
@@ -85,9 +96,10 @@ def _run(options: Namespace) -> None:
     gc.freeze()  # otherwise the collector scans all imported objects, taking a second at exit
     gc.enable()
 
-    types, arguments = get_type_hints(entry), {}
-    for name in (name for name in signature(entry).parameters if name in options.arguments):
-        value = options.arguments[name]
+    types, arguments, began = get_type_hints(entry), {}, time.monotonic()
+    given, out = options.arguments | {"threads": options.threads}, Path(options.arguments["out"])
+    for name in (name for name in signature(entry).parameters if name in given):
+        value = given[name]
         if name == "device":
             choose_device = resolve_name("contrastlab.training.device:choose_device")
             use = GpuUse(**options.arguments.get("gpu", {}))
@@ -95,8 +107,11 @@ def _run(options: Namespace) -> None:
         else:
             arguments[name] = TypeAdapter(types[name]).validate_python(value)
     if options.log.is_relative_to(RESULTS / "runs"):
-        _record_inputs(options.log, [path for path in arguments.values() if isinstance(path, Path)])
+        paths = [path for path in arguments.values() if isinstance(path, Path)]
+        _record_inputs(options.log, paths, is_forced=out.exists())
+    is_resumed = any(options.log.with_suffix(end).exists() for end in (UNFINISHED, FINISHED))
     with ExitStack() as stack:
+        stack.enter_context(dropping_what_followed(out))
         seconds = float(os.getenv(SECONDS_BETWEEN, 300))
         stack.enter_context(checkpointing(options.log.with_suffix(UNFINISHED), seconds))
         if watch := options.arguments.get("watch"):
@@ -104,13 +119,17 @@ def _run(options: Namespace) -> None:
             validation = options.arguments.get("validation")
             stack.enter_context(watching(WatchSpec(**watch), validation, options.log.parent))
         entry(**arguments)
-    if options.log.is_relative_to(RESULTS / "runs") and arguments["out"].suffix == ".csv":
-        note_row_count(arguments["out"])
+    if options.log.is_relative_to(RESULTS / "runs") and out.suffix == ".csv":
+        note_row_count(out)
+    if "picture" in given:
+        resolve_name(DRAW_RESULT)(out, given["picture"])
+    if options.work and not is_resumed:
+        note_timing(Work(*options.work), (time.monotonic() - began) * options.threads)
     if options.stamp:
         log.debug(last_log_line(options.stamp, arguments.get("spec"), options.made))
 
 
-def _record_inputs(job_log: Path, paths: list[Path]) -> None:
+def _record_inputs(job_log: Path, paths: list[Path], is_forced: bool) -> None:
     """Stores the checksums of the job's episodes, unless its run has begun on other ones."""
     read_checksum = resolve_name("contrastlab.data.reader:read_checksum")  # tables need no h5py
     used = {path.parent.name: read_checksum(path) for path in paths if path.name == "episodes.h5"}
@@ -122,7 +141,7 @@ def _record_inputs(job_log: Path, paths: list[Path]) -> None:
     )
     stored = (Path(episodes_path(name)) for name in {*used, *chain(*begun.values())})
     here = {path: {path.parent.name: read_checksum(path)} for path in stored if path.exists()}
-    require_same_episodes({**here, **begun})
+    require_same_episodes({} if is_forced else {**here, **begun})
     if used:
         write_inputs(job_log, used)
 
@@ -155,7 +174,7 @@ def _log_to_terminal(path: Path) -> None:
     handler.setFormatter(
         _JobFormatter("[%(label)s] %(kind)s%(message)s", defaults={"label": label})
     )
-    handler.setLevel(logging.INFO)
+    handler.setLevel(logging.CRITICAL if os.getenv(QUIET) else logging.INFO)
     log.addHandler(handler)
     log.setLevel(logging.DEBUG)
     logging.raiseExceptions = False  # on a full disk, logging errors would hide the real error
@@ -163,5 +182,5 @@ def _log_to_terminal(path: Path) -> None:
 
 def _log_to_file(path: Path) -> None:
     handler = logging.FileHandler(path, mode="w", encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    handler.setFormatter(_JobFormatter("%(asctime)s %(kind)s%(message)s"))
     log.addHandler(handler)

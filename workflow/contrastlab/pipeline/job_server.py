@@ -17,6 +17,7 @@ import tempfile
 import threading
 from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 from contrastlab.jobs.graph import TRAINING_RULES
@@ -80,6 +81,8 @@ def _prepare(request: dict[str, Any]) -> bool:
     job_process.load_entry_point(options.step)
     if options.arguments.get("device", "cpu") != "cpu" and sys.modules["torch"].cuda.device_count():
         return False  # CUDA does not survive a fork
+    if "picture" in options.arguments:
+        resolve_name(job_process.DRAW_RESULT)
     if options.step.startswith(TRAINING_STEPS):
         import_module("torch._dynamo")  # which the first optimizer imports, in seconds
         import_module("numba.core.registry").cpu_target.target_context.refresh()

@@ -5,27 +5,77 @@ Otherwise it would show only after the data was collected, which can take hours.
 
 import json
 import sys
-import tempfile
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 
+import torch
+
+from contrastlab.data.atari.full import collect_full
+from contrastlab.data.collect import collect_episodes
+from contrastlab.data.episodes import Episodes, concatenate
+from contrastlab.evaluation.probes import features_of, untrained_encoder
+from contrastlab.interface.encoders import Frames
+from contrastlab.interface.trainings import Data, fit_model
+from contrastlab.interface.transitions import Transitions
+from contrastlab.jobs.graph import result_name_in
+from contrastlab.jobs.specs import FramesSpec, FullAtariSpec, ProbeSpec, SplitSpec
 from contrastlab.pipeline.build import Build
-from contrastlab.pipeline.estimate import trial_of
-from contrastlab.pipeline.samples import take_sample, with_true_size
 from contrastlab.pipeline.snakemake_hooks import exit_on_user_error
+from contrastlab.training.device import CPU
+from contrastlab.training.loop import each_step
+
+STEPS, FEWEST_EPISODES, FRAMES = 3, 32, 1000
+FROZEN_FRAMES = 32  # as such an encoder may be large
+
+
+class _Enough(Exception):
+    pass
 
 
 def try_jobs(build: Build, outputs: list[str]) -> None:
     """Runs the start of each job, on a sample of its data that fills one batch."""
-    with tempfile.TemporaryDirectory() as folder:
-        for output in outputs:
-            trial = trial_of(build.graph[output], build)
-            assert trial is not None
-            assert trial.source is not None
-            sample = take_sample(trial.source, trial.batch_size // 4, Path(folder))
-            trial.work(with_true_size(trial.source, sample), sample)
+    torch.set_num_threads(1)
+    for job in (build.graph[output] for output in outputs):
+        spec, source = job.spec, build.graph.specs[result_name_in(*job.needs("episodes"))]
+        episodes = _sample(source, spec.training.batch_size)
+        frames, rows = torch.from_numpy(episodes.frames), range(len(episodes.frames))
+        if isinstance(spec, ProbeSpec):
+            features_of(untrained_encoder(spec, CPU), frames[:FROZEN_FRAMES])
+            continue
+        data: Data = Frames(frames, [rows], [rows[:100]], CPU)
+        data = Transitions(spec, episodes, CPU) if spec.method.predicts else data
+        with suppress(_Enough), _stopping_early():
+            fit_model(spec, data, 0)
+
+
+def _sample(source: SplitSpec | FramesSpec, batch_size: int) -> Episodes:
+    """A file of the user's is read whole."""
+    if isinstance(source, FramesSpec):
+        small = {"steps": min(source.steps, FRAMES), "emulators": 1}
+    else:
+        small = {"episodes": min(source.episodes, max(FEWEST_EPISODES, batch_size // 8))}
+    if isinstance(spec := source.model_copy(update=small), FullAtariSpec):
+        at_random = spec.model_copy(update={"policy": "random", "epsilon": 1.0})
+        return collect_full(at_random, range(spec.episodes), None)
+    return concatenate(collect_episodes(spec))
+
+
+@contextmanager
+def _stopping_early() -> Iterator[None]:
+    steps = count(1)
+
+    @contextmanager
+    def step() -> Iterator[None]:
+        yield
+        if next(steps) == STEPS:
+            raise _Enough
+
+    with each_step(step):
+        yield
 
 
 if __name__ == "__main__":
     overrides, outputs = json.load(sys.stdin)
     with exit_on_user_error():  # on the CPU, as a cluster's login node has no GPU
-        try_jobs(Build(overrides | {"device": "cpu"}), outputs)
+        try_jobs(Build(overrides), outputs)

@@ -6,12 +6,13 @@ stale table would look up to date.
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from contrastlab.jobs.graph import Graph, Job
 from contrastlab.jobs.names import planned_digest, short_hash
 from contrastlab.jobs.outputs import Output
-from contrastlab.storage.files import RESULTS
+from contrastlab.storage.files import RESULTS, write_text
 
 
 def stamp_of(job: Job) -> str:
@@ -34,9 +35,15 @@ def last_log_line(stamp: str, output: Output | None, made: Iterable[str]) -> str
 def is_current(job: Job, graph: Graph) -> bool:
     """Returns whether the job's files, and the tables that it reads, are up to date."""
     try:
-        expected = f"{last_log_line(stamp_of(job), job.spec, job.rebuilt)}\n".encode()
+        expected = f"{last_log_line(stamp_of(job), job.spec, job.files)}\n".encode()
         if not Path(job.log).read_bytes().endswith(expected):
             return False
     except FileNotFoundError:
         return False
-    return all(is_current(graph[path], graph) for path in job.after if path in graph.lazy_jobs)
+    return all(is_current(graph[path], graph) for path in job.needs() if path in graph.lazy_jobs)
+
+
+def mark_current(job: Job) -> None:
+    """Does for a table or figure what `snakemake --touch` promises, if its files are all there."""
+    with suppress(FileNotFoundError):
+        write_text(Path(job.log), f"{last_log_line(stamp_of(job), job.spec, job.files)}\n")

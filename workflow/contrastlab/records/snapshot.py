@@ -70,7 +70,7 @@ def _index(
 
 def with_settings(record: Record, build: Build) -> Record:
     """Adds the build's settings, without the experiments and data sets that it does not show."""
-    settings = build.settings.model_dump(mode="json", exclude={"scratch", "slurm"})
+    settings = build.settings.model_dump(mode="json", exclude={"scratch", "slurm", "agents_url"})
     shown = {*record.outputs, *(row.dataset for one in record.outputs.values() for row in one.rows)}
     for key, prefix in [("experiments", "experiments/"), ("datasets", "")]:
         settings[key] = {name: one for name, one in settings[key].items() if prefix + name in shown}

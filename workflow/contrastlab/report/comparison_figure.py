@@ -19,7 +19,7 @@ from contrastlab.report.labels import (
     method_label,
     scale_name,
 )
-from contrastlab.report.style import GREY, LOOKS, legend_above, new_figure
+from contrastlab.report.style import GREY, LOOKS, fit_within, legend_above, new_figure
 
 PANEL = 2.1  # inches
 MAX_COLUMNS = 4
@@ -76,7 +76,8 @@ def _draw_ranked(axes: Axes, block: pd.DataFrame) -> None:
     slots = count_of(int(first["slots"]), "slot")
     tuned = ", tuned" * (first["table"] == "table2")
     axes.set_title(f"{dataset_label(first['row'])}{tuned}, {slots}\n{_scale(block)}", size=6.5)
-    axes.set(xticks=[1, 5, 10], xlabel="Steps", ylim=(-3, 103))
+    axes.set(xticks=[1, 5, 10], xlabel="Steps")
+    fit_within(axes, 100)
     axes.set_ylabel(f"{first['scope'].capitalize()} Hits@1 (%)")
 
 
@@ -91,7 +92,8 @@ def _draw_probed(axes: Axes, cells: pd.DataFrame) -> None:
     named = ", ".join(games) if len(games) <= 3 else f"{len(games)} games"
     axes.set_title(f"{named}\n{_scale(cells)}", size=6.5)
     axes.set_yticks(places, [method_label(name).replace(" (G", "\n(G") for name in means.index])
-    axes.set(xlim=(0, 1), ylim=(len(means) - 0.5, -0.5), xlabel="Probe F1, mean over games")
+    fit_within(axes, 1, "x")
+    axes.set(ylim=(len(means) - 0.5, -0.5), xlabel="Probe F1, mean over games")
     axes.yaxis.tick_right()
 
 

@@ -84,8 +84,18 @@ def _spread(values: NDArray[np.integer]) -> dict[str, float]:
     }
 
 
+def draw_result(result: Path, title: str) -> None:
+    """Draws a picture beside the episodes, agent or model that a job has made."""
+    if result.suffix == ".h5":
+        describe_data(result, title, result.with_name("sheet.png"))
+    elif result.name == "agent.pt":
+        draw_agent_curve(result.with_name("curve.csv"), title, result.with_name("curve.png"))
+    elif result.with_name("run.json").exists():  # which a diverged candidate lacks
+        draw_loss_curve(result.with_name("loss.csv"), title, result.with_name("loss.png"))
+
+
 def describe_data(episodes: Path, title: str, out: Path) -> None:
-    """Job: writes a split's summary and contact sheet."""
+    """Writes a split's summary and contact sheet."""
     split = read_without_frames(episodes)
     facts = summarise_episodes(split)
     caption = f"{title}: {facts['episodes']:,} episodes"
@@ -104,7 +114,7 @@ def describe_data(episodes: Path, title: str, out: Path) -> None:
 
 
 def draw_loss_curve(curve: Path, title: str, out: Path) -> None:
-    """Job: draws a panel for each loss term and logged value, and one for validation scores."""
+    """Draws a panel for each loss term and logged value, and one for validation scores."""
     terms, validation = (
         pd.read_csv(curve).groupby("term", sort=False),
         curve.with_name("validation.csv"),
@@ -131,12 +141,12 @@ def _draw_validation(axes: Axes, scores: pd.DataFrame) -> None:
             "ls": "-" if scope == "global" else "--",
         }
         axes.plot(points["step"], points["value"], label=f"{steps}-step, {scope}", **look)
-    axes.set(xlabel="Training step", ylabel="Validation Hits@1 (%)", ylim=(-3, 103))
+    axes.set(xlabel="Training step", ylabel="Validation Hits@1 (%)")
     axes.legend(fontsize=6, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
 def draw_agent_curve(curve: Path, title: str, out: Path) -> None:
-    """Job: draws the score of each game that an agent finished."""
+    """Draws the score of each game that an agent finished."""
     games = pd.read_csv(curve)
     with new_figure([out], 5, 3) as drawn:
         axes = drawn.subplots()

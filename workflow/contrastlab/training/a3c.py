@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from multiprocessing.synchronize import Semaphore
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple, Protocol
@@ -197,9 +198,9 @@ def _shaped(flat: Tensor, agent: Agent) -> Iterator[tuple[Tensor, Tensor]]:
 
 
 def train_agent(
-    make_env: Callable[[], Environment], settings: A3C
+    make_env: Callable[[], Environment], settings: A3C, threads: int | None = None
 ) -> tuple[Agent, list[GameScore]]:
-    """Trains in `settings.workers` processes."""
+    """Trains in `settings.workers` processes, of which `threads` are busy at a time."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         trainer = Trainer(Agent(make_env().action_count), settings)
@@ -208,7 +209,7 @@ def train_agent(
             trainer.restore(stage.saved)
         progress = Progress("step", settings.steps)
         progress.first = trainer.steps
-        with _workers(trainer, make_env) as workers:
+        with _workers(trainer, make_env, threads or settings.workers) as workers:
             while trainer.steps < settings.steps:
                 stage.save_if_due()
                 worker, pipe = workers[trainer.turn]
@@ -232,25 +233,20 @@ def train_agent(
 
 @contextmanager
 def _workers(
-    trainer: Trainer, make_env: Callable[[], Environment]
+    trainer: Trainer, make_env: Callable[[], Environment], threads: int
 ) -> Iterator[list[tuple[BaseProcess, Connection]]]:
     # Workers forked from a clean server share torch's pages, and inherit no thread pool.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
     workers: list[tuple[BaseProcess, Connection]] = []
+    cores = context.Semaphore(threads)
     try:
         for number, player in enumerate(trainer.players):
             ours, theirs = context.Pipe()
             seed = np.random.SeedSequence([trainer.settings.seed, number, trainer.steps])
             shared = trainer.weights[number], trainer.gradients[number]
-            arguments = (
-                theirs,
-                *shared,
-                make_env,
-                trainer.settings,
-                int(seed.generate_state(1)[0]),
-                player,
-            )
+            first = int(seed.generate_state(1)[0]), player
+            arguments = theirs, cores, *shared, make_env, trainer.settings, *first
             (worker := context.Process(target=_work, args=arguments, daemon=True)).start()
             workers.append((worker, ours))
             theirs.close()
@@ -262,6 +258,7 @@ def _workers(
 
 def _work(
     pipe: Connection,
+    cores: Semaphore,
     weights: Tensor,
     gradients: Tensor,
     make_env: Callable[[], Environment],
@@ -271,25 +268,27 @@ def _work(
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves, and then ends the workers
     torch.set_num_threads(1)
-    envs = [make_env() for _ in range(settings.emulators)]
-    player = RolloutCollector(envs, torch.Generator().manual_seed(seed))
-    if saved:
-        player.restore(saved)
-    agent = Agent(envs[0].action_count)
+    with cores:
+        envs = [make_env() for _ in range(settings.emulators)]
+        player = RolloutCollector(envs, torch.Generator().manual_seed(seed))
+        if saved:
+            player.restore(saved)
+        agent = Agent(envs[0].action_count)
     with suppress(EOFError, ConnectionError):  # the parent has gone
         while True:
-            for weight, latest in _shaped(weights, agent):
-                weight.detach().copy_(latest)
-            try:
-                rollout, finished = player.play(agent, settings.rollout)
-            except ContrastlabError as error:
-                pipe.send(error)
-                return
-            agent.zero_grad()
-            a3c_loss(rollout, settings).backward()
-            torch.nn.utils.clip_grad_norm_(agent.parameters(), settings.max_gradient_norm)
-            for weight, gradient in _shaped(gradients, agent):
-                gradient.copy_(weight.grad)  # type: ignore[arg-type]
+            with cores:
+                for weight, latest in _shaped(weights, agent):
+                    weight.detach().copy_(latest)
+                try:
+                    rollout, finished = player.play(agent, settings.rollout)
+                except ContrastlabError as error:
+                    pipe.send(error)
+                    return
+                agent.zero_grad()
+                a3c_loss(rollout, settings).backward()
+                torch.nn.utils.clip_grad_norm_(agent.parameters(), settings.max_gradient_norm)
+                for weight, gradient in _shaped(gradients, agent):
+                    gradient.copy_(weight.grad)  # type: ignore[arg-type]
             pipe.send((finished, player.state()))
             pipe.recv()
 
@@ -299,11 +298,11 @@ def _recent_scores_text(game_scores: list[GameScore]) -> str:
     return f"mean score {fmean(scores):.1f} in the last {len(scores)} games" if scores else ""
 
 
-def write_agent(spec: AgentSpec, out: Path) -> None:
+def write_agent(spec: AgentSpec, out: Path, threads: int | None = None) -> None:
     """Job: trains the agent that plays one game's warm-up."""
     torch.set_num_threads(1)  # per worker
     record = RunRecord(torch.device("cpu"))
-    agent, games = train_agent(partial(Atari, spec.game, spec.frame_skip), spec.a3c)
+    agent, games = train_agent(partial(Atari, spec.game, spec.frame_skip), spec.a3c, threads)
     write_csv(out.with_name("curve.csv"), GameScore._fields, games)
     content = {"settings": spec.model_dump(mode="json"), **record.finish()}
     write_json(out.with_name("run.json"), RUN, content)

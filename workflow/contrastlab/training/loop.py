@@ -64,6 +64,16 @@ class History:
 
 
 @contextmanager
+def each_step(context: Callable[[], AbstractContextManager[object]]) -> Iterator[None]:
+    """Runs each step of the block's trainings in this context."""
+    token = around_step.set(context)
+    try:
+        yield
+    finally:
+        around_step.reset(token)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[Generator]:
     """Seeds the global generator inside the block, and gives a separate one for sampling."""
     with torch.random.fork_rng(devices=[]):

@@ -28,6 +28,7 @@ from contrastlab.report.style import (
     GREY,
     MARKERS,
     PALETTE,
+    fit_within,
     legend_above,
     line_with_interval,
     new_figure,
@@ -60,7 +61,7 @@ def draw_ratios(output: Output, writer: Writer) -> None:
                 look = {"color": colour, "marker": marker, "label": objective}
                 line_with_interval(axes, line, "ratio", "f1_mean", **look)
             axes.set(title=dataset_label(game), xticks=ratios[:: -(-len(ratios) // 3)])
-            axes.set_ylim(*np.clip(axes.get_ylim(), 0, 1))
+            fit_within(axes, 1)
         for axes in panels.flat[len(games) :]:
             axes.remove()
         for axes in panels[:, 0]:
@@ -102,7 +103,8 @@ def draw_games(output: Output, writer: Writer) -> None:
         axes.set_yticks(np.arange(len(games) - 1) + 0.5, minor=True)
         axes.grid(axis="y", visible=False)
         axes.grid(axis="y", which="minor", visible=True, lw=0.4)
-        axes.set(xlim=(0, 1), ylim=(len(games) - 0.5, -0.5), xlabel="Probe F1")
+        fit_within(axes, 1, "x")
+        axes.set(ylim=(len(games) - 0.5, -0.5), xlabel="Probe F1")
         legend_above(drawn, most_columns=2)
 
 

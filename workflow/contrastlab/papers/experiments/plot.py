@@ -11,7 +11,15 @@ from contrastlab.jobs.outputs import Output
 from contrastlab.papers.experiments.scores import score_notes, series_label, settings_note
 from contrastlab.report.labels import collapsed_points_note, count_of, dataset_label
 from contrastlab.report.scores import FLOORS, SCOPES, VALIDATION_LOSS, Cell, Record
-from contrastlab.report.style import GREY, MARKERS, PALETTE, legend_above, new_figure, plain
+from contrastlab.report.style import (
+    GREY,
+    MARKERS,
+    PALETTE,
+    fit_within,
+    legend_above,
+    new_figure,
+    plain,
+)
 from contrastlab.report.summaries import Scores, count_collapsed
 from contrastlab.report.writer import Writer
 
@@ -47,7 +55,9 @@ def draw_experiment(output: Output, scores: Scores, writer: Writer) -> None:
             _panel(axes, points, looks)
             axes.set_title(plain(", ".join(filter(None, [dataset_label(dataset), scope]))))
             along = plain(key) or "Prediction steps" * bool(scope)
-            axes.set(xlabel=along, ylabel=label, ylim=(-0.04 * top, 1.04 * top) if top else None)
+            axes.set(xlabel=along, ylabel=label)
+            if top:
+                fit_within(axes, top)
         legend_above(drawn, most_columns=3)
 
 

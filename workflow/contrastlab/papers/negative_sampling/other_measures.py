@@ -12,7 +12,7 @@ from contrastlab.papers.negative_sampling.tables import RANKING_COLUMNS, text_ta
 from contrastlab.report.columns import Column
 from contrastlab.report.labels import COLLAPSE_MARK, dataset_label, method_label
 from contrastlab.report.scores import METRICS, PROTOCOLS, SCOPES, Level, ranking_cells
-from contrastlab.report.style import COLUMN, GREY, LOOKS, legend_above, new_figure
+from contrastlab.report.style import COLUMN, GREY, LOOKS, fit_within, legend_above, new_figure
 from contrastlab.report.writer import Writer
 
 PANELS_ACROSS = 3
@@ -86,7 +86,9 @@ def _draw_probes(output: Output, table: pd.DataFrame, writer: Writer) -> None:
         panels = drawn.subplots(down, across, squeeze=False, sharey=True)
         for axes, (name, part) in zip(panels.flat, parts, strict=False):
             _panel(axes, part, f"hits1_global_{max(output.horizons)}")
-            axes.set(title=dataset_label(str(name)), xlim=(0, 100), ylim=(0, 1))
+            axes.set_title(dataset_label(str(name)))
+            fit_within(axes, 100, "x")
+            fit_within(axes, 1)
         for axes in panels.flat[len(parts) :]:
             axes.remove()
         drawn.supxlabel(f"Global {max(output.horizons)}-step Hits@1 (%)", size="medium")

@@ -17,6 +17,7 @@ from contrastlab.report.style import (
     BLUE,
     COLUMN,
     LOOKS,
+    fit_within,
     legend_above,
     line_with_interval,
     new_figure,
@@ -124,4 +125,4 @@ def _by_negatives(drawn: Figure, table: pd.DataFrame) -> None:
 
 def _line(axes: Axes, line: pd.DataFrame, x: str, method: str, label: str | None) -> None:
     line_with_interval(axes, line, x, "mean", label=label, clip_on=False, **LOOKS[method])
-    axes.set_ylim(0, 100)
+    fit_within(axes, 100)
