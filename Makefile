@@ -10,7 +10,7 @@ SLURM_PLUGIN := .venv/slurm
 # Three workers even on two cores, as many tests wait for a process or a lock.
 PARALLEL := --numprocesses 3 --dist loadgroup
 
-.PHONY: all setup test test-fast test-outputs test-documents test-slurm lint format docs site revisions
+.PHONY: all setup test test-fast test-outputs test-documents test-slurm lint format docs graph site revisions
 
 # Tests run many jobs in their own process, so they need the allocator settings of config/machine.py.
 test test-fast revisions: export MALLOC_MMAP_MAX_ = 0
@@ -69,6 +69,10 @@ format: setup
 
 docs: setup
 	$(BIN)/python -m docs.tools.refresh
+
+graph: setup
+	$(BIN)/snakemake negative_sampling bvsdim --rulegraph --config preset=smoke \
+		| dot -Tpng -Gdpi=70 -o docs/rules.png
 
 site: setup
 	$(BIN)/mkdocs build --strict

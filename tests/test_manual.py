@@ -90,7 +90,7 @@ def check_command(program, *words):
     elif program == "contrastlab":
         Build(settings_of(getattr(parser().parse_args(words), "config", ())))
     else:
-        assert program in ("pip", "sh", "tensorboard") or (ROOT / program).exists()
+        assert program in ("pip", "sh", "source", "tensorboard") or (ROOT / program).exists()
 
 
 @pytest.mark.documents

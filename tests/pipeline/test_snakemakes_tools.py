@@ -100,5 +100,5 @@ def test_deleting_all_output_leaves_no_model_or_episodes(folder):
 
 
 def test_executor_without_a_shared_file_system_is_refused(tmp_path):
-    options = ["--shared-fs-usage", "persistence", "input-output"]
+    options = ["--executor=contrastlab-slurm", "--jobs=1", "--shared-fs-usage", "input-output"]
     assert "shared file system" in snakemake(tmp_path, *SMALL, options=options, fails=True)

@@ -16,6 +16,7 @@ from contrastlab.pipeline.preflight import try_jobs
 from contrastlab.training.plugins import UserCode
 from tests.builds import jobs, run_in_process, snakemake
 from tests.samples import ROOT, build_of
+from tests.training.test_resume import at_step, terminate
 
 CONFIG = ("preset=smoke", "seeds=1", "pictures=false")
 EXAMPLES = ["custom_loss", "hard_negatives", "outside_encoder"]
@@ -197,3 +198,23 @@ def test_options_bases_and_weights_make_other_runs(folder):
 def test_mistake_in_the_config_is_refused_when_planning(folder, method, message):
     with pytest.raises(ContrastlabError, match=message):
         build_with(method)
+
+
+@pytest.mark.outputs
+def test_spr_example_sees_84x84_colour_frames_and_resumes_exactly(folder):
+    shutil.copytree(ROOT / "examples/spr", folder, dirs_exist_ok=True)
+    assert (folder / "spr.py").read_text().count("\n") <= 60
+    build = Build(user_settings(parse_overrides([*CONFIG, "seeds=1"])))
+    run_in_process(build, "experiments")
+    table = pd.read_csv(folder / "results/experiments/spr/table.csv")
+    assert table[["method", "slots"]].to_numpy().tolist() == [["cswm", 3], ["SPR (ours)", 1]]
+    [path] = folder.glob("results/runs/*-SPR-*/seed0/model.pt")
+    assert torch.load(path)["architecture"]["image_size"] == (84, 84)
+    assert "log/spread" in path.with_name("loss.csv").read_text()
+
+    unbroken, target = path.read_bytes(), str(path.relative_to(folder))
+    shutil.rmtree(path.parent)
+    with at_step(2, terminate), pytest.raises(SystemExit):
+        run_in_process(build, target)
+    run_in_process(build, target)
+    assert path.read_bytes() == unbroken
