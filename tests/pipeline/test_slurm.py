@@ -32,12 +32,18 @@ HASTE = [
 URGENT = ["srun", "--partition=urgent", "--cpus-per-task=8", "--mem=100", "true"]
 # A limit of a QOS needs an accounting database. This refuses a third job with the same words.
 LIMIT_OF_TWO = """
+local accepted, listed = 0, 0
 function slurm_job_submit(job, partitions, user)
     local queued = 0
     for _, other in pairs(slurm.jobs) do
         if other.job_state % 256 < 3 then queued = queued + 1 end
+        listed = math.max(listed, other.job_id)
     end
-    if queued < 2 or job.partition == "urgent" then return slurm.SUCCESS end
+    -- The list lags by up to a second.
+    if queued + accepted - listed < 2 or job.partition == "urgent" then
+        accepted = accepted + 1
+        return slurm.SUCCESS
+    end
     slurm.log_user("QOSMaxSubmitJobPerUserLimit")
     return slurm.ERROR
 end
