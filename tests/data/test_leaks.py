@@ -9,8 +9,10 @@ from PIL import Image
 
 import contrastlab as cl
 from contrastlab.config.own_splits import may_be_split
+from contrastlab.data.copies import without_copies
 from contrastlab.data.episodes import concatenate
 from contrastlab.data.splits import read_splits
+from contrastlab.storage.scores import read_numbers
 from tests.builds import run_in_process
 from tests.data.sources.test_extras import write_video
 from tests.samples import build_of, walker, write_npz
@@ -173,3 +175,44 @@ def test_build_refuses_a_test_file_of_copies(capsys):
     with pytest.raises(SystemExit):
         run_in_process(build, "experiments")
     assert "6 of the 6 test episodes repeat training ones" in capsys.readouterr().err
+
+
+def test_copies_are_found_among_short_episodes():
+    train, new = walker(6, steps=3, stack=1), walker(4, steps=3, stack=1, seed=1)
+    [kept] = without_copies([concatenate([train, new])], [train], fewest=2)
+    assert np.array_equal(kept.frames, new.frames)
+
+
+def build_experiment(entry, **experiment):
+    experiments = {"x": {"datasets": "mine", "seeds": [0], **experiment}}
+    build = build_of(datasets={"mine": entry}, experiments=experiments, pictures=False)
+    for path in build.captioned("experiments/x").paths():
+        run_in_process(build, f"results/{path}")
+
+
+@pytest.mark.slow
+def test_a_users_score_gets_no_unlabelled_frame_that_was_trained_on(capsys):
+    Path("mine.py").write_text(
+        "def darkest(model, test, train):\n    return float(test.frames.min())\n"
+    )
+    for name, kept in [("a.npz", range(12)), ("b.npz", range(18))]:
+        np.savez(name, frames=[*map(grey, kept)])
+    experiment = {"methods": "random_cnn", "scores": [{"score": "mine.py:darkest"}]}
+    build_experiment({"episodes": "a.npz", "test": "b.npz"}, **experiment)
+    [scores] = Path("results").rglob("measure-*.csv")
+    assert read_numbers(scores) == {"darkest": 120}
+    with pytest.raises(SystemExit):
+        build_experiment({"episodes": "a.npz"}, **experiment)
+    assert "every test frame was trained on" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_codes_are_not_probed_on_copies_of_training_episodes(tmp_path):
+    write_npz("a.npz", walker(6, stack=1))
+    entries = {"datasets": {"mine": {"episodes": "a.npz", "test": "a.npz"}}, "pictures": False}
+    experiment = {"datasets": "mine", "methods": "cswm", "scores": ["probe"]}
+    build = build_of(**entries, experiments={"x": experiment})
+    [probe, *_] = (path for path in build.captioned("experiments/x").paths() if "codes-" in path)
+    with pytest.raises(SystemExit):
+        run_in_process(build, f"results/{probe}")
+    assert "repeat training ones" in Path("results", probe).with_suffix(".error").read_text()

@@ -38,6 +38,8 @@ def test_diverging_candidate_loses_and_the_build_goes_on(tmp_path, monkeypatch):
     assert choice["learning_rate"] == 1e-3
     lost = choice["candidates"][1]
     assert lost["score"] is None
+    for name in ("run.json", "loss.csv"):  # which Snakemake expects of every training
+        assert Path(f"results/runs/{lost['run']}/seed1000", name).exists()
     with pytest.raises(ContrastlabError, match="holds no model, as the loss is not finite"):
         load_run(f"results/runs/{lost['run']}/seed1000")
 

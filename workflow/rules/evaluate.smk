@@ -9,6 +9,7 @@ rule score:
         train=upstream("score", "train"),
         test=upstream("score", "test"),
         splits=upstream("score", "splits"),
+        pretraining=upstream("score", "pretraining"),
         predictions=upstream("score", "predictions"),
     output:
         update("results/runs/{run}/seed{seed}/{name}.csv"),

@@ -62,3 +62,22 @@ def test_each_score_is_a_column_and_the_caption_names_what_affects_it(planned):
 def test_changes_in_words():
     changes = ["full_atari.episodes.train=50", "training.batch_size=8", "full_atari.seed=1"]
     assert in_words(changes) == "batch size 8; for full Atari, training episodes 50, seed 1"
+
+
+@pytest.mark.slow
+def test_a_users_score_cannot_take_a_built_in_name(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("def r2(model, test, train):\n    return 1\n")
+    experiment = {"datasets": "shapes", "methods": "cswm", "scores": [{"score": "mine.py:r2"}]}
+    with pytest.raises(SystemExit):
+        run_in_process(build_of(experiments={"x": experiment}, pictures=False), "experiments")
+    assert "r2 is the name of a built-in score" in capsys.readouterr().err
+
+
+def test_a_swept_option_cannot_also_be_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("def mixed(batch, share=0):\n    pass\n")
+    method = {"sampler": "mine.py:mixed", "options": {"share": 1}}
+    experiment = {"datasets": "shapes", "methods": [method], "sweep": {"options.share": [2, 3]}}
+    with pytest.raises(ContrastlabError, match="share is swept"):
+        build_of(experiments={"x": experiment}).captioned("experiments/x")

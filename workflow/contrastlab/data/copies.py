@@ -1,6 +1,7 @@
 """Keeps copies of a user's training episodes out of the test split."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -15,12 +16,21 @@ SHARED_STEPS = 6  # most of the ranked steps. In a small world, shorter runs rec
 def without_copies(
     test: Iterable[Episodes], train: Iterable[Episodes], fewest: int, ranked: int = max(HORIZONS)
 ) -> Iterator[Episodes]:
-    """Yields test episodes whose `ranked` steps hold no SHARED_STEPS successive training ones."""
+    """Yields test episodes whose `ranked` steps hold no SHARED_STEPS successive training ones.
+
+    A shorter episode is a copy if all of its steps are.
+    """
     # Joined end to end, as the pieces of one recording are, so that a shifted copy is found too.
-    known = set(_runs([step for part in train for steps in _steps(part) for step in steps]))
+    trained = [step for part in train for steps in _steps(part) for step in steps]
+    known = cache(lambda length: set(_runs(trained, length)))
+
+    def is_new(steps: list[int]) -> bool:
+        length = min(len(steps), SHARED_STEPS)
+        return known(length).isdisjoint(_runs(steps, length))
+
     total = kept = 0
     for part in test:
-        new = np.array([known.isdisjoint(_runs(steps[:ranked])) for steps in _steps(part)])
+        new = np.array([is_new(steps[:ranked]) for steps in _steps(part)])
         total, kept = total + len(part), kept + int(new.sum())
         if new.any():
             yield part.chosen(new)
@@ -43,5 +53,5 @@ def _steps(episodes: Episodes) -> Iterator[list[int]]:
         yield [hash((frames[n], actions[n].tobytes(), frames[n + 1])) for n in firsts]
 
 
-def _runs(steps: Sequence[int]) -> Iterator[int]:
-    return (hash(tuple(steps[n : n + SHARED_STEPS])) for n in range(len(steps) - SHARED_STEPS + 1))
+def _runs(steps: Sequence[int], length: int) -> Iterator[int]:
+    return (hash(tuple(steps[n : n + length])) for n in range(len(steps) - length + 1))

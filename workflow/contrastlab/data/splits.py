@@ -82,7 +82,7 @@ def divide(
             f"{spec.min_entropy:g} nats: "
             "lower bvsdim.data.min_entropy, or raise bvsdim.data.steps"
         )
-    result.duplicates = _duplicates(splits, episodes.spans(), read, pretrained_on)
+    result.duplicates = duplicate_frames(splits, episodes.spans(), read, pretrained_on)
     if not result.frames(episodes, "test"):
         raise ContrastlabError(
             f"every test frame of {spec.data} also occurs in training or validation: "
@@ -140,7 +140,7 @@ def _bounds(count: int, percents: list[int]) -> list[int]:
     return bounds[1:]
 
 
-def _duplicates(
+def duplicate_frames(
     splits: dict[str, list[int]],
     spans: list[range],
     read: FrameReader,

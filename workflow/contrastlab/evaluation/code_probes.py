@@ -1,6 +1,8 @@
 """The linear probe of Anand et al. (2019), on a world model's frozen latent codes."""
 
 import hashlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from contrastlab.config.custom import CustomFunction
+from contrastlab.data.copies import without_copies
+from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts, read_without_frames
 from contrastlab.data.splits import entropy, state_labels, whole_state
 from contrastlab.errors import ContrastlabError
@@ -24,6 +28,8 @@ from contrastlab.training.batches import FrameSampler
 EPISODES_AT_ONCE = 250
 # Fractions of the states taken from the training episodes, giving Anand et al.'s 70/10/20 split.
 VALIDATION, TEST = 1 / 8, 1 / 4
+
+Filter = Callable[[Iterator[Episodes]], Iterator[Episodes]]
 
 
 class Encoded(NamedTuple):
@@ -40,19 +46,22 @@ def probe_codes(
 ) -> list[ProbeScore]:
     """The probe learns on the model's training episodes, and is scored on its test episodes."""
     training = _encoded(model, train, spec.settings.states)
-    testing = _encoded(model, test, TEST * spec.settings.states)
+    new = partial(
+        without_copies, train=read_parts(train, EPISODES_AT_ONCE), fewest=spec.fewest or 0
+    )
+    testing = _encoded(model, test, TEST * spec.settings.states, new if spec.fewest else iter)
     task = _task(spec, training, testing)
     codes = torch.cat([training.codes, testing.codes])
     predict, _ = fit_probes(task, standardised(codes, training.codes), spec.settings.training, seed)
     return score_predictions(task, predict, codes)
 
 
-def _encoded(model: SupportsEncode, path: Path, most: float) -> Encoded:
+def _encoded(model: SupportsEncode, path: Path, most: float, kept_of: Filter = iter) -> Encoded:
     """Encodes the first episodes, up to `most` observations in all, but at least two episodes."""
     per_episode = read_without_frames(path).steps + 1
     wanted = max(int(most // per_episode), 2)
     codes, states, digests = [], [], list[bytes]()
-    for part in read_parts(path, min(wanted, EPISODES_AT_ONCE)):
+    for part in kept_of(read_parts(path, min(wanted, EPISODES_AT_ONCE))):
         codes.append(encode_episodes(model, part).flatten(0, 1).flatten(1))
         if (true := part.observation_states()) is None:
             raise ContrastlabError(f"{path.parent.name} has no true states to probe for")

@@ -1,6 +1,7 @@
 """Runs a score that is one function: a built-in one of scores/, or a user's."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from math import isfinite
 from pathlib import Path
@@ -11,8 +12,8 @@ from contrastlab.config.custom import CustomFunction
 from contrastlab.config.scores import SCORES
 from contrastlab.data.copies import without_copies
 from contrastlab.data.episodes import Episodes, concatenate
-from contrastlab.data.reader import read_episodes
-from contrastlab.data.splits import Splits, read_splits
+from contrastlab.data.reader import read_episodes, read_frames
+from contrastlab.data.splits import Splits, duplicate_frames, read_splits
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.outside_models import OutsideModel
 from contrastlab.evaluation.probes import untrained_encoder
@@ -23,6 +24,8 @@ from contrastlab.training.device import CPU
 from contrastlab.training.loop import seeded
 from contrastlab.training.plugins import UserCode, describe
 
+BUILT_IN_NAMES = {*SCORES, "f1", "accuracy", "validation_loss"}  # with headings and notes of ours
+
 
 def write_measure(
     spec: MeasureSpec,
@@ -31,6 +34,7 @@ def write_measure(
     out: Path,
     train: Path | None = None,
     splits: Path | None = None,
+    pretraining: Path | None = None,
     model: Path | None = None,
     custom: CustomFunction | None = None,
     untrained: ProbeSpec | None = None,
@@ -42,6 +46,11 @@ def write_measure(
     test = read_episodes(episodes)
     if splits:
         chosen = read_splits(splits)
+        if pretraining and test.states is None:  # with labels, the splits list them already
+            seen, read = [read_episodes(pretraining).frames], partial(read_frames, episodes)
+            chosen.duplicates = duplicate_frames(chosen.episodes, test.spans(), read, seen)
+        if not chosen.frames(test, "test"):
+            raise ContrastlabError("every test frame was trained on: give the data set a `test`")
         training, test = (concatenate(_pieces(test, chosen, name)) for name in ("train", "test"))
     else:
         assert train is not None
@@ -59,6 +68,8 @@ def write_measure(
                 scored.model if isinstance(scored, OutsideModel) else scored, test, training
             )
             numbers = _as_numbers(found if isinstance(found, dict) else {code.name: found})
+    if not isinstance(spec.score, str) and (taken := numbers.keys() & BUILT_IN_NAMES):
+        raise ContrastlabError(f"{min(taken)} is the name of a built-in score: rename yours")
     write_numbers(out, numbers)
 
 

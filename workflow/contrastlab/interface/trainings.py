@@ -81,6 +81,7 @@ def write_model(
         if seed not in tuning_seeds:
             raise
         log.warning("this candidate is out of the tuning: %s", error)
+        record.write(out.parent, spec, {}, seed=seed)
         save_divergence(out, error)
         return
     facts: dict[str, Any] = {"seed": seed}

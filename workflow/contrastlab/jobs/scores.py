@@ -136,7 +136,13 @@ def _add_code_probe(plan: Plan, run: str, data: Dataset) -> str:
     variables: tuple[Variable, ...] = grid_variables() if isinstance(source, GridSpec) else ()
     if isinstance(source, FullAtariSpec | ShortAtariSpec):
         variables = ram_variables(source.game)
-    spec = CodeProbeSpec(train=train, test=test, variables=variables, settings=plan.settings.probes)
+    fewest, settings = (
+        data.pool if data.name in plan.settings.entries else None,
+        plan.settings.probes,
+    )
+    spec = CodeProbeSpec(
+        train=train, test=test, variables=variables, settings=settings, fewest=fewest
+    )
     file = f"{plan.graph.name('codes', 'probe_codes', spec)}.csv"
     inputs = {"train": episodes_path(train), "test": episodes_path(test)}
     return add_evaluation(plan, "score", "probe_codes", run, file, spec, inputs, seed=SEED)
@@ -148,6 +154,8 @@ def _add_measure(plan: Plan, run: str, data: Dataset, score: str | CustomFunctio
     options: dict[str, Any] = {"seed": SEED, "memory_mb": 2 * data_mb(plan, test)}
     if data.frame_skip:
         spec, inputs = MeasureSpec(score=score, train=test, test=test), split_files(plan, test)
+        if seen := plan.graph[inputs["splits"]].needs("pretraining"):
+            [inputs["pretraining"]] = seen
         options |= {"untrained": trained.model_dump()} if isinstance(trained, ProbeSpec) else {}
     else:
         fewest = data.pool if data.name in plan.settings.entries else None

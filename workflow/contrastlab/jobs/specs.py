@@ -198,6 +198,8 @@ class CodeProbeSpec(Section):
     variables: tuple[Variable, ...]
     """If empty, each number of the state is one."""
     settings: CodeProbe
+    fewest: int | None = None
+    """If set, copies of training episodes are left out, and so many must remain."""
 
 
 class MeasureSpec(Section):

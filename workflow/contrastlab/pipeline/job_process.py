@@ -106,11 +106,11 @@ def _run(options: Namespace) -> None:
             arguments[name] = choose_device(value, options.threads, use)
         else:
             arguments[name] = TypeAdapter(types[name]).validate_python(value)
-    if options.log.is_relative_to(RESULTS / "runs"):
-        paths = [path for path in arguments.values() if isinstance(path, Path)]
-        _record_inputs(options.log, paths, is_forced=out.exists())
     is_resumed = any(options.log.with_suffix(end).exists() for end in (UNFINISHED, FINISHED))
     with ExitStack() as stack:
+        if options.log.is_relative_to(RESULTS / "runs"):
+            paths = [path for path in arguments.values() if isinstance(path, Path)]
+            stack.enter_context(_recording_inputs(options.log, paths, is_forced=out.exists()))
         stack.enter_context(dropping_what_followed(out))
         seconds = float(os.getenv(SECONDS_BETWEEN, 300))
         stack.enter_context(checkpointing(options.log.with_suffix(UNFINISHED), seconds))
@@ -129,11 +129,13 @@ def _run(options: Namespace) -> None:
         log.debug(last_log_line(options.stamp, arguments.get("spec"), options.made))
 
 
-def _record_inputs(job_log: Path, paths: list[Path], is_forced: bool) -> None:
+@contextmanager
+def _recording_inputs(job_log: Path, paths: list[Path], is_forced: bool) -> Iterator[None]:
     """Stores the checksums of the job's episodes, unless its run has begun on other ones."""
     read_checksum = resolve_name("contrastlab.data.reader:read_checksum")  # tables need no h5py
     used = {path.parent.name: read_checksum(path) for path in paths if path.name == "episodes.h5"}
-    trainings = Path(*job_log.parts[:3]).glob(f"seed*/train{SUFFIX}")
+    seeds = "seed*" if job_log.stem == "train" else job_log.parts[3]
+    trainings = Path(*job_log.parts[:3]).glob(f"{seeds}/train{SUFFIX}")
     begun = read_inputs(
         file
         for file in sorted(trainings)
@@ -142,7 +144,10 @@ def _record_inputs(job_log: Path, paths: list[Path], is_forced: bool) -> None:
     stored = (Path(episodes_path(name)) for name in {*used, *chain(*begun.values())})
     here = {path: {path.parent.name: read_checksum(path)} for path in stored if path.exists()}
     require_same_episodes({} if is_forced else {**here, **begun})
-    if used:
+    if used and not is_forced:
+        write_inputs(job_log, used)
+    yield
+    if used and is_forced:  # until now, the old checksums described the old result
         write_inputs(job_log, used)
 
 

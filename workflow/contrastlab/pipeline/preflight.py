@@ -7,6 +7,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 
 import torch
@@ -43,14 +44,14 @@ def try_jobs(build: Build, outputs: list[str]) -> None:
         if isinstance(spec, ProbeSpec):
             features_of(untrained_encoder(spec, CPU), frames[:FROZEN_FRAMES])
             continue
-        data: Data = Frames(frames, [rows], [rows[:100]], CPU)
+        data: Data = Frames(frames, [rows], [rows], CPU)
         data = Transitions(spec, episodes, CPU) if spec.method.predicts else data
         with suppress(_Enough), _stopping_early():
             fit_model(spec, data, 0)
 
 
+@cache
 def _sample(source: SplitSpec | FramesSpec, batch_size: int) -> Episodes:
-    """A file of the user's is read whole."""
     if isinstance(source, FramesSpec):
         small = {"steps": min(source.steps, FRAMES), "emulators": 1}
     else:
@@ -58,7 +59,12 @@ def _sample(source: SplitSpec | FramesSpec, batch_size: int) -> Episodes:
     if isinstance(spec := source.model_copy(update=small), FullAtariSpec):
         at_random = spec.model_copy(update={"policy": "random", "epsilon": 1.0})
         return collect_full(at_random, range(spec.episodes), None)
-    return concatenate(collect_episodes(spec))
+    parts, frames = [], 0
+    for part in collect_episodes(spec):  # a user's file of frames comes whole, in parts
+        parts.append(part)
+        if (frames := frames + len(part.frames)) >= FRAMES and isinstance(spec, FramesSpec):
+            break
+    return concatenate(parts)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from contrastlab.storage.files import RESULTS
 OWN_TIMINGS = RESULTS / "logs/timings.csv"
 RECORDED_TIMINGS = Path(__file__).with_name("timings.csv")
 """In the reference machine's seconds. docs/running.md says how they were measured."""
-REFERENCE_SECONDS = 1.0  # of `calibration` there
+REFERENCE_SECONDS = 0.005  # of `calibration` there
 GUESSED_STATES = 20_000  # in a file that has not been read yet
 
 

@@ -90,8 +90,8 @@ def draw_result(result: Path, title: str) -> None:
         describe_data(result, title, result.with_name("sheet.png"))
     elif result.name == "agent.pt":
         draw_agent_curve(result.with_name("curve.csv"), title, result.with_name("curve.png"))
-    elif result.with_name("run.json").exists():  # which a diverged candidate lacks
-        draw_loss_curve(result.with_name("loss.csv"), title, result.with_name("loss.png"))
+    elif len(pd.read_csv(curve := result.with_name("loss.csv"))):  # a diverged candidate has none
+        draw_loss_curve(curve, title, result.with_name("loss.png"))
 
 
 def describe_data(episodes: Path, title: str, out: Path) -> None:

@@ -71,7 +71,8 @@ def read_long_table(output: Output, source: Path) -> pd.DataFrame:
             for path in (source / path for path in row.paths(seed)):
                 read = [*_READERS[re.split(r"\W", path.name)[0]](path, output, row)]
                 names = sorted(one["score"] for one in read)
-                require_whole(path, known.setdefault((row.dataset, path.name), names) == names)
+                alike = str(row.run) if path.name.startswith("measure") else row.dataset
+                require_whole(path, known.setdefault((alike, path.name), names) == names)
                 if twice := {*names} & {one["score"] for one in found}:
                     raise ContrastlabError(f"two scores are called {min(twice)}: rename yours")
                 found += read

@@ -49,6 +49,8 @@ class Entry:
         self.settings = self._own_settings()
         if not given.function and (twice := swept_options.keys() & method_keys(given)):
             raise ContrastlabError(f"sweep {method_keys(given)[min(twice)]}, which is a setting")
+        if twice := swept_options.keys() & self.options:
+            raise ContrastlabError(f"{min(twice)} is swept, and so cannot be among `options`")
         self.options |= swept_options
         self.code, self.native_frames = None, given.native_frames
         if given.function:
