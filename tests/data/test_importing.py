@@ -180,7 +180,7 @@ def test_images_are_divided_and_keep_their_folders_as_labels(photos):
     ]
     levels = [part.frames[:, 0, 0, 0] for part in parts]
     assert (len(levels[1]), sorted(np.concatenate(levels))) == (4, list(range(12)))
-    assert np.array_equal(state_labels(parts[1].states)[:, 0], levels[1] % 2)
+    assert np.array_equal(state_labels(parts[1])[:, 0], levels[1] % 2)
 
 
 def test_damaged_image_is_named(photos):

@@ -200,7 +200,7 @@ def test_column_that_may_be_no_label_or_other_classes_is_asked_about(
     table(kind=[number % 2 for number in range(len(cells))], **{heading: cells})
     found, asked = read_with_answers("in", {f"labels.{heading}": answer}, "images")
     assert asked == [f"labels.{heading}"]
-    assert [len(set(column)) for column in state_labels(found.states).T] == [2, classes][
+    assert [len(set(column)) for column in state_labels(found).T] == [2, classes][
         : 1 + bool(classes)
     ]
 

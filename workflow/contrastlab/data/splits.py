@@ -68,9 +68,7 @@ def divide(
     if spec.min_entropy is None or episodes.states is None:
         return result
 
-    ram = state_labels(episodes.states)[
-        np.repeat(episodes.lengths >= spec.min_frames, episodes.lengths)
-    ]
+    ram = state_labels(episodes)[np.repeat(episodes.lengths >= spec.min_frames, episodes.lengths)]
     variables = spec.variables or whole_state(episodes.about.get("variables"), ram.shape[1])
     result.entropies = {one.name: entropy(ram[:, one.address]) for one in variables}
     result.variables = [v for v in variables if result.entropies[v.name] >= spec.min_entropy]
@@ -104,9 +102,13 @@ def _own_parts(
     return [*np.split(train, [-max(int(share * len(train)), 1)]), *others]
 
 
-def state_labels(states: NDArray[Any] | None) -> NDArray[np.uint8]:
+def state_labels(episodes: Episodes) -> NDArray[np.uint8]:
     """Returns class labels (frames, state size)."""
-    assert states is not None
+    assert episodes.states is not None
+    return as_classes(episodes.states)
+
+
+def as_classes(states: NDArray[Any]) -> NDArray[np.uint8]:
     return states if states.dtype == np.uint8 else np.stack(list(map(classes_of, states.T)), 1)
 
 

@@ -36,9 +36,7 @@ class ProbeTask(NamedTuple):
 
 
 def probe_task(episodes: Episodes, splits: Splits, variables: Sequence[Variable]) -> ProbeTask:
-    labels = torch.from_numpy(
-        state_labels(episodes.states)[:, [v.address for v in variables]]
-    ).long()
+    labels = torch.from_numpy(state_labels(episodes)[:, [v.address for v in variables]]).long()
     pools = {
         name: FrameSampler.by_episode(splits.frames(episodes, name)) for name in splits.episodes
     }

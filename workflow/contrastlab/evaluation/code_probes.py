@@ -15,7 +15,7 @@ from contrastlab.config.custom import CustomFunction
 from contrastlab.data.copies import without_copies
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.reader import read_parts, read_without_frames
-from contrastlab.data.splits import entropy, state_labels, whole_state
+from contrastlab.data.splits import as_classes, entropy, whole_state
 from contrastlab.errors import ContrastlabError
 from contrastlab.evaluation.classifiers import ProbeTask
 from contrastlab.evaluation.encoding import SupportsEncode, encode_episodes
@@ -76,10 +76,8 @@ def _encoded(model: SupportsEncode, path: Path, most: float, kept_of: Filter = i
 
 
 def _task(spec: CodeProbeSpec, training: Encoded, testing: Encoded) -> ProbeTask:
-    states, count = (
-        state_labels(np.concatenate([training.states, testing.states])),
-        len(training.codes),
-    )
+    states = as_classes(np.concatenate([training.states, testing.states]))
+    count = len(training.codes)
     entropy_threshold = spec.settings.min_entropy
     variables = [
         one
