@@ -26,4 +26,5 @@ dependencies:
       - scipy==1.17.1
       - seaborn==0.13.2
       - tabulate==0.10.0
+      - threadpoolctl==3.8.0
       - torch==2.13.0

@@ -21,7 +21,7 @@ def train(method, episodes, epochs, seed=0):
     job = encoder_spec(method).model_copy(update={"channels": 2, "training": schedule})
     splits = [[e for e in episodes if (e[0] < 32) == first] for first in (True, False)]
     encoder, history = fit_model(job, Frames(frames, *splits, torch.device("cpu")), seed)
-    return encoder, history["training"]
+    return encoder, history["pretraining"]
 
 
 @pytest.mark.slow

@@ -197,7 +197,7 @@ def test_rules_name_every_input_of_their_jobs(tmp_path, monkeypatch):
         *(build.graph[build.files_of(n)[0]] for n in build.outputs),
     ]
     needed = {(j.rule, name) for j in planned for name in [*j.inputs, *j.after] if j.needs(name)}
-    assert needed == named
+    assert needed | {("score", "pretraining")} == named  # which only an encoder's own score needs
 
 
 def test_build_at_the_paper_preset_starts_with_its_cost(tmp_path):

@@ -50,14 +50,15 @@ def rows(name):
 def trained(monkeypatch):
     """The method and seed of each run that is built. Its scores and episodes are made up."""
 
-    def build_files(build, files, arguments):
+    def build(arguments):
+        files = [word for word in arguments if word.startswith("results/")]
         assert files == arguments[: len(files)] != []
         make_up(files)
         runs = (Path(file) for file in files if "/data/" not in file)
         found.extend((run.parts[2].split("-")[1], run.parent.name) for run in runs)
 
     found = []
-    monkeypatch.setattr(extend, "build_files", build_files)
+    monkeypatch.setattr(extend, "build_with_display", build)
     monkeypatch.setattr(extending, "read_checksum", lambda path: "episodes")
     return found
 

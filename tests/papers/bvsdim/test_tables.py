@@ -136,5 +136,5 @@ def test_scores_of_other_variables_are_refused(tmp_path):
     job, paths = scored(tmp_path, "table2")
     scores = read_probe_scores(paths[1])
     write_probe_scores(paths[1], [one for one in scores if one.variable != scores[0].variable])
-    with pytest.raises(ContrastlabError, match=r"seed1/probe-\\w+.csv lacks or repeats a score"):
+    with pytest.raises(ContrastlabError, match=r"seed1/probe-\w+.csv lacks or repeats a score"):
         probe_scores(job, tmp_path)

@@ -113,7 +113,7 @@ class EncoderMethod(BaseMethod):
             return [mean]
 
         epochs = EpochSampler(1 if self.updates else training.epochs, count, draw, [rng, loss_rng])
-        stage = Stage("training", [], loss, epochs, validate, watched=self)
+        stage = Stage("pretraining", [], loss, epochs, validate, watched=self)
         yield self._completed(stage, patience=getattr(training, "patience", training.epochs))
 
     def validation_loss(self, data: Frames) -> float:

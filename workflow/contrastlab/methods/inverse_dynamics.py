@@ -8,6 +8,8 @@ import contrastlab as cl
 
 
 class InverseDynamics(cl.WorldModelMethod):
+    samples_on_cpu = True
+
     def __init__(
         self, spec: cl.RunSpec, data: cl.Transitions, weight: float = 1.0, hidden: int = 512
     ) -> None:

@@ -7,7 +7,6 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from itertools import count
 
 import torch
@@ -50,7 +49,6 @@ def try_jobs(build: Build, outputs: list[str]) -> None:
             fit_model(spec, data, 0)
 
 
-@cache
 def _sample(source: SplitSpec | FramesSpec, batch_size: int) -> Episodes:
     if isinstance(source, FramesSpec):
         small = {"steps": min(source.steps, FRAMES), "emulators": 1}

@@ -103,13 +103,14 @@ class Session:
         settings, is_local = self.build.settings, self.called.runs_locally
         jobs = [job for job in self._jobs.values() if self.will_run(job)]
         with exit_on_user_error():
-            self._locks.append(lock_folder())
             if self.called.only_touches:
+                self._locks.append(lock_folder())
                 return
             if settings.device == "cuda" and is_local:  # a login node needs no GPU
                 require_gpu()
             if settings.tensorboard and not find_spec("tensorboard"):
                 raise ContrastlabError("tensorboard=true needs the extra: pip install tensorboard")
+            self._locks.append(lock_folder())
             self._announce(jobs, cores)
             self._check_earlier_imports()
             self._try_custom_methods(jobs)

@@ -68,7 +68,7 @@ def states_in(source: Any) -> float:
 
 def note_timing(work: Work, core_seconds: float) -> None:
     with suppress(OSError):  # a full disk is for the job itself to report
-        OWN_TIMINGS.parent.mkdir(exist_ok=True)
+        OWN_TIMINGS.parent.mkdir(parents=True, exist_ok=True)
         with OWN_TIMINGS.open("a", newline="", encoding="utf-8") as file:
             csv.writer(file).writerow([*work, round(core_seconds, 2)])
 
