@@ -155,9 +155,14 @@ cswm:
 cswm_nce:
   network: {width: 128, channels: 16}
   slot_size: 16
-  # Whether it trains on rollouts, the weights of two terms, and the scale of distances.
-  loss: {rollout: true, time_aligned_weight: 4, within_episode_weight: 2, temperature: 0.5}
+  loss:
+    rollout: true  # whether it also trains on a rollout from each first state
+    time_aligned_weight: 4
+    within_episode_weight: 2
+    distance_weight: 0.3  # of a prediction's squared distance to its target
+    temperature: 0.5  # the scale of distances
   updates: {default: 1500, full_atari: 5000}  # training steps
+  objects_factor: 2.5  # so many times more on the grid worlds, whose collisions are learnt late
   batch_episodes: 64
   optimizer: soap  # or adam
   learning_rate: 6.0e-3
@@ -257,3 +262,11 @@ bvsdim:
   ratios:  # the search over ratios, on those of `games` that are listed here
     games: [boxing, freeway, ms_pacman, pong, space_invaders]  # ours
     values: [0.65, 0.70, 0.75, 0.80, 0.85]
+
+# Our encoder recipe. It takes the place of bvsdim.training.
+centre_prediction:
+  updates: 4000  # training steps
+  batch_size: 96
+  learning_rate: 3.0e-3
+  levels: 16  # so many of the commonest grey levels have targets of their own
+  optimizer: soap  # or adam

@@ -18,7 +18,8 @@ API = {
     "Evaluation": "encode predict rollout rank probe planning_success draw_slots",
     "For your own methods": "WorldModelMethod Transitions Index Shape time_aligned episodic "
     "EncoderMethod Frames FrameBatch RunSpec Architecture",
-    "Parts that the built-in methods use": "info_nce SOAP Decoder frame_decoder to_device",
+    "Parts that the built-in methods use": "info_nce SOAP warmup_cosine whitening Decoder "
+    "frame_decoder to_device",
     "Errors": "ContrastlabError",
 }
 

@@ -24,7 +24,7 @@ def cross_entropy(query, target, candidates, temperature):
 
 def test_loss_follows_its_definition(float64):
     loss = {"time_aligned_weight": 0.7, "within_episode_weight": 0.2, "temperature": 0.3}
-    method = recipe(walker(count=4, steps=3), loss=loss).eval()
+    method = recipe(walker(count=4, steps=3), loss=loss | {"distance_weight": 0.4}).eval()
     code = torch.ones(1, 3, method.model.architecture.slot_size)
     assert torch.equal(method.model.transition(code, torch.tensor([0])), code)
     torch.nn.init.eye_(method.model.transition.node[-1].weight)  # so that predictions differ
@@ -49,7 +49,8 @@ def test_loss_follows_its_definition(float64):
         forward = cross_entropy(guess, true, [code[f, t + 1] for f in episodes], 0.3)
         backward = cross_entropy(true, guess, [predicted[f, t] for f in episodes], 0.3)
         within = cross_entropy(guess, true, [code[e, u] for u in range(4)], 0.3)
-        return among_all + 0.7 * (forward + backward) / 2 + 0.2 * within
+        distance = ((guess - true) ** 2).sum(1).mean().item()
+        return among_all + 0.7 * (forward + backward) / 2 + 0.2 * within + 0.4 * distance
 
     for name, predicted in [("one_step", one_step), ("rollout", rollout)]:
         expected = fmean(slow_loss(predicted, *key) for key in predicted)

@@ -33,7 +33,9 @@ if TYPE_CHECKING:
     from contrastlab.training.device import to_device
     from contrastlab.training.losses import info_nce
     from contrastlab.training.negatives import episodic, time_aligned
+    from contrastlab.training.schedule import warmup_cosine
     from contrastlab.training.soap import SOAP
+    from contrastlab.training.whitening import whitening
 
 __all__ = [
     "SOAP",
@@ -68,6 +70,8 @@ __all__ = [
     "time_aligned",
     "to_device",
     "train",
+    "warmup_cosine",
+    "whitening",
     "write_episodes",
     "write_minari",
 ]
@@ -89,7 +93,9 @@ _EXPORTS = {
     "training.device": "to_device",
     "training.losses": "info_nce",
     "training.negatives": "episodic time_aligned",
+    "training.schedule": "warmup_cosine",
     "training.soap": "SOAP",
+    "training.whitening": "whitening",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

@@ -51,3 +51,4 @@ bvsdim:
   probe: {epochs: 20, learning_rate: 3.0e-3}
   supervised: {epochs: 3, batch_size: 16, learning_rate: 3.0e-4}
   table1: {training: {epochs: 2}, probe: {epochs: 20}}
+centre_prediction: {updates: 600, batch_size: 32}

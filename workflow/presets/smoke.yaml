@@ -36,3 +36,4 @@ bvsdim:
   probe: {epochs: 2, batch_size: 16}
   table1: {training: {epochs: 2}, probe: {epochs: 2}, frameskip: {min_frames: 20}}
   ratios: {values: [0.70, 0.80]}
+centre_prediction: {updates: 8, batch_size: 4}

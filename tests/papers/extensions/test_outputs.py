@@ -7,6 +7,7 @@ import pytest
 
 import contrastlab as cl
 from contrastlab.cli import main
+from contrastlab.papers.extensions.encoders import _summary
 from tests.builds import jobs, run_in_process, snakemake
 from tests.samples import build_of
 
@@ -60,12 +61,35 @@ def test_ablation_is_of_different_models_on_validation_episodes(table_of, tmp_pa
     assert not list(tmp_path.glob("results/data/*-test-*"))
 
 
+def test_encoder_leaderboard_has_the_recipe_and_its_controls(table_of, tmp_path):
+    table = table_of("leaderboard_encoders", games="boxing", methods="random_cnn,centre_prediction")
+    assert table[["method", "probe"]].agg(" ".join, axis=1).tolist() == [
+        *("random_cnn benchmark", "random_cnn standardised", "random_cnn whitened"),
+        *("centre_prediction benchmark", "centre_prediction standardised"),
+    ]
+    files = tmp_path.glob("results/runs/*/seed0/probe*.csv")
+    tests = (pd.read_csv(file).query("split == 'test'") for file in files)
+    expected = sorted(test.groupby("categories")["f1"].mean().mean() for test in tests)
+    assert sorted(table["f1_mean"]) == pytest.approx(expected, abs=1e-4)
+    assert table["f1_mean"][:3].nunique() == 3
+    assert table["f1_untouched"].isna().all()
+    assert table["training_minutes"][3] > 0
+
+
+def test_encoder_summary_counts_each_game_once():
+    games = ["pong", "pong", "pong", "qbert", "venture", "hero"]
+    runs = pd.DataFrame({"game": games, "f1": [0.1, 0.1, 0.7, 0.5, 0.6, 1], "f1_published": 0.5})
+    found = _summary(runs.assign(training_minutes=1, collapsed=0))
+    figures = [found[key] for key in ("f1_mean", "f1_iqm", "f1_untouched", "improvement")]
+    assert figures == pytest.approx([0.6, 0.55, 0.7, (1 / 3 + 1 / 2 + 1 + 1) / 4])
+
+
 def test_three_bodies_has_each_ablation(table_of, tmp_path):
     table = table_of("three_bodies")
     assert table.iloc[-1][["model", "hits1_global_10_mean"]].tolist() == ["cswm_published", 75.5]
     models = [
         cl.load_run(next(tmp_path.glob(f"results/runs/three_bodies-{name}-*/seed0")))
-        for name in table["model"][:-1]
+        for name in table["model"][:-2]
     ]
     found = [
         (m.architecture.slots, m.architecture.slot_size, bool(m.transition.edge)) for m in models

@@ -92,3 +92,8 @@ experiments:
     datasets: [two_rooms]
     methods: [{method: inverse_dynamics, options: {weight: 2}}]
     scores: [r2]
+  centres:
+    datasets: [boxing]
+    methods: [centre_prediction]
+    probe: whitened
+    settings: {centre_prediction: {optimizer: adam, learning_rate: 1.0e-3}}

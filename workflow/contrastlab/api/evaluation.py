@@ -27,7 +27,13 @@ from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, ro
 from contrastlab.evaluation.occlusion import occlusion_maps
 from contrastlab.evaluation.outside_models import OutsideModel
 from contrastlab.evaluation.planning import score_planning
-from contrastlab.evaluation.probes import features_of, fit_probes, score_predictions, standardised
+from contrastlab.evaluation.probes import (
+    features_of,
+    fit_probes,
+    score_predictions,
+    standardised,
+    whitened,
+)
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.interface.model_files import Model
 from contrastlab.jobs.datasets import dataset_by_name
@@ -160,7 +166,8 @@ def probe(
 
     The episodes are split 70/10/20, unless you have split them. Each feature is standardised, so
     its scale and offset do not matter. With `probe="benchmark"` it is not, as in BVS-DIM's tables.
-    Otherwise a model that has `predict` gets the settings `probes`, and any other `bvsdim.probe`.
+    With `probe="whitened"` the features are whitened instead. By default, a model that has
+    `predict` gets the settings `probes`. Otherwise they are `bvsdim.probe`.
     The table has `f1`, `accuracy`, `majority_f1` and the `probe` for each `split`, at each `level`
     (`variable`, `category` or `dataset`) and `name`.
     """
@@ -188,6 +195,8 @@ def probe(
     if probe == "standardised":
         features = standardised(features, features[task.pools["train"].rows])
         schedule = chosen.probes.training if hasattr(model, "predict") else schedule
+    if probe == "whitened":
+        features = whitened(features, features[task.pools["train"].rows])
     predictor, _ = fit_probes(task, features.to(device_of(chosen)), schedule, seed)
     scores = score_predictions(task, predictor, features)
     return pd.DataFrame(probe_levels(scores)).assign(probe=probe)

@@ -45,7 +45,8 @@ SCHEDULE = {"epochs": 2, "batch_size": 4}
 TINY = {
     "preset": "smoke",
     "training": {"epochs": 2, "batch_size": 20},
-    "cswm_nce": {"updates": {"default": 10}},
+    "cswm_nce": {"updates": 10},
+    "centre_prediction": {"updates": 10},
     "bvsdim": {"training": SCHEDULE, "probe": SCHEDULE},
 }
 RANDOM_ON_DEVICE = ("stdim_r", "amdim", "bvsdim_gl", "bvsdim_noise", "vae", "jsd_stdim")

@@ -42,8 +42,9 @@ _HINGE = _keys("cswm", "margin sigma")
 _REFINER = _keys("set_refiner", "summary_size steps rate momentum")
 _NCE = (
     *_keys("cswm_nce", "network.width network.channels slot_size updates batch_episodes"),
-    *_keys("cswm_nce", "optimizer learning_rate schedule"),
+    *_keys("cswm_nce", "objects_factor optimizer learning_rate schedule"),
     *_keys("cswm_nce.loss", "rollout time_aligned_weight within_episode_weight temperature"),
+    "cswm_nce.loss.distance_weight",
 )
 _MODULES: tuple[Part, ...] = ("encoder", "transition")
 
@@ -92,6 +93,11 @@ ENCODERS = {
     ),
     "jsd_stdim": BuiltIn("JSD-ST-DIM", "jsd_stdim:JSDSTDIM", needs_time_order=True),
     "static_dim": BuiltIn("Static-DIM", "static_dim:StaticDIM"),
+    "centre_prediction": BuiltIn(
+        "Centre prediction",
+        "centre_prediction:CentrePrediction",
+        _keys("centre_prediction", "updates batch_size learning_rate levels optimizer"),
+    ),
 }
 METHODS = WORLD_MODELS | ENCODERS
 BASELINES = {"supervised": "Supervised", "random_cnn": "Random CNN", "majority": "Majority"}

@@ -55,6 +55,7 @@ class Settings(Section):
     network: sections.Network
     cswm: sections.CSWMSettings
     cswm_nce: sections.NCESettings
+    centre_prediction: sections.CentrePrediction
     world_model_ae: sections.WorldModelAE
     set_refiner: sections.SetRefiner
     training: sections.Training

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     field_validator,
     model_validator,
 )
@@ -36,7 +37,7 @@ ExtractorName = Literal["small", "medium", "large"]
 Table3Method = Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
-ProbeName = Literal["standardised", "benchmark"]
+ProbeName = Literal["standardised", "benchmark", "whitened"]
 Precision = Literal["float32", "tf32", "bfloat16"]
 
 MAX_DATA_GB = 64
@@ -270,6 +271,7 @@ class NCELoss(Section):
     rollout: bool
     time_aligned_weight: NonNegativeFloat
     within_episode_weight: NonNegativeFloat
+    distance_weight: NonNegativeFloat
     temperature: Positive
 
 
@@ -291,10 +293,19 @@ class NCESettings(Section):
     slot_size: SmallCount
     loss: NCELoss
     updates: Annotated[NCEUpdates, BeforeValidator(_for_all_data)]
+    objects_factor: Annotated[float, Field(ge=1, le=100)]
     batch_episodes: BatchSize
     optimizer: Literal["adam", "soap"]
     learning_rate: Positive
     schedule: bool
+
+
+class CentrePrediction(Section):
+    updates: Count
+    batch_size: BatchSize
+    learning_rate: Positive
+    levels: Annotated[int, Field(ge=0, le=256)]
+    optimizer: Literal["adam", "soap"]
 
 
 class Leaderboard(Section):

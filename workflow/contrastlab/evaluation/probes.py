@@ -34,6 +34,7 @@ from contrastlab.training.device import take
 from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.loop import History, fit, seeded
 from contrastlab.training.plugins import UserCode
+from contrastlab.training.whitening import whitening
 
 
 class LinearProbes(Classifiers):
@@ -72,6 +73,11 @@ def standardised(features: Tensor, training: Tensor) -> Tensor:
     varies = high - low > 4 * torch.finfo(features.dtype).eps * torch.maximum(high, -low)
     std, mean = torch.std_mean((training - low) / (high - low), 0)  # whose squares cannot overflow
     return (features - low).div_(high - low).sub_(mean).div_(std).masked_fill_(~varies, 0)
+
+
+def whitened(features: Tensor, training: Tensor) -> Tensor:
+    mean, matrix = whitening(training)
+    return (features - mean) @ matrix.T
 
 
 def features_of(model: SupportsEncode, frames: Tensor) -> Tensor:
@@ -119,6 +125,8 @@ def write_probe(
         features = torch.cat([features_of(encoder, frames) for frames in parts]).to(device)
     if spec.standardised:
         features = standardised(features, features[task.pools["train"].rows])
+    if spec.whitened:
+        features = whitened(features, features[task.pools["train"].rows])
     predict, history = fit_probes(task, features, spec.training, seed)
     kept = zip(task.variables, history.kept_epochs, strict=True)
     log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.methods import BASELINES, Method
+from contrastlab.config.sections import ProbeName
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset
 from contrastlab.jobs.episodes import data_mb
@@ -22,16 +23,18 @@ def plan_row(
     method: Method | str,
     slots: int = 0,
     max_seeds: int | None = None,
-    standardised: bool = False,
+    probe: ProbeName = "benchmark",
 ) -> Row:
     """Adds the jobs that train and score a method, or that score one of the BASELINES."""
     if method == "supervised":
         return _supervised_row(plan, data)
     if isinstance(method, str) and method in BASELINES:
-        spec = probe_spec(plan, data, cast(Any, method), standardised and method != "majority")
+        spec = probe_spec(
+            plan, data, cast(Any, method), "benchmark" if method == "majority" else probe
+        )
         return _untrained_row(plan, data, method, spec)
     trained = run_spec(plan.settings, data, method, slots)
-    return plan_run_row(plan, data, trained, max_seeds, standardised=standardised)
+    return plan_run_row(plan, data, trained, max_seeds, probe=probe)
 
 
 def plan_run_row(
@@ -40,7 +43,7 @@ def plan_run_row(
     spec: RunSpec,
     max_seeds: int | None = None,
     split: str = "test",
-    standardised: bool = False,
+    probe: ProbeName = "benchmark",
 ) -> Row:
     """A world model is ranked on `split`, and an encoder is probed."""
     method, entry = spec.method, plan.settings.entries.get(data.name)
@@ -50,7 +53,7 @@ def plan_run_row(
         )
     run, options = add_training(plan, data, spec), cast(dict[str, Any], method.options)
     if not method.predicts:
-        file = add_probe(plan, run, probe_spec(plan, data, "encoder", standardised))
+        file = add_probe(plan, run, probe_spec(plan, data, "encoder", probe))
         return _encoder_row(plan, data, method.spelled, run, file)
     return Row(
         dataset=data.name,
@@ -66,11 +69,11 @@ def plan_run_row(
 
 
 def plan_frozen_row(
-    plan: Plan, data: Dataset, load: CustomFunction, weights: Path | None, standardised: bool
+    plan: Plan, data: Dataset, load: CustomFunction, weights: Path | None, probe: ProbeName
 ) -> Row:
     """Adds the jobs that probe the encoder which `load` returns."""
     given = {"frozen": load, "file": plan.graph.user_file(weights) if weights else None}
-    spec = probe_spec(plan, data, "frozen", standardised).model_copy(update=given)
+    spec = probe_spec(plan, data, "frozen", probe).model_copy(update=given)
     return _untrained_row(plan, data, load.name, spec)
 
 

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from contrastlab.config.custom import CustomFunction
 from contrastlab.config.games import Variable, grid_variables, ram_variables
+from contrastlab.config.sections import ProbeName
 from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset
 from contrastlab.jobs.episodes import data_mb, episodes_path
@@ -88,14 +89,15 @@ def probe_spec(
     plan: Plan,
     data: Dataset,
     features: Literal["encoder", "random_cnn", "majority", "frozen"],
-    standardised: bool,
+    probe: ProbeName,
 ) -> ProbeSpec:
     return ProbeSpec(
         splits=data.splits["test"],
         features=features,
         channels=data.network.channels if features == "random_cnn" else None,
         training=None if features == "majority" else plan.settings.bvsdim.probe,
-        standardised=standardised,
+        standardised=probe == "standardised",
+        whitened=probe == "whitened",
     )
 
 

@@ -49,7 +49,8 @@ def _full_names(steps: dict[str, list[str]]) -> dict[str, list[str]]:
 
 _TRAIN = "contrastlab.interface.trainings:write_model"
 # A user's code may call these, and may be a part of any method that has parts.
-_FOR_USERS = [f"contrastlab:{name}" for name in ("time_aligned", "episodic", "SOAP", "info_nce")]
+_PARTS = "time_aligned episodic SOAP warmup_cosine whitening info_nce"
+_FOR_USERS = [f"contrastlab:{name}" for name in _PARTS.split()]
 _FOR_USERS += ["contrastlab:Decoder", "contrastlab:frame_decoder"]
 
 RESULT_STEPS = {

@@ -18,6 +18,7 @@ SAMPLERS = {
     **dict.fromkeys(["cswm", "srn", "cswm_no_edges", "cswm_no_slots"], "baseline"),
     **{"cswm_ta": "time_aligned", "cswm_er": "episodic", "cswm_many": "many", "cswm_own": "own"},
 }
+NCE_DEFAULTS = {"distance_weight": 0.3, "objects_factor": 2.5}
 VIEWS = {
     **{"stdim_c": "previous", "stdim_r": "member", "amdim": "augmented", "custom_views": "own"},
     **{"bvsdim_consecutive": "neighbours", "bvsdim": "balanced", "bvsdim_noise": "noise"},
@@ -83,6 +84,7 @@ def _world_model(spec: RunSpec) -> dict[str, Any]:
             stored["training"] = {"epochs": 1, "batch_size": size, **taken("learning_rate")}
             loss = taken("rollout time_aligned_weight within_episode_weight temperature")
             stored["nce"] = {"loss": loss, **taken("updates optimizer schedule")}
+            options = {key: one for key, one in options.items() if NCE_DEFAULTS.get(key) != one}
     if spec.objects and spec.extractor == "medium":  # the others imply a grid world's five
         stored["objects"] = spec.objects
     return stored | ({"options": options} if options else {}) | _plugin(method, "method")

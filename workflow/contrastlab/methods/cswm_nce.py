@@ -9,12 +9,11 @@ from typing import Any
 
 import torch
 from torch import Generator, Tensor, nn
-from torch.optim.lr_scheduler import LambdaLR
 
 import contrastlab as cl
 
 MAX_STEPS = 10  # of a longer episode, a batch takes a random stretch
-WARMUP_SHARE = 0.05
+ACTION_GAIN = 20
 
 
 class NCE(cl.WorldModelMethod):
@@ -36,17 +35,28 @@ class NCE(cl.WorldModelMethod):
         optimizer: str = "soap",
         learning_rate: float = 6e-3,
         schedule: bool = True,
+        distance_weight: float = 0.3,
+        objects_factor: float = 2.5,
     ) -> None:
         super().__init__(spec, data, width=width, channels=channels, slot_size=slot_size)
         self.rollout, self.temperature = rollout, temperature
         self.weights = time_aligned_weight, within_episode_weight
-        self.window, self.updates = min(MAX_STEPS, data.shape.steps) + 1, updates
+        # Each cross-entropy rewards the target's logit, and so does the distance term, without
+        # which predictions drift in a direction that no code takes.
+        self.target_weight = 1 + sum(self.weights) + distance_weight * temperature
+        self.window = min(MAX_STEPS, data.shape.steps) + 1
+        self.updates = round(updates * objects_factor) if data.architecture.objects else updates
         self.batch_episodes = min(batch_episodes, data.shape.episodes)
         self.uses_soap, self.learning_rate = optimizer == "soap", learning_rate
         self.schedule, self.max_gradient_norm = schedule, 1.0 if schedule else None
-        # It starts by predicting no change, so that the first rollouts do not drift.
-        for weight in self.model.transition.get_submodule("node.5").parameters():
-            nn.init.zeros_(weight)
+        # It starts by predicting no change, so that the first rollouts do not drift, and by heeding
+        # the action above all, so that each slot soon takes the object that its actions move.
+        for name, weight in self.model.transition.named_parameters():
+            if name.startswith(("node.5", "edge.5")):
+                nn.init.zeros_(weight)
+        inputs = self.model.transition.get_parameter("node.0.weight").data
+        messages = width if self.model.architecture.slots > 1 else 0
+        inputs[:, slot_size : inputs.shape[1] - messages] *= ACTION_GAIN
 
     def loss(self, batch: cl.Index, rng: Generator) -> dict[str, Tensor]:
         """`batch` holds the first state of each episode. Tensors here are (step, episode, ...)."""
@@ -64,7 +74,7 @@ class NCE(cl.WorldModelMethod):
         return terms
 
     def info_nce(self, predicted: Tensor, codes: Tensor) -> Tensor:
-        """Returns the cross-entropy of matching predicted[t, e] with codes[t + 1, e]."""
+        """Returns the loss of matching predicted[t, e] with codes[t + 1, e]."""
         queries, keys, slots = predicted.flatten(2), codes.flatten(2), codes.shape[2]
         products = torch.einsum("ted,ufd->teuf", queries, keys)
         distances = queries.square().sum(2)[..., None, None] + keys.square().sum(2) - 2 * products
@@ -73,22 +83,19 @@ class NCE(cl.WorldModelMethod):
         same_step = logits[:, :, 1:].diagonal(dim1=0, dim2=2)  # (predicted, true episode, step)
         same_episode = logits.diagonal(dim1=1, dim2=3)  # (predicted step, true step, episode)
         target = same_step.diagonal().mean()
-        among_all = logits.logsumexp((2, 3)).mean() - target
-        time_aligned = (same_step.logsumexp(0) + same_step.logsumexp(1)).mean() / 2 - target
-        within_episode = same_episode.logsumexp(1).mean() - target
-        return among_all + self.weights[0] * time_aligned + self.weights[1] * within_episode
+        among_all = logits.logsumexp((2, 3)).mean()
+        time_aligned = (same_step.logsumexp(0) + same_step.logsumexp(1)).mean() / 2
+        within_episode = same_episode.logsumexp(1).mean()
+        rivals = among_all + self.weights[0] * time_aligned + self.weights[1] * within_episode
+        return rivals - self.target_weight * target
 
     def optimizer(self, steps: int) -> Any:
-        def rate(step: int) -> float:
-            warmup = min((step + 1) / (WARMUP_SHARE * steps), 1)
-            return warmup * (1 + math.cos(math.pi * step / steps)) / 2
-
         optimizer = (
             cl.SOAP(self.parameters(), self.learning_rate)
             if self.uses_soap
             else torch.optim.Adam(self.parameters(), self.learning_rate, fused=True)
         )
-        return (optimizer, LambdaLR(optimizer, rate)) if self.schedule else optimizer
+        return (optimizer, cl.warmup_cosine(optimizer, steps)) if self.schedule else optimizer
 
     def batches(self, count: int, rng: Generator) -> list[cl.Index]:
         """The states of a batch are of distinct episodes."""

@@ -10,6 +10,7 @@ COLLAPSE_MARK = "†"
 PROBE_NOTES = {
     "standardised": "The probe reads standardised features, so their scale does not matter.",
     "benchmark": "The probe is the benchmark's, which depends on the features' scale.",
+    "whitened": "The probe reads whitened features, as our encoder recipe makes its own.",
 }
 GRID_LABELS = {
     "shapes": "2D Shapes, movable",

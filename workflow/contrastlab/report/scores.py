@@ -168,3 +168,8 @@ def run_facts(source: Path, row: Row, key: str) -> list[Any]:
     paths = (source / row.path(seed, "run.json") for seed in row.seeds)
     found = (read_json(p, RUN, lambda run: run.get(key), "train") for p in paths if p.exists())
     return [fact for fact in found if fact is not None]
+
+
+def training_minutes(source: Path, row: Row) -> float:
+    """Returns the mean over seeds, or NaN for a row that is not trained."""
+    return fmean(run_facts(source, row, "seconds") or [nan]) / 60

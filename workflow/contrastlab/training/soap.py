@@ -9,7 +9,6 @@ from torch import Tensor
 BETAS = 0.9, 0.99
 EPSILON = 1e-8
 STEPS_PER_BASIS = 20
-FIRST_STEPS = 4  # each of which finds new bases, as the first gradients change quickly
 MAX_SIDE = 1024  # a longer side of a matrix is not rotated, as its eigenvectors cost seconds
 
 
@@ -28,29 +27,38 @@ class SOAP(torch.optim.Optimizer):
         weights = [weight for weight in group["params"] if weight.grad is not None]
         gradients = [w.grad.flatten(1) if w.ndim > 1 else w.grad for w in weights]
         states = [self.state[weight] for weight in weights]
+        if all(states):
+            _descend(weights, gradients, states, group["lr"])
+        # Only now: in a basis made from itself, most of a gradient is rounding error, which Adam
+        # would scale up to a full step. So the first gradient only gives the first bases.
         for gradient, state in zip(gradients, states, strict=True):
             _update_bases(gradient, state)
-        steps, bases, means, squares = (
-            [state[key] for state in states] for key in ("step", "bases", "mean", "square")
-        )
 
-        # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
-        # On a GPU, each _foreach call is one kernel for all weights.
-        rotated = list(map(_rotated, gradients, bases))
-        torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
-        torch._foreach_lerp_(squares, torch._foreach_mul(rotated, rotated), 1 - BETAS[1])
-        scales = torch._foreach_div(squares, [1 - BETAS[1] ** step for step in steps])
-        torch._foreach_sqrt_(scales)
-        torch._foreach_add_(scales, EPSILON)
-        adam = torch._foreach_div(
-            list(map(_rotated, means, bases)), [1 - BETAS[0] ** step for step in steps]
-        )
-        torch._foreach_div_(adam, scales)
-        directions = [
-            _rotated(one, {axis: basis.T for axis, basis in own.items()}).reshape(weight.shape)
-            for one, own, weight in zip(adam, bases, weights, strict=True)
-        ]
-        torch._foreach_sub_(weights, directions, alpha=group["lr"])
+
+def _descend(
+    weights: list[Tensor], gradients: list[Tensor], states: list[dict[str, Any]], rate: float
+) -> None:
+    steps, bases, means, squares = (
+        [state[key] for state in states] for key in ("step", "bases", "mean", "square")
+    )
+
+    # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
+    # On a GPU, each _foreach call is one kernel for all weights.
+    rotated = list(map(_rotated, gradients, bases))
+    torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
+    torch._foreach_lerp_(squares, torch._foreach_mul(rotated, rotated), 1 - BETAS[1])
+    scales = torch._foreach_div(squares, [1 - BETAS[1] ** step for step in steps])
+    torch._foreach_sqrt_(scales)
+    torch._foreach_add_(scales, EPSILON)
+    adam = torch._foreach_div(
+        list(map(_rotated, means, bases)), [1 - BETAS[0] ** step for step in steps]
+    )
+    torch._foreach_div_(adam, scales)
+    directions = [
+        _rotated(one, {axis: basis.T for axis, basis in own.items()}).reshape(weight.shape)
+        for one, own, weight in zip(adam, bases, weights, strict=True)
+    ]
+    torch._foreach_sub_(weights, directions, alpha=rate)
 
 
 def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
@@ -60,13 +68,13 @@ def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
             axis: gradient.new_zeros(n, n) for axis, n in sides if n <= MAX_SIDE
         }
         state.update(step=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
-    step = state["step"] = state["step"] + 1
 
     for axis, covariance in state["covariances"].items():
         rows = gradient.movedim(axis, 0)
         covariance.lerp_(rows @ rows.T, 1 - BETAS[1])
-    if step <= FIRST_STEPS or step % STEPS_PER_BASIS == 0:
+    if state["step"] % STEPS_PER_BASIS == 0:
         state["bases"] = {axis: _eigenvectors(one) for axis, one in state["covariances"].items()}
+    state["step"] += 1
 
 
 def _rotated(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:

@@ -10,6 +10,7 @@ from contrastlab.config.experiment_methods import ExperimentMethod
 from contrastlab.config.load import PACKAGE
 from contrastlab.config.methods import BASELINES, METHODS, Method, method_named, with_part
 from contrastlab.config.named_files import strings_in
+from contrastlab.config.sections import ProbeName
 from contrastlab.config.sources import leaves, normalized
 from contrastlab.config.user_code import parsed
 from contrastlab.errors import ContrastlabError
@@ -84,7 +85,7 @@ class Entry:
         return tuple(f"{key}={value}" for key, value in (self.settings | own).items())
 
     def plan(
-        self, plan: Plan, dataset: str, slots: int, swept: Mapping[str, Any], standardised: bool
+        self, plan: Plan, dataset: str, slots: int, swept: Mapping[str, Any], probe: ProbeName
     ) -> tuple[Row, Dataset]:
         """Adds the jobs of one row. `swept` has the values of the swept options."""
         given, code = self.given, self.code
@@ -106,7 +107,7 @@ class Entry:
         else:
             data = dataset_by_name(plan, dataset, native)
         if code and given.frozen:
-            return plan_frozen_row(plan, data, code, given.weights, standardised), data
-        row = plan_row(plan, data, method, slots * given.predicts, standardised=standardised)
+            return plan_frozen_row(plan, data, code, given.weights, probe), data
+        row = plan_row(plan, data, method, slots * given.predicts, probe=probe)
         check_rankings(plan.graph, row)
         return row, data

@@ -113,10 +113,8 @@ class Sweep:
         changes = {key: value for key, value in values.items() if not key.startswith(OPTIONS)}
         settings, given = self._load(changes | dict(own)).settings, entry.given
         slots = given.slots or (settings.slots[0] if "slots" in values else self.experiment.slots)
-        plan, standardised = self.plan.with_settings(settings), self.experiment.probe != "benchmark"
-        row, data = entry.plan(
-            plan, dataset, slots or settings.figures.slots, options, standardised
-        )
+        plan, probe = self.plan.with_settings(settings), self.experiment.probe
+        row, data = entry.plan(plan, dataset, slots or settings.figures.slots, options, probe)
         for score in self.scores:
             row = with_score(plan, row, data, score)
         kept = row.model_dump(include={"dataset", "run", "file", "more_files", "slots"})

@@ -5,32 +5,38 @@ from itertools import product
 from typing import Any
 
 from contrastlab.config.methods import method_named
-from contrastlab.config.sections import GRID_OBJECTS
+from contrastlab.config.sections import GRID_OBJECTS, ProbeName
 from contrastlab.jobs.datasets import (
     Dataset,
     grid_dataset,
     short_atari_dataset,
     three_bodies_dataset,
 )
+from contrastlab.jobs.frames import frames_dataset
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import OutputDefinition, Row
-from contrastlab.jobs.rows import plan_run_row
+from contrastlab.jobs.rows import plan_row, plan_run_row
 from contrastlab.jobs.runs import run_spec
 from contrastlab.jobs.scores import with_score
+from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 from contrastlab.papers import bvsdim
 from contrastlab.papers import negative_sampling as biza
 
-RECIPE = "cswm_nce"
+RECIPE, ENCODER_RECIPE = "cswm_nce", "centre_prediction"
+GRID_METHODS = ("cswm", "cswm_er", RECIPE)
+ENCODERS = ("random_cnn", "stdim_c", "bvsdim_gl_ll_0.80", ENCODER_RECIPE)
+PROBES: tuple[ProbeName, ...] = ("benchmark", "standardised", "whitened")
 ABLATIONS: dict[str, dict[str, Any]] = {
     "nothing": {},
     "rollout": {"rollout": False},
     "time-aligned term": {"time_aligned_weight": 0.0},
     "within-episode term": {"within_episode_weight": 0.0},
+    "distance term": {"distance_weight": 0.0},
     "SOAP (Adam at 0.002)": {"optimizer": "adam", "learning_rate": 2e-3},
     "schedule and clipping": {"schedule": False},
 }
 """What each row of the ablation goes without, as options of the recipe."""
-KIPF_METHODS = ("cswm", "cswm_no_edges", "cswm_no_slots", "cswm_pixel_loss")
+KIPF_METHODS = ("cswm", "cswm_no_edges", "cswm_no_slots", "cswm_pixel_loss", RECIPE)
 ATARIARI_METHODS = ("random_cnn", "vae", "pixel_prediction", "cpc")
 ATARIARI_ABLATIONS = ("static_dim", "global_tdim", "jsd_stdim", "stdim_c")
 
@@ -42,7 +48,20 @@ def leaderboard_rows(plan: Plan) -> list[Row]:
         methods = ("cswm", "cswm_er" if data.policy else "cswm_ta", RECIPE)
         chosen = [method for method in methods if method in settings.leaderboard.methods]
         rows += biza.rows_of(plan, data, chosen, settings.figures.slots)
+    for data in _grids(plan):
+        chosen = [name for name in GRID_METHODS if name in settings.leaderboard.methods]
+        rows += biza.rows_of(plan, data, chosen, GRID_OBJECTS)
     return rows
+
+
+def encoder_rows(plan: Plan) -> list[Row]:
+    """The encoder recipe and its controls, by each probe. The recipe whitens its own features."""
+    games = [frames_dataset(plan, game, DEFAULT_FRAME_SKIP) for game in plan.settings.bvsdim.games]
+    return [
+        plan_row(plan, data, method, probe=probe).model_copy(update={"swept": {"probe": probe}})
+        for data, method, probe in product(games, ENCODERS, PROBES)
+        if (method, probe) != (ENCODER_RECIPE, "whitened")
+    ]
 
 
 def ablation_rows(plan: Plan) -> list[Row]:
@@ -57,11 +76,10 @@ def ablation_rows(plan: Plan) -> list[Row]:
 
 
 def planning_rows(plan: Plan) -> list[Row]:
-    grids = (grid_dataset(plan, world, immovable=True) for world in biza.grid_worlds(plan))
     return [
         with_score(plan, row, data, "planning")
-        for data in grids
-        for row in biza.rows_of(plan, data, ["cswm", "cswm_er", RECIPE], GRID_OBJECTS)
+        for data in _grids(plan)
+        for row in biza.rows_of(plan, data, GRID_METHODS, GRID_OBJECTS)
     ]
 
 
@@ -71,6 +89,10 @@ def three_bodies_rows(plan: Plan) -> list[Row]:
 
 def baseline_rows(plan: Plan) -> list[Row]:
     return bvsdim.rows_of(plan, plan.settings.bvsdim.games, ATARIARI_METHODS + ATARIARI_ABLATIONS)
+
+
+def _grids(plan: Plan) -> list[Dataset]:
+    return [grid_dataset(plan, world, immovable=True) for world in biza.grid_worlds(plan)]
 
 
 def _atari(plan: Plan) -> list[Dataset]:
@@ -88,6 +110,13 @@ OUTPUTS = [
         writer=f"{_RANKED}:write_leaderboard",
         rows=leaderboard_rows,
         row_order=lambda row: (row.dataset.endswith("_full"), row.dataset, row.method == RECIPE),
+    ),
+    _table(
+        "leaderboard_encoders",
+        "Our encoder recipe beside the papers' encoders",
+        writer=f"{__name__}.encoders:write_leaderboard",
+        rows=encoder_rows,
+        row_order=lambda row: (ENCODERS.index(row.method), PROBES.index(row.swept["probe"])),
     ),
     _table(
         "leaderboard_ablation",

@@ -11,7 +11,7 @@ from contrastlab.papers import negative_sampling
 from contrastlab.papers.negative_sampling.scores import scores_of
 from contrastlab.papers.negative_sampling.tables import RANKING_COLUMNS, text_table
 from contrastlab.report.columns import Column, ranking_column, steps_label
-from contrastlab.report.scores import Cell, Record, ranking_cells, run_facts
+from contrastlab.report.scores import Cell, Record, ranking_cells, training_minutes
 from contrastlab.report.writer import Writer
 from contrastlab.storage.scores import PlanningScore
 
@@ -22,8 +22,7 @@ HITS = "Global (G) and local (L) Hits@1 in percent, ranked as in Biza et al.'s p
 
 def write_leaderboard(output: Output, writer: Writer) -> None:
     table, columns = _ranked(output, writer, ranking_cells(output.horizons))
-    seconds = [pd.Series(run_facts(writer.source, row, "seconds")).mean() for row in output.rows]
-    table["training_minutes"] = pd.Series(seconds, dtype=float) / 60
+    table["training_minutes"] = [training_minutes(writer.source, row) for row in output.rows]
     table = _with_others(table, _best_published())
     first, last = min(output.horizons), max(output.horizons)
     columns += [
