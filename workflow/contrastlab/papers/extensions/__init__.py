@@ -109,7 +109,12 @@ OUTPUTS = [
         "Our recipe beside the papers' methods",
         writer=f"{_RANKED}:write_leaderboard",
         rows=leaderboard_rows,
-        row_order=lambda row: (row.dataset.endswith("_full"), row.dataset, row.method == RECIPE),
+        row_order=lambda row: (
+            row.dataset.endswith("_immovable"),
+            row.dataset.endswith("_full"),
+            row.dataset,
+            row.method == RECIPE,
+        ),
     ),
     _table(
         "leaderboard_encoders",
