@@ -53,16 +53,21 @@ def test_keep_finds_no_changed_code(tmp_path):
     assert "its results are in use" in contrastlab(tmp_path, "keep")
 
 
-def test_folder_of_d437465_is_only_scored_again(tmp_path):
+def test_folder_of_d437465_trains_only_the_corrected_recipe_again(tmp_path):
     unpack("built_by_d437465.tar.xz", tmp_path)
     stored = [*tmp_path.glob("results/data/*/*.h5"), *tmp_path.glob("results/runs/*/*/*.[cp]*")]
     before = {path: path.read_bytes() for path in stored}
+    [old_recipe] = tmp_path.glob("results/runs/*-cswm_nce-*/seed0")
 
     output = snakemake(tmp_path, target="results/table3.csv experiments")
 
-    assert jobs(output).keys() <= {"score", "split", "probe", "table", "experiment", "experiments"}
+    done = jobs(output)
+    assert done.pop("train") == 1
+    assert done.keys() <= {"score", "split", "probe", "table", "experiment", "experiments"}
+    assert len(list(tmp_path.glob("results/runs/*-cswm_nce-*/seed0"))) == 2
     contrastlab(tmp_path, "prune", "--remove")
     assert before == {path: path.read_bytes() for path in stored}
+    assert len(cl.load_run(old_recipe).history)
 
 
 def test_record_and_pack_of_d437465_open_whole(tmp_path):

@@ -271,8 +271,8 @@ class ProbeSpec(Section):
     file: UserFile | None = None
     """The weights that are passed to that function."""
     standardised: bool = False
-    whitened: bool = False
     """The benchmark's probe takes the features as they are."""
+    whitened: bool = False
 
 
 class SupervisedSpec(Section):
