@@ -92,10 +92,19 @@ def _headlines(replayed: Path) -> TextTable:
 
 def _both(pair: pd.DataFrame, methods: list[str], places: int) -> list[str]:
     means = pair.groupby("model")[["mean", "published_mean"]].mean().loc[methods]
-    scale = "full size" if set(pair["scale"]) == {"paper"} else pair["preset"].iloc[-1]
     figures = (" → ".join(f"{mean:.{places}f}" for mean in means[side]) for side in means)
-    fewest, most = int(pair["seeds"].min()), int(pair["seeds"].max())
-    return [f"{scale}, {f'{fewest} to ' * (fewest < most)}{count_of(most, 'seed')}", *figures]
+    sides = (
+        [pair[pair["model"] == name] for name in methods]
+        if pair["preset"].nunique() > 1
+        else [pair]
+    )
+    return [" → ".join(map(_size, sides)), *figures]
+
+
+def _size(cells: pd.DataFrame) -> str:
+    scale = "full size" if set(cells["scale"]) == {"paper"} else cells["preset"].iloc[-1]
+    fewest, most = int(cells["seeds"].min()), int(cells["seeds"].max())
+    return f"{scale}, {f'{fewest} to ' * (fewest < most)}{count_of(most, 'seed')}"
 
 
 def _beside_published(replayed: Path, name: str) -> TextTable:

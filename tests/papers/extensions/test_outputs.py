@@ -1,13 +1,17 @@
 """The leaderboard and the other tables that neither paper has, at the smoke preset."""
 
 import json
+from math import nan
 
 import pandas as pd
 import pytest
 
 import contrastlab as cl
 from contrastlab.cli import main
+from contrastlab.jobs.outputs import Row
 from contrastlab.papers.extensions.encoders import _summary
+from contrastlab.papers.extensions.world_models import minutes_to_pass
+from contrastlab.storage.files import RUN, write_json
 from tests.builds import jobs, run_in_process, snakemake
 from tests.samples import build_of
 
@@ -52,6 +56,19 @@ def test_leaderboard_has_our_runs_and_the_best_published(table_of, tmp_path):
     assert main(["replay", "kept", "--to", "again"]) == 0
     assert pd.read_csv("again/leaderboard.csv").equals(table)
     assert "Best published" in (tmp_path / "again/report.html").read_text()
+    assert (tmp_path / "kept" / run.relative_to(tmp_path / "results") / "validation.csv").exists()
+    assert table["minutes_to_pass"].isna().all()  # a smaller pool is easier
+
+
+@pytest.mark.parametrize(("bar", "minutes"), [(5, 1.5), (20, 3), (30, 3.5), (45, nan)])
+def test_minutes_to_pass_need_every_seed(tmp_path, bar, minutes):
+    row = Row(dataset="pong", method="cswm_nce", run="r", file="s.csv", seeds=(0, 1), at_scale=True)
+    for seed, seconds, scores in [(0, 180, [10, 30, 40]), (1, 360, [20, 50, 25])]:
+        write_json(tmp_path / row.path(seed, "run.json"), RUN, {"seconds": seconds})
+        checks = pd.DataFrame({"step": [100, 200, 300], "term": "global", "value": scores})
+        both = pd.concat([checks, checks.assign(term="local", value=100)])
+        both.to_csv(tmp_path / row.path(seed, "validation.csv"))
+    assert minutes_to_pass(tmp_path, row, "global", bar) == pytest.approx(minutes, nan_ok=True)
 
 
 def test_ablation_is_of_different_models_on_validation_episodes(table_of, tmp_path):

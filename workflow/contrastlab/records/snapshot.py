@@ -94,7 +94,8 @@ def _companions(build: Build, scores: str, sheets: bool) -> list[str]:
     if Path(scores).name.startswith(("codes-", "measure-")):  # whose run's ranking has the rest
         jobs = []
     else:
-        found = [folder / "loss.csv", *sorted(folder.rglob("run.json")), *found]
+        curves = folder / "loss.csv", folder / "validation.csv"
+        found = [*curves, *sorted(folder.rglob("run.json")), *found]
     for episodes in sorted(
         {str(job.inputs["episodes"]) for job in jobs if "episodes" in job.inputs}
     ):

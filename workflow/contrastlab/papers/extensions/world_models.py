@@ -1,17 +1,19 @@
 """The leaderboard, its ablation, planning and three bodies: tables of ranked world models."""
 
 from collections.abc import Sequence
+from math import nan
 from pathlib import Path
+from statistics import fmean
 from typing import cast
 
 import pandas as pd
 
-from contrastlab.jobs.outputs import Output
+from contrastlab.jobs.outputs import Output, Row
 from contrastlab.papers import negative_sampling
 from contrastlab.papers.negative_sampling.scores import scores_of
 from contrastlab.papers.negative_sampling.tables import RANKING_COLUMNS, text_table
 from contrastlab.report.columns import Column, ranking_column, steps_label
-from contrastlab.report.scores import Cell, Record, ranking_cells, training_minutes
+from contrastlab.report.scores import Cell, Record, ranking_cells, run_facts, training_minutes
 from contrastlab.report.writer import Writer
 from contrastlab.storage.scores import PlanningScore
 
@@ -23,18 +25,29 @@ HITS = "Global (G) and local (L) Hits@1 in percent, ranked as in Biza et al.'s p
 def write_leaderboard(output: Output, writer: Writer) -> None:
     table, columns = _ranked(output, writer, ranking_cells(output.horizons))
     table["training_minutes"] = [training_minutes(writer.source, row) for row in output.rows]
-    table = _with_others(table, _best_published())
-    first, last = min(output.horizons), max(output.horizons)
+    first, last, best = min(output.horizons), max(output.horizons), _best_published()
+    score = f"hits1_global_{last}"
+    # A grid world's checks rank among far fewer episodes than its published scores.
+    bars = {one["dataset"]: one.get(f"{score}_mean", nan) for one in best}
+    bars |= dict.fromkeys(["shapes_immovable", "cubes_immovable"], nan)
+    table["minutes_to_pass"] = [
+        minutes_to_pass(writer.source, row, score, bars.get(row.dataset, nan))
+        for row in output.rows
+    ]
+    table = _with_others(table, best)
     columns += [
         Column(f"hits1_global_{last}_no_change", "No change", f"{last} (G)"),
         Column(f"hits1_local_{first}_no_change", "No change", f"{first} (L)"),
         Column("training_minutes", "", "Minutes"),
+        Column("minutes_to_pass", "", "Passes at"),
     ]
     caption = (
         f"{HITS} No change is the score of the same encoder when it predicts that nothing changes, "
         f"at {steps_label(last)} (G) and {steps_label(first)} (L). "
         "Best published is each column's highest mean in Biza et al.'s Tables 1 to 3, over all "
-        "models and slots. C-SWM-NCE is our own recipe. Minutes are wall-clock time per seed."
+        "models and slots. C-SWM-NCE is our own recipe. Minutes are wall-clock time per seed. "
+        "Passes at is the minute of the first validation check above the best published global "
+        f"score at {steps_label(last)}: on Atari at the paper's scale, if every seed gets there."
     )
     writer.table(table, text_table(output, table, columns, caption))
 
@@ -95,6 +108,19 @@ def _with_others(table: pd.DataFrame, others: Sequence[Record]) -> pd.DataFrame:
     ]
     counts = dict.fromkeys(["slots", "seeds", "collapsed"], "Int64")
     return pd.DataFrame(rows, columns=table.columns).astype(counts)
+
+
+def minutes_to_pass(source: Path, row: Row, score: str, bar: float) -> float:
+    """Returns the mean over seeds of the minute at which validation first shows `score` > `bar`."""
+    curves = [source / row.path(seed, "validation.csv") for seed in row.seeds]
+    if not row.at_scale or not all(curve.exists() for curve in curves):
+        return nan
+    minutes = []
+    for curve, seconds in zip(curves, run_facts(source, row, "seconds"), strict=True):
+        checks = pd.read_csv(curve)
+        passed = checks["step"][(checks["term"] == score) & (checks["value"] > bar)]
+        minutes.append(seconds / 60 * passed.min() / checks["step"].max())
+    return fmean(minutes)
 
 
 def _best_published() -> list[Record]:
