@@ -113,10 +113,11 @@ def _with_others(table: pd.DataFrame, others: Sequence[Record]) -> pd.DataFrame:
 def minutes_to_pass(source: Path, row: Row, score: str, bar: float) -> float:
     """Returns the mean over seeds of the minute at which validation first shows `score` > `bar`."""
     curves = [source / row.path(seed, "validation.csv") for seed in row.seeds]
-    if not row.at_scale or not all(curve.exists() for curve in curves):
+    times = run_facts(source, row, "seconds")
+    if not row.at_scale or len(times) < len(curves) or not all(map(Path.exists, curves)):
         return nan
     minutes = []
-    for curve, seconds in zip(curves, run_facts(source, row, "seconds"), strict=True):
+    for curve, seconds in zip(curves, times, strict=True):
         checks = pd.read_csv(curve)
         passed = checks["step"][(checks["term"] == score) & (checks["value"] > bar)]
         minutes.append(seconds / 60 * passed.min() / checks["step"].max())
