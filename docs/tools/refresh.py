@@ -159,8 +159,12 @@ def _claims(replayed: Path) -> TextTable:
         "ours_verdict": "Ours, at the paper's settings",
         "other_scale_finding": "Ours, smaller",
     }
-    claims = pd.read_csv(replayed / "claims.csv", keep_default_na=False)[list(columns)]
-    caption = "A verdict covers the cases that have figures, which claims_cases.csv lists."
+    claims = pd.read_csv(replayed / "claims.csv", keep_default_na=False)
+    for name in list(columns)[1:]:
+        cases = claims[name.rpartition("_")[0] + "_cases"]
+        claims[name] += (" (" + cases + ")").where(cases != "", "")
+    claims = claims[list(columns)]
+    caption = "In brackets are the cases, such as games and slots. claims_cases.csv lists them."
     return TextTable(
         [("", name) for name in columns.values()], claims.to_numpy().tolist(), caption, 4
     )

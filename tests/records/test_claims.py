@@ -88,6 +88,19 @@ def test_overall(cases, verdict):
     assert rules.overall(cases) == verdict
 
 
+@pytest.mark.parametrize(
+    ("cases", "verdict"),
+    [
+        ([(SUPPORTED, 0.001), (CONTRADICTED, 0.001)], SUPPORTED),
+        ([(SUPPORTED, 0.02), (UNDECIDED, 0.5)], UNDECIDED),
+        ([(CONTRADICTED, 0.001)] * 2, UNDECIDED),
+        ([(CONTRADICTED, 0.001)] * 3, CONTRADICTED),
+    ],
+)
+def test_can_needs_one_clear_case_and_falls_only_with_all(cases, verdict):
+    assert rules.possible(cases, 3, 0.05) == verdict
+
+
 def test_published_figures_with_nothing_run():
     comparison, claims, cases = verdicts(Build({}))
     assert (len(comparison), set(comparison["reading"])) == (560, {"not run"})
@@ -103,15 +116,16 @@ def test_published_figures_with_nothing_run():
 
 
 @pytest.mark.parametrize(
-    ("aligned", "verdict", "finding"),
-    [(28, SUPPORTED, "seen"), (9, CONTRADICTED, "not seen")],
+    ("aligned", "verdict", "finding", "cases"),
+    [(28, SUPPORTED, "seen", "1 held, 5 open"), (9, UNDECIDED, "unclear", "1 failed, 5 open")],
 )
 @pytest.mark.slow
-def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, finding):
+def test_only_a_run_at_the_papers_settings_gives_a_verdict(aligned, verdict, finding, cases):
     for preset in ("paper", "overnight"):
         claim = verdicts(short_pong(preset, aligned=aligned))[1].loc[DOUBLES]
         assert (claim["ours_verdict"], claim["other_scale_finding"]) == (verdict, "")
-        assert claim["ours_evidence"].startswith("1 of 6 cases. Pong, one slot: ")
+        assert claim["ours_evidence"].startswith("Pong, one slot: ")
+        assert claim["ours_cases"] == cases
     for smaller in ({"preset": "quick"}, {"training": {"epochs": 199}}, {"ranking": {"pool": 50}}):
         comparison, claims, _ = verdicts(short_pong(aligned=aligned, **smaller))
         assert tuple(claims.loc[DOUBLES, ["ours_verdict", "other_scale_finding"]]) == (
@@ -206,4 +220,9 @@ def test_half_of_a_claim_does_not_support_it_and_more_runs_take_no_verdict_away(
 def test_mean_of_a_few_games_is_not_set_beside_the_papers():
     build = Build({"preset": "paper", "games": "boxing,pong", "seeds": 1})
     probe(build, "bvsdim/table2", lambda entry, seed: 0.5)
-    assert set(verdicts(build)[0].dropna(subset="mean")["row"]) == {"boxing", "pong"}
+    comparison, _, cases = verdicts(build)
+    run = comparison.dropna(subset="mean")
+    assert set(run["row"]) == {"boxing", "pong"}
+    theirs = run.query("metric == 'f1'").groupby("model")["published_mean"].mean()
+    case = cases.query("id == 'random_pairs' and source == 'ours'")
+    assert case["published_difference"].item() == pytest.approx(theirs.stdim_c - theirs.stdim_r)

@@ -79,6 +79,14 @@ def test_seeds_of_one_run_add_up_across_presets():
     ]
 
 
+def test_one_seed_at_the_papers_settings_hides_no_smaller_finding():
+    add("table1", {"cswm": 8, "cswm_ta": 28}, preset="paper", seeds=1)
+    add("table1", {"cswm": 2, "cswm_ta": 20}, preset="quick")
+    assert verdicts()[1][["source", "seeds", "verdict"]].to_numpy().tolist() == [
+        *(["ours", 1, "not enough evidence"], ["other_scale", 3, "seen"])
+    ]
+
+
 def test_changed_settings_stand_beside_the_papers_and_never_hide_them():
     add("table1", {"cswm": 8, "cswm_ta": 28}, preset="paper")
     add("table1", {"cswm": 70, "cswm_ta": 90}, preset="paper", seeds=5, cswm={"margin": 2})

@@ -1,6 +1,7 @@
 """Tests each claim of claims.yaml on the published figures, and on ours."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from math import isnan, nan
 from pathlib import Path
@@ -68,6 +69,15 @@ def overall(verdicts: Sequence[str]) -> str:
     return SUPPORTED if set(verdicts) == {SUPPORTED} else UNDECIDED
 
 
+def possible(outcomes: Sequence[tuple[str, float]], planned: int, level: float) -> str:
+    """Returns the verdict on a claim that something can happen, from each case's verdict and p."""
+    # One case is enough, so its p is corrected for the number of tries (Bonferroni).
+    if any(verdict == SUPPORTED and p * planned < level for verdict, p in outcomes):
+        return SUPPORTED
+    failed = sum(verdict == CONTRADICTED for verdict, _ in outcomes)
+    return CONTRADICTED if failed == planned else UNDECIDED
+
+
 def _signed(direction: float, p: float, level: float, reason: str) -> Outcome:
     if reason or p >= level:
         return Outcome(UNDECIDED, p, reason)
@@ -95,6 +105,7 @@ class Claim(BaseModel):
     section: str
     claim: str
     test: Literal["greater", "doubles", "no_gain", "paired"]
+    needs: Literal["all", "one"] = "all"
     level: float = 0.05
     factor: float = 1
     margin: float = 0
@@ -123,6 +134,8 @@ class Case(NamedTuple):
     collapsed: int
     preset: str
     tested_against: str
+    published_difference: float
+    """Of a and b, over the same games."""
 
 
 def read_claims(path: Path, paper: str) -> list[Claim]:
@@ -138,29 +151,26 @@ def judge_claims(
     """Returns a table with a row for each claim, and another with a row for each case.
 
     Only cells of the same table in these lists can be compared. Of those `at_scale`, a case takes
-    the one with the most seeds, and of the others the first that has its cells.
+    the one with the most seeds, and of the others the first that has its cells at another scale.
     """
     claims, cases = [], []
     for claim in all_claims:
         found = {"published": [], "ours": [], "other_scale": []}  # type: dict[str, list[Case]]
         planned = list(claim.cases())
         for key, pair in planned:
-            fulls, others = (
-                list(filter(None, (_case(claim, key, pair, cells) for cells in tables)))
-                for tables in (at_scale, any_scale)
-            )
+            case_in = partial(_case, claim, key, pair, published)
+            fulls = filter(None, map(case_in, at_scale))
             full = max(fulls, key=lambda case: case.seeds, default=None)
-            other = next((case for case in others if not full or full.row != case.row), None)
-            tested = _case(claim, key, pair, published), full, other
+            others = (case_in(cells, other_scale=True) for cells in any_scale)
+            tested = case_in(published), full, next(filter(None, others), None)
             for source, case in zip(found, tested, strict=True):
                 found[source] += [case] if case else []
         record: dict[str, Any] = claim.model_dump(
             include={"id", "paper", "section", "claim", "test"}
         )
         for source, cases_found in found.items():
-            # Over games, each case is a part of the claim, and no mere instance of it.
-            lacking = [UNDECIDED] * (claim.test == "paired" and len(cases_found) < len(planned))
-            verdict = overall([case.verdict for case in cases_found] + lacking)
+            verdict = _verdict(claim, cases_found, len(planned))
+            record[f"{source}_cases"] = _tally(cases_found, len(planned))
             if source == "other_scale":
                 record["other_scale_finding"] = FINDINGS[verdict] if cases_found else ""
                 cases_found = [
@@ -168,7 +178,7 @@ def judge_claims(
                 ]
             else:
                 record[f"{source}_verdict"] = verdict
-            record[f"{source}_evidence"] = _evidence(source, cases_found, len(planned))
+            record[f"{source}_evidence"] = _evidence(source, cases_found)
             cases += [{"id": claim.id, "source": source, **case._asdict()} for case in cases_found]
         run = found["ours"] + found["other_scale"]
         presets = _listed(preset for case in run for preset in case.preset.split(", "))
@@ -176,16 +186,42 @@ def judge_claims(
     return pd.DataFrame(claims), pd.DataFrame(cases, columns=["id", "source", *Case._fields])
 
 
-def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case | None:
+def _verdict(claim: Claim, cases: list[Case], planned: int) -> str:
+    if claim.needs == "one":
+        return possible([(case.verdict, case.p) for case in cases], planned, claim.level)
+    # Over games, each case is a part of the claim, and no mere instance of it.
+    lacking = [UNDECIDED] * (claim.test == "paired" and len(cases) < planned)
+    return overall([case.verdict for case in cases] + lacking)
+
+
+def _tally(cases: list[Case], planned: int) -> str:
+    verdicts = [case.verdict for case in cases]
+    held, failed = verdicts.count(SUPPORTED), verdicts.count(CONTRADICTED)
+    counts = {"held": held, "failed": failed, "open": planned - held - failed}
+    return ", ".join(f"{count} {word}" for word, count in counts.items() if count and cases)
+
+
+def _case(
+    claim: Claim,
+    key: CellKey,
+    pair: Pair,
+    published: pd.DataFrame,
+    cells: pd.DataFrame,
+    other_scale: bool = False,
+) -> Case | None:
     """Tests one case of a claim. Returns None if one of its cells is missing."""
     sides = [pair.a, pair.b, *([pair.less.a, pair.less.b] if pair.less else [])]
     found = [_cells(cells, key | side) for side in sides]
     if claim.test == "paired":
         games = [game for game in found[0].index if all(game in side.index for side in found)]
         found = [side.loc[[game for game in games if game != "mean"]] for side in found]
-    if any(side.empty for side in found):
+    if any(side.empty for side in found) or (other_scale and pd.concat(found)["at_scale"].all()):
         return None
 
+    theirs = sum(
+        sign * _cells(published, key | side)["mean"].reindex(ours.index).mean(skipna=False)
+        for sign, side, ours in zip((1, -1, -1, 1), sides, found, strict=False)
+    )
     a, b = (side["mean"].tolist() for side in found[:2])
     if pair.less:
         a, b = ((found[n]["mean"] - found[n + 1]["mean"]).tolist() for n in (0, 2))
@@ -201,7 +237,7 @@ def _case(claim: Claim, key: CellKey, pair: Pair, cells: pd.DataFrame) -> Case |
     seeds, slots = pd.concat(found)["seeds"].min(), key.get("slots", "")
     (verdict, p, reason, against), presets = outcome, _listed(pd.concat(found)["preset"])
     result = fmean(a), fmean(b), seeds, p, verdict, reason
-    return Case(row, slots, names[0], names[1], *result, collapsed, presets, against)
+    return Case(row, slots, names[0], names[1], *result, collapsed, presets, against, theirs)
 
 
 def _listed(presets: Iterable[str]) -> str:
@@ -227,15 +263,14 @@ def _welch(claim: Claim, a: Sample, b: Sample) -> Outcome:
     return greater(a, b, claim.level, claim.factor)
 
 
-def _evidence(source: str, cases: list[Case], planned: int) -> str:
+def _evidence(source: str, cases: list[Case]) -> str:
     if not cases:
         lacking = {
             "published": "The paper prints no figures.",
             "ours": "Not run at the paper's settings.",
         }
         return lacking.get(source, "")
-    some = f"{len(cases)} of {planned} cases. " if len(cases) < planned else ""
-    return some + "; ".join(map(describe_case, cases)) + "."
+    return "; ".join(map(describe_case, cases)) + "."
 
 
 def describe_case(case: Case) -> str:

@@ -29,7 +29,6 @@ MEANINGS = {
     IN_PART: "seen in some comparisons only",
 }
 OPEN = "still open, for want of more seeds or games"
-CASE_KEY = ["id", "slots", "a", "b"]
 
 
 class Finding(NamedTuple):
@@ -37,6 +36,7 @@ class Finding(NamedTuple):
     claim: str
     verdict: str
     example: str
+    cases: str
 
 
 def findings_of(claims: pd.DataFrame, cases: pd.DataFrame) -> list[Finding]:
@@ -50,8 +50,10 @@ def findings_of(claims: pd.DataFrame, cases: pd.DataFrame) -> list[Finding]:
             ours["verdict"].isin([SUPPORTED, SEEN] if verdict == IN_PART else [verdict])
         ]
         if len(deciding):
-            example = describe_case(Case(*deciding.iloc[0][list(Case._fields)]))
-            findings.append(Finding(claim["id"], claim["claim"], verdict, example))
+            first = deciding.iloc[0]
+            example = describe_case(Case(*first[list(Case._fields)]))
+            tally = claim[f"{first['source']}_cases"]
+            findings.append(Finding(claim["id"], claim["claim"], verdict, example, tally))
     return findings
 
 
@@ -67,13 +69,7 @@ def summary_of(claims: pd.DataFrame, findings: list[Finding]) -> str:
 
 def draw_effects(cases: pd.DataFrame, path: Path) -> None:
     """Draws each comparison that has runs, beside its published size. With none, draws nothing."""
-    # The row of a test over games is their count, which differs between us and the paper.
-    cases = cases.assign(data=cases["row"].where(cases["slots"] != "", ""))
-    cases = cases.assign(lead=cases["mean_a"] - cases["mean_b"])
-    is_published, key = cases["source"] == "published", [*CASE_KEY, "data"]
-    published = cases[is_published][[*key, "lead"]].rename(columns={"lead": "published"})
-    ours = cases[~is_published].drop_duplicates(["id", "a", "b", "data"])
-    ours = ours.merge(published, how="left", on=key)
+    ours = cases[cases["source"] != "published"].drop_duplicates(["id", "a", "b", "row"])
     parts = {
         "Difference in 10-step Hits@1 (points)": ours[ours["slots"] != ""],
         "Difference in probe F1": ours[ours["slots"] == ""],
@@ -82,8 +78,8 @@ def draw_effects(cases: pd.DataFrame, path: Path) -> None:
     if not parts:
         return
     caption = (
-        "Each row is a comparison that a claim of the papers makes. Published F1 is over all of "
-        "the paper's games. Hits@1 is how often a predicted state is nearest to the true one. "
+        "Each row is a comparison that a claim of the papers makes. Published F1 is over the same "
+        "games as ours. Hits@1 is how often a predicted state is nearest to the true one. "
         "Probe F1 is how well a linear classifier reads the game's state from the features."
     )
     heights = [len(part) + 0.5 for part in parts.values()]
@@ -98,14 +94,16 @@ def draw_effects(cases: pd.DataFrame, path: Path) -> None:
 def _draw_leads(axes: Axes, part: pd.DataFrame) -> None:
     places = range(len(part))
     axes.axvline(0, color=GREY, lw=0.8)
-    axes.barh(places, part["lead"], 0.5, color=BLUE, label="Our runs")
-    axes.plot(part["published"], places, "o", ms=4, mfc="white", mec="black", label="Published")
+    axes.barh(places, part["mean_a"] - part["mean_b"], 0.5, color=BLUE, label="Our runs")
+    published = part["published_difference"]
+    axes.plot(published, places, "o", ms=4, mfc="white", mec="black", label="Published")
     labels = []
     for case in part.to_dict("records"):
         where = case["row"]
         if case["slots"]:
             where = f"{dataset_label(where)}, {count_of(int(case['slots']), 'slot')}"
-        labels.append(f"{_comparison_label(case['a'], case['b'])}\n{where}")
+        size = "" if case["source"] == "ours" else f", at {case['preset']}"
+        labels.append(f"{_comparison_label(case['a'], case['b'])}\n{where}{size}")
     axes.set_yticks(places, labels)
     axes.set_ylim(len(part) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)

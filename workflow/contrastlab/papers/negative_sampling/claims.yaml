@@ -22,8 +22,9 @@
 
 - id: time_aligned_doubles
   section: "4.2"
-  claim: Time-aligned negatives double 10-step Hits@1 on short Atari.
+  claim: Time-aligned negatives can double 10-step Hits@1 on short Atari.
   test: doubles
+  needs: one
   cell: {table: table1, row: [pong, space_invaders], slots: [5, 3, 1], scope: global, steps: 10, metric: hits1}
   pairs: [{a: {model: cswm_ta}, b: {model: cswm}}]
 
