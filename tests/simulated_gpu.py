@@ -244,6 +244,7 @@ def simulated_gpu(memory=16 * 10**9):
         "is_available": lambda: True,
         "is_initialized": lambda: True,
         "device_count": lambda: 1,
+        "current_device": lambda: 0,
         "set_device": lambda _: None,
         "empty_cache": lambda: None,
         "synchronize": lambda _=None: None,

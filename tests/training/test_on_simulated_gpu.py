@@ -10,9 +10,11 @@ from unittest import mock
 
 import pytest
 import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 import contrastlab as cl
 from contrastlab.benchmark.gpu_methods import TRAININGS, check_method, each_step, tiny_settings
+from contrastlab.benchmark.measure import LIMITS
 from contrastlab.cli import main
 from contrastlab.interface.trainings import fit_model
 from contrastlab.interface.transitions import Transitions
@@ -66,6 +68,21 @@ def test_method_trains_resumes_and_scores_without_waiting(method, card):
     check = check_method(method, CUDA)
     assert (check.error, check.resumed, check.waits, check.passed) == (None, 0, 0, True)
     assert (check.against_cpu or 0) < 1e-6
+
+
+@pytest.mark.parametrize("method", ["cswm_nce", "centre_prediction"])
+def test_check_has_room_for_rounding_that_differs_between_runs(method, card):
+    rng = torch.Generator().manual_seed(0)
+
+    def add_noise(optimizer, *_):
+        for grad in (p.grad for p in optimizer.param_groups[0]["params"] if p.grad is not None):
+            noise = torch.randn(grad.shape, generator=rng).to(grad.device)
+            grad += 1e-7 * grad.square().mean().sqrt() * noise
+
+    with register_optimizer_step_pre_hook(add_noise):
+        check = check_method(method, CUDA)
+    assert check.error is None
+    assert 0 < check.resumed < LIMITS["float32"]["gradient"] / 4
 
 
 @pytest.mark.parametrize("method", LAUNCHES)

@@ -46,6 +46,7 @@ from contrastlab.networks.world_model import WorldModel
 from contrastlab.report.scores import probe_levels
 from contrastlab.storage.scores import Score
 from contrastlab.training.batches import check_actions
+from contrastlab.training.gpus import keeping_gpu_flags
 from contrastlab.training.plugins import describe
 
 MAX_DRAWN = 64
@@ -153,6 +154,7 @@ def rank_parts(
     return score_model(world_model, resized, horizons, size, forgive), size
 
 
+@keeping_gpu_flags()
 def probe(
     model: Any,
     episodes: Episodes,

@@ -48,12 +48,14 @@ from contrastlab.networks.world_model import WorldModel
 from contrastlab.progress import log
 from contrastlab.storage.packs import WEIGHTS, unpacked
 from contrastlab.training.device import CPU, place_data
+from contrastlab.training.gpus import keeping_gpu_flags
 from contrastlab.training.plugins import unbound
 from contrastlab.training.watching import Watcher
 
 CALLED_WITH = {"sampler": "batch, shape, rng", "views": "anchors, rng"}
 
 
+@keeping_gpu_flags()
 def train(
     episodes: Episodes,
     method: str | Code = "cswm",
@@ -106,6 +108,7 @@ def train(
     return cast(WorldModel, _trained(spec, data, seed, code, watcher, progress))
 
 
+@keeping_gpu_flags()
 def pretrain(
     episodes: Episodes,
     method: str | Code = "bvsdim_gl_ll_0.80",

@@ -45,8 +45,9 @@ SCHEDULE = {"epochs": 2, "batch_size": 4}
 TINY = {
     "preset": "smoke",
     "training": {"epochs": 2, "batch_size": 20},
-    "cswm_nce": {"updates": 10},
-    "centre_prediction": {"updates": 10},
+    # SOAP magnifies a card's rounding, which differs between runs, with each further update.
+    "cswm_nce": {"updates": 5, "learning_rate": 1e-3},
+    "centre_prediction": {"updates": 5, "learning_rate": 3e-4},
     "bvsdim": {"training": SCHEDULE, "probe": SCHEDULE},
 }
 RANDOM_ON_DEVICE = ("stdim_r", "amdim", "bvsdim_gl", "bvsdim_noise", "vae", "jsd_stdim")

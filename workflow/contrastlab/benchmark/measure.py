@@ -15,7 +15,7 @@ import torch
 
 from contrastlab.benchmark import worker
 from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps
-from contrastlab.config.machine import tune_allocator
+from contrastlab.config.machine import START_METHOD, tune_allocator
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
 from contrastlab.errors import ContrastlabError
@@ -128,7 +128,7 @@ def counting_waits(counts: list[int]) -> Iterator[None]:
 @contextmanager
 def fresh_process() -> Iterator[ProcessPoolExecutor]:
     tune_allocator()
-    context = multiprocessing.get_context("forkserver")
+    context = multiprocessing.get_context(START_METHOD)
     context.set_forkserver_preload(["torch"])
     try:
         with ProcessPoolExecutor(1, context) as process:

@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from contrastlab.errors import ContrastlabError
 
+START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
+"""Of worker processes. macOS's libraries do not survive a fork."""
+
 
 class GpuUse(NamedTuple):
     """How a process uses a GPU, if it gets one."""
@@ -16,7 +19,7 @@ class GpuUse(NamedTuple):
     tf32: bool = False
     autotune: bool = False
     memory_mb: int = 0
-    """What it waits for. With 0, it takes the first card without regard to other jobs."""
+    """What it waits for. With 0, it takes the current card without regard to other jobs."""
     jobs: int = 1
     """The most that may share its card."""
 

@@ -27,6 +27,7 @@ from contrastlab.storage.checkpoints import STOP_SIGNALS
 
 # Libraries start their threads on import, and a fork keeps none of them.
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+GPU_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # of NVIDIA, ROCm and WSL
 TRAINING_STEPS = (*TRAINING_RULES, "probe")  # by prefix
 
 
@@ -79,8 +80,8 @@ def _prepare(request: dict[str, Any]) -> bool:
         return False
     # If the code was edited, this ends the server, and the job's own process gives the error.
     job_process.load_entry_point(options.step)
-    if options.arguments.get("device", "cpu") != "cpu" and sys.modules["torch"].cuda.device_count():
-        return False  # CUDA does not survive a fork
+    if options.arguments.get("device", "cpu") != "cpu" and any(map(os.path.exists, GPU_FILES)):
+        return False  # CUDA does not survive a fork, and counting cards can start it
     if "picture" in options.arguments:
         resolve_name(job_process.DRAW_RESULT)
     if options.step.startswith(TRAINING_STEPS):

@@ -11,13 +11,14 @@ from multiprocessing.process import BaseProcess
 from multiprocessing.synchronize import Semaphore
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from contrastlab.config.machine import START_METHOD
 from contrastlab.config.sections import A3C
 from contrastlab.data.atari.agent import AGENT, MEMORY_SIZE, Agent, views
 from contrastlab.data.atari.emulator import Atari
@@ -236,7 +237,7 @@ def _workers(
     trainer: Trainer, make_env: Callable[[], Environment], threads: int
 ) -> Iterator[list[tuple[BaseProcess, Connection]]]:
     # Workers forked from a clean server share torch's pages, and inherit no thread pool.
-    context = multiprocessing.get_context("forkserver")
+    context: Any = multiprocessing.get_context(START_METHOD)
     context.set_forkserver_preload([__name__])
     workers: list[tuple[BaseProcess, Connection]] = []
     cores = context.Semaphore(threads)

@@ -8,8 +8,9 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
@@ -20,9 +21,16 @@ from contrastlab.progress import log
 
 SET_BY_SLURM = ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
 CONTEXT_MB = 1000  # for CUDA's context and cuDNN's workspace, in each process
-OUT_OF_MEMORY = re.compile(r"CUDA (error: )?out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC")
+OUT_OF_MEMORY = re.compile(r"(CUDA|HIP) (error: )?out of memory|(BLAS|DNN)_STATUS_\w*ALLOC")
 
 _claims: list[BaseFileLock] = []  # kept until the process exits
+
+
+class Card(NamedTuple):
+    total_mb: int
+    used_mb: int = 0
+    exclusive: bool = False
+    """Whether its compute mode admits only one process."""
 
 
 def hide_gpus() -> None:
@@ -36,40 +44,70 @@ def open_gpu(use: GpuUse, required: bool) -> torch.device | None:
             raise ContrastlabError(_advice("PyTorch finds no GPU"))
         if os.getenv("CUDA_VISIBLE_DEVICES") not in ("", "-1") and installed_cards():
             log.warning("using the CPU. %s", _advice("PyTorch finds no GPU"))
+        elif torch.backends.mps.is_available():
+            log.info("using the CPU: Apple's GPUs are not supported")
         return None
-    number = 0
-    if use.memory_mb:
-        cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-        sizes = {str(card.uuid): card.total_memory // 10**6 for card in cards}
-        folder = Path(tempfile.gettempdir(), f"contrastlab-{os.getuid()}")
-        number = claim_gpu(sizes, use.memory_mb + CONTEXT_MB, use.jobs, folder)
-    device = torch.device("cuda", number)
     try:
         with explaining_full_gpu():
-            torch.cuda.set_device(device)
+            number = torch.cuda.current_device()  # starts CUDA, before which MIG is miscounted
+            if use.memory_mb:
+                folder = Path(tempfile.gettempdir(), f"contrastlab-{os.getuid()}")
+                number = claim_gpu(visible_cards(), use.memory_mb + CONTEXT_MB, use.jobs, folder)
+            torch.cuda.set_device(device := torch.device("cuda", number))
             torch.ones(1, device=device).add(1).item()  # PyTorch lists cards that it cannot use
     except RuntimeError as error:
         cause = str(error).partition("\n")[0]
-        raise ContrastlabError(_advice(f"PyTorch cannot compute on the GPU ({cause})")) from error
+        problem = f"PyTorch cannot compute on the GPU ({cause})"
+        busy = f"{problem}. Another program holds it: set CUDA_VISIBLE_DEVICES to a free one"
+        raise ContrastlabError(busy if "busy" in cause else _advice(problem)) from error
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = use.tf32
     torch.backends.cudnn.benchmark = use.autotune
     return device
 
 
+@contextmanager
+def keeping_gpu_flags() -> Iterator[None]:
+    """Restores what `open_gpu` sets, for a program that calls us."""
+    cudnn: Any = torch.backends.cudnn
+    matmul = torch.backends.cuda.matmul
+    flags = [(one, "fp32_precision") for one in (matmul, cudnn.conv, cudnn.rnn)]
+    flags += [(matmul, "allow_tf32"), (cudnn, "allow_tf32"), (cudnn, "benchmark")]
+    with ExitStack() as stack:
+        for owner, name in flags if torch.cuda.is_available() else ():
+            with suppress(RuntimeError):  # PyTorch hides allow_tf32 once fp32_precision is set
+                stack.callback(setattr, owner, name, getattr(owner, name))
+        yield
+
+
+def visible_cards() -> dict[str, Card]:
+    """Returns PyTorch's cards by id, with what nvidia-smi knows of their use."""
+    listed = {row[0]: row[1:] for row in _nvidia_smi("uuid,memory.used,compute_mode")}
+    cards = {}
+    for card in map(torch.cuda.get_device_properties, range(torch.cuda.device_count())):
+        used, mode = listed.get(f"GPU-{card.uuid}", ("", ""))  # it lists no slice of MIG
+        used_mb = int(used) * 2**20 // 10**6 if used.isdecimal() else 0
+        cards[str(card.uuid)] = Card(card.total_memory // 10**6, used_mb, "Exclusive" in mode)
+    return cards
+
+
 def installed_cards() -> list[list[str]]:
-    """Returns each card's name, driver version and compute capability, without PyTorch."""
+    """Returns each card's name, driver version and, from driver 510, compute capability."""
+    return _nvidia_smi("name,driver_version,compute_cap") or _nvidia_smi("name,driver_version")
+
+
+def _nvidia_smi(fields: str) -> list[list[str]]:
     if not shutil.which("nvidia-smi"):
         return []
-    for fields in ("name,driver_version,compute_cap", "name,driver_version"):  # before driver 510
-        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
-        if not (asked := subprocess.run(command, capture_output=True, text=True)).returncode:
-            return [line.split(", ") for line in asked.stdout.splitlines()]
-    return []
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits"]
+    asked = subprocess.run(command, capture_output=True, text=True)
+    return [] if asked.returncode else [line.split(", ") for line in asked.stdout.splitlines()]
 
 
 def _advice(problem: str) -> str:
     """Says which of PyTorch's builds fits the card and the driver."""
     version, cuda = torch.__version__, torch.version.cuda
+    if torch.version.hip:
+        return f"{problem}. PyTorch {version} is built for ROCm: see rocm-smi, or set device=cpu"
     build = f"PyTorch {version} is built for {f'CUDA {cuda}' if cuda else 'CPUs only'}"
     if not (cards := installed_cards()):
         return f"{problem}, and nvidia-smi lists none. {build}. To use the CPU, set device=cpu"
@@ -88,18 +126,22 @@ def _advice(problem: str) -> str:
     return f"{problem}. {build}, and the {name} has driver {driver}: {fix}, or set device=cpu"
 
 
-def claim_gpu(sizes: Mapping[str, int], wanted_mb: int, max_jobs: int, folder: Path) -> int:
-    """Waits until a GPU has room for the job, and returns its index. `sizes` are in MB, by id.
+def claim_gpu(cards: Mapping[str, Card], wanted_mb: int, max_jobs: int, folder: Path) -> int:
+    """Waits until a GPU has room for the job, and returns its index.
 
     A claim is a locked file, so it ends with its process. A job that is too large for any card
-    gets the largest to itself, since its size is only an estimate.
+    gets the one with most room to itself, since its size is only an estimate.
     """
+    with FileLock(folder / "claims.lock"):
+        ours = {name: sum(_claimed_mb(folder / name)) for name in cards}
+    sizes = {name: one.total_mb - max(one.used_mb - ours[name], 0) for name, one in cards.items()}
     wanted_mb, logged = min(wanted_mb, max(sizes.values())), False
     while True:
         with FileLock(folder / "claims.lock"):
             taken = {card: list(_claimed_mb(folder / card)) for card in sizes}
-            for card in sorted(sizes, key=lambda card: len(taken[card])):
-                if len(taken[card]) < max_jobs and sum(taken[card]) + wanted_mb <= sizes[card]:
+            for card in sorted(sizes, key=lambda card: (len(taken[card]), cards[card].used_mb)):
+                places = 1 if cards[card].exclusive else max_jobs
+                if len(taken[card]) < places and sum(taken[card]) + wanted_mb <= sizes[card]:
                     _claims.append(FileLock(folder / card / f"{uuid.uuid4()}.{wanted_mb}"))
                     _claims[-1].acquire()
                     return list(sizes).index(card)
