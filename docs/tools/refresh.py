@@ -20,11 +20,11 @@ from contrastlab.report.comparison import KEY
 from contrastlab.report.comparison_figure import drawn_cells
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
-from docs.tools import benchmark, idea, reference
+from docs.tools import benchmark, findings, idea, reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-PICTURE = ROOT / "docs/comparison.png"
+PICTURES = [ROOT / f"docs/{name}.png" for name in ("comparison", "agreement", "recipe")]
 PLACE = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 # Table, data set, slots, scope, steps and the method that the paper sets against the baseline.
@@ -64,8 +64,9 @@ def filled(page: Path, replayed: Path) -> str:
 
 
 def points(replayed: Path) -> str:
-    """What the picture shows. It is kept in the file, as pixels depend on a machine's fonts."""
-    return _cells(replayed)[["row", "model", "steps", "mean", "std", "seeds", "scale"]].to_csv()
+    """What the pictures show. It is kept in the files, as pixels depend on a machine's fonts."""
+    cells = _cells(replayed)[["row", "model", "steps", "mean", "std", "seeds", "scale"]]
+    return cells.to_csv() + to_markdown(_recipe(replayed))
 
 
 def _cells(replayed: Path) -> pd.DataFrame:
@@ -175,8 +176,11 @@ def refresh(replayed: Path) -> None:
     for page in PAGES:
         page.write_text(filled(page, replayed), "utf-8")
     (about := PngImagePlugin.PngInfo()).add_text("Points", points(replayed))
-    with Image.open(replayed / "comparison.png") as picture:
-        picture.convert("RGB").save(PICTURE, pnginfo=about, optimize=True)
+    findings.draw_agreement(_cells(replayed), replayed / "agreement.png")
+    findings.draw_recipe(_recipe(replayed).rows, replayed / "recipe.png")
+    for path in PICTURES:
+        with Image.open(replayed / path.name) as picture:
+            picture.convert("RGB").save(path, pnginfo=about, optimize=True)
 
 
 if __name__ == "__main__":

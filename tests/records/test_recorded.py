@@ -23,8 +23,9 @@ def replayed(tmp_path_factory):
 def test_manual_quotes_the_record(replayed):
     for page in refresh.PAGES:
         assert page.read_text() == refresh.filled(page, replayed), "run `make docs`"
-    with Image.open(refresh.PICTURE) as picture:
-        assert picture.text["Points"] == refresh.points(replayed), "run `make docs`"
+    for path in refresh.PICTURES:
+        with Image.open(path) as picture:
+            assert picture.text["Points"] == refresh.points(replayed), "run `make docs`"
 
 
 def test_record_is_small_and_holds_only_what_it_lists():
