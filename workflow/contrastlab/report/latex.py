@@ -56,7 +56,7 @@ def to_latex(table: TextTable, label: str = "table") -> str:
         r"\centering",
         rf"\caption{{{_latex(table.caption_with_bold())}}}",
         rf"\label{{tab:{_label(label)}}}",
-        rf"\smallskip\{size}\setlength{{\tabcolsep}}{{{COLUMN_GAP // 2 - is_tight}pt}}",
+        rf"\smallskip\{size}\setlength{{\tabcolsep}}{{{COLUMN_GAP / (4 if is_tight else 2):g}pt}}",
         rf"\begin{{tabular}}{{{sides}}}",
         r"\toprule",
         *([" & ".join(groups) + r" \\", " ".join(rules)] if rules else []),
