@@ -147,6 +147,7 @@ def _recipe(replayed: Path) -> TextTable:
     ]
     caption = (
         f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. "
+        "The best is over all of the paper's methods and numbers of slots. "
         "No change is the score of predicting that the code stays the same. "
         "Minutes are for one seed on one core."
     )
