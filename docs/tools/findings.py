@@ -1,5 +1,6 @@
 """Draws the README's two pictures of results, from the tables that it shows."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +23,15 @@ def draw_agreement(cells: pd.DataFrame, path: Path) -> None:
         axes.legend()
 
 
-def draw_recipe(rows: list[list[str]], path: Path) -> None:
+def draw_recipe(rows: Sequence[Sequence[object]], path: Path) -> None:
     """`rows` start with the data, the score's name, our score and the best published one."""
     places = np.arange(len(rows))
     with new_figure([path], 5.2, 0.33 * len(rows) + 0.6) as drawn:
         axes = drawn.subplots()
         for column, label, colour in [(2, "C-SWM-NCE", PINK), (3, "Best in Biza et al.", GREY)]:
-            scores = [float(row[column]) for row in rows]
+            scores = [float(str(row[column])) for row in rows]
             axes.barh(places + 0.38 * (column - 2.5), scores, 0.38, color=colour, label=label)
-        axes.set_yticks(places, [f"{data}\n{score.lower()}" for data, score, *_ in rows])
+        axes.set_yticks(places, [f"{data}\n{str(score).lower()}" for data, score, *_ in rows])
         axes.set(xlabel="Hits@1 (%)", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
         axes.grid(visible=False, axis="y")
         drawn.legend(loc="outside upper center", ncols=2, frameon=False)
