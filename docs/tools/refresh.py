@@ -149,7 +149,7 @@ def _recipe(replayed: Path) -> TextTable:
         f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. "
         "The best is over all of the paper's methods and numbers of slots. "
         "No change is the score of predicting that the code stays the same. "
-        "Minutes are for one seed on one core."
+        "Minutes are for one seed on one core of an AMD EPYC (Zen 3 or Zen 5)."
     )
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=2)
 
