@@ -20,7 +20,7 @@ class Shape(NamedTuple):
 
 
 class Index(NamedTuple):
-    """The indices of a batch of states. `episode` and `step` both have shape (batch,).
+    """The indices of states. `episode` and `step` are (batch,), or a window's (batch, n).
 
     `batch.following()` is their next states, and `batch.window(n)` is n successive states from
     each, as (batch, n). `Index.of_rows(rows, n)` numbers states through episodes of n.
