@@ -10,6 +10,8 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pandas as pd
 import psutil
@@ -168,7 +170,8 @@ def test_two_seeds_share_a_gpu_through_a_preemption_and_a_retry(tmp_path):
 def test_jobs_wait_for_room_and_are_followed_in_a_hidden_partition_to_any_end(tmp_path):
     config = [*CONFIG, "seeds=1", "device=cpu", "compute=dense", "training={epochs: 50}"]
     config += ["full_atari={policy: random, shard_size: 4}"]
-    with running_cluster(tmp_path, "MinJobAge=10", "JobSubmitPlugins=lua") as cluster:
+    # An ended job is listed for three times the longest pause between two polls.
+    with running_cluster(tmp_path, "MinJobAge=27", "JobSubmitPlugins=lua") as cluster:
         cluster.run("scontrol", "update", "PartitionName=cpu", "PreemptMode=CANCEL", "Hidden=YES")
         cluster.start_build(TABLE, *config)
         (first := cluster.next_training()).suspend()
@@ -198,3 +201,20 @@ def test_pending_task_of_an_array_is_in_the_queue(tmp_path):
         task = f"{task.strip()}_2"
         asking += f"print(states_of(['{task}'], 'mine')['{task}'][0])"
         assert cluster.run(sys.executable, "-c", asking) == "PENDING\n"
+
+
+@pytest.mark.parametrize(
+    ("polls", "end"),
+    [
+        (["RUNNING", "PREEMPTED", None, None], "ended as PREEMPTED"),
+        (["PREEMPTED", "PENDING", None, None, None], "left the queue without its output"),
+    ],
+)
+def test_job_that_slurm_forgets_is_reported_with_the_end_that_was_seen(polls, end):
+    from snakemake_executor_plugin_contrastlab_slurm.executor import Executor
+
+    job = SimpleNamespace(external_jobid="7", aux={"slurm_logfile": "none.log"}, job=None)
+    executor = Mock()
+    going = [Executor._goes_on(executor, job, {"7": [one, ""]} if one else {}) for one in polls]
+    assert going == [True] * (len(polls) - 1) + [False]
+    assert executor.report_job_error.call_args.args[1] == f"SLURM job 7 {end}. "

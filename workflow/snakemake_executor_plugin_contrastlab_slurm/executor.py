@@ -57,6 +57,8 @@ class Executor(stock.Executor):  # type: ignore[misc]
     def _goes_on(self, job: Any, states: States) -> bool:
         state, nodes = states.get(job.external_jobid, ["", ""])
         job.aux["doubts"] = job.aux.get("doubts", 0) + 1 if state in ("", *MAY_BE_REQUEUED) else 0
+        if state:  # kept, as SLURM may forget an ended job while it is in doubt
+            job.aux["end"] = f"ended as {state}" if state in (*FAILED, *MAY_BE_REQUEUED) else None
         if state == "NODE_FAIL" and nodes:
             self._failed_nodes.add(nodes)  # which the stock executor excludes from then on
         log = Path(job.aux["slurm_logfile"])
@@ -65,7 +67,7 @@ class Executor(stock.Executor):  # type: ignore[misc]
             if not self.workflow.executor_settings.keep_successful_logs:
                 log.unlink(missing_ok=True)
         elif job.aux["doubts"] >= POLLS_OF_PATIENCE or state in FAILED:
-            end = f"ended as {state}" if state else "left the queue without its output"
+            end = job.aux.get("end") or "left the queue without its output"
             self.report_job_error(
                 job, f"SLURM job {job.external_jobid} {end}. ", aux_logs=[str(log)]
             )
