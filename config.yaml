@@ -265,7 +265,7 @@ bvsdim:
 
 # Our encoder recipe. It takes the place of bvsdim.training.
 centre_prediction:
-  updates: 4000  # training steps
+  updates: 3000  # training steps
   batch_size: 96
   learning_rate: 3.0e-3
   levels: 16  # so many of the commonest grey levels have targets of their own

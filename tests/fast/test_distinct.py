@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from contrastlab.fast.distinct import MIXER, distinct_rows, distinct_windows
+from contrastlab.fast.distinct import MIXER, distinct_rows, distinct_windows, round_size
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -28,3 +28,16 @@ def test_rows_with_the_same_hash_stay_apart():
     assert len(np.unique(hashes)) < len(rows), "this sample has collisions"
     found = distinct_rows(rows)
     assert np.array_equal(found.values[found.places], rows)
+
+
+def test_padding_gives_few_sizes_and_changes_no_row():
+    sizes = np.array([round_size(size) for size in range(1000, 2000)])
+    assert len({*sizes}) <= 17
+    assert np.all(sizes >= np.arange(1000, 2000))
+    assert np.all(sizes <= np.arange(1000, 2000) * 17 / 16)
+
+    rows = np.array([[1, 2], [3, 4], [1, 2]], np.int32)
+    found = distinct_rows(rows).padded()
+    assert len(found.values) == 16
+    assert np.array_equal(found.values[found.places], rows)
+    assert np.array_equal(found.counts, np.bincount(found.places, minlength=16))

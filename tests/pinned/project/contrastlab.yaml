@@ -81,7 +81,10 @@ experiments:
     methods: [cswm_nce]
     planning: true
     # SOAP's first bases depend on rounding, so they differ between processors.
-    settings: {cswm_nce: {optimizer: adam, learning_rate: 1.0e-3}, planning: {episodes: 4}}
+    # With 2 channels it is blind to an object, and rounding then decides between equal codes.
+    settings:
+      cswm_nce: {optimizer: adam, learning_rate: 1.0e-3, network: {channels: 16}}
+      planning: {episodes: 4}
   plugins:
     datasets: [pong]
     methods:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from contrastlab.benchmark.work import BenchmarkRow, Setup, Steps, Work
 from contrastlab.config.machine import peak_memory_mb
 from contrastlab.config.schema import Settings
 from contrastlab.config.sections import Device
-from contrastlab.training.device import choose_device
+from contrastlab.training.device import choose_device, wide_products
 
 # Arrays cross between processes as copies. Tensors would need shared memory, which may be small.
 NamedArrays = dict[str, NDArray[Any]]
@@ -22,6 +23,7 @@ PRODUCT_SIZE = 1024
 
 _work: Work
 _device: torch.device
+_for_life = ExitStack()
 
 
 def start(
@@ -29,6 +31,8 @@ def start(
 ) -> None:
     global _work, _device
     _device = choose_device(device, settings.threads, settings.gpu_use)
+    if tuned:
+        _for_life.enter_context(wide_products(_device))
     _work = row.make(Setup(settings, episodes, tuned, _device))
 
 

@@ -32,6 +32,17 @@ class Distinct(NamedTuple):
     counts: Array
     """(distinct,)"""
 
+    def padded(self) -> "Distinct":
+        """Adds rows that occur nowhere, up to a round number."""
+        extra = round_size(len(self.values)) - len(self.values)
+        values, counts = np.pad(self.values, [(0, extra), (0, 0)]), np.pad(self.counts, (0, extra))
+        return Distinct(values, self.places, counts)
+
+
+def round_size(size: int) -> int:
+    """Rounds up by at most a 16th, as oneDNN compiles a matrix product anew for each shape."""
+    return size + -size % 2 ** max(size.bit_length() - 5, 4)
+
 
 def distinct_windows(grids: Array, size: tuple[int, int], stride: tuple[int, int]) -> Distinct:
     """Finds the distinct windows of int32 (grids, height, width).

@@ -46,4 +46,4 @@ class FastEncoder(Encoder):
 def _input_patches(frames: Tensor) -> Distinct:
     """Returns the first convolution's distinct 8x8 patches (stride 4), 4 pixels to an int32."""
     words = frames[:, 0].contiguous().numpy().view(np.int32)
-    return distinct_windows(words, size=(8, 2), stride=(4, 1))
+    return distinct_windows(words, size=(8, 2), stride=(4, 1)).padded()

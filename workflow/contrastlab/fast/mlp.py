@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from contrastlab.fast import mlp_loops
+from contrastlab.fast.distinct import round_size
 from contrastlab.networks.world_model import Transition, WorldModel
 
 LAYERS = [nn.Linear, nn.ReLU, nn.Linear, nn.LayerNorm, nn.ReLU, nn.Linear]
@@ -35,7 +36,7 @@ def fast_transition(transition: Transition, code: Tensor, action: Tensor) -> Ten
         hidden = _hidden(edge, pairs.flatten(0, 1), *_weights(edge[0]))
         # The edges' last layer is linear, so it commutes with the sum and joins the node's first.
         summed = hidden.unflatten(0, pairs.shape[:2]).sum(0)
-        live = (summed.detach().amax(0) != 0).nonzero()[:, 0]
+        live = _positive(summed.detach().amax(0))
         own, of_edges = weight.split([inputs.shape[1], summed.shape[1]], 1)
         last, last_bias = _weights(edge[5])
         inputs = torch.cat([inputs, summed.index_select(1, live)], 1)
@@ -51,18 +52,25 @@ def _hidden(layers: nn.Sequential, inputs: Tensor, weight: Tensor, bias: Tensor)
         raise TypeError("the MLP has other layers")
     with torch.no_grad():
         before = linear(inputs, weight, bias)
-        usually_on = before[:: -(-len(before) // SAMPLED_ROWS)].sign().sum(0) > 0
-    on, (second, second_bias) = usually_on.nonzero()[:, 0], _weights(layers[2])
+        on = _positive(before[:: -(-len(before) // SAMPLED_ROWS)].sign().sum(0))
+    second, second_bias = _weights(layers[2])
     if len(on) > inputs.shape[1]:
+        usually_on = torch.zeros(len(weight), dtype=torch.bool).index_fill_(0, on, True)
         onward = second.index_select(1, on)
         usual = torch.addmm(second_bias + onward @ bias[on], inputs, weight[on].T @ onward.T)
         sums = _Corrected.apply(usual, inputs, weight, bias, second, before, usually_on)
     else:  # folding would widen the product, so only the ReLUs that are always off are left out
-        live = (~(before.amax(0) <= 0)).nonzero()[:, 0]
+        live = _positive(before.amax(0))
         units = _Known.apply(before.index_select(1, live), inputs, weight[live], bias[live])
         sums = linear(units.relu(), second.index_select(1, live), second_bias)
     hidden: Tensor = layers[3](sums)
     return hidden.relu_()
+
+
+def _positive(values: Tensor) -> Tensor:
+    """Returns the places of positive values and NaNs, and of the next largest to a round number."""
+    count = round_size(len(values) - int((values <= 0).sum()))
+    return values.argsort(descending=True, stable=True)[:count].sort().values
 
 
 class _Known(torch.autograd.Function):

@@ -104,7 +104,7 @@ class PatchObservations(FastObservations):
         logits = cell_logits(
             extractor, self._patches, cells.values, counts.reshape(-1, len(passes))
         )
-        observations = distinct_rows(places)
+        observations = distinct_rows(places).padded()
         grids = observations.values.reshape(-1, *ids.shape[2:])
         maps = gather_rows(logits.flatten(0, 1).sigmoid(), grids)
         return maps.permute(0, 3, 1, 2), torch.from_numpy(observations.places)

@@ -28,7 +28,7 @@ class SharedMaps(NamedTuple):
             places = np.pad(places, ((0, 0), rows, columns), constant_values=len(vectors))
             vectors = nn.functional.pad(vectors, (0, 0, 0, 1))
         (height, width), (down, across) = layer.kernel_size, layer.stride
-        windows = distinct_windows(places, (height, width), (down, across))
+        windows = distinct_windows(places, (height, width), (down, across)).padded()
         if layer.out_channels < layer.in_channels:  # then the products are the less to gather
             weight, taps = layer.weight.permute(2, 3, 0, 1).flatten(0, 2), height * width
             products = nn.functional.linear(vectors, weight).view(-1, layer.out_channels)

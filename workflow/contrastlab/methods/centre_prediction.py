@@ -31,7 +31,7 @@ class CentrePrediction(cl.EncoderMethod):
         self,
         spec: cl.RunSpec,
         data: cl.Frames,
-        updates: int = 4000,
+        updates: int = 3000,
         batch_size: int = 96,
         learning_rate: float = 3e-3,
         levels: int = 16,
@@ -74,10 +74,11 @@ class CentrePrediction(cl.EncoderMethod):
         columns = [strips(differs, height) for height in STRIP_HEIGHTS]
         rows = [strips(differs.mT, width) for width in STRIP_WIDTHS]
         if self.levels:
-            numbers = self.level_numbers[grey.long()].masked_fill_(~differs, self.levels)
-            for marks, places in (columns, numbers), (rows, numbers.mT):
-                by_level = differs.new_zeros(len(grey), self.levels + 1, places.shape[2])
-                marks.append(by_level.scatter_(1, places, True)[:, :-1])
+            numbers = self.level_numbers.index_select(0, grey.flatten().int()).view_as(grey)
+            numbers.masked_fill_(~differs, self.levels)
+            for marks, places in (columns, numbers.mT), (rows, numbers):
+                by_level = differs.new_zeros(*places.shape[:2], self.levels + 1)
+                marks.append(by_level.scatter_(2, places, True)[..., :-1].mT)
         found = centres(torch.cat(columns, 1), COLUMN_GAP), centres(torch.cat(rows, 1), ROW_GAP)
         return torch.cat([part.flatten(1) for part in found], 1)
 

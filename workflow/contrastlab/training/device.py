@@ -3,7 +3,8 @@
 Batches are always drawn on the CPU, so that they do not depend on the card or on where the data is.
 """
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 from torch import Generator, Tensor
@@ -24,6 +25,26 @@ def choose_device(wanted: Device, threads: int, use: GpuUse | None = None) -> to
         hide_gpus()
         return CPU
     return open_gpu(use or GpuUse(), required=wanted == "cuda") or CPU
+
+
+@contextmanager
+def wide_products(device: torch.device) -> Iterator[None]:
+    """On AMD's Zen 4 and later, sends matrix products to oneDNN, as MKL leaves AVX-512 unused.
+
+    PyTorch does that only if it may round to bfloat16. Without AMX, oneDNN stays in float32.
+    """
+    has, cpu, gpu = torch.cpu.get_capabilities(), torch.backends.mkldnn, torch.backends.cuda
+    is_zen = has.get("avx512_bf16") and not has.get("amx_tile")
+    before = cpu.matmul.fp32_precision, gpu.matmul.fp32_precision
+    if not (device == CPU and is_zen and {*before} <= {"none", "ieee"}):
+        yield
+        return
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision("highest")
+        cpu.matmul.fp32_precision, gpu.matmul.fp32_precision = before
 
 
 def place_data(data: Tensor, device: torch.device) -> Tensor:

@@ -13,6 +13,7 @@ from torch import Generator, Tensor, nn
 
 from contrastlab.storage.checkpoints import resumable
 from contrastlab.training.batches import EpochSampler
+from contrastlab.training.device import wide_products
 from contrastlab.training.gpus import explaining_full_gpu
 from contrastlab.training.state import CurvePoint, Learner, TrainState, joined
 from contrastlab.training.watching import current_watcher
@@ -83,7 +84,7 @@ def seeded(seed: int) -> Iterator[Generator]:
 
 def fit(build: Callable[[], S], seed: int, device: torch.device) -> tuple[S, dict[str, History]]:
     """Seeds, builds and trains. Returns what was built, and the history of each stage."""
-    with seeded(seed) as rng, explaining_full_gpu():
+    with seeded(seed) as rng, explaining_full_gpu(), wide_products(device):
         built = build().to(device)
         return built, {stage.name: train_stage(stage) for stage in built.stages(rng)}
 
