@@ -268,5 +268,5 @@ centre_prediction:
   updates: 3000  # training steps
   batch_size: 96
   learning_rate: 3.0e-3
-  levels: 16  # so many of the commonest grey levels have targets of their own
+  levels: 16  # so many grey levels, those in the most frames, have targets of their own
   optimizer: soap  # or adam

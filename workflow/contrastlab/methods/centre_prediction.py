@@ -37,7 +37,7 @@ class CentrePrediction(cl.EncoderMethod):
         levels: int = 16,
         optimizer: str = "soap",
     ) -> None:
-        """Each of the `levels` commonest grey levels has targets of its own."""
+        """The `levels` grey levels that show in the most frames have targets of their own."""
         super().__init__(spec, data)
         self.updates, self.batch_size, self.learning_rate = updates, batch_size, learning_rate
         self.uses_soap = optimizer == "soap"
@@ -46,8 +46,9 @@ class CentrePrediction(cl.EncoderMethod):
 
         grey = data.pixels[self.sample[:BACKGROUND_SAMPLE]].cpu().amax(1)
         self.register_buffer("background", grey.mode(0).values)
-        counts = grey[grey != self.background].bincount(minlength=256)
-        ranks = counts.argsort(descending=True, stable=True).argsort()
+        # By frames and not by pixels, or a change of room would crowd out a small sprite.
+        shown = torch.cat([frame[frame != self.background].unique() for frame in grey])
+        ranks = shown.bincount(minlength=256).argsort(descending=True, stable=True).argsort()
         self.register_buffer("level_numbers", ranks.clamp(max=levels))
 
         parts = (self.targets(data.pixels[rows].cpu()) for rows in self.sample.split(PART))
