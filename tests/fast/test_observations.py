@@ -40,6 +40,7 @@ def episodes(request):
         *((kind, 1, 3, [1]) for kind in ("small", "medium", "large")),
         *((kind, 5, 32, [7, 7, 12]) for kind in ("small", "medium")),
         ("large", 5, 8, [3, 3, 4]),
+        ("large", 2, 3, [20]),  # some observations twice, which batch norm must count twice
     ],
 )
 def test_paths_agree(episodes, kind, slots, channels, sizes, training, float64):

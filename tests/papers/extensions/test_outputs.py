@@ -93,6 +93,17 @@ def test_encoder_leaderboard_has_the_recipe_and_its_controls(table_of, tmp_path)
     assert table["training_minutes"][3] > 0
 
 
+def test_encoder_ablation_is_of_different_encoders_on_validation_frames(table_of, tmp_path):
+    table = table_of("leaderboard_encoders_ablation", games="boxing")
+    encoders = {path.read_bytes() for path in tmp_path.glob("results/runs/*/*/encoder.pt")}
+    assert table["without"][0] == "nothing"
+    assert len(encoders) == len(table) == 4
+    files = tmp_path.glob("results/runs/*/seed0/probe*.csv")
+    checks = (pd.read_csv(file).query("split == 'validation'") for file in files)
+    expected = sorted(check.groupby("categories")["f1"].mean().mean() for check in checks)
+    assert sorted(table["f1_mean"]) == pytest.approx(expected, abs=1e-4)
+
+
 def test_encoder_summary_counts_each_game_once():
     games = ["pong", "pong", "pong", "qbert", "venture", "hero"]
     runs = pd.DataFrame({"game": games, "f1": [0.1, 0.1, 0.7, 0.5, 0.6, 1], "f1_published": 0.5})

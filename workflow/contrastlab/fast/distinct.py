@@ -44,12 +44,15 @@ def round_size(size: int) -> int:
     return size + -size % 2 ** max(size.bit_length() - 5, 4)
 
 
-def distinct_windows(grids: Array, size: tuple[int, int], stride: tuple[int, int]) -> Distinct:
-    """Finds the distinct windows of int32 (grids, height, width).
+def distinct_windows(
+    grids: Array, size: tuple[int, int], stride: tuple[int, int], repeats: Array | int = 1
+) -> Distinct:
+    """Finds the distinct windows of int32 (grids, height, width), which occur `repeats` times.
 
     The result's `places` are (grids, window rows, window columns).
     """
-    return Distinct(*_number(np.ascontiguousarray(grids), *size, *stride))
+    weights = np.full(len(grids), repeats, np.int32)
+    return Distinct(*_number(np.ascontiguousarray(grids), weights, *size, *stride))
 
 
 def distinct_rows(rows: Array) -> Distinct:
@@ -60,7 +63,7 @@ def distinct_rows(rows: Array) -> Distinct:
 
 @compiled
 def _number(
-    grids: Array, height: int, width: int, down: int, across: int
+    grids: Array, weights: Array, height: int, width: int, down: int, across: int
 ) -> tuple[Array, Array, Array]:
     rows, columns = (grids.shape[1] - height) // down + 1, (grids.shape[2] - width) // across + 1
     places = np.empty((len(grids), rows, columns), np.int32)
@@ -97,7 +100,7 @@ def _number(
                     slots[slot, 0], slots[slot, 1] = found, hashed
                     found += 1
                 places[grid, row, column] = slots[slot, 0]
-                counts[slots[slot, 0]] += 1
+                counts[slots[slot, 0]] += weights[grid]
     return values[:found].copy(), places, counts[:found].copy()
 
 

@@ -4,6 +4,7 @@ Each class takes one Index per forward pass. Passes are kept apart because each 
 batch-norm statistics. Results are concatenated, and the paths agree to rounding.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.pixels import SMALL
 from contrastlab.fast.cells import cell_logits, pad_to_rgb
 from contrastlab.fast.check import fast_path_agrees
-from contrastlab.fast.distinct import distinct_rows
+from contrastlab.fast.distinct import Distinct, distinct_rows, distinct_windows
 from contrastlab.fast.mlp import fast_code, fast_transition
 from contrastlab.fast.patch_index import PatchIndex, index_patches, patches_repeat
 from contrastlab.fast.shared_maps import SharedMaps, gather_rows
@@ -63,7 +64,19 @@ class DenseObservations:
         return torch.cat(maps).to(torch.get_default_dtype())
 
 
-class FastObservations:
+class FastObservations(ABC):
+    @abstractmethod
+    def _distinct_maps(self, extractor: Any, passes: Sequence[Index]) -> tuple[Tensor, Tensor]:
+        """Returns the maps of distinct observations, and each observation's index there."""
+
+    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
+        maps, places = self._distinct_maps(model.extractor, passes)
+        return fast_code(model, maps).index_select(0, places)
+
+    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
+        maps, places = self._distinct_maps(extractor, passes)
+        return maps.index_select(0, places)
+
     def predict(self, model: WorldModel, code: Tensor, action: Tensor) -> Tensor:
         if type(model.transition) is not Transition:
             return model.next_code(code, action)
@@ -83,16 +96,7 @@ class PatchObservations(FastObservations):
         self._frames_of = torch.from_numpy(episodes.observation_frames())
         self.nbytes = index.patches.nbytes + index.ids.nbytes
 
-    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
-        maps, places = self._distinct_maps(model.extractor, passes)
-        return fast_code(model, maps).index_select(0, places)
-
-    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
-        maps, places = self._distinct_maps(extractor, passes)
-        return maps.index_select(0, places)
-
     def _distinct_maps(self, extractor: Any, passes: Sequence[Index]) -> tuple[Tensor, Tensor]:
-        """Returns the maps of distinct observations, and each observation's index there."""
         frames = torch.cat([self._frames_of[index.episode, index.step] for index in passes])
         ids = self._ids[frames.numpy()]
         cells = distinct_rows(np.moveaxis(ids, 1, 3).reshape(-1, ids.shape[1]))
@@ -117,23 +121,26 @@ class WindowObservations(FastObservations):
         self._frames = episodes.frames
         self._frames_of = torch.from_numpy(episodes.observation_frames())
 
-    def codes(self, model: WorldModel, passes: Sequence[Index]) -> Tensor:
-        return fast_code(model, self.maps(model.extractor, passes))
+    def _distinct_maps(self, extractor: Any, passes: Sequence[Index]) -> tuple[Tensor, Tensor]:
+        parts, places = list[Tensor](), []
+        for index in passes:
+            frames = self._frames[self._frames_of[index.episode, index.step].numpy()]
+            observations = distinct_rows(frames.reshape(len(frames), -1).view(np.int32)).padded()
+            logits = self._pixels(observations).through(extractor.layers)
+            places.append(torch.from_numpy(observations.places) + sum(map(len, parts)))
+            parts.append(logits._replace(vectors=logits.vectors.sigmoid()).dense().contiguous())
+        return torch.cat(parts), torch.cat(places)
 
-    def maps(self, extractor: Any, passes: Sequence[Index]) -> Tensor:
-        logits = [self._pixels(index).through(extractor.layers) for index in passes]
-        parts = [maps._replace(vectors=maps.vectors.sigmoid()).dense() for maps in logits]
-        return torch.cat([part.contiguous() for part in parts])
-
-    def _pixels(self, index: Index) -> SharedMaps:
-        frames = self._frames[self._frames_of[index.episode, index.step].numpy()]
-        pixels = frames.reshape(len(frames), -1, *frames.shape[3:]).transpose(0, 2, 3, 1)
-        *grid, channels = pixels.shape
-        words = np.zeros((*grid, -(-channels // 4) * 4), np.uint8)  # compared 4 bytes at a time
-        words[..., :channels] = pixels
-        colours = distinct_rows(words.reshape(-1, words.shape[3]).view(np.int32))
+    def _pixels(self, observations: Distinct) -> SharedMaps:
+        count, repeats = len(observations.values), observations.counts
+        pixels = observations.values.view(np.uint8).reshape(count, -1, *SMALL)
+        channels = pixels.shape[1]
+        words = np.zeros((count, *SMALL, -(-channels // 4) * 4), np.uint8)  # 4 bytes to an int32
+        words[..., :channels] = pixels.transpose(0, 2, 3, 1)
+        grids, across = words.view(np.int32).reshape(count, SMALL[0], -1), words.shape[3] // 4
+        colours = distinct_windows(grids, (1, across), (1, across), repeats)
         vectors = torch.from_numpy(colours.values.view(np.uint8)[:, :channels]) / 255
-        return SharedMaps(vectors, colours.places.reshape(grid), colours.counts)
+        return SharedMaps(vectors, colours.places, colours.counts, repeats)
 
 
 Observations = DenseObservations | PatchObservations | WindowObservations

@@ -20,6 +20,8 @@ class SharedMaps(NamedTuple):
     """(batch, height, width) The vector at each position."""
     counts: Array
     """(distinct,) How many positions have each."""
+    repeats: Array | int = 1
+    """(batch,) How many observations each of `places` stands for."""
 
     def convolved(self, layer: nn.Conv2d) -> Self:
         vectors, places = self.vectors, self.places
@@ -28,7 +30,7 @@ class SharedMaps(NamedTuple):
             places = np.pad(places, ((0, 0), rows, columns), constant_values=len(vectors))
             vectors = nn.functional.pad(vectors, (0, 0, 0, 1))
         (height, width), (down, across) = layer.kernel_size, layer.stride
-        windows = distinct_windows(places, (height, width), (down, across)).padded()
+        windows = distinct_windows(places, (height, width), (down, across), self.repeats).padded()
         if layer.out_channels < layer.in_channels:  # then the products are the less to gather
             weight, taps = layer.weight.permute(2, 3, 0, 1).flatten(0, 2), height * width
             products = nn.functional.linear(vectors, weight).view(-1, layer.out_channels)
@@ -37,7 +39,7 @@ class SharedMaps(NamedTuple):
         else:
             weight = layer.weight.permute(0, 2, 3, 1).flatten(1)
             vectors = _Convolution.apply(vectors, windows.values, weight, layer.bias)
-        return type(self)(vectors, windows.places, windows.counts)
+        return type(self)(vectors, windows.places, windows.counts, self.repeats)
 
     def through(self, layers: Iterable[nn.Module]) -> Self:
         """Layers of other kinds than these two must work value by value."""

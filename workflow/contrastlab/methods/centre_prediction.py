@@ -36,11 +36,12 @@ class CentrePrediction(cl.EncoderMethod):
         learning_rate: float = 3e-3,
         levels: int = 16,
         optimizer: str = "soap",
+        whiten: bool = True,
     ) -> None:
         """The `levels` grey levels that show in the most frames have targets of their own."""
         super().__init__(spec, data)
         self.updates, self.batch_size, self.learning_rate = updates, batch_size, learning_rate
-        self.uses_soap = optimizer == "soap"
+        self.uses_soap, self.whiten = optimizer == "soap", whiten
         self.rows = torch.tensor([row for episode in data.train for row in episode])
         self.sample, self.levels = self.rows[torch.randperm(len(self.rows))[:SAMPLE]], levels
 
@@ -96,6 +97,8 @@ class CentrePrediction(cl.EncoderMethod):
     def stages(self, rng: Generator) -> Iterator[Any]:
         """After training, the features are whitened by a change to the last layer."""
         yield from super().stages(rng)
+        if not self.whiten:
+            return
         parts = [self.encoder.encode(self.data.pixels[rows]) for rows in self.sample.split(PART)]
         mean, matrix = cl.whitening(torch.cat(parts))
         weight, bias = (one.data for one in self.encoder.upper[-1].parameters())

@@ -18,7 +18,6 @@ from contrastlab.jobs.outputs import OutputDefinition, Row
 from contrastlab.jobs.rows import plan_row, plan_run_row
 from contrastlab.jobs.runs import run_spec
 from contrastlab.jobs.scores import with_score
-from contrastlab.jobs.specs import DEFAULT_FRAME_SKIP
 from contrastlab.papers import bvsdim
 from contrastlab.papers import negative_sampling as biza
 
@@ -36,6 +35,12 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "schedule and clipping": {"schedule": False},
 }
 """What each row of the ablation goes without, as options of the recipe."""
+ENCODER_ABLATIONS: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "grey levels": {"levels": 0},
+    "SOAP (Adam at 0.001)": {"optimizer": "adam", "learning_rate": 1e-3},
+    "whitening": {"whiten": False},
+}
 KIPF_METHODS = ("cswm", "cswm_no_edges", "cswm_no_slots", "cswm_pixel_loss", RECIPE)
 ATARIARI_METHODS = ("random_cnn", "vae", "pixel_prediction", "cpc")
 ATARIARI_ABLATIONS = ("static_dim", "global_tdim", "jsd_stdim", "stdim_c")
@@ -56,20 +61,29 @@ def leaderboard_rows(plan: Plan) -> list[Row]:
 
 def encoder_rows(plan: Plan) -> list[Row]:
     """The encoder recipe and its controls, by each probe. The recipe whitens its own features."""
-    games = [frames_dataset(plan, game, DEFAULT_FRAME_SKIP) for game in plan.settings.bvsdim.games]
     return [
         plan_row(plan, data, method, probe=probe).model_copy(update={"swept": {"probe": probe}})
-        for data, method, probe in product(games, ENCODERS, PROBES)
+        for data, method, probe in product(_frames(plan), ENCODERS, PROBES)
         if (method, probe) != (ENCODER_RECIPE, "whitened")
     ]
 
 
 def ablation_rows(plan: Plan) -> list[Row]:
     """Ranked on validation episodes, since an ablation is a way of choosing settings."""
+    return _without_parts(plan, _atari(plan), RECIPE, ABLATIONS)
+
+
+def encoder_ablation_rows(plan: Plan) -> list[Row]:
+    return _without_parts(plan, _frames(plan), ENCODER_RECIPE, ENCODER_ABLATIONS)
+
+
+def _without_parts(
+    plan: Plan, datasets: list[Dataset], recipe: str, parts: dict[str, dict[str, Any]]
+) -> list[Row]:
     rows = []
-    for data, (without, changes) in product(_atari(plan), ABLATIONS.items()):
-        method = method_named(RECIPE).with_options(**changes)
-        spec = run_spec(plan.settings, data, method, plan.settings.figures.slots)
+    for data, (without, changes) in product(datasets, parts.items()):
+        method = method_named(recipe).with_options(**changes)
+        spec = run_spec(plan.settings, data, method, plan.settings.figures.slots * method.predicts)
         row = plan_run_row(plan, data, spec, split="validation")
         rows.append(row.model_copy(update={"swept": {"without": without}}))
     return rows
@@ -89,6 +103,10 @@ def three_bodies_rows(plan: Plan) -> list[Row]:
 
 def baseline_rows(plan: Plan) -> list[Row]:
     return bvsdim.rows_of(plan, plan.settings.bvsdim.games, ATARIARI_METHODS + ATARIARI_ABLATIONS)
+
+
+def _frames(plan: Plan) -> list[Dataset]:
+    return [frames_dataset(plan, game) for game in plan.settings.bvsdim.games]
 
 
 def _grids(plan: Plan) -> list[Dataset]:
@@ -133,6 +151,13 @@ OUTPUTS = [
             row.dataset,
             list(ABLATIONS).index(row.swept["without"]),
         ),
+    ),
+    _table(
+        "leaderboard_encoders_ablation",
+        "Which parts of the encoder recipe matter",
+        writer=f"{__name__}.encoders:write_ablation",
+        rows=encoder_ablation_rows,
+        row_order=lambda row: (row.dataset, list(ENCODER_ABLATIONS).index(row.swept["without"])),
     ),
     _table(
         "planning",

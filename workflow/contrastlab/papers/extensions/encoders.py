@@ -11,6 +11,7 @@ from contrastlab.papers.bvsdim.scores import provenance_columns
 from contrastlab.report.labels import (
     changes_note,
     collapse_note,
+    dataset_label,
     mark_collapsed,
     method_label,
     scale_note,
@@ -39,7 +40,7 @@ CAPTION = (
 
 
 def write_leaderboard(output: Output, writer: Writer) -> None:
-    runs = _runs(output, writer.source)
+    runs = _runs(output, writer.source, "f1")
     groups = runs.groupby(["method", "probe"], sort=False)
     records: list[Record] = [
         {"method": key[0], "probe": key[1]} | _summary(part) for key, part in groups
@@ -61,14 +62,34 @@ def write_leaderboard(output: Output, writer: Writer) -> None:
     writer.table(pd.DataFrame(records).assign(**provenance_columns(output)), text)
 
 
-def _runs(output: Output, source: Path) -> pd.DataFrame:
-    """Returns a line for each game, method, probe and seed."""
+def write_ablation(output: Output, writer: Writer) -> None:
+    runs = _runs(output, writer.source, "validation/dataset/all").drop(columns="f1_published")
+    table = runs.groupby(["game", "without"], sort=False, as_index=False).agg(
+        f1_mean=("f1", "mean"), training_minutes=("training_minutes", "mean"), seeds=("f1", "size")
+    )
+    lines: list[Line] = [
+        [dataset_label(game), without, Mean(f1, decimals=2), Mean(minutes), str(seeds)]
+        for game, without, f1, minutes, seeds in table.itertuples(index=False)
+    ]
+    headings = ("Game", "Centre prediction without", "F1", "Minutes", "Seeds")
+    caption = (
+        "F1 by the benchmark's probe, on validation frames. These include repeats of training "
+        f"frames, so it is above a test score. {scale_note(output)}{changes_note(output.changes)}"
+    )
+    writer.csv(runs.assign(**provenance_columns(output)), "_seeds")
+    text = TextTable([("", heading) for heading in headings], lines, caption, 2)
+    writer.table(table.assign(**provenance_columns(output)), text)
+
+
+def _runs(output: Output, source: Path, score: str) -> pd.DataFrame:
+    """Returns a line for each row and seed, with this score as `f1`."""
     published = pd.read_csv(Path(bvsdim.__file__).with_name("published.csv"))
     rival = published[(published["table"] == "table2") & (published["model"] == RIVAL)]
     rows = pd.DataFrame({"game": r.dataset, "method": r.method, **r.swept} for r in output.rows)
     rows["training_minutes"] = [training_minutes(source, row) for row in output.rows]
     rows["f1_published"] = rows["game"].map(rival.set_index("row")["mean"])
-    scores = read_long_table(output, source).query("score == 'f1'").set_index("row")
+    scores = read_long_table(output, source).set_index("row")
+    scores = scores[scores["score"] == score]
     return rows.join(scores[["seed", "value", "run", "collapsed"]]).rename(columns={"value": "f1"})
 
 
