@@ -187,7 +187,17 @@ ranking:
 # Planning in the grid worlds (Ke et al., 2021).
 planning:
   episodes: 1000  # goals for each number of steps
-  seed: 0
+  seed: 0  # of the goals, here and in any other environment
+
+# Planning in any other environment, by the cross-entropy method.
+cem:
+  episodes: 50
+  goal_steps: 25  # a goal is so many random actions from the start
+  budget: 50  # actions in which to reach it
+  horizon: 10  # actions in a plan, all of which are carried out before the next
+  samples: 300  # plans in an iteration
+  elites: 30
+  iterations: 10
 
 # Linear probes of the true state on a world model's codes, for results/probes.csv. Ours.
 probes:

@@ -15,9 +15,10 @@ from contrastlab.papers import PAPERS, extensions
 API = {
     "Data": "collect read_episodes write_episodes write_minari labels Episodes",
     "Training": "train pretrain save_run load_run",
-    "Evaluation": "encode predict rollout rank probe planning_success draw_slots",
-    "For your own methods": "WorldModelMethod Transitions Index Shape time_aligned episodic "
-    "EncoderMethod Frames FrameBatch RunSpec Architecture",
+    "Evaluation": "encode predict rollout rank probe planning_success",
+    "Pictures": "draw_slots draw_rollouts draw_plans",
+    "For your own methods": "WorldModelMethod NCE InverseDynamics Transitions Index Shape "
+    "time_aligned episodic EncoderMethod Frames FrameBatch RunSpec Architecture",
     "Parts that the built-in methods use": "info_nce SOAP warmup_cosine whitening Decoder "
     "frame_decoder to_device",
     "Errors": "ContrastlabError",

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.slow
 STEPS = build_of().steps() - {"compare", "page"}
 WRITERS = {name: definition.writer for name, definition in DEFINITIONS.items()}
 CSWM = {step for step in STEPS if step.startswith("train_cswm/")}
-HINGE = CSWM - {f"train_cswm/{m}" for m in ("cswm_nce", "cswm_pixel_loss", "inverse_dynamics")}
+RECIPE = {f"train_cswm/{m}" for m in ("cswm_nce", "inverse_dynamics", "lewm", "pldm")}
+HINGE = CSWM - RECIPE - {"train_cswm/cswm_pixel_loss"}
 PRETRAIN = {step for step in STEPS if step.startswith("pretrain/")}
 BEFORE = {step: names.digest_on_disk(step) for step in STEPS}
 

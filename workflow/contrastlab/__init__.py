@@ -10,16 +10,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from contrastlab.api.data import collect, labels, read_episodes, write_episodes, write_minari
-    from contrastlab.api.evaluation import (
-        draw_slots,
-        encode,
-        planning_success,
-        predict,
-        probe,
-        rank,
-        rollout,
-    )
+    from contrastlab.api.evaluation import draw_slots, encode, predict, probe, rank, rollout
     from contrastlab.api.models import load_run, pretrain, save_run, train
+    from contrastlab.api.planning import draw_plans, draw_rollouts, planning_success
     from contrastlab.data.episodes import Episodes
     from contrastlab.errors import ContrastlabError
     from contrastlab.fast.decoder import Decoder
@@ -27,6 +20,8 @@ if TYPE_CHECKING:
     from contrastlab.interface.transitions import Transitions
     from contrastlab.interface.world_models import WorldModelMethod
     from contrastlab.jobs.specs import RunSpec
+    from contrastlab.methods.cswm_nce import NCE
+    from contrastlab.methods.inverse_dynamics import InverseDynamics
     from contrastlab.networks.architecture import Architecture
     from contrastlab.networks.encoder import frame_decoder
     from contrastlab.training.batches import Index, Shape
@@ -38,6 +33,7 @@ if TYPE_CHECKING:
     from contrastlab.training.whitening import whitening
 
 __all__ = [
+    "NCE",
     "SOAP",
     "Architecture",
     "ContrastlabError",
@@ -47,11 +43,14 @@ __all__ = [
     "FrameBatch",
     "Frames",
     "Index",
+    "InverseDynamics",
     "RunSpec",
     "Shape",
     "Transitions",
     "WorldModelMethod",
     "collect",
+    "draw_plans",
+    "draw_rollouts",
     "draw_slots",
     "encode",
     "episodic",
@@ -78,8 +77,9 @@ __all__ = [
 
 _EXPORTS = {
     "api.data": "collect labels read_episodes write_episodes write_minari",
-    "api.evaluation": "draw_slots encode planning_success predict probe rank rollout",
+    "api.evaluation": "draw_slots encode predict probe rank rollout",
     "api.models": "load_run pretrain save_run train",
+    "api.planning": "draw_plans draw_rollouts planning_success",
     "data.episodes": "Episodes",
     "errors": "ContrastlabError",
     "fast.decoder": "Decoder",
@@ -87,6 +87,8 @@ _EXPORTS = {
     "interface.transitions": "Transitions",
     "interface.world_models": "WorldModelMethod",
     "jobs.specs": "RunSpec",
+    "methods.cswm_nce": "NCE",
+    "methods.inverse_dynamics": "InverseDynamics",
     "networks.architecture": "Architecture",
     "networks.encoder": "frame_decoder",
     "training.batches": "Index Shape",

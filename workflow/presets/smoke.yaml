@@ -21,6 +21,7 @@ short_atari:
 three_bodies: {episodes: {train: 12, test: 8}}
 cswm_nce: {network: {width: 16, channels: 4}, updates: {default: 8, full_atari: 8}, batch_episodes: 4}
 planning: {episodes: 8}
+cem: {episodes: 2, budget: 20, samples: 16, elites: 4, iterations: 2}
 tuning: {seeds: [1000]}
 table2: {test_episodes: 8, srn_seeds: 1, batch_sizes: [32], learning_rates: [5.0e-4, 2.0e-3]}
 figure4: {betas: [0.5, 1], seeds: 2}

@@ -93,8 +93,12 @@ experiments:
       - {world_model_method: "plugins.py:Inverse"}
   inverse:
     datasets: [two_rooms]
-    methods: [{method: inverse_dynamics, options: {weight: 2}}]
-    scores: [r2]
+    methods:
+      - {method: inverse_dynamics, options: {weight: 2}}
+      - lewm
+      - {method: pldm, options: {inverse: 1}}
+    scores: [r2, planning]
+    settings: {cswm_nce: {optimizer: adam, learning_rate: 1.0e-3}}
   centres:
     datasets: [boxing]
     methods: [centre_prediction]

@@ -1,4 +1,4 @@
-"""Encodes, predicts with, ranks, probes and plans with any model.
+"""Encodes, predicts with, ranks and probes any model.
 
 A model from elsewhere gets observations at their stored size, as floats in [0, 1].
 """
@@ -16,7 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from contrastlab.api.data import variables_of
-from contrastlab.api.inputs import PathName, dataset_of, device_of, fitted, settings_of
+from contrastlab.api.inputs import (
+    PathName,
+    dataset_of,
+    device_of,
+    fitted,
+    require_episodes,
+    settings_of,
+)
 from contrastlab.config.games import emulated_games
 from contrastlab.config.sections import HORIZONS, ProbeName, suggest
 from contrastlab.data.episodes import Episodes
@@ -26,7 +33,6 @@ from contrastlab.evaluation.classifiers import probe_task
 from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
 from contrastlab.evaluation.occlusion import occlusion_maps
 from contrastlab.evaluation.outside_models import OutsideModel
-from contrastlab.evaluation.planning import score_planning
 from contrastlab.evaluation.probes import (
     features_of,
     fit_probes,
@@ -36,10 +42,7 @@ from contrastlab.evaluation.probes import (
 )
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.interface.model_files import Model
-from contrastlab.jobs.datasets import dataset_by_name
 from contrastlab.jobs.frames import SPLIT_PERCENTS
-from contrastlab.jobs.graph import Plan
-from contrastlab.jobs.scores import planning_spec
 from contrastlab.jobs.specs import SplittingSpec
 from contrastlab.networks.encoder import Encoder
 from contrastlab.networks.world_model import WorldModel
@@ -47,7 +50,6 @@ from contrastlab.report.scores import probe_levels
 from contrastlab.storage.scores import Score
 from contrastlab.training.batches import check_actions
 from contrastlab.training.gpus import keeping_gpu_flags
-from contrastlab.training.plugins import describe
 
 MAX_DRAWN = 64
 Frames = Episodes | NDArray[np.uint8]
@@ -85,7 +87,7 @@ def rollout(
     `start` is episodes, with their own actions unless others are given, or codes (count, ...).
     `actions` is (count, steps), or (count, steps, size) if they are continuous.
     """
-    world_model = _world_model(model, "predict")
+    predictor = world_model(model, "predict")
     if isinstance(start, Episodes):
         actions = start.observation_actions() if actions is None else actions
         firsts = start.frames[start.observation_frames()[:, 0]]
@@ -106,7 +108,7 @@ def rollout(
         raise ContrastlabError(
             f"actions must be ({len(codes)}, steps), and these are {tuple(taken.shape)}"
         )
-    return roll_out(world_model, codes, taken).cpu().numpy()
+    return roll_out(predictor, codes, taken).cpu().numpy()
 
 
 def rank(
@@ -126,7 +128,7 @@ def rank(
     are left out. With `forgive_duplicates`, a miss counts as a hit if the nearest candidate has the
     same true state. Beside each `value` are the scores of `no_change` and of `chance`.
     """
-    _require_episodes(episodes)
+    require_episodes(episodes)
     tested = episodes.of_split("test")
     if horizons is not None:
         horizons = settings_of({"ranking.horizons": np.ravel(horizons).tolist()}).ranking.horizons
@@ -143,7 +145,7 @@ def rank_parts(
     horizons: Sequence[int] | None = None,
 ) -> tuple[list[Score], int]:
     """Ranks `count` episodes as `rank` does, a part at a time. Also returns the pool's size."""
-    world_model, first = _world_model(model, "be ranked"), next(others := iter(parts))
+    ranked, first = world_model(model, "be ranked"), next(others := iter(parts))
     data = dataset_of(first, settings_of({"preset": "paper"}))
     # The C-SWM authors' files do not name their data set, but only a grid world has such a model.
     is_grid = isinstance(model, WorldModel) and model.architecture.extractor != "medium"
@@ -151,7 +153,7 @@ def rank_parts(
     horizons = horizons or [steps for steps in HORIZONS if steps <= max(first.steps, 1)]
     forgive = data.forgive_duplicates if forgive is None else forgive
     resized = (_fitted(model, part) for part in chain([first], others))
-    return score_model(world_model, resized, horizons, size, forgive), size
+    return score_model(ranked, resized, horizons, size, forgive), size
 
 
 @keeping_gpu_flags()
@@ -173,7 +175,7 @@ def probe(
     The table has `f1`, `accuracy`, `majority_f1` and the `probe` for each `split`, at each `level`
     (`variable`, `category` or `dataset`) and `name`.
     """
-    _require_episodes(episodes)
+    require_episodes(episodes)
     if probe not in (known := list(get_args(ProbeName))):
         raise ContrastlabError(f"unknown probe {probe!r}; {suggest(str(probe), known)}")
     chosen, variables = settings_of(settings), variables_of(episodes, game)
@@ -204,17 +206,6 @@ def probe(
     return pd.DataFrame(probe_levels(scores)).assign(probe=probe)
 
 
-def planning_success(model: Any, dataset: str, **settings: Any) -> pd.DataFrame:
-    """Returns the percentage of goals that greedy planning reaches in each number of `steps`.
-
-    `dataset` is a grid world, such as `shapes_immovable`. Beside the model's `success` are those of
-    a `random` policy, and of the greedy one on the `true_state`.
-    """
-    plan = Plan(settings_of(settings))
-    spec = planning_spec(plan, dataset_by_name(plan, dataset))
-    return pd.DataFrame(score_planning(_world_model(model, "plan"), spec))
-
-
 def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> NDArray[np.float32]:
     """Draws what each slot attends to, in `count` observations, to a .png or .pdf.
 
@@ -222,10 +213,7 @@ def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> ND
     cell is brighter the further that moves the slot's code. Returns those distances: (count, slots,
     10, 10).
     """
-    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ContrastlabError(f"{path} must end in .png, .pdf or .svg")
-    if not 1 <= count <= MAX_DRAWN:
-        raise ContrastlabError(f"count must be from 1 to {MAX_DRAWN}")
+    check_picture(path, (".png", ".pdf", ".svg"), count)
     episodes = _as_episodes(frames)
     spans = episodes.spans()[:count]
     firsts = [span[: episodes.stack][:: -1 if episodes.newest_first else 1] for span in spans]
@@ -241,18 +229,18 @@ def draw_slots(model: Any, frames: Frames, path: PathName, count: int = 4) -> ND
     return maps.numpy()
 
 
-def _require_episodes(given: object) -> None:
-    if not isinstance(given, Episodes):
-        raise ContrastlabError(
-            f"expected Episodes, from collect or read_episodes, and got {describe(given)}"
-        )
+def check_picture(path: PathName, suffixes: Sequence[str], count: int) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise ContrastlabError(f"{path} must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}")
+    if not 1 <= count <= MAX_DRAWN:
+        raise ContrastlabError(f"count must be from 1 to {MAX_DRAWN}")
 
 
 def _adapted(model: Any) -> Any:
     return model if isinstance(model, Model) else OutsideModel(model)
 
 
-def _world_model(model: Any, task: str) -> SupportsPredict:
+def world_model(model: Any, task: str) -> SupportsPredict:
     if not all(callable(getattr(model, name, None)) for name in ("encode", "predict")):
         raise ContrastlabError(
             f"only a world model can {task}, and this is {type(model).__name__}: it needs "

@@ -12,11 +12,20 @@ from contrastlab.config.schema import Settings
 from contrastlab.config.sources import normalized
 from contrastlab.data.episodes import Episodes
 from contrastlab.data.pixels import resized, to_grey_screen
+from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.datasets import Dataset, dataset_by_name, default_dataset
 from contrastlab.jobs.graph import Plan
 from contrastlab.training.device import CPU, choose_device
+from contrastlab.training.plugins import describe
 
 PathName = str | PathLike[str]
+
+
+def require_episodes(given: object) -> None:
+    if not isinstance(given, Episodes):
+        raise ContrastlabError(
+            f"expected Episodes, from collect or read_episodes, and got {describe(given)}"
+        )
 
 
 def settings_of(given: dict[str, Any]) -> Settings:

@@ -94,7 +94,8 @@ def train(
     episodes = episodes if chosen.native_frames else fitted(episodes, SMALL)
     if len(episodes) < 2 or episodes.steps < 2:
         raise ContrastlabError("training needs at least 2 episodes, of at least 2 actions")
-    if method == "cswm_nce" and "training" in settings and method not in settings:
+    is_recipe = "updates" in chosen.built_in.option_keys
+    if is_recipe and "training" in settings and "cswm_nce" not in settings:
         log.warning("this method ignores `training`: its settings are under `cswm_nce`")
     dataset, watcher = dataset_of(episodes, given), Watcher()
     spec = run_spec(given, dataset, chosen, given.slots[0])

@@ -35,7 +35,10 @@ DETAILS = {
     "It ends with the claims whose evidence has changed.",
     "export": "The pack holds the weights, settings, curves and scores, and says how to collect "
     "its episodes. `load_run` and `contrastlab rank` open it.",
-    "replay": "It trains nothing, and says which outputs the record lacks the runs for.",
+    "bundle": "It holds the experiment's settings, your code that it uses, its scores and tables, "
+    "and the versions of all packages. `replay` rebuilds the tables from it.",
+    "replay": "RECORD may be a bundle. It trains nothing, runs no one's code, and says "
+    "which outputs the record lacks the runs for.",
     "rank": "It ranks as `cl.rank` does, at 1, 5 and 10 steps. The episodes of a grid world or of "
     "three bodies form one pool, and others pools of 100, or one if they are fewer. --json gives a "
     "list of `steps`, `hits1`, `mrr` and `hits1_local`, in percent.",
@@ -74,6 +77,11 @@ def parser() -> argparse.ArgumentParser:
         "arguments", nargs="*", metavar="ARGUMENT", help="targets, and any of snakemake's options"
     )
     run.add_argument("--verbose", action="store_true", help="show Snakemake's own output")
+    run.add_argument(
+        "--recorded",
+        action="store_true",
+        help="take the seeds that our record has, or with --recorded=FOLDER another record's",
+    )
     init = command("init", "init:init", "write a commented contrastlab.yaml in this folder")
     init.add_argument("--preset", default="quick", help="default: quick")
     status = command("status", "status:status", "show which trainings are done, running or failed")
@@ -127,6 +135,11 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("run", type=Path, metavar="RUN", help="a seed's folder in results/runs")
     export.add_argument("pack", type=Path, metavar="PACK", help="the .zip file to write")
 
+    bundle = command("bundle", "bundle:bundle", "put an experiment in one file, for a reviewer")
+    bundle.add_argument("experiment", metavar="NAME", help="an entry of `experiments`")
+    bundle.add_argument("bundle", type=Path, metavar="BUNDLE", help="the .zip file to write")
+    bundle.add_argument("--weights", action="store_true", help="add every seed's trained model")
+
     rank = command("rank", "rank:rank", "score a model on episodes, by the C-SWM authors' protocol")
     rank.add_argument(
         "model", type=Path, metavar="MODEL", help="a model.pt, ours or the authors', or a pack"
@@ -173,7 +186,8 @@ def parser() -> argparse.ArgumentParser:
             metavar="N",
             help=f"runs of each side (default: {repeats})",
         )
-    for planning in (estimate, status, prune, report, record, export, inspect):
+    plans = estimate, status, prune, report, record, export, bundle, inspect
+    for planning in plans:
         planning.add_argument(
             "--configfile",
             nargs="+",
@@ -183,7 +197,7 @@ def parser() -> argparse.ArgumentParser:
             metavar="FILE",
             help="files of settings",
         )
-    for configured in (estimate, status, prune, report, record, export, inspect, bench, check):
+    for configured in (*plans, bench, check):
         configured.add_argument(
             "--config",
             nargs="+",

@@ -15,7 +15,7 @@ from contrastlab.pipeline.build import Build
 from contrastlab.pipeline.history import read_history
 from contrastlab.storage.inputs import SUFFIX, read_inputs
 from contrastlab.storage.packs import WEIGHTS, write_pack
-from contrastlab.storage.sharing import MACHINE_KEYS, without_folders
+from contrastlab.storage.sharing import shareable_settings
 
 
 def export(options: Namespace) -> None:
@@ -27,10 +27,6 @@ def export(options: Namespace) -> None:
             f"{options.run} is not a seed's folder with {' or '.join(WEIGHTS)}: name one such as "
             "results/runs/<run>/seed0"
         )
-    if path.suffix.lower() != ".zip":
-        raise ContrastlabError(f"the pack's name must end in .zip, and {path} does not")
-    if path.exists():
-        raise ContrastlabError(f"{path} exists: move it away, or choose another name")
     run, checksums = folder.parent.name, dict[str, str]()
     for found in read_inputs(sorted(folder.glob(f"*{SUFFIX}"))).values():
         checksums |= found
@@ -52,7 +48,7 @@ def export(options: Namespace) -> None:
         if name in planned
     }
     about = {"run": run, "seed": int(seed[1]), "data": data}
-    write_pack(path, folder, without_folders(settings), about)
+    write_pack(path, folder, settings, about)
     print(f"Wrote {path}, of {path.stat().st_size / 1e6:.1f} MB.")
 
 
@@ -65,19 +61,12 @@ def _builds(options: Namespace) -> Iterator[Build]:
 
 def _settings_of(build: Build, run: str) -> dict[str, Any]:
     """Returns the build's settings, without its other experiments, data, agents and code."""
-    given, left_out = build.loaded.overrides, (*MACHINE_KEYS, "experiments", "datasets", "methods")
-    settings: dict[str, Any] = {"preset": build.settings.preset}
-    settings |= {key: value for key, value in given.items() if key not in left_out}
-    if agents := build.settings.full_atari.checkpoints:
-        used = {game: str(path) for game, path in agents.items() if run.startswith(f"{game}_full-")}
-        settings["full_atari"] = {**given["full_atari"], "checkpoints": used}
+    dataset = build.graph.specs[run].dataset
+    settings = shareable_settings(build.loaded.overrides, build.settings.preset, [dataset])
     for name in build.groups["experiments"]:
         for row in (row for row in build.outputs[name].rows if row.run == run):
-            own = {
-                key: entry for key, entry in given.get("datasets", {}).items() if key == row.dataset
-            }
             experiment = _experiment_of(build, name.removeprefix("experiments/"), row)
-            return settings | {"datasets": own, "experiments": {"pack": experiment}}
+            return settings | {"experiments": {"pack": experiment}}
     return settings
 
 

@@ -17,6 +17,7 @@ from contrastlab.records.record import read_record
 from contrastlab.records.replay import verdicts_of, write_outputs
 from contrastlab.records.snapshot import progress_of, snapshot
 from contrastlab.storage.files import RESULTS
+from contrastlab.storage.packs import BUNDLE, unpacked
 
 PAGE = "report.html"
 
@@ -47,7 +48,11 @@ def add_finished(build: Build, record: Path, replace: bool, extended: Sequence[s
 
 
 def replay(options: Namespace) -> None:
-    folder, out = options.folder, options.to
+    with unpacked(options.folder, BUNDLE) as folder:
+        _replay(folder, options.to)
+
+
+def _replay(folder: Path, out: Path) -> None:
     if out.resolve() in (RESULTS.resolve(), folder.resolve()):
         raise ContrastlabError(f"--to {out} would mix two sets of results: name another folder")
     parts = with_all_seeds(read_record(folder))
@@ -56,7 +61,7 @@ def replay(options: Namespace) -> None:
     write_page(best, folder, verdicts, out / PAGE)
     names = [*(name for name in DEFINITIONS if name in written), *sorted(written - {*DEFINITIONS})]
     print(f"Wrote in {out}: {', '.join([*names, 'claims', PAGE])}.")
-    if lacking := [name for name in DEFINITIONS if name not in written]:
+    if written & {*DEFINITIONS} and (lacking := [n for n in DEFINITIONS if n not in written]):
         print(f"The record lacks the runs for: {', '.join(lacking)}.")
     for table in compared_tables(verdicts.comparison):
         if table.output in written and table.cells_run < table.cells:

@@ -14,6 +14,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
+from contrastlab.cli.arguments import RECORDED
 from contrastlab.cli.display import print_table
 from contrastlab.config.load import PROJECT
 from contrastlab.config.sources import command_line_settings, parse_overrides, read_yaml
@@ -22,6 +23,7 @@ from contrastlab.jobs.graph import LARGE_FOLDERS
 from contrastlab.pipeline.build import DEFAULT_TARGET, Build
 from contrastlab.pipeline.folder import lock_folder
 from contrastlab.progress import clock, log
+from contrastlab.records.taking import take_recorded
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake", f"--snakefile={PROJECT / 'Snakefile'}"]
 SLURM_PROFILE = PROJECT / "workflow/profiles/slurm"
@@ -29,7 +31,10 @@ PR_SET_PDEATHSIG = 1
 
 
 def run(options: Namespace) -> None:
-    arguments = snakemake_arguments(options.arguments)
+    records = [word for word in options.arguments if word.partition("=")[0] == "--recorded"]
+    arguments = snakemake_arguments([word for word in options.arguments if word not in records])
+    for word in records:
+        _take(Path(word.partition("=")[2] or PROJECT / RECORDED).expanduser(), arguments)
     if "--verbose" in arguments:
         arguments.remove("--verbose")  # a second one is Snakemake's own
         _become_snakemake(arguments)
@@ -45,6 +50,13 @@ def run(options: Namespace) -> None:
     build_with_display([*_paths(build, targets), *others])
     _show_results(build, files)
     log.info("Finished in %s.", clock(time.monotonic() - began))
+
+
+def _take(record: Path, arguments: list[str]) -> None:
+    asked, _ = _build_options().parse_known_args(arguments)
+    build, targets = Build(command_line_settings(asked)), asked.targets or [DEFAULT_TARGET]
+    taken = take_recorded(build, [n for target in targets for n in build.names_in(target)], record)
+    log.info("Took the scores of %d seed(s) from %s.", taken, record)
 
 
 def _paths(build: Build, targets: list[str]) -> list[str]:

@@ -94,6 +94,8 @@ class _Runs:
     def state(self, folder: Path) -> State:
         if any((folder / name).exists() for name in LAST_FILES):
             return State("done")
+        if any(folder.glob("scores-*.csv")) or any(folder.glob("probe-*.csv")):
+            return State("done", "scores without weights, as from a record")
         job_log = str(folder / "train.log")
         if job := self.running.get(job_log):
             return State("running", job.position)

@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from contrastlab.config.sections import Section, suggest
-from contrastlab.config.user_code import dependencies_of, environment_digest, parsed
+from contrastlab.config.user_code import dependencies_of, environment_dependencies, parsed
 from contrastlab.errors import ContrastlabError
 from contrastlab.storage.contents import content_hash
 
@@ -49,8 +49,8 @@ class GymSource(Section):
 
     @classmethod
     def of(cls, name: str, options: dict[str, JsonValue]) -> Self:
-        code = environment_digest(name.rpartition(":")[0], options)
-        return cls(id=name, options=options, code=code)
+        needs = environment_dependencies(name.rpartition(":")[0], options)
+        return cls(id=name, options=options, code=needs.digest() if any(needs) else None)
 
 
 class UserFile(Section):

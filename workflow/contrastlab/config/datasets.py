@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, JsonValue, model_validator
 
+from contrastlab.config.experiment_methods import Function
 from contrastlab.config.sections import Section
 from contrastlab.config.values import (
     Count,
@@ -117,6 +118,8 @@ class CustomDataset(Reading):
     """For a method that takes native frames."""
     objects: SmallCount | None = None
     """If an action moves one of so many objects."""
+    goal_radius: Annotated[FiniteFloat, Field(ge=0)] | None = None
+    success: Function | None = None
 
     @property
     def file(self) -> Path:
@@ -146,6 +149,7 @@ class CustomDataset(Reading):
         goes_with |= {"short_episodes": ["episodes", "minari", "video"], "read_as": [*KINDS]}
         goes_with |= {f"{split}_episodes": ["gym"] for split in ("train", "test")}
         goes_with |= {f"{purpose}_frames": ["gym"] for purpose in ("pretraining", "probing")}
+        goes_with |= {"goal_radius": ["gym"], "success": ["gym"]}
         goes_with |= {"read_again": [*KINDS, "minari"]}
         for key, sources in goes_with.items():
             if (
@@ -157,13 +161,17 @@ class CustomDataset(Reading):
             raise ValueError(f"images must be a folder, and {self.images} is not one")
         if self.minari and not self.file.is_dir():
             raise ValueError(f"{self.file} does not exist: run minari download {self.minari}")
+        if self.success and self.goal_radius is not None:
+            raise ValueError("give either success or goal_radius")
         if self.warmup[0] < 1:
             raise ValueError("the first observation needs a step of warm-up")
         return self
 
 
 BUILT_IN: dict[str, CustomDataset] = {
-    "two_rooms": CustomDataset(gym="contrastlab.worlds.two_rooms:contrastlab/TwoRooms-v0"),
+    "two_rooms": CustomDataset(
+        gym="contrastlab.worlds.two_rooms:contrastlab/TwoRooms-v0", goal_radius=6
+    ),
 }
 """The data sets of worlds/. An entry of the user's with the same name replaces one."""
 

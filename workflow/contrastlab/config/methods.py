@@ -40,9 +40,12 @@ def _keys(section: str, names: str) -> tuple[str, ...]:
 
 _HINGE = _keys("cswm", "margin sigma")
 _REFINER = _keys("set_refiner", "summary_size steps rate momentum")
-_NCE = (
+_RECIPE = (
     *_keys("cswm_nce", "network.width network.channels slot_size updates batch_episodes"),
     *_keys("cswm_nce", "objects_factor optimizer learning_rate schedule"),
+)
+_NCE = (
+    *_RECIPE,
     *_keys("cswm_nce.loss", "rollout time_aligned_weight within_episode_weight temperature"),
     "cswm_nce.loss.distance_weight",
 )
@@ -65,7 +68,9 @@ WORLD_MODELS = {
     "cswm_no_edges": BuiltIn("C-SWM, no edges", "cswm:NoEdges", _HINGE),
     "cswm_no_slots": BuiltIn("C-SWM, no slots", "cswm:NoSlots", _HINGE, one_slot=True),
     "cswm_pixel_loss": BuiltIn("C-SWM, pixel loss", "pixel_loss:PixelLoss"),
-    "inverse_dynamics": BuiltIn("Inverse dynamics", "inverse_dynamics:InverseDynamics"),
+    "inverse_dynamics": BuiltIn("Inverse dynamics", "inverse_dynamics:InverseDynamics", _RECIPE),
+    "lewm": BuiltIn("LeWM's loss", "lewm:LeWM", _RECIPE),
+    "pldm": BuiltIn("PLDM's loss", "pldm:PLDM", _RECIPE),
 }
 ENCODERS = {
     "stdim_c": BuiltIn("ST-DIM (C)", "infomax:STDIM", parts=("loss",), needs_time_order=True),

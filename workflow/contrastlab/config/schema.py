@@ -61,6 +61,7 @@ class Settings(Section):
     training: sections.Training
     ranking: sections.Ranking
     planning: sections.Planning
+    cem: sections.CrossEntropy
     leaderboard: sections.Leaderboard
     tuning: sections.Tuning
     table2: sections.Table2

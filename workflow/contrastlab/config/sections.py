@@ -317,6 +317,22 @@ class Planning(Section):
     seed: NonNegativeInt
 
 
+class CrossEntropy(Section):
+    episodes: LargeCount
+    goal_steps: Count
+    budget: Count
+    horizon: SmallCount
+    samples: Annotated[Count, Field(ge=2)]
+    elites: Annotated[Count, Field(ge=2)]
+    iterations: SmallCount
+
+    @model_validator(mode="after")
+    def _elites_are_few(self) -> Self:
+        if self.elites >= self.samples:
+            raise ValueError("elites must be fewer than samples")
+        return self
+
+
 class Ranking(Section):
     pool: Count
     horizons: Annotated[ShortList[SmallCount], AfterValidator(lambda steps: tuple(sorted(steps)))]

@@ -55,12 +55,11 @@ def dependencies_of(
     return Dependencies(code, named_files(code, options))
 
 
-def environment_digest(module: str, options: Mapping[str, Any]) -> str | None:
-    """Returns None for an installed environment whose options name no file."""
+def environment_dependencies(module: str, options: Mapping[str, Any]) -> Dependencies:
+    """An installed environment whose options name no file has none."""
     files = _files_of(module, Path()) or _files_elsewhere(module, [])
     code = _with_imports({file: parsed(file) for file in files}, Path(), options)
-    found = Dependencies(code, named_files(code, options))
-    return found.digest() if any(found) else None
+    return Dependencies(code, named_files(code, options))
 
 
 def parsed(path: Path) -> ast.Module:

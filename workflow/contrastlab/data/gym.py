@@ -1,15 +1,18 @@
-"""Random play in any Gymnasium environment that renders RGB."""
+"""Plays any Gymnasium environment that renders RGB."""
 
 import importlib
+import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from contrastlab.config.custom import GymSource, changed_during_build
@@ -35,11 +38,16 @@ class Step(NamedTuple):
     """(3, height, width)"""
     state: NDArray[np.float64] | None
     reward: float
+    observation: Any
+    """This and `info` are left empty, unless the environment `keeps_info`."""
+    info: dict[str, Any]
+    is_last: bool
 
 
 class GymEnvironment:
     def __init__(self, world: GymSource, whole_states: bool) -> None:
         """With `whole_states`, an observation of which any part is too large gives no state."""
+        self.keeps_info = False
         if GymSource.of(world.id, world.options) != world:
             raise ContrastlabError(changed_during_build(f"the module of {world.id}"))
         self._id, self._whole_states, self._state_sizes = world.id, whole_states, set[int]()
@@ -51,22 +59,47 @@ class GymEnvironment:
             space = self._env.action_space
             self.action_count = spaces.flatdim(space)
 
-    def play(self, rng: np.random.Generator, steps: int, unseen: int = 0) -> Iterator[Step]:
-        """Plays an episode until it ends or has `steps` actions, and drops the first `unseen`."""
+    def play(
+        self, rng: np.random.Generator, steps: int, unseen: int = 0
+    ) -> Generator[Step, Any, None]:
+        """Plays an episode until it ends or has `steps` actions, and drops the first `unseen`.
+
+        An action is random, unless one is sent.
+        """
         with self._blamed(), _global_generators(seed := int(rng.integers(2**31))):
-            (observation, _), reward = self._env.reset(seed=seed), 0.0
+            (observation, info), reward, sent = self._env.reset(seed=seed), 0.0, None
             self._env.action_space.seed(seed + 1)
             action: Any = 0 if self._is_discrete else np.zeros(self.action_count, np.float32)
             for step in range(steps + 1):
                 ends: list[Any] = []
                 if step:
-                    action, given = self._random_action(rng)
-                    observation, given_reward, *ends, _ = self._env.step(given)
+                    action, given = self._random_action(rng) if sent is None else self._own(sent)
+                    observation, given_reward, *ends, info = self._env.step(given)
                     reward = float(np.sum(given_reward))  # type: ignore[call-overload]
                 if step >= unseen:
-                    yield Step(action, self._frame(), self._state(observation), reward)
+                    shown = self._frame(), self._state(observation), reward
+                    seen, told = deepcopy((observation, info)) if self.keeps_info else (None, {})
+                    sent = yield Step(action, *shown, seen, told, any(ends) or step == steps)
                 if any(ends):
                     return
+
+    def random_actions(self, rng: np.random.Generator, shape: tuple[int, int]) -> NDArray[Any]:
+        """Returns them as we store them: uniform or, along an unbounded axis, Gaussian."""
+        if isinstance(space := self._env.action_space, spaces.Discrete):
+            return rng.integers(self.action_count, size=shape)
+        if not isinstance(space, spaces.Box) or space.dtype not in (np.float32, np.float64):
+            raise ContrastlabError(
+                f"planning needs actions that are Discrete or a Box of floats, and {self._id} has "
+                f"{space}: wrap it"
+            )
+        many = batch_space(spaces.flatten_space(space), math.prod(shape))
+        many.seed(int(rng.integers(2**31)))
+        return np.array(many.sample(), np.float32).reshape(*shape, -1)
+
+    def _own(self, action: Any) -> tuple[Any, Any]:
+        if isinstance(space := self._env.action_space, spaces.Discrete):
+            return action, int(space.start + action)
+        return action, spaces.unflatten(space, action)
 
     @property
     def _is_discrete(self) -> bool:
@@ -75,7 +108,7 @@ class GymEnvironment:
     def _random_action(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """Returns it as we store it, and as the environment takes it."""
         if isinstance(space := self._env.action_space, spaces.Discrete):
-            return (number := int(rng.integers(self.action_count))), int(space.start) + number
+            return self._own(int(rng.integers(self.action_count)))
         return np.array(spaces.flatten(space, given := space.sample()), np.float32), given
 
     def _state(self, observation: Any) -> NDArray[np.float64] | None:
@@ -123,7 +156,7 @@ def _global_generators(seed: int) -> Iterator[None]:
         random.setstate(states[1])
 
 
-def _repeatable(source: GymSource, whole_states: bool) -> GymEnvironment:
+def repeatable(source: GymSource, whole_states: bool) -> GymEnvironment:
     """Opens it, after a trial. Otherwise one name would stand for other data at each build."""
     tried = GymEnvironment(source, whole_states)
     first, _, again = (
@@ -174,7 +207,7 @@ MIN_EPISODES = 10
 def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
     """Yields the split from episode `start`. An attempt that ends early is discarded."""
     # Ranking takes equal states for duplicates, which a part of the state cannot tell.
-    world = _repeatable(spec.world, whole_states=True)
+    world = repeatable(spec.world, whole_states=True)
     progress = Progress("episode", spec.episodes - start)
     for number in range(start, spec.episodes):
         rng = episode_rng(spec.seed, spec.world.id, spec.split, number)
@@ -200,7 +233,7 @@ def collect_gym(spec: GymSpec, start: int = 0) -> Iterator[Episodes]:
 
 def collect_gym_frames(spec: GymFramesSpec, stored: Sequence[int] = ()) -> Iterator[Episodes]:
     """Yields whole episodes until there are enough frames. `stored` are the lengths so far."""
-    world, number, frames = _repeatable(spec.world, whole_states=False), len(stored), sum(stored)
+    world, number, frames = repeatable(spec.world, whole_states=False), len(stored), sum(stored)
     progress, longest = Progress("step", spec.steps - frames), spec.steps // MIN_EPISODES
     while frames < spec.steps:
         rng = episode_rng(spec.seed, spec.world.id, spec.purpose, number)
@@ -227,7 +260,7 @@ def _episode(
     stack: int = 1,
     **rest: Any,
 ) -> Episodes:
-    actions, frames, states, rewards = zip(*steps_taken, strict=True)
+    actions, frames, states, rewards, *_ = zip(*steps_taken, strict=True)
     return Episodes(
         frames=np.stack(frames),
         actions=padded_actions(np.array(actions)[stack:], stack),

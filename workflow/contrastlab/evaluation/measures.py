@@ -24,7 +24,8 @@ from contrastlab.training.device import CPU
 from contrastlab.training.loop import seeded
 from contrastlab.training.plugins import UserCode, describe
 
-BUILT_IN_NAMES = {*SCORES, "f1", "accuracy", "validation_loss"}  # with headings and notes of ours
+BUILT_IN_NAMES = {*SCORES, "f1", "accuracy", "validation_loss", "planning_success"}
+"""These have headings and notes of ours."""
 
 
 def write_measure(

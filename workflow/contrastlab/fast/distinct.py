@@ -41,7 +41,7 @@ class Distinct(NamedTuple):
 
 def round_size(size: int) -> int:
     """Rounds up by at most a 16th, as oneDNN compiles a matrix product anew for each shape."""
-    return size + -size % 2 ** max(size.bit_length() - 5, 4)
+    return size + -size % (1 << max(size.bit_length() - 5, 4))
 
 
 def distinct_windows(

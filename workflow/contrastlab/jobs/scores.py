@@ -17,7 +17,9 @@ from contrastlab.jobs.specs import (
     CodeProbeSpec,
     DecoderSpec,
     FullAtariSpec,
+    GoalSpec,
     GridSpec,
+    GymSpec,
     MeasureSpec,
     PlanningSpec,
     ProbeSpec,
@@ -125,8 +127,9 @@ def with_score(plan: Plan, row: Row, data: Dataset, score: str | CustomFunction)
         file = _add_code_probe(plan, run, data)
     elif score == "planning":
         spec = planning_spec(plan, data)
-        file = f"{plan.graph.name('planning', 'plan', spec)}.csv"
-        add_evaluation(plan, "score", "plan", run, file, spec, {})
+        label, step = ("goals", "reach_goals") if type(spec) is GoalSpec else ("planning", "plan")
+        file = f"{plan.graph.name(label, step, spec)}.csv"
+        add_evaluation(plan, "score", step, run, file, spec, {})
     else:
         file = _add_measure(plan, run, data, score)
     return row.model_copy(update={"more_files": (*row.more_files, file)})
@@ -169,15 +172,26 @@ def _add_measure(plan: Plan, run: str, data: Dataset, score: str | CustomFunctio
     return add_evaluation(plan, "score", step, run, file, spec, inputs, **options)
 
 
-def planning_spec(plan: Plan, data: Dataset) -> PlanningSpec:
-    if not isinstance(grid := plan.graph.specs[data.splits["test"]], GridSpec):
-        raise ContrastlabError(f"planning needs a grid world, and {data.name} is not one")
-    return PlanningSpec(
-        world=grid.world,
-        immovable=grid.immovable,
-        horizons=data.horizons,
-        **dict(plan.settings.planning),
-    )
+def planning_spec(plan: Plan, data: Dataset) -> PlanningSpec | GoalSpec:
+    settings, test = plan.settings, plan.graph.specs[data.splits["test"]]
+    if isinstance(test, GridSpec):
+        world = test.model_dump(include={"world", "immovable"})
+        return PlanningSpec(**world, horizons=data.horizons, **dict(settings.planning))
+    spec = GoalSpec(dataset=data.name, settings=settings.cem, seed=settings.planning.seed)
+    if not isinstance(test, GymSpec):
+        return spec
+    entry = settings.entries[data.name]
+    success = entry.success and CustomFunction.at(entry.success, {}, ("now", "goal"))
+    own = {"world": test.world, "warmup": test.warmup, "size": test.size}
+    return spec.model_copy(update=own | {"radius": entry.goal_radius, "success": success})
+
+
+def require_environment(spec: object) -> None:
+    if isinstance(spec, GoalSpec) and not spec.world:
+        raise ContrastlabError(
+            f"planning needs a grid world or a `gym` environment to act in, and {spec.dataset} is "
+            "neither"
+        )
 
 
 def with_latents(plan: Plan, row: Row, data: Dataset) -> Row:

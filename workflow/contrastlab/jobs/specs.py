@@ -18,6 +18,7 @@ from contrastlab.config.sections import (
     A3C,
     HORIZONS,
     ComputeSettings,
+    CrossEntropy,
     ExtractorName,
     GameSettings,
     GridName,
@@ -167,6 +168,19 @@ class PlanningSpec(Section):
     horizons: tuple[int, ...]
     episodes: int
     seed: int
+
+
+class GoalSpec(Section):
+    """Planning by the cross-entropy method. Without a `world`, building it is refused."""
+
+    dataset: str
+    settings: CrossEntropy
+    seed: int
+    world: GymSource | None = None
+    warmup: tuple[int, int] = (0, 0)
+    size: FrameSize = None
+    radius: float | None = None
+    success: CustomFunction | None = None
 
 
 class Candidate(Section):

@@ -27,6 +27,7 @@ _STEPS = {
     "score": ["evaluation.ranking:write_ranking"],
     "probe": ["evaluation.probes:write_probe"],
     "plan": ["evaluation.planning:write_planning"],
+    "reach_goals": ["evaluation.goals:write_goals", *_WORLDS],
     "probe_codes": ["evaluation.code_probes:write_code_probe"],
     "score_supervised": ["evaluation.supervised:write_supervised_scores"],
     "measure": ["evaluation.measures:write_measure", *_FOR_SCORES],
@@ -69,6 +70,7 @@ RESULT_STEPS = {
     },
 }
 """The steps whose results are named by a revision of their code. Each method has its own step."""
+RESULT_STEPS[step_of(PLUGIN, predicts=True)] += ["contrastlab:InverseDynamics"]
 RESULT_STEPS[step_of("cswm_own", predicts=True)] += _FOR_USERS
 _ALL_STEPS = RESULT_STEPS | _full_names(_UNVERSIONED_STEPS)
 # So that a new method, data set or score renames no other's results.

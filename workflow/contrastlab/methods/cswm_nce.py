@@ -17,6 +17,8 @@ ACTION_GAIN = 20
 
 
 class NCE(cl.WorldModelMethod):
+    """Our recipe. A subclass with another `loss` gets the same networks, batches and optimiser."""
+
     samples_on_cpu = True
 
     def __init__(
@@ -58,13 +60,19 @@ class NCE(cl.WorldModelMethod):
         messages = width if self.model.architecture.slots > 1 else 0
         inputs[:, slot_size : inputs.shape[1] - messages] *= ACTION_GAIN
 
-    def loss(self, batch: cl.Index, rng: Generator) -> dict[str, Tensor]:
-        """`batch` holds the first state of each episode. Tensors here are (step, episode, ...)."""
+    def clips(self, batch: cl.Index) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the codes from each state on, their actions, and each one-step prediction.
+
+        All are (step, episode, ...), and the codes have one step more.
+        """
         episode, step = (numbers.T for numbers in batch.window(self.window))
         [codes] = self.encode(cl.Index(episode, step))
         actions = self.data.actions(cl.Index(episode[:-1], step[:-1]))
+        predicted = self.predict(codes[:-1].flatten(0, 1), actions.flatten(0, 1))
+        return codes, actions, predicted.view_as(codes[1:])
 
-        one_step = self.predict(codes[:-1].flatten(0, 1), actions.flatten(0, 1)).view_as(codes[1:])
+    def loss(self, batch: cl.Index, rng: Generator) -> dict[str, Tensor]:
+        codes, actions, one_step = self.clips(batch)
         terms = {"one_step": self.info_nce(one_step, codes)}
         if self.rollout:
             rollout = [one_step[0]]

@@ -18,7 +18,7 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.jobs.graph import TRAINING_RULES, Graph, Job, Plan, is_finished
 from contrastlab.jobs.names import set_revision_aliases, short_hash
 from contrastlab.jobs.outputs import CAPTION, Output, Row
-from contrastlab.jobs.scores import check_rankings
+from contrastlab.jobs.scores import check_rankings, require_environment
 from contrastlab.jobs.steps import RESULT_STEPS
 from contrastlab.jobs.tunings import choice_path, with_choice
 from contrastlab.papers import DEFINITIONS, PAPERS
@@ -101,6 +101,8 @@ class Build:
         rows = self.outputs[name].rows if name in self.outputs else self.output(name).rows
         for row in rows:
             check_rankings(self.graph, row)
+            for file in row.more_files:
+                require_environment(self.graph.specs.get(file.removesuffix(".csv")))
             if row.tuning and (shared := {*row.seeds} & {*self.settings.tuning.seeds}):
                 raise ContrastlabError(
                     f"{name} would report seed {min(shared)}, which it is tuned on: change "

@@ -23,7 +23,7 @@ SECTIONS = {
     **{"full_atari": "full Atari", "short_atari": "short Atari", "grids": "the grid worlds"},
     **{"shapes": "2D Shapes", "cubes": "3D Cubes", "three_bodies": "three bodies"},
     **{"bvsdim": "encoders", "probe": "probes", "probes": "probes", "set_refiner": "SRN"},
-    **{"a3c": "the warm-up agent", "planning": "planning", "ranking": "ranking"},
+    **{"a3c": "the warm-up agent", "planning": "planning", "cem": "planning", "ranking": "ranking"},
     **{f"{kind}{n}": f"{kind.title()} {n}" for kind in ("table", "figure") for n in range(1, 8)},
 }
 """The words for the sections of the settings."""

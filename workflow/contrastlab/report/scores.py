@@ -134,11 +134,16 @@ def _measure(path: Path, output: Output, row: Row) -> Iterator[Record]:
         yield {"kind": "measure", "score": name, "value": numbers[name]} | beside
 
 
+def _goals(path: Path, output: Output, row: Row) -> Iterator[Record]:
+    return (record | {"kind": "goals"} for record in _measure(path, output, row))
+
+
 _READERS = {
     "scores": _ranking,
     "probe": _probe,
     "codes": _probe,
     "planning": _planning,
+    "goals": _goals,
     "measure": _measure,
 }
 """By the first word of a file's name."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,20 @@ def without_folders(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(without_folders, value))
     return OUTSIDE_FOLDERS.sub(r"\1", str(value)) if isinstance(value, str | Path) else value
+
+
+def shareable_settings(
+    given: Mapping[str, Any], preset: str, datasets: Collection[str]
+) -> dict[str, Any]:
+    """Returns the user's settings without experiments, and without other data and agents."""
+    left_out = (*MACHINE_KEYS, "style", "agents_url", "experiments", "datasets", "methods")
+    settings = {"preset": preset} | {k: value for k, value in given.items() if k not in left_out}
+    if own := {k: one for k, one in (given.get("datasets") or {}).items() if k in datasets}:
+        settings["datasets"] = own
+    if agents := (given.get("full_atari") or {}).get("checkpoints"):
+        used = {game: str(path) for game, path in agents.items() if f"{game}_full" in datasets}
+        settings["full_atari"] = {**given["full_atari"], "checkpoints": used}
+    return settings
 
 
 def shareable_bytes(path: Path) -> bytes:

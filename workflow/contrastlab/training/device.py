@@ -5,6 +5,7 @@ Batches are always drawn on the CPU, so that they do not depend on the card or o
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import torch
 from torch import Generator, Tensor
@@ -33,7 +34,8 @@ def wide_products(device: torch.device) -> Iterator[None]:
 
     PyTorch does that only if it may round to bfloat16. Without AMX, oneDNN stays in float32.
     """
-    has, cpu, gpu = torch.cpu.get_capabilities(), torch.backends.mkldnn, torch.backends.cuda
+    cpu: Any = torch.backends.mkldnn
+    has, gpu = torch.cpu.get_capabilities(), torch.backends.cuda
     is_zen = has.get("avx512_bf16") and not has.get("amx_tile")
     before = cpu.matmul.fp32_precision, gpu.matmul.fp32_precision
     if not (device == CPU and is_zen and {*before} <= {"none", "ieee"}):

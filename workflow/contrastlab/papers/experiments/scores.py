@@ -44,6 +44,7 @@ def columns_of(output: Output, scores: Scores) -> list[Column]:
     """Nothing says whether a score of the user's is better if higher, so none is set in bold."""
     known = [*map(ranking_column, ranking_cells(output.horizons))]
     known += [Column(f"success_{k}", steps_label(k), "Planning") for k in output.horizons]
+    known.append(Column("planning_success", "", "Planning"))
     present = set(scores.long["score"][scores.long["kind"] != "measure"])
     columns = [column for column in [*known, *PROBE_COLUMNS] if column.name in present]
     measures = scores.long[scores.long["kind"] == "measure"].groupby("score", sort=False)
@@ -75,6 +76,8 @@ def score_notes(output: Output, names: Collection[str]) -> Iterator[str]:
         )
     sentences = {
         f"success_{output.horizons[0]}": "Planning is the percentage of goals reached.",
+        "planning_success": "Planning is the percentage of goals that the cross-entropy method "
+        "reaches, and its chance is that of random actions.",
         "f1": f"Linear probes of the true state, on test frames. {PROBE_NOTES[output.probe]} "
         "Chance is the F1 of always answering the commonest label.",
         VALIDATION_LOSS: "Data without labels cannot be probed, and shows the lowest validation "
