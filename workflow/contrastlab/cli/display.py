@@ -15,7 +15,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from contrastlab.pipeline.activity import QUIET, RunningJob, running_build, running_jobs
+from contrastlab.pipeline.activity import QUIET, RunningJob, failure_of, running_build, running_jobs
 from contrastlab.pipeline.folder import error_file
 from contrastlab.progress import clock
 from contrastlab.storage.files import RESULTS
@@ -64,8 +64,11 @@ class Display:
                 self._done, self._total = facts["done"], facts["total"]
             case "job_error" | "group_error":
                 for one in facts.get("job_error_info", [facts]):
-                    job, self._failed = self._started.pop(one["jobid"], None), self._failed + 1
-                    self._is_explained |= bool(job and error_file(Path(job.log)).exists())
+                    job = self._started.pop(one["jobid"], None)
+                    said_why = bool(job and error_file(Path(job.log)).exists())
+                    self._is_explained |= said_why
+                    # Ctrl-C can reach a job before Snakemake, which then calls that an error.
+                    self._failed += not (job and said_why and failure_of(job.log) is None)
         self._errors += [text] * (record.levelno >= logging.ERROR)
 
     def close(self) -> None:

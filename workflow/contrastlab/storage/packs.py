@@ -15,7 +15,8 @@ from contrastlab.errors import ContrastlabError
 from contrastlab.storage.files import Format, atomic_write
 from contrastlab.storage.sharing import shareable_bytes, without_folders
 
-PACK, BUNDLE = Format("contrastlab.pack", 1), Format("contrastlab.bundle", 1)
+PACK = Format("contrastlab.pack", 1)
+BUNDLE = Format("contrastlab.bundle", 1)
 WEIGHTS = ("model.pt", "encoder.pt")
 LOADED = (*WEIGHTS, "loss.csv", "validation.csv")
 MAX_UNPACKED_GB = 4
