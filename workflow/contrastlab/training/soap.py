@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
-BETAS = 0.9, 0.99
-EPSILON = 1e-8
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8}
+ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 STEPS_PER_BASIS = 20
 MAX_SIDE = 1024  # a longer side of a matrix is not rotated, as its eigenvectors cost seconds
 
@@ -38,27 +39,13 @@ class SOAP(torch.optim.Optimizer):
 def _descend(
     weights: list[Tensor], gradients: list[Tensor], states: list[dict[str, Any]], rate: float
 ) -> None:
-    steps, bases, means, squares = (
-        [state[key] for state in states] for key in ("step", "bases", "mean", "square")
-    )
-
-    # The mean is kept in the weight's own basis. The squares follow the eigenvalues' order.
-    # On a GPU, each _foreach call is one kernel for all weights.
-    rotated = list(map(_rotated, gradients, bases))
-    torch._foreach_lerp_(means, gradients, 1 - BETAS[0])
-    torch._foreach_lerp_(squares, torch._foreach_mul(rotated, rotated), 1 - BETAS[1])
-    scales = torch._foreach_div(squares, [1 - BETAS[1] ** step for step in steps])
-    torch._foreach_sqrt_(scales)
-    torch._foreach_add_(scales, EPSILON)
-    adam = torch._foreach_div(
-        list(map(_rotated, means, bases)), [1 - BETAS[0] ** step for step in steps]
-    )
-    torch._foreach_div_(adam, scales)
-    directions = [
-        _rotated(one, {axis: basis.T for axis, basis in own.items()}).reshape(weight.shape)
-        for one, own, weight in zip(adam, bases, weights, strict=True)
-    ]
-    torch._foreach_sub_(weights, directions, alpha=rate)
+    bases, means, squares = ([one[key] for one in states] for key in ("bases", "mean", "square"))
+    rotated = [one.contiguous() for one in map(_rotated, gradients, bases)]
+    changes = list(map(torch.zeros_like, rotated))
+    steps = [torch.full((), one["step"] - 1.0, device=weights[0].device) for one in states]
+    adam(changes, rotated, means, squares, [], steps, lr=rate, fused=True, **ADAM)
+    for weight, change, own in zip(weights, changes, bases, strict=True):
+        weight.add_(_rotated_back(change, own).reshape(weight.shape))
 
 
 def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
@@ -67,14 +54,21 @@ def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
         state["covariances"] = {
             axis: gradient.new_zeros(n, n) for axis, n in sides if n <= MAX_SIDE
         }
-        state.update(step=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
-
+        mean, square = (gradient.new_zeros(gradient.shape) for _ in range(2))
+        state.update(step=0, bases={}, mean=mean, square=square)
     for axis, covariance in state["covariances"].items():
         rows = gradient.movedim(axis, 0)
-        covariance.lerp_(rows @ rows.T, 1 - BETAS[1])
+        covariance.addmm_(rows, rows.T, beta=ADAM["beta2"], alpha=1 - ADAM["beta2"])
     if state["step"] % STEPS_PER_BASIS == 0:
+        # The mean moves to the new bases. The squares only follow the eigenvalues' order.
+        mean = _rotated_back(state["mean"], state["bases"])
         state["bases"] = {axis: _eigenvectors(one) for axis, one in state["covariances"].items()}
+        state["mean"] = _rotated(mean, state["bases"])
     state["step"] += 1
+
+
+def _rotated_back(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:
+    return _rotated(matrix, {axis: basis.T for axis, basis in bases.items()})
 
 
 def _rotated(matrix: Tensor, bases: dict[int, Tensor]) -> Tensor:
