@@ -13,8 +13,8 @@ from contrastlab.pipeline import build as builds
 from contrastlab.pipeline.build import Build
 from contrastlab.records.best import best_of, with_all_seeds
 from contrastlab.records.record import read_record
-from contrastlab.records.replay import verdicts_of
-from tests.records.made_up import rank
+from contrastlab.records.replay import shown_outputs, verdicts_of
+from tests.records.made_up import probe, rank
 
 pytestmark = pytest.mark.slow
 
@@ -65,6 +65,20 @@ def test_replay_shows_the_best_of_each_row_and_compares_only_like_with_like():
     ].drop_duplicates().to_numpy().tolist() == [["other_scale", 20, 2, "quick"]]
     smoke = pd.read_csv("results/replayed/by_preset/smoke/table1.csv")
     assert smoke["hits1_global_10_mean"].tolist() == [50, 60]
+
+
+def test_a_lone_baseline_on_many_games_displaces_no_comparison():
+    def shown_after(preset, games, methods):
+        build = Build({"preset": preset, "games": games, "seeds": 1})
+        probe(build, "bvsdim/table2", lambda row, _: 0.5 if row.method in methods else None)
+        assert main(["record", "--config", f"preset={preset}", f"games={games}", "seeds=1"]) == 0
+        best = shown_outputs(best_of(with_all_seeds(read_record(RECORD))))["bvsdim/table2"]
+        return best.preset, {row.method for row in best.rows}
+
+    both = {"random_cnn", "stdim_c"}
+    shown_after("quick", "boxing", both)
+    assert shown_after("paper", "boxing,pong,tennis", {"random_cnn"}) == ("quick", both)
+    assert shown_after("paper", "boxing", both) == ("paper", both)
 
 
 def test_seeds_of_one_run_add_up_across_presets():

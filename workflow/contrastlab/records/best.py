@@ -1,6 +1,7 @@
 """Chooses what to show of a record that holds the same rows at several scales."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from contrastlab.jobs.outputs import Output, Row
 from contrastlab.papers import definition_of
@@ -48,8 +49,7 @@ def best_of(parts: Sequence[Record]) -> Record:
         if definition_of(name).when_unfinished == "own_seeds":
             outputs[name] = _best_rows([part.outputs[name] for part in having])
         else:  # a curve, or a mean over games, must not mix scales
-            shown = (p for p in having if showable_part(p.outputs[name], p.holds))
-            outputs[name] = next(shown, having[0]).outputs[name]
+            outputs[name] = max(having, key=partial(_methods_shown, name)).outputs[name]
     return Record(
         preset=", ".join(dict.fromkeys(part.preset for part in parts)),
         outputs=outputs,
@@ -57,6 +57,12 @@ def best_of(parts: Sequence[Record]) -> Record:
         figures=sorted({figure for part in parts for figure in part.figures}),
         settings=[settings for part in parts for settings in part.settings],
     )
+
+
+def _methods_shown(name: str, part: Record) -> int:
+    """Counts to two, so that a lone baseline does not displace a comparison at a smaller scale."""
+    shown = showable_part(part.outputs[name], part.holds)
+    return min(len({row.method for row in shown.rows}), 2) if shown else 0
 
 
 def _best_rows(versions: Sequence[Output]) -> Output:

@@ -63,5 +63,6 @@ def _largest_block(output: Output, reference: str | None) -> Output | None:
                     if row.method in methods and seeds <= seeds_of[row.dataset, row.frame_skip]
                 ]
             )
-    largest = max(blocks, key=lambda rows: len(rows) * len(rows[0].seeds), default=None)
+    compared = [rows for rows in blocks if len({row.method for row in rows}) > 1]
+    largest = max(compared or blocks, key=lambda rows: len(rows) * len(rows[0].seeds), default=None)
     return output.with_rows(largest) if largest else None
