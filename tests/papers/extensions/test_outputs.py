@@ -94,10 +94,12 @@ def test_encoder_leaderboard_has_the_recipe_and_its_controls(table_of, tmp_path)
 
 
 def test_encoder_ablation_is_of_different_encoders_on_validation_frames(table_of, tmp_path):
-    table = table_of("leaderboard_encoders_ablation", games="boxing")
+    longer = {"centre_prediction": {"updates": 16}}
+    table = table_of("leaderboard_encoders_ablation", games="boxing", **longer)
     encoders = {path.read_bytes() for path in tmp_path.glob("results/runs/*/*/encoder.pt")}
-    assert table["without"][0] == "nothing"
-    assert len(encoders) == len(table) == 4
+    assert table["updates"][table["without"] == "nothing"].tolist() == [16, 4, 2]
+    assert set(table["updates"][table["without"] != "nothing"]) == {4}
+    assert len(encoders) == len(table) == 6
     files = tmp_path.glob("results/runs/*/seed0/probe*.csv")
     checks = (pd.read_csv(file).query("split == 'validation'") for file in files)
     expected = sorted(check.groupby("categories")["f1"].mean().mean() for check in checks)

@@ -1,5 +1,6 @@
 """Tables that neither paper has: our own recipe, planning, and the field's other baselines."""
 
+import math
 from functools import partial
 from itertools import product
 from typing import Any
@@ -70,23 +71,30 @@ def encoder_rows(plan: Plan) -> list[Row]:
 
 def ablation_rows(plan: Plan) -> list[Row]:
     """Ranked on validation episodes, since an ablation is a way of choosing settings."""
-    return _without_parts(plan, _atari(plan), RECIPE, ABLATIONS)
+    return [
+        _variant(plan, data, RECIPE, options, without=without)
+        for data, (without, options) in product(_atari(plan), ABLATIONS.items())
+    ]
 
 
 def encoder_ablation_rows(plan: Plan) -> list[Row]:
-    return _without_parts(plan, _frames(plan), ENCODER_RECIPE, ENCODER_ABLATIONS)
-
-
-def _without_parts(
-    plan: Plan, datasets: list[Dataset], recipe: str, parts: dict[str, dict[str, Any]]
-) -> list[Row]:
+    """Each part is left out of a short training. The whole recipe is also run at other lengths."""
+    full = plan.settings.centre_prediction.updates
+    shortest, short = math.ceil(full / 8), math.ceil(full / 4)
+    variants = [("nothing", full), *((part, short) for part in ENCODER_ABLATIONS)]
     rows = []
-    for data, (without, changes) in product(datasets, parts.items()):
-        method = method_named(recipe).with_options(**changes)
-        spec = run_spec(plan.settings, data, method, plan.settings.figures.slots * method.predicts)
-        row = plan_run_row(plan, data, spec, split="validation")
-        rows.append(row.model_copy(update={"swept": {"without": without}}))
+    for data, (part, n) in product(
+        _frames(plan), dict.fromkeys([*variants, ("nothing", shortest)])
+    ):
+        options = ENCODER_ABLATIONS[part] | {"updates": n}
+        rows.append(_variant(plan, data, ENCODER_RECIPE, options, without=part, updates=str(n)))
     return rows
+
+
+def _variant(plan: Plan, data: Dataset, recipe: str, options: dict[str, Any], **labels: str) -> Row:
+    method = method_named(recipe).with_options(**options)
+    spec = run_spec(plan.settings, data, method, plan.settings.figures.slots * method.predicts)
+    return plan_run_row(plan, data, spec, split="validation").model_copy(update={"swept": labels})
 
 
 def planning_rows(plan: Plan) -> list[Row]:
@@ -157,7 +165,7 @@ OUTPUTS = [
         "Which parts of the encoder recipe matter",
         writer=f"{__name__}.encoders:write_ablation",
         rows=encoder_ablation_rows,
-        row_order=lambda row: (row.dataset, list(ENCODER_ABLATIONS).index(row.swept["without"])),
+        row_order=lambda row: (row.dataset, -int(row.swept["updates"])),
     ),
     _table(
         "planning",

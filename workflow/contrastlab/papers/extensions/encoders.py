@@ -63,18 +63,22 @@ def write_leaderboard(output: Output, writer: Writer) -> None:
 
 
 def write_ablation(output: Output, writer: Writer) -> None:
-    runs = _runs(output, writer.source, "validation/dataset/all").drop(columns="f1_published")
-    table = runs.groupby(["game", "without"], sort=False, as_index=False).agg(
-        f1_mean=("f1", "mean"), training_minutes=("training_minutes", "mean"), seeds=("f1", "size")
+    runs = _runs(output, writer.source, "validation/dataset/all")
+    table = runs.groupby(["game", "without", "updates"], sort=False, as_index=False).agg(
+        f1_mean=("f1", "mean"),
+        f1_published=("f1_published", "mean"),
+        training_minutes=("training_minutes", "mean"),
+        seeds=("f1", "size"),
     )
     lines: list[Line] = [
-        [dataset_label(game), without, Mean(f1, decimals=2), Mean(minutes), str(seeds)]
-        for game, without, f1, minutes, seeds in table.itertuples(index=False)
+        [dataset_label(game), part, n, *(Mean(x, decimals=2) for x in f1), Mean(time), str(seeds)]
+        for game, part, n, *f1, time, seeds in table.itertuples(index=False)
     ]
-    headings = ("Game", "Centre prediction without", "F1", "Minutes", "Seeds")
+    headings = ("Game", "Without", "Updates", "F1", "Published BVS-DIM", "Minutes", "Seeds")
     caption = (
-        "F1 by the benchmark's probe, on validation frames. These include repeats of training "
-        f"frames, so it is above a test score. {scale_note(output)}{changes_note(output.changes)}"
+        "Centre prediction's F1 by the benchmark's probe, on validation frames. These include "
+        "repeats of training frames, so it is above a test score, such as the published one. "
+        f"{scale_note(output)}{changes_note(output.changes)}"
     )
     writer.csv(runs.assign(**provenance_columns(output)), "_seeds")
     text = TextTable([("", heading) for heading in headings], lines, caption, 2)
