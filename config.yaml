@@ -17,7 +17,8 @@ methods: null
 table3:
   methods: [cswm, cswm_er, world_model_ae]  # cswm_ta is also available
 leaderboard:
-  methods: [cswm, cswm_ta, cswm_er, cswm_nce]  # cswm_ta runs on short Atari, and cswm_er on full
+  # cswm_ta runs on short Atari, and cswm_er elsewhere. Also: lewm, pldm and inverse_dynamics.
+  methods: [cswm, cswm_ta, cswm_er, cswm_nce]
 experiments: {}  # your own comparisons: see docs/experiments.md
 datasets: {}  # your own data: see docs/your_data.md
 

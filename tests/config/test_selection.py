@@ -46,6 +46,7 @@ def test_a_data_set_leaves_out_the_others_of_its_game():
 
 def test_a_method_that_a_table_can_hold_is_added_to_it():
     assert rows("table3", "games=pong", "methods=cswm_ta") == [("pong_full", "cswm_ta")]
+    assert rows("leaderboard", "games=shapes", "methods=lewm") == [("shapes_immovable", "lewm")]
     wanted = [("boxing", "bvsdim_gl_0.90")]
     assert rows("bvsdim/table2", "games=boxing", "methods=BVS-DIM (GL-0.9)") == wanted
 

@@ -27,12 +27,12 @@ def panels(monkeypatch):
 def test_each_panel_says_its_scale_and_has_both_figures(panels):
     build = short_pong("overnight")
     rank(build, "table3", lambda row, seed: None if seed else 40)
-    pong, full, local = panels(build)
-    assert pong.get_title() == "Pong, one slot\npaper's settings, 3 seeds"
-    assert full.get_title() == local.get_title() == "Full Pong, one slot\novernight, one seed"
-    lines = [list(bars.lines[0].get_ydata()) for bars in pong.containers]
-    assert lines == [[27.2, 12.4, 8.9], [8] * 3, [67.9, 36.1, 28.2], [28] * 3]
-    assert len(local.containers) == 2 * 3, "the AE is drawn beside the others"
+    pong, full = panels(build)
+    assert pong.get_title() == "At the paper's settings, 3 seeds"
+    assert full.get_title() == "At overnight, one seed"
+    points = pong.collections[0].get_offsets().tolist()
+    assert points == [[27.2, 8], [12.4, 8], [8.9, 8], [67.9, 28], [36.1, 28], [28.2, 28]]
+    assert set(full.collections[0].get_offsets()[:, 1]) == {40}
 
 
 def test_probes_are_set_beside_the_same_games(panels):
@@ -40,5 +40,5 @@ def test_probes_are_set_beside_the_same_games(panels):
     probe(build, "bvsdim/table2", lambda entry, seed: 0.4 if entry.method == "stdim_c" else None)
     [axes] = panels(build)
     published = verdicts(build)[0].dropna(subset="mean").query("table == 'table2'")
-    assert [line.get_xdata()[0] for line in axes.lines[:2]] == [*published["published_mean"], 0.4]
-    assert axes.get_title() == "Boxing\nquick, one seed"
+    assert axes.collections[0].get_offsets().tolist() == [[*published["published_mean"], 0.4]]
+    assert axes.get_title() == "At quick, one seed"

@@ -33,13 +33,7 @@ from contrastlab.evaluation.classifiers import probe_task
 from contrastlab.evaluation.encoding import SupportsPredict, encode_episodes, roll_out
 from contrastlab.evaluation.occlusion import occlusion_maps
 from contrastlab.evaluation.outside_models import OutsideModel
-from contrastlab.evaluation.probes import (
-    features_of,
-    fit_probes,
-    score_predictions,
-    standardised,
-    whitened,
-)
+from contrastlab.evaluation.probes import features_of, fit_probes, rescaled, score_predictions
 from contrastlab.evaluation.ranking import score_model
 from contrastlab.interface.model_files import Model
 from contrastlab.jobs.frames import SPLIT_PERCENTS
@@ -195,12 +189,9 @@ def probe(
 
     splits = divide(spec, observations, read, "bvsdim.data.min_frames")
     task = probe_task(observations, splits, splits.variables)
-    features, schedule = _features(model, observations).flatten(1), chosen.bvsdim.probe
-    if probe == "standardised":
-        features = standardised(features, features[task.pools["train"].rows])
-        schedule = chosen.probes.training if hasattr(model, "predict") else schedule
-    if probe == "whitened":
-        features = whitened(features, features[task.pools["train"].rows])
+    features = rescaled(_features(model, observations).flatten(1), task, probe)
+    is_code = probe == "standardised" and hasattr(model, "predict")
+    schedule = chosen.probes.training if is_code else chosen.bvsdim.probe
     predictor, _ = fit_probes(task, features.to(device_of(chosen)), schedule, seed)
     scores = score_predictions(task, predictor, features)
     return pd.DataFrame(probe_levels(scores)).assign(probe=probe)

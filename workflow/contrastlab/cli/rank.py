@@ -12,7 +12,7 @@ from contrastlab.config.sections import HORIZONS
 from contrastlab.config.sources import user_settings
 from contrastlab.data.episodes import in_parts
 from contrastlab.data.sources import open_source
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import errors_of
 from contrastlab.interface.model_files import load_world_model
 from contrastlab.storage.packs import unpacked
 from contrastlab.storage.scores import COLLAPSED_FROM
@@ -36,10 +36,8 @@ def rank(options: Namespace) -> None:
     source = open_source(file, entry.reading if entry else Reading()).of_split("test")
     count, parts = len(source.lengths), in_parts(source.episodes())
     horizons = None if settings.ranking.horizons == HORIZONS else settings.ranking.horizons
-    try:
+    with errors_of(f"{options.model} on {options.episodes}"):
         scores, pool = rank_parts(model, parts, count, None, options.forgive_duplicates, horizons)
-    except ContrastlabError as error:
-        raise ContrastlabError(f"{options.model} on {options.episodes}: {error}") from error
 
     notes = [f"ranked in pools of {pool} episodes"]
     notes += [f"the last {count % pool} fill no pool, and are left out"] * bool(count % pool)

@@ -35,6 +35,9 @@ from contrastlab.config.values import (
 GridName = Literal["shapes", "cubes"]
 ExtractorName = Literal["small", "medium", "large"]
 Table3Method = Literal["cswm", "cswm_ta", "cswm_er", "world_model_ae"]
+LeaderboardMethod = Literal[
+    "cswm", "cswm_ta", "cswm_er", "lewm", "pldm", "inverse_dynamics", "cswm_nce"
+]
 Device = Literal["auto", "cpu", "cuda"]
 Compute = Literal["auto", "patches", "dense"]
 ProbeName = Literal["standardised", "benchmark", "whitened"]
@@ -222,7 +225,9 @@ class TrainAndTest(Section):
     test: Count
 
 
-class GridModel(Section):
+class ModelOverrides(Section):
+    """What a data set or a table changes of `network` and `training`."""
+
     network: NetworkOverrides
     training: TrainingOverrides
 
@@ -232,20 +237,18 @@ class Grids(Section):
     steps: TrainAndTest
     slot_size: SmallCount
     seed: NonNegativeInt
-    shapes: GridModel
-    cubes: GridModel
+    shapes: ModelOverrides
+    cubes: ModelOverrides
 
 
-class ShortAtari(Section):
+class ShortAtari(ModelOverrides):
     episodes: SplitSizes
     steps: Count
     warmup: dict[GameName, Count]
     seed: NonNegativeInt
-    network: NetworkOverrides
-    training: TrainingOverrides
 
 
-class FullAtari(Section):
+class FullAtari(ModelOverrides):
     episodes: SplitSizes
     steps: Count
     policy: Literal["a3c", "published", "random"]
@@ -255,16 +258,12 @@ class FullAtari(Section):
     shard_size: Count
     games: dict[GameName, GameSettings]
     other_games: GameSettings
-    network: NetworkOverrides
-    training: TrainingOverrides
 
 
-class ThreeBodies(Section):
+class ThreeBodies(ModelOverrides):
     episodes: TrainAndTest
     gravity: Positive
     seed: NonNegativeInt
-    network: NetworkOverrides
-    training: TrainingOverrides
 
 
 class NCELoss(Section):
@@ -309,7 +308,7 @@ class CentrePrediction(Section):
 
 
 class Leaderboard(Section):
-    methods: ShortList[Literal["cswm", "cswm_ta", "cswm_er", "cswm_nce"]]
+    methods: ShortList[LeaderboardMethod]
 
 
 class Planning(Section):
@@ -346,14 +345,12 @@ class Tuning(Section):
     seeds: Seeds
 
 
-class Table2(Section):
+class Table2(ModelOverrides):
     slots: ShortList[SmallCount]
     test_episodes: Count
     srn_seeds: Count
     batch_sizes: ShortList[BatchSize]
     learning_rates: ShortList[Positive]
-    network: NetworkOverrides
-    training: TrainingOverrides
 
     @model_validator(mode="after")
     def _check_candidate_count(self) -> Self:

@@ -14,7 +14,7 @@ from contrastlab.config.methods import (
     encoder_method_name,
 )
 from contrastlab.config.schema import Settings
-from contrastlab.config.sections import GridName, Table3Method, suggest
+from contrastlab.config.sections import GridName, LeaderboardMethod, Table3Method, suggest
 from contrastlab.config.values import as_list, game_name
 from contrastlab.errors import ContrastlabError
 
@@ -70,7 +70,11 @@ def with_methods(settings: Settings) -> Settings:
             raise ContrastlabError(f"methods: unknown method {word!r}; {fix}")
         methods.append(name)
     changes: dict[str, Any] = {"methods": tuple(methods)}
-    holds = {"table3": get_args(Table3Method), "bvsdim": set(filter(_is_encoder, methods))}
+    holds = {
+        "table3": get_args(Table3Method),
+        "leaderboard": get_args(LeaderboardMethod),
+        "bvsdim": tuple(filter(_is_encoder, methods)),
+    }
     for table, possible in holds.items():
         section = getattr(settings, table)
         more = dict.fromkeys([*section.methods, *(name for name in methods if name in possible)])

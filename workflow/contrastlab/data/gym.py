@@ -23,7 +23,7 @@ from contrastlab.data.pixels import for_encoder, for_world_model
 from contrastlab.data.reader import check_size
 from contrastlab.data.sources.source import import_extra
 from contrastlab.data.writer import collecting
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, blaming
 from contrastlab.jobs.specs import GymFramesSpec, GymSpec
 from contrastlab.progress import Progress
 
@@ -45,13 +45,13 @@ class Step(NamedTuple):
 
 
 class GymEnvironment:
-    def __init__(self, world: GymSource, whole_states: bool) -> None:
+    def __init__(self, world: GymSource, whole_states: bool, keeps_info: bool = False) -> None:
         """With `whole_states`, an observation of which any part is too large gives no state."""
-        self.keeps_info = False
+        self._keeps_info = keeps_info
         if GymSource.of(world.id, world.options) != world:
             raise ContrastlabError(changed_during_build(f"the module of {world.id}"))
         self._id, self._whole_states, self._state_sizes = world.id, whole_states, set[int]()
-        with self._blamed():
+        with blaming(self._id):
             options: dict[str, Any] = {**world.options, "render_mode": "rgb_array"}
             self._env = gymnasium.make(
                 _registered(world.id, options), disable_env_checker=True, **options
@@ -66,7 +66,7 @@ class GymEnvironment:
 
         An action is random, unless one is sent.
         """
-        with self._blamed(), _global_generators(seed := int(rng.integers(2**31))):
+        with blaming(self._id), _global_generators(seed := int(rng.integers(2**31))):
             (observation, info), reward, sent = self._env.reset(seed=seed), 0.0, None
             self._env.action_space.seed(seed + 1)
             action: Any = 0 if self._is_discrete else np.zeros(self.action_count, np.float32)
@@ -78,7 +78,7 @@ class GymEnvironment:
                     reward = float(np.sum(given_reward))  # type: ignore[call-overload]
                 if step >= unseen:
                     shown = self._frame(), self._state(observation), reward
-                    seen, told = deepcopy((observation, info)) if self.keeps_info else (None, {})
+                    seen, told = deepcopy((observation, info)) if self._keeps_info else (None, {})
                     sent = yield Step(action, *shown, seen, told, any(ends) or step == steps)
                 if any(ends):
                     return
@@ -132,16 +132,6 @@ class GymEnvironment:
             )
         return frame.transpose(2, 0, 1)[:3]
 
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except ContrastlabError:
-            raise
-        except Exception as error:  # in code that is not ours
-            said = " ".join(str(error).split())
-            raise ContrastlabError(f"{self._id}: {type(error).__name__}: {said}") from error
-
 
 @contextmanager
 def _global_generators(seed: int) -> Iterator[None]:
@@ -156,7 +146,7 @@ def _global_generators(seed: int) -> Iterator[None]:
         random.setstate(states[1])
 
 
-def repeatable(source: GymSource, whole_states: bool) -> GymEnvironment:
+def repeatable(source: GymSource, whole_states: bool, keeps_info: bool = False) -> GymEnvironment:
     """Opens it, after a trial. Otherwise one name would stand for other data at each build."""
     tried = GymEnvironment(source, whole_states)
     first, _, again = (
@@ -168,7 +158,7 @@ def repeatable(source: GymSource, whole_states: bool) -> GymEnvironment:
             f"{source.id} plays differently from the same seed: have reset call "
             "super().reset(seed=seed), and draw from self.np_random"
         )
-    return GymEnvironment(source, whole_states)
+    return GymEnvironment(source, whole_states, keeps_info)
 
 
 def _registered(name: str, options: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from contrastlab.config.sections import MAX_DATA_GB
 from contrastlab.data.episodes import Episodes
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, errors_of
 from contrastlab.storage.files import Format, require_file
 from contrastlab.storage.locks import can_flock
 
@@ -37,12 +37,8 @@ def open_hdf5(path: Path) -> Iterator[h5py.File]:
     """Opens a file for reading. Any error about its content names the file."""
     require_file(path)
     try:
-        with read_only(path) as file:
+        with errors_of(path), read_only(path) as file:
             yield file
-    except ContrastlabError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise ContrastlabError(f"{path}: {error}") from error
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise ContrastlabError(f"{path} is damaged, or is not HDF5 episodes: {error}") from error
 

@@ -46,9 +46,9 @@ class Trial(NamedTuple):
 def trials(model: SupportsPredict, spec: GoalSpec, success: Success | None) -> Iterator[Trial]:
     """Each goal is where random actions lead in a new episode, which is then played again."""
     assert spec.world
-    world, settings, numbers = repeatable(spec.world, whole_states=True), spec.settings, count()
+    world = repeatable(spec.world, whole_states=True, keeps_info=bool(success))
+    settings, numbers = spec.settings, count()
     is_met = _checked(success) if success else partial(_is_near, spec)
-    world.keeps_info = bool(success)
     if (known := getattr(model, "action_count", world.action_count)) != world.action_count:
         raise ContrastlabError(f"the model knows {known} actions, and {spec.dataset} has others")
 

@@ -12,6 +12,7 @@ from torch.nn.functional import linear
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining
 from contrastlab.config.custom import CustomFunction
+from contrastlab.config.sections import ProbeName
 from contrastlab.data.reader import read_frames, read_without_frames
 from contrastlab.data.splits import read_splits
 from contrastlab.evaluation.classifiers import (
@@ -75,8 +76,13 @@ def standardised(features: Tensor, training: Tensor) -> Tensor:
     return (features - low).div_(high - low).sub_(mean).div_(std).masked_fill_(~varies, 0)
 
 
-def whitened(features: Tensor, training: Tensor) -> Tensor:
-    mean, matrix = whitening(training)
+def rescaled(features: Tensor, task: ProbeTask, probe: ProbeName) -> Tensor:
+    """Returns the features as this probe reads them."""
+    if probe == "benchmark":
+        return features
+    if probe == "standardised":
+        return standardised(features, features[task.pools["train"].rows])
+    mean, matrix = whitening(features[task.pools["train"].rows])
     return (features - mean) @ matrix.T
 
 
@@ -123,10 +129,8 @@ def write_probe(
         encoder = load_model(model, custom).to(device) if model else untrained_encoder(spec, device)
         parts = map(torch.from_numpy, read_frames(episodes, data.spans()))
         features = torch.cat([features_of(encoder, frames) for frames in parts]).to(device)
-    if spec.standardised:
-        features = standardised(features, features[task.pools["train"].rows])
-    if spec.whitened:
-        features = whitened(features, features[task.pools["train"].rows])
+    if spec.standardised or spec.whitened:
+        features = rescaled(features, task, "whitened" if spec.whitened else "standardised")
     predict, history = fit_probes(task, features, spec.training, seed)
     kept = zip(task.variables, history.kept_epochs, strict=True)
     log.info("epochs kept: %s", ", ".join(f"{variable.name} {epoch}" for variable, epoch in kept))

@@ -1,8 +1,10 @@
 """Plans the data sets of world models, and says which network and ranking go with each."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, cast, get_args
+from functools import partial
+from typing import Any, Self, cast, get_args
 
 from contrastlab.config.bvsdim import EarlyStoppingTraining, EncoderNetwork
 from contrastlab.config.custom import GymSource
@@ -20,6 +22,7 @@ from contrastlab.config.sections import (
     ExtractorName,
     GameSettings,
     GridName,
+    ModelOverrides,
     Network,
     Training,
 )
@@ -69,6 +72,10 @@ class Dataset:
         """The start of its runs' names."""
         return self.folder_label or self.name
 
+    def with_model(self, own: ModelOverrides) -> Self:
+        network = own.network.applied_to(self.network)
+        return replace(self, network=network, training=own.training.applied_to(self.training))
+
 
 def dataset_by_name(plan: Plan, given: str, native: bool = False) -> Dataset:
     """Returns a custom data set, or a built-in one by its name in a table.
@@ -104,76 +111,46 @@ def default_dataset(settings: Settings, name: str, splits: dict[str, str]) -> Da
 
 
 def grid_dataset(plan: Plan, world: GridName, immovable: bool) -> Dataset:
-    settings, grids = plan.settings, plan.settings.grids
-    name, splits = f"{world}_immovable" if immovable else world, {}
-    for split, episodes in [*grids.episodes, ("validation", settings.ranking.pool)]:
-        spec = GridSpec(
-            dataset=name,
-            split=split,
-            episodes=episodes,
-            steps=grids.steps.train if split == "train" else grids.steps.test,
-            seed=grids.seed,
-            world=world,
-            immovable=immovable,
-        )
-        splits[split] = add_episodes(plan, f"{name}-{split}", spec)
-    overrides = grids.shapes if world == "shapes" else grids.cubes
+    grids, name = plan.settings.grids, f"{world}_immovable" if immovable else world
+    make = partial(GridSpec, dataset=name, seed=grids.seed, world=world, immovable=immovable)
+    specs = (
+        make(split=split, episodes=count, steps=getattr(grids.steps, split, grids.steps.test))
+        for split, count in [*grids.episodes, ("validation", plan.settings.ranking.pool)]
+    )
     return replace(
-        default_dataset(settings, name, splits),
+        _collected(plan, name, specs).with_model(getattr(grids, world)),
         objects=GRID_OBJECTS,
         extractor="small" if world == "shapes" else "large",
         slot_size=grids.slot_size,
-        network=overrides.network.applied_to(settings.network),
-        training=overrides.training.applied_to(settings.training),
         pool=grids.episodes.test,
         forgive_duplicates=True,
     )
 
 
 def three_bodies_dataset(plan: Plan) -> Dataset:
-    settings, data, splits = plan.settings, plan.settings.three_bodies, {}
-    for split, episodes in [*data.episodes, ("validation", settings.ranking.pool)]:
-        spec = ThreeBodiesSpec(
-            dataset=THREE_BODIES,
-            split=split,
-            episodes=episodes,
-            steps=max(HORIZONS),
-            seed=data.seed,
-            gravity=data.gravity,
-        )
-        splits[split] = add_episodes(plan, f"{THREE_BODIES}-{split}", spec)
-    return replace(
-        default_dataset(settings, THREE_BODIES, splits),
-        network=data.network.applied_to(settings.network),
-        training=data.training.applied_to(settings.training),
-        pool=data.episodes.test,
+    data = plan.settings.three_bodies
+    make = partial(ThreeBodiesSpec, dataset=THREE_BODIES, seed=data.seed, gravity=data.gravity)
+    specs = (
+        make(split=split, episodes=count, steps=max(HORIZONS))
+        for split, count in [*data.episodes, ("validation", plan.settings.ranking.pool)]
     )
+    return replace(_collected(plan, THREE_BODIES, specs).with_model(data), pool=data.episodes.test)
 
 
 def short_atari_dataset(plan: Plan, game: str, test_episodes: int | None = None) -> Dataset:
-    settings, data, rules = plan.settings, plan.settings.short_atari, _game_settings(plan, game)
+    data, rules = plan.settings.short_atari, _game_settings(plan, game)
     warmup = data.warmup.get(game, rules.warmup[0]) + 1
     rules = rules.model_copy(update={"warmup": (warmup, warmup + 1), "discard": "nothing"})
-    splits = {}
-    for split, episodes in (
-        dict(data.episodes) | {"test": test_episodes or data.episodes.test}
-    ).items():
-        spec = ShortAtariSpec(
-            dataset=game,
-            split=split,
-            episodes=episodes,
-            steps=data.steps,
-            seed=data.seed,
-            game=game,
-            rules=rules,
-        )
-        splits[split] = add_episodes(plan, f"{game}-{split}", spec)
-    return replace(
-        default_dataset(settings, game, splits),
-        network=data.network.applied_to(settings.network),
-        training=data.training.applied_to(settings.training),
-        horizons=tuple(range(1, max(settings.ranking.horizons) + 1)),  # Figure 3 draws every step
-    )
+    counts = dict(data.episodes) | {"test": test_episodes or data.episodes.test}
+    make = partial(ShortAtariSpec, dataset=game, seed=data.seed, game=game, rules=rules)
+    specs = (make(split=split, episodes=n, steps=data.steps) for split, n in counts.items())
+    horizons = tuple(range(1, max(plan.settings.ranking.horizons) + 1))  # Figure 3 draws them all
+    return replace(_collected(plan, game, specs).with_model(data), horizons=horizons)
+
+
+def _collected(plan: Plan, name: str, specs: Iterable[SplitSpec]) -> Dataset:
+    splits = {one.split: add_episodes(plan, f"{name}-{one.split}", one) for one in specs}
+    return default_dataset(plan.settings, name, splits)
 
 
 def full_atari_dataset(plan: Plan, game: str) -> Dataset:
@@ -196,13 +173,8 @@ def full_atari_dataset(plan: Plan, game: str) -> Dataset:
             earlier=tuple(splits.values()),
         )
         splits[split] = add_episodes(plan, f"{name}-{split}", spec)
-    return replace(
-        default_dataset(plan.settings, name, splits),
-        network=data.network.applied_to(plan.settings.network),
-        training=data.training.applied_to(plan.settings.training),
-        forgive_duplicates=True,
-        policy=policy,
-    )
+    whole = default_dataset(plan.settings, name, splits).with_model(data)
+    return replace(whole, forgive_duplicates=True, policy=policy)
 
 
 def _custom_dataset(plan: Plan, name: str, native: bool) -> Dataset:

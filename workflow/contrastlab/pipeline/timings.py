@@ -56,8 +56,8 @@ def work_of(job: Job, graph: Graph) -> Work:
             size = max(run.slots_shown, 1) * math.sqrt(
                 sizes["channels"] * (sizes["width"] or sizes["channels"])
             )
-        if job.rule == "train" and isinstance(updates := sizes.get("updates"), int):
-            amount = updates * sizes.get("batch_episodes", run.training.batch_size)
+            if isinstance(updates := sizes.get("updates"), int):
+                amount = updates * sizes.get("batch_episodes", run.training.batch_size)
     return Work(job.step, data, amount, round(size, 1))
 
 

@@ -1,7 +1,6 @@
 """Opens a user's file or folder, of any kind that docs/your_data.md lists."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,17 +15,17 @@ from contrastlab.data.reader import open_hdf5, read_parts, read_without_frames
 from contrastlab.data.sources import array_files, images, lerobot, minari_datasets, video
 from contrastlab.data.sources.arrays import open_arrays
 from contrastlab.data.sources.source import Source, require_downloaded, some
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, errors_of
 from contrastlab.storage.contents import files_in
 
 
 def open_source(path: Path, reading: Reading = Reading()) -> Source:  # noqa: B008
     """Checks the whole source, and holds none of its frames. Errors start with `path`."""
-    with _errors_of(path):
+    with errors_of(path):
         source = _opened(path, reading)
 
     def episodes() -> Iterator[Episodes]:
-        with _errors_of(path):
+        with errors_of(path):
             for number, one in enumerate(source.episodes()):
                 split = {"split": np.array([source.splits[number]])} if source.splits else {}
                 yield replace(one, details=one.details | split) if split else one
@@ -101,13 +100,3 @@ def _our_episodes(path: Path, reading: Reading) -> Source:
     return Source(
         "contrastlab's episodes", whole.lengths.tolist(), episodes, reading, splits=splits
     )
-
-
-@contextmanager
-def _errors_of(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ContrastlabError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise ContrastlabError(f"{path}: {error}") from error

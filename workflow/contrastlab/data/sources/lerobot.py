@@ -4,7 +4,6 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -20,10 +19,11 @@ from contrastlab.data.sources import video
 from contrastlab.data.sources.array_files import Record, Records
 from contrastlab.data.sources.known_formats import ALL, KnownFormat
 from contrastlab.data.sources.source import import_extra
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, blaming
 
 COLUMNS = {"actions": "action", "states": "observation.state", "rewards": "next.reward"}
 OWN = ("timestamp", "frame_index", "episode_index", "index")
+BROKEN = "it is not a whole LeRobot data set"
 NUMBERS = re.compile("float|u?int|bool")
 
 
@@ -44,7 +44,7 @@ class _Camera:
 
 
 def opened(folder: Path) -> tuple[Records, KnownFormat]:
-    with _blamed():
+    with blaming(BROKEN):
         info = json.loads((folder / LEROBOT_INFO).read_bytes())
         features, version = info["features"], info["codebase_version"]
         if version[:2] not in ("v2", "v3"):
@@ -56,7 +56,7 @@ def opened(folder: Path) -> tuple[Records, KnownFormat]:
 
 def _records(folder: Path, info: dict[str, Any]) -> Iterator[Record]:
     parquet = import_extra("pyarrow.parquet", "lerobot")
-    with _blamed():
+    with blaming(BROKEN):
         cameras = {
             k: v["dtype"] for k, v in info["features"].items() if v["dtype"] in ("video", "image")
         }
@@ -131,13 +131,3 @@ def _split(info: dict[str, Any], number: int) -> str:
         name: range(*map(int, span.split(":"))) for name, span in info.get("splits", {}).items()
     }
     return next((f"{name}/" for name in ranges if len(ranges) > 1 and number in ranges[name]), "")
-
-
-@contextmanager
-def _blamed() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ContrastlabError(
-            f"it is not a whole LeRobot data set: {type(error).__name__}: {error}"
-        ) from error

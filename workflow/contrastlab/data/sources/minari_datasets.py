@@ -3,7 +3,6 @@
 import json
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from contrastlab.data.episodes import Episodes
 from contrastlab.data.sources.array_files import Record, Records
 from contrastlab.data.sources.known_formats import ALL, KnownFormat
 from contrastlab.data.sources.source import import_extra
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import ContrastlabError, blaming
 
 SPACES = {"observation_space", "action_space"}
 PARTS = ("observations", "actions", "rewards", "infos")
@@ -34,7 +33,7 @@ def data_folder(path: Path) -> Path | None:
 
 def opened(folder: Path) -> tuple[Records, KnownFormat]:
     minari = import_extra("minari", "minari")
-    with _blamed():
+    with blaming("Minari cannot read it"):
         # Minari would otherwise build the environment that the file names, running its code.
         if lacking := SPACES - json.loads((folder / "metadata.json").read_bytes()).keys():
             raise ValueError(f"metadata.json lacks {min(lacking)}, and its code is never run")
@@ -44,7 +43,7 @@ def opened(folder: Path) -> tuple[Records, KnownFormat]:
         rules |= {"action_count": int(space.n)}
 
     def each() -> Iterator[Record]:
-        with _blamed():
+        with blaming("Minari cannot read it"):
             for episode in dataset.iterate_episodes():
                 parts = {name: getattr(episode, name) for name in PARTS}
                 if is_discrete:
@@ -56,14 +55,6 @@ def opened(folder: Path) -> tuple[Records, KnownFormat]:
 
     rules["actions"] = "discrete" if is_discrete else "continuous"
     return each, KnownFormat("a Minari data set", rules)
-
-
-@contextmanager
-def _blamed() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # in code that is not ours
-        raise ContrastlabError(f"Minari cannot read it: {type(error).__name__}: {error}") from error
 
 
 def _arrays(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:

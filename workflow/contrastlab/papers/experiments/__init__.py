@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from contrastlab.config.load import LoadedSettings
-from contrastlab.errors import ContrastlabError
+from contrastlab.errors import errors_of
 from contrastlab.jobs.graph import Plan
 from contrastlab.jobs.outputs import Output, OutputDefinition
 from contrastlab.papers.experiments.sweep import Sweep
@@ -13,10 +13,8 @@ from contrastlab.papers.experiments.sweep import Sweep
 @dataclass(frozen=True)
 class ExperimentDefinition(OutputDefinition):
     def plan(self, plan: Plan, loaded: LoadedSettings, earlier: Collection[str]) -> Output:
-        try:
+        with errors_of(f"experiments.{self.title}"):
             whole = Sweep(plan, plan.settings.experiments[self.title], loaded).output(self.name)
-        except ContrastlabError as error:
-            raise ContrastlabError(f"experiments.{self.title}: {error}") from error
         chosen = (n for n, row in enumerate(whole.rows) if loaded.selection.has_method(row.method))
         return whole.keeping(list(chosen))
 

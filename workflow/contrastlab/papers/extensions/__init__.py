@@ -3,10 +3,10 @@
 import math
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 from contrastlab.config.methods import method_named
-from contrastlab.config.sections import GRID_OBJECTS, ProbeName
+from contrastlab.config.sections import GRID_OBJECTS, LeaderboardMethod, ProbeName
 from contrastlab.jobs.datasets import (
     Dataset,
     grid_dataset,
@@ -23,6 +23,7 @@ from contrastlab.papers import bvsdim
 from contrastlab.papers import negative_sampling as biza
 
 RECIPE, ENCODER_RECIPE = "cswm_nce", "centre_prediction"
+LEADERBOARD = get_args(LeaderboardMethod)
 GRID_METHODS = ("cswm", "cswm_er", RECIPE)
 ENCODERS = ("random_cnn", "stdim_c", "bvsdim_gl_ll_0.80", ENCODER_RECIPE)
 PROBES: tuple[ProbeName, ...] = ("benchmark", "standardised", "whitened")
@@ -50,13 +51,11 @@ ATARIARI_ABLATIONS = ("static_dim", "global_tdim", "jsd_stdim", "stdim_c")
 def leaderboard_rows(plan: Plan) -> list[Row]:
     """The recipe, beside the baseline and the sampler that Biza et al. use on each data set."""
     settings, rows = plan.settings, []
-    for data in _atari(plan):
-        methods = ("cswm", "cswm_er" if data.policy else "cswm_ta", RECIPE)
-        chosen = [method for method in methods if method in settings.leaderboard.methods]
-        rows += biza.rows_of(plan, data, chosen, settings.figures.slots)
-    for data in _grids(plan):
-        chosen = [name for name in GRID_METHODS if name in settings.leaderboard.methods]
-        rows += biza.rows_of(plan, data, chosen, GRID_OBJECTS)
+    for data in [*_atari(plan), *_grids(plan)]:
+        other_sampler = "cswm_ta" if data.objects or data.policy else "cswm_er"
+        chosen = [name for name in LEADERBOARD if name in settings.leaderboard.methods]
+        chosen = [name for name in chosen if name != other_sampler]
+        rows += biza.rows_of(plan, data, chosen, data.objects or settings.figures.slots)
     return rows
 
 
@@ -139,7 +138,7 @@ OUTPUTS = [
             row.dataset.endswith("_immovable"),
             row.dataset.endswith("_full"),
             row.dataset,
-            row.method == RECIPE,
+            LEADERBOARD.index(row.method),
         ),
     ),
     _table(

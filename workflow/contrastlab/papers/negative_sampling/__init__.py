@@ -139,12 +139,8 @@ def _short_atari_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
 def _tuned_rows(plan: Plan, slot_counts: list[int]) -> list[Row]:
     table, rows = plan.settings.table2, []
     for game, slots, method in product(short_games(plan), slot_counts, ["srn", "cswm", "cswm_ta"]):
-        data = short_atari_dataset(plan, game, table.test_episodes)
-        network = table.network.applied_to(data.network)
-        training = table.training.applied_to(data.training)
-        spec = run_spec(
-            plan.settings, replace(data, network=network, training=training), method, slots
-        )
+        data = short_atari_dataset(plan, game, table.test_episodes).with_model(table)
+        spec = run_spec(plan.settings, data, method, slots)
         seeds = table.srn_seeds if method == "srn" else None
         rows.append(
             plan_tuned_row(plan, data, spec, table.batch_sizes, table.learning_rates, seeds)
