@@ -8,6 +8,7 @@ reference, an example, or a table that `contrastlab replay` writes from results/
 import re
 import sys
 import tempfile
+from collections.abc import Iterator
 from math import isnan
 from pathlib import Path
 
@@ -15,9 +16,10 @@ import pandas as pd
 from PIL import Image, PngImagePlugin
 
 from contrastlab.cli import main
+from contrastlab.papers.extensions.encoders import TUNING_GAMES
 from contrastlab.records.page import compared_tables
 from contrastlab.report.comparison import KEY
-from contrastlab.report.comparison_figure import drawn_cells
+from contrastlab.report.comparison_figure import draw_comparison, drawn_cells
 from contrastlab.report.labels import count_of, dataset_label, method_label
 from contrastlab.report.typeset import TextTable, to_markdown
 from docs.tools import benchmark, findings, idea, reference
@@ -37,7 +39,7 @@ HEADLINES = [
     ("table3", "space_invaders_full", 3, "global", 10, "cswm_er"),
     ("table3", "space_invaders_full", 3, "local", 1, "cswm_er"),
 ]
-RECIPE_SCORES = {"Global, 10 steps": "hits1_global_10", "Local, 1 step": "hits1_local_1"}
+RECIPE_SCORES = {"Global 10-step Hits@1": "hits1_global_10", "Local 1-step Hits@1": "hits1_local_1"}
 PROBED = ["stdim_c", "bvsdim_gl_ll_0.80"]
 
 
@@ -137,21 +139,27 @@ def _recipe(replayed: Path) -> TextTable:
             if not isnan(figures[1]):
                 cells = [*(f"{figure:.1f}" for figure in figures), f"{run['training_minutes']:.0f}"]
                 rows.append([dataset_label(run["dataset"]), name, *cells])
-    headings = [
-        "Data",
-        "Hits@1",
-        "C-SWM-NCE",
-        "Best in Biza et al.",
-        "No change",
-        "Training minutes",
-    ]
+    headings = ["Data", "Score", "Ours", "Published", "Control", "Training minutes"]
     caption = (
-        f"Means over {int(ours['seeds'].min())} seeds, on the paper's full-size data. "
-        "The best is over all of the paper's methods and numbers of slots. "
-        "No change is the score of predicting that the code stays the same. "
-        "Minutes are for one seed on one core of an AMD EPYC (Zen 3 or Zen 5)."
+        f"At the papers' full size. Hits@1 is C-SWM-NCE's mean over {int(ours['seeds'].min())} "
+        "seeds, beside the best of all Biza et al.'s models. Its control predicts that the code "
+        "stays the same. F1 is centre prediction's mean over games at one seed, beside BVS-DIM's "
+        "on the same games. Its control is an untrained encoder, whitened as ours is. "
+        "Minutes are for one run on one core of an AMD EPYC (Zen 3 or Zen 5)."
     )
+    rows += _encoder_recipe(pd.read_csv(replayed / "leaderboard_encoders_seeds.csv"))
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=2)
+
+
+def _encoder_recipe(runs: pd.DataFrame) -> Iterator[list[str]]:
+    runs = runs.query("seed == 0")
+    ours = runs.query("method == 'centre_prediction' and probe == 'benchmark'").set_index("game")
+    control = runs.query("method == 'random_cnn' and probe == 'whitened'").set_index("game")
+    untouched = ours.drop(TUNING_GAMES, errors="ignore")
+    for name, part in [("of 22 Atari games", ours), ("of them not tuned on", untouched)]:
+        scores = part["f1"], part["f1_published"], control["f1"][part.index]
+        cells = [*(f"{one.mean():.2f}" for one in scores), f"{part['training_minutes'].mean():.0f}"]
+        yield [f"{len(part)} {name}", "Probe F1", *cells]
 
 
 def _claims(replayed: Path) -> TextTable:
@@ -177,7 +185,8 @@ def refresh(replayed: Path) -> None:
     for page in PAGES:
         page.write_text(filled(page, replayed), "utf-8")
     (about := PngImagePlugin.PngInfo()).add_text("Points", points(replayed))
-    findings.draw_agreement(_cells(replayed), replayed / "agreement.png")
+    at_paper = _cells(replayed).query("scale == 'paper' and metric == 'hits1'")
+    draw_comparison(at_paper.assign(changes=""), [replayed / "agreement.png"])
     findings.draw_recipe(_recipe(replayed).rows, replayed / "recipe.png")
     for path in PICTURES:
         with Image.open(replayed / path.name) as picture:

@@ -44,6 +44,7 @@ def test_errors_are_relative_distances_or_shares_of_labels():
     assert errors(right, found) == {"gradient": 0.2, "predictions": 0.25}
 
 
+@pytest.mark.outputs
 def test_prepared_episodes_need_neither_snakemake_nor_the_emulator(tmp_path):
     options = ["--config", "preset=smoke", "--only", "cswm/pong", "--data", tmp_path]
     assert contrastlab(tmp_path, "bench", "--prepare", *options) == ""
@@ -60,6 +61,7 @@ def test_prepared_episodes_need_neither_snakemake_nor_the_emulator(tmp_path):
     assert report["times_smaller_on_disk"]["pong"] > 100
 
 
+@pytest.mark.outputs
 def test_collecting_is_shown_as_a_share_of_the_emulators_rate(data):
     options = ["--config", "preset=smoke", "--only", "collect/boxing_skip4", "--repeats", 1]
     lines = contrastlab(data, "bench", "--data", data, *options).splitlines()

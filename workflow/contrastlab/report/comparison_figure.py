@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -33,16 +34,19 @@ def draw_comparison(comparison: pd.DataFrame, paths: Sequence[Path]) -> None:
         ["metric", "scale"], sort=False
     )
     with new_figure(paths, 4.6, 2.8 * max(len(parts), 1), _note(cells)) as drawn:
+        names = cells.loc[cells["metric"] == "hits1", "row"].map(dataset_label).unique()
+        palette = dict(zip(names, sns.color_palette(n_colors=len(names)), strict=True))
         for number, (_, part) in enumerate(parts, 1):
-            _draw_panel(drawn.add_subplot(len(parts), 1, number), part)
+            _draw_panel(drawn.add_subplot(len(parts), 1, number), part, palette)
 
 
-def _draw_panel(axes: Axes, cells: pd.DataFrame) -> None:
+def _draw_panel(axes: Axes, cells: pd.DataFrame, palette: dict[str, Any]) -> None:
     is_ranked = set(cells["metric"]) == {"hits1"}
     methods = cells["model"].map(method_label).rename("Method")
-    colours = cells["row"].map(dataset_label).rename("Data") if is_ranked else methods
+    data = cells["row"].map(dataset_label).rename("Data")
+    colours = {"hue": data, "palette": palette} if is_ranked else {"hue": methods}
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.7)
-    sns.scatterplot(cells, x="published_mean", y="mean", hue=colours, style=methods, ax=axes)
+    sns.scatterplot(cells, x="published_mean", y="mean", style=methods, ax=axes, **colours)
     sns.move_legend(axes, "upper left", bbox_to_anchor=(1, 1), frameon=False)
     score = "Hits@1 (%)" if is_ranked else "probe F1"
     axes.set(title=_scale(cells), xlabel=f"Published {score}", ylabel=f"Our {score}")
