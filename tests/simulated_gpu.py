@@ -4,7 +4,7 @@ Tensors are ordinary ones whose storage is marked, and that say they are on "cud
 mixed devices, a generator of the wrong device and `.numpy()`, and runs out of memory. It counts
 the operators that would launch a kernel, and those that would make the host wait.
 
-It cannot show speed, CUDA's or cuDNN's numerics, TF32, autocast, races between streams, cuDNN's
+It cannot show speed, CUDA's or cuDNN's numerics, TF32, races between streams, cuDNN's
 workspace, a driver's faults, or an operator that has no CUDA kernel.
 """
 
@@ -256,10 +256,16 @@ def simulated_gpu(memory=16 * 10**9):
         "default_generators": (card.default_generator,),
         "get_device_name": lambda _: card.name,
     }
+    autocast, is_enabled = torch.autocast, torch.is_autocast_enabled
+    as_on_cpu = {
+        "autocast": lambda _, *args, **kwargs: autocast("cpu", *args, **kwargs),
+        "is_autocast_enabled": lambda _=None: is_enabled("cpu"),
+    }
     with ExitStack() as stack:
         stack.enter_context(mock.patch.multiple(torch.cuda, **cuda))
         stack.enter_context(mock.patch("torch.Generator", generator))
         stack.enter_context(mock.patch("torch._C._group_tensors_by_device_and_dtype", grouped))
+        stack.enter_context(mock.patch.multiple(torch, **as_on_cpu))
         stack.enter_context(_Operators(card))
         stack.enter_context(_Functions(card))
         yield card

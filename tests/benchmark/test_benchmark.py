@@ -12,6 +12,7 @@ from contrastlab.benchmark.data import prepared
 from contrastlab.benchmark.measure import errors
 from contrastlab.benchmark.work import ROWS, Setup, chosen_rows
 from contrastlab.cli import main
+from contrastlab.cli.check_gpu import advice
 from contrastlab.training.device import CPU
 from tests.builds import contrastlab
 from tests.samples import plan
@@ -77,6 +78,20 @@ def test_device_check_measures_against_the_cpu_in_float32(data, monkeypatch):
     check = agreement.agreement(row, lowered, prepared(SETTINGS, row.data, data), CPU)
     assert 1e-3 < check.errors["gradient"] < 1
     assert not check.passed
+
+
+@pytest.mark.parametrize(
+    ("seconds", "passed", "advised"),
+    [
+        ((4, 2, 1), (True, True, True), "precision=bfloat16, which is 4.0 times"),
+        ((4, 2, 1), (True, True, False), "precision=tf32, which is 2.0 times"),
+        ((4, 3.9, 3.8), (True, True, True), "precision=float32"),
+        ((4, 2, 1), (False, False, False), "No precision"),
+    ],
+)
+def test_advice_is_the_fastest_precision_that_passed(seconds, passed, advised):
+    cases = zip(passed, agreement.LIMITS, seconds, strict=True)
+    assert advised in advice([agreement.Agreement("cswm/pong", {}, False, *one) for one in cases])
 
 
 @pytest.mark.parametrize(

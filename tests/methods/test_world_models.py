@@ -66,7 +66,7 @@ def test_only_sampled_negatives_get_a_pass_of_their_own(method, passes):
     assert made.model.extractor.norm.num_batches_tracked == passes
 
 
-@pytest.mark.parametrize("method", ["cswm_er", "world_model_ae"])
+@pytest.mark.parametrize("method", ["cswm_er", "world_model_ae", "cswm_nce"])
 def test_bfloat16_is_close_and_keeps_float32_weights(method):
     (_, exact), (model, lowered) = (
         train(run_spec(method, compute="dense", precision=precision), walker(count=4))

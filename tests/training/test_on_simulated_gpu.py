@@ -216,7 +216,8 @@ def test_check_gpu_prints_a_block_and_names_what_failed(card, capsys, monkeypatc
     out, err = capsys.readouterr()
     assert err.endswith("the check failed for broken\n")
     block = out.split("```")[1]
-    assert (block.count("passed"), block.count("FAILED TypeError")) == (3, 1)
+    assert (block.count("passed"), block.count("FAILED TypeError")) == (6, 1)
+    assert "Use precision=" in block
     assert "Simulated GPU" in block
 
     on_cpu = ["--only", "cswm/shapes_immovable", "--repeats", "1", "--config", "preset=smoke"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple, cast
@@ -86,6 +87,9 @@ class Agreement(NamedTuple):
     waits: bool
     """For the device, inside a step."""
     passed: bool
+    precision: str
+    seconds: float
+    """Of a whole step."""
 
 
 def agreement(
@@ -103,13 +107,14 @@ def agreement(
         steps.run(0, batch_size=min(steps.batch_size, COMPARED_BATCH))
     found = errors(*(worker.as_arrays(steps.results()) for steps in (cpu, other)))
     waits = False
+    seconds = min(worker.seconds_of(partial(other.run, seed), device) for seed in (1, 2))
     if device.type == "cuda":
         with counting_waits(counts := list[int]()):
             other.run(1)
         waits = any(counts)
         torch.cuda.empty_cache()  # for the processes that are timed next
     close = all(error <= LIMITS[settings.precision][name] for name, error in found.items())
-    return Agreement(row.name, found, waits, close and not waits)
+    return Agreement(row.name, found, waits, close and not waits, settings.precision, seconds)
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def take_weights(weights: NamedArrays) -> None:
 
 
 def seconds_of_run(seed: int) -> float:
-    return _seconds(lambda: _work.run(seed))
+    return seconds_of(lambda: _work.run(seed), _device)
 
 
 def results() -> NamedArrays:
@@ -76,7 +76,7 @@ def operations_per_second() -> float:
     """Returns the rate of a large float32 product, which is the device's fastest work."""
     size = PRODUCT_SIZE * (1 if _device.type == "cpu" else 8)
     matrix = torch.rand(size, size, device=_device)
-    return 2 * size**3 / min(_seconds(lambda: matrix @ matrix) for _ in range(2))
+    return 2 * size**3 / min(seconds_of(lambda: matrix @ matrix, _device) for _ in range(2))
 
 
 def peak_mb() -> int:
@@ -85,8 +85,8 @@ def peak_mb() -> int:
     return peak_memory_mb()
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    backend = torch.get_device_module(_device)
+def seconds_of(work: Callable[[], object], device: torch.device) -> float:
+    backend = torch.get_device_module(device)
     backend.synchronize()
     began = time.perf_counter()
     work()

@@ -55,9 +55,11 @@ DETAILS = {
     "check-gpu": "Each method trains at a tiny size, is interrupted, resumes and is scored. Its "
     "first loss must match the CPU's, its resumed curve the unbroken one, and no step may wait for "
     "the GPU. At the paper's size, steps of C-SWM-ER, ST-DIM and BVS-DIM must give the CPU's loss "
-    "and gradient. Then the benchmark runs. A failed check gives exit status 1. --json adds to "
+    "and gradient. The first row is also timed at each precision, for advice on which to use. "
+    "Then the benchmark runs. A failed check gives exit status 1. --json adds to "
     "that of bench: `cards`; `methods`, each with `method`, `against_cpu`, `resumed`, `waits`, "
-    "`error` and `passed`; and `against_cpu`, each with `row`, `errors`, `waits` and `passed`.",
+    "`error` and `passed`; `against_cpu` and `precisions`, each with `row`, `precision`, "
+    "`seconds`, `errors`, `waits` and `passed`; and `advice`.",
 }
 
 

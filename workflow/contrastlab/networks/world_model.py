@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, pad
 
 from contrastlab.config.sections import ExtractorName
 from contrastlab.data.episodes import MAX_ACTIONS
@@ -33,7 +34,8 @@ class TwoLayerExtractor(nn.Module):
         _initialise(self)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return torch.sigmoid(self.second(self.activation(self.norm(self.first(pixels)))))
+        maps = self.activation(_normalised(self.first, self.norm, pixels))
+        return torch.sigmoid(self.second(maps))
 
 
 class LargeExtractor(nn.Module):
@@ -50,7 +52,25 @@ class LargeExtractor(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # Avoid the channels_last layout, in which CPU batch norm has gradient errors of 5e-4.
-        return torch.sigmoid(self.layers(pixels.contiguous()))
+        maps, layers = pixels.contiguous(), list(self.layers)
+        for convolution, norm, relu in zip(layers[::3], layers[1::3], layers[2::3], strict=False):
+            maps = relu(_normalised(convolution, norm, maps))
+        return torch.sigmoid(layers[-1](maps))
+
+
+def _normalised(convolution: Any, norm: Any, inputs: Tensor) -> Any:
+    """Returns `norm(convolution(inputs))`. In bfloat16, in the form that tensor cores want."""
+    if not (norm.training and torch.is_autocast_enabled(inputs.device.type)):
+        return norm(convolution(inputs))
+    to_eight_channels = (0, 0, 0, 0, 0, -inputs.shape[1] % 8)
+    inputs, weight = (
+        pad(one.bfloat16(), to_eight_channels).contiguous(memory_format=torch.channels_last)
+        for one in (inputs, convolution.weight)
+    )
+    maps = norm(conv2d(inputs, weight, None, convolution.stride, convolution.padding))
+    # A batch's own mean cancels the bias, so only the running mean needs it.
+    norm.running_mean.data.add_(convolution.bias.detach(), alpha=norm.momentum)
+    return maps
 
 
 def _initialise(extractor: nn.Module) -> None:
