@@ -17,6 +17,6 @@ def draw_recipe(rows: Sequence[Sequence[object]], path: Path) -> None:
             scores = [float(str(row[column])) * (100 if "F1" in str(row[1]) else 1) for row in rows]
             axes.barh(places + 0.38 * (column - 2.5), scores, 0.38, color=colour, label=label)
         axes.set_yticks(places, [f"{data}\n{score}" for data, score, *_ in rows])
-        axes.set(xlabel="Percent", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
+        axes.set(xlabel="Hits@1 (%), or F1 times 100", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
         axes.grid(visible=False, axis="y")
         drawn.legend(loc="outside upper center", ncols=2, frameon=False)

@@ -89,7 +89,7 @@ def _headlines(replayed: Path) -> TextTable:
         games = ", ".join(map(dataset_label, pair["row"].unique()))
         rows.append([games, "Probe F1", "ST-DIM → BVS-DIM", *_both(pair, PROBED, 2)])
     headings = ["Data", "Score", "Methods", "Size of our run", "Our scores", "Published"]
-    caption = "Means over seeds, and for F1 over games. A smaller size is named by its preset."
+    caption = "Means over seeds, and for F1 over games."
     return TextTable([("", heading) for heading in headings], rows, caption, text_columns=4)
 
 
@@ -144,7 +144,8 @@ def _recipe(replayed: Path) -> TextTable:
         f"At the papers' full size. Hits@1 is C-SWM-NCE's mean over {int(ours['seeds'].min())} "
         "seeds, beside the best of all Biza et al.'s models. Its control predicts that the code "
         "stays the same. F1 is centre prediction's mean over games at one seed, beside BVS-DIM's "
-        "on the same games. Its control is an untrained encoder, whitened as ours is. "
+        "on the same games. Its control is an untrained encoder, with its features decorrelated "
+        "as ours are. "
         "Minutes are for one run on one core of an AMD EPYC (Zen 3 or Zen 5)."
     )
     rows += _encoder_recipe(pd.read_csv(replayed / "leaderboard_encoders_seeds.csv"))
@@ -156,10 +157,10 @@ def _encoder_recipe(runs: pd.DataFrame) -> Iterator[list[str]]:
     ours = runs.query("method == 'centre_prediction' and probe == 'benchmark'").set_index("game")
     control = runs.query("method == 'random_cnn' and probe == 'whitened'").set_index("game")
     untouched = ours.drop(TUNING_GAMES, errors="ignore")
-    for name, part in [("of 22 Atari games", ours), ("of them not tuned on", untouched)]:
+    for name, part in [("all that we ran", ours), ("never tuned on", untouched)]:
         scores = part["f1"], part["f1_published"], control["f1"][part.index]
         cells = [*(f"{one.mean():.2f}" for one in scores), f"{part['training_minutes'].mean():.0f}"]
-        yield [f"{len(part)} {name}", "Probe F1", *cells]
+        yield [f"{count_of(len(part), 'game')}, {name}", "Probe F1", *cells]
 
 
 def _claims(replayed: Path) -> TextTable:
