@@ -157,10 +157,10 @@ def _encoder_recipe(runs: pd.DataFrame) -> Iterator[list[str]]:
     ours = runs.query("method == 'centre_prediction' and probe == 'benchmark'").set_index("game")
     control = runs.query("method == 'random_cnn' and probe == 'whitened'").set_index("game")
     untouched = ours.drop(TUNING_GAMES, errors="ignore")
-    for name, part in [("all that we ran", ours), ("never tuned on", untouched)]:
+    for name, part in [("run so far", ours), ("never tuned on", untouched)]:
         scores = part["f1"], part["f1_published"], control["f1"][part.index]
         cells = [*(f"{one.mean():.2f}" for one in scores), f"{part['training_minutes'].mean():.0f}"]
-        yield [f"{count_of(len(part), 'game')}, {name}", "Probe F1", *cells]
+        yield [f"Atari: {count_of(len(part), 'game')} {name}", "Probe F1", *cells]
 
 
 def _claims(replayed: Path) -> TextTable:
