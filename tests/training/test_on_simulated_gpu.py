@@ -27,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:PyTorch was compiled without cuD
 
 TINY = {"preset": "smoke", "device": "cuda", "training": {"epochs": 1, "batch_size": 10}}
 # A step's kernel launches may fall, and must not rise.
-LAUNCHES = {"cswm": 149, "cswm_er": 161, "srn": 510, "cswm_nce": 1034, "stdim_c": 69}
+LAUNCHES = {"cswm": 149, "cswm_er": 161, "srn": 510, "cswm_nce": 1008, "stdim_c": 69}
 LAUNCHES |= {"bvsdim_gl_ll_0.80": 85, "probes": 19}
 
 

@@ -42,10 +42,11 @@ def _descend(
     bases, means, squares = ([one[key] for one in states] for key in ("bases", "mean", "square"))
     rotated = [one.contiguous() for one in map(_rotated, gradients, bases)]
     changes = list(map(torch.zeros_like, rotated))
-    steps = [torch.full((), one["step"] - 1.0, device=weights[0].device) for one in states]
+    steps = list(torch.zeros(len(states), device=weights[0].device))
+    torch._foreach_add_(steps, [one["step"] - 1.0 for one in states])  # one kernel on a GPU
     adam(changes, rotated, means, squares, [], steps, lr=rate, fused=True, **ADAM)
-    for weight, change, own in zip(weights, changes, bases, strict=True):
-        weight.add_(_rotated_back(change, own).reshape(weight.shape))
+    changes = list(map(Tensor.reshape_as, map(_rotated_back, changes, bases), weights))
+    torch._foreach_add_(weights, changes)
 
 
 def _update_bases(gradient: Tensor, state: dict[str, Any]) -> None:
