@@ -35,7 +35,7 @@ def check_gpu(options: Namespace) -> None:
         for row, precision in product(trained[:1], get_args(Precision)):
             other = settings.model_copy(update={"precision": precision})
             try:
-                precisions.append(_compared(row, other, files))
+                precisions.append(steps[0] if other == settings else _compared(row, other, files))
             except RuntimeError as error:  # as on an older card
                 log.warning("%s does not work here: %s", precision, error)
         report = bench.measured(loaded, rows, files, options.repeats)
